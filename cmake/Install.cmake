@@ -1,0 +1,18 @@
+include(CMakePackageConfigHelpers)
+
+set(package_dir "${CMAKE_INSTALL_LIBDIR}/cmake/kiln")
+file(RELATIVE_PATH bin_to_lib "${CMAKE_INSTALL_FULL_BINDIR}" "${CMAKE_INSTALL_FULL_LIBDIR}")
+
+install(TARGETS kiln EXPORT kiln-targets)
+install(DIRECTORY include/kiln TYPE INCLUDE)
+if(KILN_BUILD_CLI)
+  set_target_properties(kiln_cli PROPERTIES INSTALL_RPATH "$ORIGIN/${bin_to_lib}")
+  install(TARGETS kiln_cli)
+endif()
+
+# A later release keeps every program compiling, so any version from the one asked for will do.
+write_basic_package_version_file(kiln-config-version.cmake COMPATIBILITY AnyNewerVersion)
+install(EXPORT kiln-targets NAMESPACE kiln:: DESTINATION "${package_dir}")
+install(FILES cmake/kiln-config.cmake cmake/KilnEmbed.cmake cmake/KilnEmbedScript.cmake
+              "${PROJECT_BINARY_DIR}/kiln-config-version.cmake"
+        DESTINATION "${package_dir}")

@@ -1,0 +1,3 @@
+#pragma once
+
+#define KILN_API __attribute__((visibility("default")))

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "kiln/detail/export.hpp"
+#include "kiln/detail/shared.hpp"
+#include "kiln/diagnostic.hpp"
+#include "kiln/kernel_info.hpp"
+
+namespace kiln {
+
+enum class CodeType : std::uint8_t { cubin, ptx, ltoir, fatbin, object, library };
+
+KILN_API std::string_view to_string(CodeType type) noexcept;
+
+namespace detail {
+struct CodeData;
+}
+
+/// Device code, and what is known of it. An immutable value: cheap to copy, safe to share between
+/// threads, and in no need of a GPU.
+class KILN_API ObjectCode {
+ public:
+  /// Copies code of any `CodeType`, or what `serialize` made. The content tells which; `expected`
+  /// only checks it. `name` is for messages.
+  static ObjectCode from_bytes(std::span<const std::byte> bytes,
+                               std::optional<CodeType> expected = {}, std::string_view name = {});
+  static ObjectCode from_ptx(std::string_view text, std::string_view name = {});
+  /// Reads code of any `CodeType`, or what `save` wrote.
+  static ObjectCode from_file(const std::filesystem::path& path,
+                              std::optional<CodeType> expected = {});
+
+  /// The code with its names, signatures and log, in a checksummed form that later releases read.
+  std::vector<std::byte> serialize() const;
+  /// Writes `serialize()` to `path`, replacing it whole or not at all.
+  void save(const std::filesystem::path& path) const;
+  /// Writes the bare code to `path`, for other tools.
+  void save_bytes(const std::filesystem::path& path) const;
+
+  CodeType type() const noexcept;
+  const std::string& name() const noexcept;
+  /// The target, as in "sm_90". Empty if the code does not say, or holds several.
+  const std::string& arch() const noexcept;
+  std::span<const std::byte> bytes() const noexcept;
+  /// The text of PTX. Throws for any other type.
+  std::string_view text() const;
+
+  /// What the compiler or linker printed.
+  const std::string& log() const noexcept;
+  const std::vector<Diagnostic>& diagnostics() const noexcept;
+
+  /// Sorted by name. Empty for code from elsewhere that does not reveal its kernels.
+  const std::vector<KernelInfo>& kernels() const noexcept;
+  /// Finds a kernel by name expression, name or symbol; an overload, as "twin(float*)".
+  const KernelInfo& kernel(std::string_view name) const;
+  /// The symbol of a kernel or variable, found as `kernel` finds it.
+  const std::string& lowered_name(std::string_view name) const;
+
+  /// Whether the two have equal content.
+  bool operator==(const ObjectCode& other) const noexcept;
+
+ private:
+  friend detail::Access;
+  explicit ObjectCode(std::shared_ptr<const detail::CodeData> data) : state_{std::move(data)} {}
+
+  detail::Shared<const detail::CodeData> state_;
+};
+
+}  // namespace kiln

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "kiln/backend.hpp"
+#include "kiln/detail/export.hpp"
+#include "kiln/detail/shared.hpp"
+#include "kiln/object_code.hpp"
+
+namespace kiln {
+
+enum class SourceType : std::uint8_t { cpp, ptx };
+
+/// Files held in memory: the text, by the name that an `#include` gives.
+using Headers = std::map<std::string, std::string>;
+
+/// Options that concern C++ alone have no effect on PTX.
+struct ProgramOptions {
+  /// The file name in messages. Quoted includes are looked for in its folder.
+  std::string name{};
+  /// As in "sm_90". By default `KILN_ARCH`, and else the current device's.
+  std::string arch{};
+  int standard = 17;  ///< 11, 14, 17 or 20.
+  std::vector<std::filesystem::path> include_paths{};
+  std::vector<std::string> defines{};  ///< Each "NAME" or "NAME=VALUE".
+  Headers headers{};                   ///< Found before any file.
+  bool fast_math = false;
+  bool relocatable = false;  ///< For a `Linker`. LTO-IR always is.
+  bool line_info = false;
+  bool debug = false;
+  int max_registers = 0;  ///< For each thread; 0 leaves it to the compiler.
+  bool warnings_as_errors = false;
+  std::vector<std::string> extra{};  ///< Raw flags for the back end, one an element.
+};
+
+namespace detail {
+struct ProgramState;
+}
+
+/// Source text with its options. Immutable: cheap to copy, and any thread may compile it.
+class KILN_API Program {
+ public:
+  explicit Program(std::string source, SourceType type = SourceType::cpp,
+                   ProgramOptions options = {});
+
+  /// Reads PTX if the name ends in ".ptx", and else C++. `options.name` defaults to the path.
+  static Program from_file(const std::filesystem::path& path, ProgramOptions options = {});
+
+  /// Compiles to a cubin, PTX or LTO-IR. A name expression, such as "saxpy<float>" or
+  /// "&table<4>", instantiates a template, and finds it in the result. Throws `CompileError`.
+  ObjectCode compile(CodeType type = CodeType::cubin,
+                     const std::vector<std::string>& name_expressions = {}) const;
+
+  /// NVRTC for C++. For PTX, as `Linker::backend`.
+  Backend backend() const;
+  /// Made on first request. An `nvrtcProgram` has the source and headers, and awaits `flags`.
+  NativeHandle handle() const;
+  /// What the back end is told in order to make `type`.
+  std::vector<std::string> flags(CodeType type = CodeType::cubin) const;
+
+  const std::string& source() const noexcept;
+  SourceType source_type() const noexcept;
+  const ProgramOptions& options() const noexcept;
+
+ private:
+  detail::Shared<detail::ProgramState> state_;
+};
+
+}  // namespace kiln

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "kiln/detail/export.hpp"
+#include "kiln/type.hpp"
+
+namespace kiln {
+
+struct Parameter {
+  std::string name{};  ///< Empty unless the source was at hand and gave one.
+  Type type{};
+  Type pointee{};          ///< What a pointer points to, without its `const`.
+  bool read_only = false;  ///< Whether a pointer points to `const`.
+
+  bool operator==(const Parameter&) const = default;
+};
+
+/// What a kernel takes.
+struct Signature {
+  std::vector<Parameter> parameters{};
+
+  bool operator==(const Signature&) const = default;
+};
+
+/// As in "(float, const float*, int)".
+KILN_API std::string to_string(const Signature& signature);
+
+}  // namespace kiln

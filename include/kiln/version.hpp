@@ -1,0 +1,16 @@
+#pragma once
+
+#include <string_view>
+
+#include "kiln/detail/export.hpp"
+
+#define KILN_VERSION_MAJOR 0
+#define KILN_VERSION_MINOR 1
+#define KILN_VERSION_PATCH 0
+
+namespace kiln {
+
+/// The version of the library that is loaded, as "major.minor.patch".
+KILN_API std::string_view version() noexcept;
+
+}  // namespace kiln

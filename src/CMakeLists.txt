@@ -1,0 +1,38 @@
+set(layers support toolkit code compile runtime)
+list(TRANSFORM layers APPEND "/*.cpp" OUTPUT_VARIABLE patterns)
+file(GLOB sources CONFIGURE_DEPENDS ${patterns})
+
+add_library(kiln SHARED ${sources})
+add_library(kiln::kiln ALIAS kiln)
+kiln_embed(kiln NAME embedded_kernels NAMESPACE kiln::detail BASE_DIR "${PROJECT_SOURCE_DIR}/kernels"
+           FILES probe.cuh)
+
+file(RELATIVE_PATH lib_to_include "${CMAKE_INSTALL_FULL_LIBDIR}" "${CMAKE_INSTALL_FULL_INCLUDEDIR}")
+set_source_files_properties(toolkit/search.cpp PROPERTIES
+  COMPILE_DEFINITIONS "KILN_FALLBACK_TOOLKIT=\"${kiln_cuda_root}\"")
+target_compile_definitions(kiln PRIVATE
+  KILN_VERSION_STRING="${PROJECT_VERSION}" KILN_LIBRARY_TO_INCLUDE="${lib_to_include}")
+target_compile_features(kiln PUBLIC cxx_std_20)
+target_include_directories(kiln
+  PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>"
+         "$<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>"
+  PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}")
+target_include_directories(kiln SYSTEM PRIVATE "${KILN_XXHASH_INCLUDE_DIR}")
+target_link_libraries(kiln PRIVATE fmt::fmt kiln_cuda_headers Threads::Threads ${CMAKE_DL_LIBS})
+target_link_options(kiln PRIVATE "-Wl,--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map"
+                                 -Wl,-Bsymbolic-functions)
+set_target_properties(kiln PROPERTIES
+  CXX_VISIBILITY_PRESET hidden
+  VISIBILITY_INLINES_HIDDEN ON
+  VERSION ${PROJECT_VERSION}
+  SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+
+if(KILN_BUILD_CLI)
+  find_package(CLI11 REQUIRED)
+  find_package(nlohmann_json 3.9 REQUIRED)
+  file(GLOB sources CONFIGURE_DEPENDS cli/*.cpp)
+  add_executable(kiln_cli ${sources})
+  target_include_directories(kiln_cli PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}")
+  target_link_libraries(kiln_cli PRIVATE kiln fmt::fmt CLI11::CLI11 nlohmann_json::nlohmann_json)
+  set_target_properties(kiln_cli PROPERTIES OUTPUT_NAME kiln)
+endif()

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "kiln/object_code.hpp"
+#include "support/access.hpp"
+
+namespace kiln::detail {
+
+/// What reading a piece of code tells about it.
+struct Contents {
+  std::string arch;
+  std::vector<KernelInfo> kernels;
+  std::vector<std::string> variables;  ///< Lowered names.
+
+  bool operator==(const Contents&) const = default;
+};
+
+/// The lowered name of each name expression.
+using LoweredNames = std::map<std::string, std::string, std::less<>>;
+
+struct CodeData {
+  CodeType type = CodeType::cubin;
+  std::string name{};
+  std::string bytes{};
+  Contents contents{};
+  LoweredNames lowered_names{};
+  std::string log{};
+  std::vector<Diagnostic> diagnostics{};
+
+  bool operator==(const CodeData&) const = default;
+};
+
+ObjectCode make_object_code(CodeData data);
+
+inline const CodeData& data_of(const ObjectCode& code) { return *Access::state(code); }
+
+}  // namespace kiln::detail

@@ -1,0 +1,116 @@
+#include "code/code_format.hpp"
+
+#include "support/bytes.hpp"
+#include "support/envelope.hpp"
+
+namespace kiln::detail {
+namespace {
+
+constexpr Format format{"KILNCODE", 1};
+
+template <class Range, class Put>
+void put_list(ByteWriter& writer, const Range& items, Put put) {
+  writer.put_size(items.size());
+  for (const auto& item : items) {
+    put(writer, item);
+  }
+}
+
+template <class Get>
+auto get_list(ByteReader& reader, Get get) {
+  std::vector<decltype(get(reader))> items;
+  for (std::size_t count = reader.get_size(); count > 0; --count) {
+    items.push_back(get(reader));
+  }
+  return items;
+}
+
+void put_text(ByteWriter& writer, const std::string& text) { writer.put_string(text); }
+std::string get_text(ByteReader& reader) { return std::string{reader.get_string()}; }
+
+void put_flag(ByteWriter& writer, bool flag) { writer.put(static_cast<std::uint8_t>(flag)); }
+bool get_flag(ByteReader& reader) { return reader.get<std::uint8_t>() != 0; }
+
+void put_type(ByteWriter& writer, const Type& type) {
+  writer.put(type.kind).put_size(type.size).put_string(type.name);
+}
+
+Type get_type(ByteReader& reader) {
+  return {reader.get_enum(TypeKind::integer_or_pointer), reader.get_size(), get_text(reader)};
+}
+
+void put_parameter(ByteWriter& writer, const Parameter& parameter) {
+  writer.put_string(parameter.name);
+  put_type(writer, parameter.type);
+  put_type(writer, parameter.pointee);
+  put_flag(writer, parameter.read_only);
+}
+
+Parameter get_parameter(ByteReader& reader) {
+  return {get_text(reader), get_type(reader), get_type(reader), get_flag(reader)};
+}
+
+void put_kernel(ByteWriter& writer, const KernelInfo& kernel) {
+  writer.put_string(kernel.name).put_string(kernel.lowered_name);
+  put_list(writer, kernel.signature.parameters, put_parameter);
+  put_flag(writer, kernel.resources.has_value());
+  if (const auto& used = kernel.resources) {
+    writer.put<std::int32_t>(used->registers);
+    writer.put_size(used->shared_memory).put_size(used->local_memory);
+  }
+}
+
+KernelInfo get_kernel(ByteReader& reader) {
+  KernelInfo kernel{get_text(reader), get_text(reader), {get_list(reader, get_parameter)}};
+  if (get_flag(reader)) {
+    kernel.resources = Resources{reader.get<std::int32_t>(), reader.get_size(), reader.get_size()};
+  }
+  return kernel;
+}
+
+void put_name(ByteWriter& writer, const LoweredNames::value_type& name) {
+  writer.put_string(name.first).put_string(name.second);
+}
+
+std::pair<std::string, std::string> get_name(ByteReader& reader) {
+  return {get_text(reader), get_text(reader)};
+}
+
+void put_diagnostic(ByteWriter& writer, const Diagnostic& diagnostic) {
+  writer.put_string(diagnostic.file).put<std::int32_t>(diagnostic.line);
+  writer.put(diagnostic.severity).put_string(diagnostic.message);
+}
+
+Diagnostic get_diagnostic(ByteReader& reader) {
+  return {get_text(reader), reader.get<std::int32_t>(), reader.get_enum(Severity::error),
+          get_text(reader)};
+}
+
+}  // namespace
+
+bool is_saved_code(std::string_view bytes) { return bytes.starts_with(format.magic); }
+
+std::string encode_code(const CodeData& data) {
+  ByteWriter writer;
+  writer.put(data.type).put_string(data.name).put_string(data.bytes);
+  writer.put_string(data.contents.arch);
+  put_list(writer, data.contents.kernels, put_kernel);
+  put_list(writer, data.contents.variables, put_text);
+  put_list(writer, data.lowered_names, put_name);
+  writer.put_string(data.log);
+  put_list(writer, data.diagnostics, put_diagnostic);
+  return seal(format, writer.bytes());
+}
+
+CodeData decode_code(std::string_view bytes) {
+  ByteReader reader{unseal(format, bytes)};
+  CodeData data{reader.get_enum(CodeType::library), get_text(reader), get_text(reader)};
+  data.contents = {get_text(reader), get_list(reader, get_kernel), get_list(reader, get_text)};
+  const auto names = get_list(reader, get_name);
+  data.lowered_names.insert(names.begin(), names.end());
+  data.log = get_text(reader);
+  data.diagnostics = get_list(reader, get_diagnostic);
+  return data;
+}
+
+}  // namespace kiln::detail

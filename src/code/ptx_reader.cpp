@@ -1,0 +1,143 @@
+#include <algorithm>
+
+#include "code/readers.hpp"
+#include "code/spelling.hpp"
+#include "support/fail.hpp"
+#include "support/text.hpp"
+
+namespace kiln::detail {
+namespace {
+
+/// Splits PTX into directives, words, strings and single symbols. An empty token is the end.
+class Tokens {
+ public:
+  explicit Tokens(std::string_view text) : rest_{without_byte_order_mark(text)} {}
+
+  std::string_view next() {
+    skip_space_and_comments();
+    if (rest_.empty()) {
+      return {};
+    }
+    const std::string_view start = rest_;
+    rest_.remove_prefix(1);
+    if (start.front() == '"') {
+      take_until(rest_, '"');
+    } else if (start.front() == '.' || start.front() == '%' || is_word(start.front())) {
+      take_word(rest_);
+    }
+    return start.substr(0, start.size() - rest_.size());
+  }
+
+  std::string_view peek() const { return Tokens{*this}.next(); }
+
+ private:
+  void skip_space_and_comments() {
+    while (!rest_.empty()) {
+      if (is_space(rest_.front())) {
+        rest_.remove_prefix(1);
+      } else if (consume(rest_, "//")) {
+        take_until(rest_, '\n');
+      } else if (consume(rest_, "/*")) {
+        rest_.remove_prefix(std::min(rest_.size(), rest_.find("*/")));
+        consume(rest_, "*/");
+      } else {
+        return;
+      }
+    }
+  }
+
+  std::string_view rest_;
+};
+
+/// The type that a directive such as ".f32" names, if it names one.
+std::optional<Type> scalar_type(std::string_view directive) {
+  const auto bits =
+      parse_integer<std::size_t>(directive.substr(std::min<size_t>(2, directive.size())));
+  if (!bits) {
+    return std::nullopt;
+  }
+  switch (directive[1]) {
+    case 'f': return Type{TypeKind::floating, *bits / 8};
+    case 's':
+    case 'u': return Type{TypeKind::integer_or_pointer, *bits / 8};
+    case 'b': return Type{TypeKind::unknown, *bits / 8};
+    default: return std::nullopt;
+  }
+}
+
+std::vector<Type> read_parameters(Tokens& tokens) {
+  std::vector<Type> types;
+  if (tokens.peek() != "(") {
+    return types;
+  }
+  for (std::string_view token = tokens.next(); token != ")"; token = tokens.next()) {
+    if (token.empty()) {
+      fail<FormatError>("it is truncated inside a parameter list");
+    }
+    if (token == ".param") {
+      types.emplace_back();
+    } else if (types.empty()) {
+      continue;
+    } else if (const auto type = token.starts_with('.') ? scalar_type(token) : std::nullopt) {
+      types.back() = *type;
+    } else if (token == "[") {
+      const std::size_t count = parse_integer<std::size_t>(tokens.next()).value_or(0);
+      types.back() = {.size = types.back().size * count};
+    }
+  }
+  return types;
+}
+
+/// Reads up to a function's body. False if it is only declared.
+bool has_body(Tokens& tokens) {
+  bool in_pragma = false;
+  for (std::string_view token = tokens.peek(); !token.empty() && token != "{";
+       token = tokens.peek()) {
+    tokens.next();
+    if (token == ";" && !in_pragma) {
+      return false;
+    }
+    in_pragma = token == ".pragma" || (in_pragma && token != ";");
+  }
+  return true;
+}
+
+std::string_view read_variable_name(Tokens& tokens) {
+  std::string_view token = tokens.next();
+  while (!token.empty() && (!is_word(token.front()) || is_digit(token.front()))) {
+    token = tokens.next();
+  }
+  return token;
+}
+
+}  // namespace
+
+bool looks_like_ptx(std::string_view text) { return Tokens{text}.next() == ".version"; }
+
+Contents read_ptx(std::string_view text) {
+  Contents contents;
+  Tokens tokens{text};
+  int depth = 0;
+  for (std::string_view token = tokens.next(); !token.empty(); token = tokens.next()) {
+    depth += static_cast<int>(token == "{") - static_cast<int>(token == "}");
+    if (depth != 0) {
+      continue;
+    }
+    if (token == ".target") {
+      contents.arch = tokens.next();
+    } else if (token == ".entry") {
+      const std::string name{tokens.next()};
+      const std::vector<Type> parameters = read_parameters(tokens);
+      if (has_body(tokens)) {
+        contents.kernels.push_back(describe_kernel(name, parameters));
+      }
+    } else if (token == ".global" || token == ".const") {
+      if (const std::string_view name = read_variable_name(tokens); !name.starts_with('$')) {
+        contents.variables.emplace_back(name);
+      }
+    }
+  }
+  return contents;
+}
+
+}  // namespace kiln::detail

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+#include "code/code_data.hpp"
+
+// Each reader takes bytes that anyone may have made, and throws FormatError if they are damaged.
+namespace kiln::detail {
+
+std::optional<CodeType> detect_type(std::string_view bytes);
+
+/// What code of any type reveals, which for some is nothing.
+Contents read_contents(CodeType type, std::string_view bytes);
+
+Contents read_cubin(std::string_view bytes);
+Contents read_ptx(std::string_view text);
+Contents read_fatbin(std::string_view bytes);
+
+bool looks_like_ptx(std::string_view text);
+
+}  // namespace kiln::detail

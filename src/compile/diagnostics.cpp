@@ -1,0 +1,96 @@
+// The forms, of which the first comes from the C++ front end:
+//
+//     heat.cu(3): warning #177-D: variable "a" was declared but never referenced
+//     ptxas heat.ptx, line 12; error   : Unknown symbol 'x'
+//     ptxas fatal   : Unresolved extern function 'f'
+//     error   : Undefined reference to 'f' in 'heat.cu'
+//     nvrtc: error: unrecognized option --nope found
+
+#include "compile/diagnostics.hpp"
+
+#include <array>
+#include <optional>
+#include <utility>
+
+#include "support/text.hpp"
+
+namespace kiln::detail {
+namespace {
+
+constexpr auto npos = std::string_view::npos;
+
+constexpr auto labels = std::to_array<std::pair<std::string_view, Severity>>({
+    {"error", Severity::error},
+    {"Error", Severity::error},
+    {"ERROR", Severity::error},
+    {"fatal", Severity::error},
+    {"catastrophic error", Severity::error},
+    {"Catastrophic error", Severity::error},
+    {"internal error", Severity::error},
+    {"Command-line error", Severity::error},
+    {"warning", Severity::warning},
+    {"Warning", Severity::warning},
+    {"note", Severity::note},
+    {"remark", Severity::note},
+});
+
+/// Reads "<label> [#number]: <message>".
+std::optional<Diagnostic> parse_message(std::string_view text) {
+  for (const auto& [label, severity] : labels) {
+    std::string_view rest = text;
+    if (!consume(rest, label) || !contains(rest, ":")) {
+      continue;
+    }
+    const std::string_view code = trim(take_until(rest, ':'));
+    if (code.empty() || code.starts_with('#') || (label == "ERROR" && !contains(code, " "))) {
+      return Diagnostic{.severity = severity, .message = std::string{trim(rest)}};
+    }
+  }
+  return std::nullopt;
+}
+
+/// Reads "<file><open><line><close><message>". A file's name may itself hold `open` or `close`.
+std::optional<Diagnostic> parse_placed(std::string_view text, std::string_view open,
+                                       std::string_view close) {
+  for (std::size_t end = text.find(close); end != npos; end = text.find(close, end + 1)) {
+    const std::size_t start = text.rfind(open, end);
+    if (start == npos || start + open.size() > end) {
+      continue;
+    }
+    const auto line = parse_integer<int>(text.substr(0, end).substr(start + open.size()));
+    auto diagnostic = line ? parse_message(text.substr(end + close.size())) : std::nullopt;
+    if (line && diagnostic) {
+      diagnostic->file = text.substr(0, start);
+      diagnostic->line = *line;
+      return diagnostic;
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<Diagnostic> parse_line(std::string_view line) {
+  // Indented lines quote the source, but for the notes that follow an error.
+  if (line.starts_with(' ') && !contains(line, "): note #")) {
+    return std::nullopt;
+  }
+  line = trim(line);
+  const bool from_tool = consume(line, "ptxas ") || consume(line, "nvrtc: ");
+  if (auto diagnostic = parse_message(line)) {
+    return diagnostic;
+  }
+  return from_tool ? parse_placed(line, ", line ", "; ") : parse_placed(line, "(", "): ");
+}
+
+}  // namespace
+
+std::vector<Diagnostic> parse_diagnostics(std::string_view log) {
+  std::vector<Diagnostic> diagnostics;
+  while (!log.empty()) {
+    if (auto diagnostic = parse_line(take_until(log, '\n'))) {
+      diagnostics.push_back(std::move(*diagnostic));
+    }
+  }
+  return diagnostics;
+}
+
+}  // namespace kiln::detail

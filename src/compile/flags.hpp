@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "kiln/linker.hpp"
+#include "kiln/program.hpp"
+
+// Typed options, checked and spelled for each back end.
+namespace kiln::detail {
+
+std::vector<std::string> nvrtc_flags(const ProgramOptions& options, CodeType type);
+
+/// `options.kernels_used` must hold lowered names.
+std::vector<std::string> nvjitlink_flags(const LinkerOptions& options, CodeType type);
+
+/// The folders that `flags` add to the search for headers, in order.
+std::vector<std::filesystem::path> include_paths_in(const std::vector<std::string>& flags);
+
+}  // namespace kiln::detail

@@ -1,0 +1,168 @@
+#include "kiln/linker.hpp"
+
+#include <algorithm>
+
+#include "code/demangle.hpp"
+#include "code/lookup.hpp"
+#include "code/readers.hpp"
+#include "compile/diagnostics.hpp"
+#include "compile/flags.hpp"
+#include "compile/lazy_handle.hpp"
+#include "compile/link_job.hpp"
+#include "support/text.hpp"
+#include "toolkit/nvjitlink.hpp"
+#include "toolkit/report.hpp"
+
+namespace kiln {
+
+using namespace detail;
+
+struct detail::LinkerState {
+  std::vector<ObjectCode> inputs;
+  LinkerOptions options;
+  LazyHandle handle;
+};
+
+namespace {
+
+/// The symbol of a kernel in any of `inputs`. An input that lists no kernels may have any.
+std::string lower_kernel_name(const std::vector<ObjectCode>& inputs, const std::string& name) {
+  std::string listing;
+  bool opaque = false;
+  for (const ObjectCode& input : inputs) {
+    if (const KernelInfo* const kernel = find_kernel(data_of(input), input.kernels(), name)) {
+      return kernel->lowered_name;
+    }
+    opaque = opaque || input.arch().empty();
+    for (const KernelInfo& kernel : input.kernels()) {
+      listing += "\n  " + to_string(kernel);
+    }
+  }
+  if (!opaque) {
+    fail("kernels_used names {}, but the inputs have {}", name,
+         listing.empty() ? "no kernels" : "only:" + listing);
+  }
+  return name;
+}
+
+void check_driver_can_link(const LinkerOptions& options) {
+  if (!options.lto && options.extra.empty()) {
+    return;
+  }
+  const char* const feature = options.lto ? "LTO needs" : "Extra linker flags need";
+  if (options.backend) {
+    fail("{} nvJitLink, but the backend option asks for the driver", feature);
+  }
+  fail_with_versions(fmt::format("{} nvJitLink.", feature),
+                     Loaded<NvJitLink>::instance().problem());
+}
+
+bool shows_version_mismatch(std::string_view log) {
+  return contains(log, "Unsupported .version") || contains(log, "newer than") ||
+         contains(log, "may need newer version") || contains(log, "UNSUPPORTED_PTX_VERSION") ||
+         contains(log, "Incompatible IR") || contains(log, "NVVM_ERROR_IR_VERSION_MISMATCH");
+}
+
+[[noreturn]] void fail_to_link(const Linker& linker, CodeType type, const LinkJob& job) {
+  const std::string log = demangle_within(job.log());
+  const std::string summary = "cannot link " + linker.options().name;
+  if (shows_version_mismatch(log)) {
+    fail_with_versions(
+        fmt::format("{}:\n{}", summary, trim(log)),
+        "An input comes from a CUDA that the linker does not know. Set CUDA_HOME to a toolkit of "
+        "the same major version that is at least as new, or compile that input again.");
+  }
+  throw LinkError{summary, log, linker.flags(type), parse_diagnostics(log)};
+}
+
+std::shared_ptr<LinkJob> start(const Linker& linker, CodeType type) {
+  const std::vector<std::string> flags = linker.flags(type);
+  const bool by_driver = linker.backend() == Backend::driver;
+  if (by_driver) {
+    check_driver_can_link(linker.options());
+  }
+  auto job = by_driver ? start_driver_link(linker.options()) : start_nvjitlink(flags);
+  for (const ObjectCode& input : linker.inputs()) {
+    if (!job->add(input)) {
+      fail_to_link(linker, type, *job);
+    }
+  }
+  return job;
+}
+
+/// A cubin shows only its parameters' sizes, so the inputs know better.
+void carry_over(const std::vector<ObjectCode>& inputs, CodeData& linked) {
+  std::vector<KernelInfo>& kernels = linked.contents.kernels;
+  for (const ObjectCode& input : inputs) {
+    for (const KernelInfo& known : input.kernels()) {
+      const auto kernel = std::ranges::find(kernels, known.lowered_name, &KernelInfo::lowered_name);
+      if (kernel != kernels.end()) {
+        kernel->signature = known.signature;
+      }
+    }
+    for (const auto& [expression, symbol] : data_of(input).lowered_names) {
+      if (std::ranges::count(kernels, symbol, &KernelInfo::lowered_name) > 0 ||
+          std::ranges::count(linked.contents.variables, symbol) > 0) {
+        linked.lowered_names.emplace(expression, symbol);
+      }
+    }
+  }
+}
+
+}  // namespace
+
+Linker::Linker(std::vector<ObjectCode> inputs, LinkerOptions options)
+    : state_{std::make_shared<LinkerState>()} {
+  if (inputs.empty()) {
+    fail("a Linker needs at least one input");
+  }
+  if (options.backend == Backend::nvrtc) {
+    fail("NVRTC cannot link; the backend option takes nvjitlink or driver");
+  }
+  if (options.name.empty()) {
+    options.name = inputs.front().name();
+  }
+  options.lto = options.lto || std::ranges::count(inputs, CodeType::ltoir, &ObjectCode::type) > 0;
+  state_->inputs = std::move(inputs);
+  state_->options = std::move(options);
+}
+
+ObjectCode Linker::link(CodeType type) const {
+  const auto job = start(*this, type);
+  auto bytes = job->complete(type);
+  if (!bytes) {
+    fail_to_link(*this, type, *job);
+  }
+  CodeData linked{type, options().name, std::move(*bytes)};
+  linked.contents = read_contents(type, linked.bytes);
+  linked.log = demangle_within(job->log());
+  linked.diagnostics = parse_diagnostics(linked.log);
+  carry_over(inputs(), linked);
+  return make_object_code(std::move(linked));
+}
+
+Backend Linker::backend() const {
+  if (options().backend) {
+    return *options().backend;
+  }
+  return Loaded<NvJitLink>::instance().find() != nullptr ? Backend::nvjitlink : Backend::driver;
+}
+
+NativeHandle Linker::handle() const {
+  return state_->handle.get(
+      [this] { return make_handle(backend(), start(*this, CodeType::cubin)); });
+}
+
+std::vector<std::string> Linker::flags(CodeType type) const {
+  LinkerOptions lowered = options();
+  for (std::string& name : lowered.kernels_used) {
+    name = lower_kernel_name(inputs(), name);
+  }
+  return nvjitlink_flags(lowered, type);
+}
+
+const std::vector<ObjectCode>& Linker::inputs() const noexcept { return state_->inputs; }
+
+const LinkerOptions& Linker::options() const noexcept { return state_->options; }
+
+}  // namespace kiln

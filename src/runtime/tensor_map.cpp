@@ -1,0 +1,128 @@
+#include "kiln/tensor_map.hpp"
+
+#include <algorithm>
+#include <bit>
+
+#include "toolkit/context.hpp"
+
+namespace kiln {
+
+using namespace detail;
+
+namespace {
+
+using Extents = std::vector<std::size_t>;
+
+CUtensorMapDataType data_type(const Type& element) {
+  const bool floating = element.kind == TypeKind::floating;
+  if (element.kind == TypeKind::bfloat) {
+    return CU_TENSOR_MAP_DATA_TYPE_BFLOAT16;
+  }
+  switch (element.size) {
+    case 1: return CU_TENSOR_MAP_DATA_TYPE_UINT8;
+    case 2: return floating ? CU_TENSOR_MAP_DATA_TYPE_FLOAT16 : CU_TENSOR_MAP_DATA_TYPE_UINT16;
+    case 4:
+    case 8: break;
+    default:
+      fail("a tensor map's elements have 1, 2, 4 or 8 bytes, but {} has {}", to_string(element),
+           element.size);
+  }
+  if (floating) {
+    return element.size == 4 ? CU_TENSOR_MAP_DATA_TYPE_FLOAT32 : CU_TENSOR_MAP_DATA_TYPE_FLOAT64;
+  }
+  if (element.kind == TypeKind::signed_integer) {
+    return element.size == 4 ? CU_TENSOR_MAP_DATA_TYPE_INT32 : CU_TENSOR_MAP_DATA_TYPE_INT64;
+  }
+  return element.size == 4 ? CU_TENSOR_MAP_DATA_TYPE_UINT32 : CU_TENSOR_MAP_DATA_TYPE_UINT64;
+}
+
+/// The driver numbers its choices 0, 1, 2 and 3, for none and for three powers of two.
+template <class Choice>
+Choice choose(std::string_view option, int bytes, int least) {
+  if (bytes != 0 && bytes != least && bytes != 2 * least && bytes != 4 * least) {
+    fail("a tensor map's {} is {}, but must be 0, {}, {} or {}", option, bytes, least, 2 * least,
+         4 * least);
+  }
+  return static_cast<Choice>(std::bit_width(static_cast<unsigned>(bytes / least)));
+}
+
+Extents strides_of(const Extents& shape, const TensorMapOptions& options) {
+  if (!options.strides.empty()) {
+    return options.strides;
+  }
+  Extents strides(shape.size(), 1);
+  for (std::size_t axis = shape.size(); axis-- > 1;) {
+    strides[axis - 1] = strides[axis] * shape[axis];
+  }
+  return strides;
+}
+
+void check_layout(const Extents& shape, const Extents& tile, const Extents& strides,
+                  std::size_t element_size, int swizzle) {
+  const std::size_t rank = shape.size();
+  if (rank < 1 || rank > 5 || tile.size() != rank || strides.size() != rank) {
+    fail("a tensor map has 1 to 5 axes, but shape gives {}, tile {} and strides {}", rank,
+         tile.size(), strides.size());
+  }
+  for (std::size_t axis = 0; axis < rank; ++axis) {
+    if (shape[axis] < 1 || shape[axis] > std::size_t{1} << 32 || tile[axis] < 1 ||
+        tile[axis] > 256) {
+      fail(
+          "on axis {} a tensor map's shape is {} and its tile {}, but they must be 1 to 2^32 and 1 "
+          "to 256",
+          axis, shape[axis], tile[axis]);
+    }
+    if (axis + 1 == rank ? strides[axis] != 1 : strides[axis] * element_size % 16 != 0) {
+      fail(
+          "on axis {} a tensor map's stride is {} bytes, but the last must be one element, and the "
+          "others multiples of 16 bytes",
+          axis, strides[axis] * element_size);
+    }
+  }
+  const std::size_t row = tile.back() * element_size;
+  if (row % 16 != 0 || (swizzle != 0 && row > static_cast<std::size_t>(swizzle))) {
+    fail(
+        "a tensor map's tile has rows of {} bytes, but they must be a multiple of 16, and no more "
+        "than any swizzle",
+        row);
+  }
+}
+
+}  // namespace
+
+TensorMap::TensorMap(const void* data, const Type& element, const Extents& shape,
+                     const Extents& tile, const TensorMapOptions& options) {
+  const CUtensorMapDataType type = data_type(element);
+  const auto swizzle = choose<CUtensorMapSwizzle>("swizzle", options.swizzle, 32);
+  const auto promotion = choose<CUtensorMapL2promotion>("l2_promotion", options.l2_promotion, 64);
+  const Extents strides = strides_of(shape, options);
+  check_layout(shape, tile, strides, element.size, options.swizzle);
+  const auto address = std::bit_cast<CUdeviceptr>(data);
+  int device = 0;
+  if (address % 16 != 0 ||
+      driver().cuPointerGetAttribute(&device, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, address) !=
+          CUDA_SUCCESS) {
+    fail("a tensor map needs device memory aligned to 16 bytes, which {} is not", data);
+  }
+
+  // The driver lists the fastest axis first, and leaves out its stride.
+  const std::vector<cuuint64_t> extents(shape.rbegin(), shape.rend());
+  const std::vector<cuuint32_t> box(tile.rbegin(), tile.rend());
+  const std::vector<cuuint32_t> steps(shape.size(), 1);
+  std::vector<cuuint64_t> pitches(shape.size());
+  std::transform(strides.rbegin() + 1, strides.rend(), pitches.begin(),
+                 [&](std::size_t stride) { return stride * element.size; });
+
+  static_assert(sizeof bits_ == sizeof(CUtensorMap));
+  const ContextScope scope{primary_context(device)};
+  check(
+      driver().cuTensorMapEncodeTiled(
+          reinterpret_cast<CUtensorMap*>(bits_.data()), type, static_cast<cuuint32_t>(shape.size()),
+          const_cast<void*>(data), extents.data(), pitches.data(), box.data(), steps.data(),
+          CU_TENSOR_MAP_INTERLEAVE_NONE, swizzle, promotion,
+          options.fill_with_nan ? CU_TENSOR_MAP_FLOAT_OOB_FILL_NAN_REQUEST_ZERO_FMA
+                                : CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE),
+      "make a tensor map");
+}
+
+}  // namespace kiln

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+namespace kiln::detail {
+
+namespace fs = std::filesystem;
+
+/// Owns a file descriptor, or holds -1.
+class Descriptor {
+ public:
+  explicit Descriptor(int number = -1) noexcept : number_{number} {}
+  Descriptor(Descriptor&& other) noexcept : number_{other.release()} {}
+  Descriptor& operator=(Descriptor other) noexcept {
+    std::swap(number_, other.number_);
+    return *this;
+  }
+  ~Descriptor();
+
+  int get() const noexcept { return number_; }
+  int release() noexcept { return std::exchange(number_, -1); }
+  explicit operator bool() const noexcept { return number_ >= 0; }
+
+ private:
+  int number_;
+};
+
+inline constexpr std::size_t max_file_size = std::size_t{4} << 30;
+
+/// Throws `FileError`, also for a file of more than `limit` bytes.
+std::string read_file(const fs::path& path, std::size_t limit = max_file_size);
+
+/// Nothing unless `path` is a regular file that can be read.
+std::optional<std::string> try_read_file(const fs::path& path, std::size_t limit = max_file_size);
+
+/// Readers see the old content or the new, never a part. Throws `FileError`.
+void replace_file(const fs::path& path, std::string_view bytes);
+
+/// What `folder` holds with names that begin with `prefix`, sorted. Empty if it cannot be read.
+std::vector<fs::path> list_folder(const fs::path& folder, std::string_view prefix = {});
+
+bool is_file(const fs::path& path);
+bool is_folder(const fs::path& path);
+
+/// `path` with links followed, as far as it exists.
+fs::path real_path(const fs::path& path);
+
+/// A file in memory, for a library that writes only to paths.
+class MemoryFile {
+ public:
+  MemoryFile();
+
+  /// Empty where the system has no such files.
+  const std::string& path() const { return path_; }
+
+ private:
+  Descriptor descriptor_;
+  std::string path_;
+};
+
+}  // namespace kiln::detail

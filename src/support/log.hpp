@@ -1,0 +1,23 @@
+#pragma once
+
+#include <fmt/core.h>
+
+#include <exception>
+#include <utility>
+
+#include "kiln/log.hpp"
+
+namespace kiln::detail {
+
+bool log_enabled(LogLevel level) noexcept;
+void write_log(LogLevel level, fmt::string_view format, fmt::format_args arguments) noexcept;
+
+template <class... Arguments>
+void log(LogLevel level, fmt::format_string<Arguments...> format,
+         Arguments&&... arguments) noexcept {
+  if (log_enabled(level)) {
+    write_log(level, format, fmt::make_format_args(arguments...));
+  }
+}
+
+}  // namespace kiln::detail

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+
+namespace kiln::detail {
+
+/// A library opened at run time. It is never closed, so its functions work until the process ends.
+class SharedLibrary {
+ public:
+  /// A bare file name is looked for as the dynamic loader does. Throws `ToolkitError`.
+  explicit SharedLibrary(const std::filesystem::path& path);
+
+  /// Null if there is no such symbol.
+  void* symbol(const std::string& name) const;
+  const std::filesystem::path& path() const { return path_; }
+
+ private:
+  void* handle_;
+  std::filesystem::path path_;
+};
+
+/// Where Kiln's own library was loaded from.
+std::filesystem::path own_library_path();
+
+}  // namespace kiln::detail

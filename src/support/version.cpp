@@ -1,0 +1,7 @@
+#include "kiln/version.hpp"
+
+namespace kiln {
+
+std::string_view version() noexcept { return KILN_VERSION_STRING; }
+
+}  // namespace kiln

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <filesystem>
+#include <vector>
+
+#include "toolkit/loaded.hpp"
+
+namespace kiln::detail {
+
+/// The toolkit's headers that go with the loaded NVRTC.
+struct CudaHeaders {
+  CudaVersion version;
+  std::vector<std::filesystem::path> folders;  ///< The runtime's first, then CCCL's and others.
+
+  static CudaHeaders load();
+};
+
+/// Empty if none were found, as source that includes nothing compiles without them.
+const std::vector<std::filesystem::path>& toolkit_include_paths();
+
+}  // namespace kiln::detail

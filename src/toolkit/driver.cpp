@@ -1,0 +1,120 @@
+#include "toolkit/driver.hpp"
+
+#include <atomic>
+
+#include "support/log.hpp"
+#include "toolkit/report.hpp"
+
+namespace kiln::detail {
+namespace {
+
+std::atomic<const Driver*> started{nullptr};
+
+SharedLibrary open_driver() {
+  try {
+    return SharedLibrary{"libcuda.so.1"};
+  } catch (const ToolkitError& error) {
+    fail<ToolkitError>(
+        "No NVIDIA driver was found ({}). Running needs a GPU and its driver; compiling for a "
+        "stated target does not.",
+        error.what());
+  }
+}
+
+const Driver& start_driver() {
+  const Driver& loaded = Loaded<Driver>::instance().get();
+  if (const CUresult result = loaded.cuInit(0); result != CUDA_SUCCESS) {
+    fail<ToolkitError>(
+        "No GPU can be used: the driver for CUDA {} at {} says {}. Check nvidia-smi and "
+        "CUDA_VISIBLE_DEVICES, and that this process was not forked from one that used CUDA.",
+        loaded.version.text(), loaded.library.path().native(), loaded.describe(result));
+  }
+  started.store(&loaded, std::memory_order_release);
+  return loaded;
+}
+
+}  // namespace
+
+Driver Driver::load() {
+  Driver loaded{open_driver()};
+  PFN_cuDriverGetVersion_v2020 get_version = nullptr;
+  bind_function(get_version, loaded.library.symbol("cuDriverGetVersion"), loaded.library,
+                "cuDriverGetVersion");
+  int number = 0;
+  get_version(&number);
+  loaded.version = CudaVersion::from_number(number);
+  if (loaded.version.major < 12) {
+    fail<ToolkitError>("The driver at {} is for CUDA {}. Update it to release 525 (12.0) or later.",
+                       loaded.library.path().native(), loaded.version.text());
+  }
+
+#define KILN_BIND(name, since) \
+  bind_function(loaded.name, loaded.symbol(#name, since), loaded.library, #name);
+  KILN_DRIVER_FUNCTIONS(KILN_BIND)
+#undef KILN_BIND
+#define KILN_BIND(name, since) \
+  loaded.name = reinterpret_cast<PFN_##name##_v##since>(loaded.symbol(#name, since));
+  KILN_OPTIONAL_DRIVER_FUNCTIONS(KILN_BIND)
+#undef KILN_BIND
+  return loaded;
+}
+
+void* Driver::symbol(const char* name, int cuda_version) const {
+  const auto get_address =
+      reinterpret_cast<PFN_cuGetProcAddress_v12000>(library.symbol("cuGetProcAddress_v2"));
+  void* address = nullptr;
+  const bool found = get_address != nullptr &&
+                     get_address(name, &address, cuda_version, CU_GET_PROC_ADDRESS_LEGACY_STREAM,
+                                 nullptr) == CUDA_SUCCESS;
+  return found ? address : nullptr;
+}
+
+std::string Driver::describe(CUresult result) const {
+  const char* name = nullptr;
+  const char* text = nullptr;
+  if (cuGetErrorName(result, &name) != CUDA_SUCCESS ||
+      cuGetErrorString(result, &text) != CUDA_SUCCESS) {
+    return fmt::format("error {}", static_cast<int>(result));
+  }
+  return fmt::format("{} ({})", name, text);
+}
+
+const Driver& driver() {
+  const Driver* const ready = started.load(std::memory_order_acquire);
+  return ready != nullptr ? *ready : start_driver();
+}
+
+void fail_in_driver(CUresult result, std::string_view action) {
+  std::string message = fmt::format("cannot {}: {}", action, driver().describe(result));
+  switch (result) {
+    case CUDA_ERROR_UNSUPPORTED_PTX_VERSION:
+      fail_with_versions(
+          message, "Compile to a cubin, update the driver, or use a toolkit no newer than it.");
+    case CUDA_ERROR_NO_BINARY_FOR_GPU:
+      fail_with_versions(message,
+                         "Compile for this device's Device::arch(), with a toolkit whose major "
+                         "version is no newer than the driver's.");
+    case CUDA_ERROR_ASSERT:
+    case CUDA_ERROR_ILLEGAL_ADDRESS:
+    case CUDA_ERROR_ILLEGAL_INSTRUCTION:
+    case CUDA_ERROR_LAUNCH_FAILED:
+    case CUDA_ERROR_MISALIGNED_ADDRESS:
+      message +=
+          ". An earlier kernel faulted, and CUDA cannot go on in this process; compute-sanitizer "
+          "finds the line if the kernel has line_info";
+      break;
+    default: break;
+  }
+  throw DriverError{message, static_cast<int>(result)};
+}
+
+void check_release(CUresult result, std::string_view action) noexcept {
+  if (result == CUDA_SUCCESS || result == CUDA_ERROR_DEINITIALIZED) {
+    return;
+  }
+  const char* name = "an unknown error";
+  started.load()->cuGetErrorName(result, &name);
+  log(LogLevel::warning, "cannot {}: {}", action, name != nullptr ? name : "an unknown error");
+}
+
+}  // namespace kiln::detail

@@ -1,0 +1,90 @@
+#include "toolkit/report.hpp"
+
+#include "kiln/toolkit.hpp"
+#include "support/file.hpp"
+#include "toolkit/cuda_headers.hpp"
+#include "toolkit/driver.hpp"
+#include "toolkit/nvjitlink.hpp"
+#include "toolkit/nvrtc.hpp"
+
+namespace kiln {
+namespace detail {
+namespace {
+
+template <class Part>
+ToolkitComponent component() {
+  const auto& loaded = Loaded<Part>::instance();
+  const Part* const part = loaded.find();
+  if (part == nullptr) {
+    return {.problem = loaded.problem()};
+  }
+  ToolkitComponent result{true, part->version.major, part->version.minor};
+  if constexpr (requires { part->library; }) {
+    result.path = part->library.path();
+  } else {
+    result.path = part->folders.front();
+  }
+  return result;
+}
+
+CudaVersion version_of(const ToolkitComponent& part) {
+  return {part.version_major, part.version_minor};
+}
+
+void note_mismatches(ToolkitInfo& info) {
+  const CudaVersion compiler = version_of(info.nvrtc);
+  if (!info.nvrtc.found) {
+    return;
+  }
+  if (info.nvjitlink.found && version_of(info.nvjitlink) < compiler) {
+    info.nvjitlink.problem = fmt::format(
+        "It is older than NVRTC, and cannot link its PTX or LTO-IR. Install nvJitLink {} or later.",
+        compiler.text());
+  }
+  if (info.headers.found && version_of(info.headers) != compiler) {
+    info.headers.problem = fmt::format(
+        "Their minor version is not NVRTC's. If one fails to compile, install those of {}.",
+        compiler.text());
+  }
+  if (info.driver.found && info.driver.version_major < compiler.major) {
+    info.driver.problem =
+        fmt::format("It cannot load what NVRTC {} makes. Update it, or use a CUDA {} toolkit.",
+                    compiler.text(), info.driver.version_major);
+  }
+}
+
+std::string line(std::string_view name, const ToolkitComponent& part) {
+  return part.found
+             ? fmt::format("  {} {} at {}\n", name, version_of(part).text(), part.path.native())
+             : fmt::format("  {} not found\n", name);
+}
+
+}  // namespace
+
+void fail_with_versions(std::string_view problem, std::string_view cure) {
+  const ToolkitInfo info = toolkit_info();
+  fail<ToolkitError>("{}\n{}{}{}{}", problem, line("NVRTC", info.nvrtc),
+                     line("nvJitLink", info.nvjitlink), line("driver", info.driver), cure);
+}
+
+}  // namespace detail
+
+ToolkitInfo toolkit_info() {
+  using namespace detail;
+  ToolkitInfo info{component<Nvrtc>(), component<NvJitLink>(), component<CudaHeaders>(),
+                   component<Driver>(), toolkit_include_paths()};
+  note_mismatches(info);
+  return info;
+}
+
+std::filesystem::path include_path() {
+  using namespace detail;
+  const fs::path installed =
+      (own_library_path().parent_path() / KILN_LIBRARY_TO_INCLUDE).lexically_normal();
+  if (!is_file(installed / "kiln/kiln.hpp")) {
+    fail<FileError>("Kiln's headers are not installed in {}", installed.native());
+  }
+  return installed;
+}
+
+}  // namespace kiln
