@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include "kiln/linker.hpp"
+#include "kiln/program.hpp"
+
+namespace kiln::cli {
+
+namespace fs = std::filesystem;
+
+enum class Status : std::uint8_t { done = 0, bad_input = 1, wrong_use = 2 };
+
+/// The command line is at fault, and not the files that it names.
+class UsageError : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+struct CompileCommand {
+  std::vector<fs::path> files;
+  ProgramOptions options;
+  CodeType type = CodeType::cubin;
+  std::vector<std::string> kernels;
+  fs::path output;
+  bool json = false;
+};
+
+struct LinkCommand {
+  std::vector<fs::path> files;
+  LinkerOptions options;
+  CodeType type = CodeType::cubin;
+  fs::path output;
+  bool json = false;
+};
+
+struct InspectCommand {
+  std::vector<fs::path> files;
+  bool json = false;
+};
+
+struct InfoCommand {
+  bool json = false;
+  bool include_path = false;
+};
+
+Status run(const CompileCommand& command);
+Status run(const LinkCommand& command);
+Status run(const InspectCommand& command);
+Status run(const InfoCommand& command);
+
+}  // namespace kiln::cli

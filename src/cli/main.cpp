@@ -1,0 +1,123 @@
+#include <fmt/core.h>
+
+#include <CLI/CLI.hpp>
+#include <cstdio>
+#include <map>
+
+#include "cli/commands.hpp"
+#include "kiln/version.hpp"
+
+namespace kiln::cli {
+namespace {
+
+/// Adds a subcommand whose arguments fill a `Command`, which then runs.
+template <class Command>
+CLI::App& add_command(CLI::App& app, const std::string& name, const std::string& summary,
+                      Command& command, Status& status) {
+  CLI::App& parser = *app.add_subcommand(name, summary);
+  parser.add_flag("--json", command.json, "Print one JSON object a line");
+  parser.callback([&] { status = run(command); });
+  return parser;
+}
+
+/// An option that takes one value each time that it is given, and so leaves the files alone.
+template <class T>
+void add_repeated(CLI::App& parser, const std::string& name, std::vector<T>& values,
+                  const std::string& kind, const std::string& help) {
+  parser.add_option(name, values, help)->allow_extra_args(false)->type_name(kind);
+}
+
+void add_emit(CLI::App& parser, CodeType& type, const std::vector<CodeType>& choices) {
+  std::map<std::string, CodeType> by_name;
+  for (const CodeType choice : choices) {
+    by_name.emplace(to_string(choice), choice);
+  }
+  parser
+      .add_option_function<std::string>(
+          "--emit", [&type, by_name](const std::string& name) { type = by_name.at(name); },
+          "What to make; cubin by default")
+      ->check(CLI::IsMember(by_name));
+}
+
+template <class Options>
+void add_build_options(CLI::App& parser, Options& options) {
+  parser.add_option("--arch", options.arch, "The target, as in sm_90; else KILN_ARCH or the GPU's");
+  parser.add_flag("--fast-math", options.fast_math, "Trade accuracy for speed");
+  parser.add_flag("--line-info", options.line_info, "Record source lines, for profilers");
+  parser.add_flag("--debug", options.debug, "Make code for a debugger");
+  parser.add_option("--max-registers", options.max_registers, "The limit for each thread");
+  add_repeated(parser, "--extra", options.extra, "FLAG", "A raw flag, as in --extra=-ftz=true");
+}
+
+void describe_compile(CLI::App& parser, CompileCommand& command) {
+  parser.add_option("FILE", command.files, "C++, or PTX if it ends in .ptx")->required();
+  parser.add_option("-o,--output", command.output,
+                    "A file or a folder. A name that ends in .kiln keeps the signatures too");
+  add_emit(parser, command.type, {CodeType::cubin, CodeType::ptx, CodeType::ltoir});
+  add_repeated(parser, "-I", command.options.include_paths, "DIR", "Search it for headers");
+  add_repeated(parser, "-D", command.options.defines, "NAME=VALUE", "Define a macro");
+  add_repeated(parser, "--kernel", command.kernels, "EXPRESSION", "Instantiate, as in 'k<float>'");
+  parser.add_option("--std", command.options.standard, "11, 14, 17 (the default) or 20");
+  parser.add_flag("--rdc", command.options.relocatable, "Make relocatable code, to be linked");
+  parser.add_flag("--werror", command.options.warnings_as_errors, "Make warnings errors");
+  add_build_options(parser, command.options);
+}
+
+void describe_link(CLI::App& parser, LinkCommand& command) {
+  parser.add_option("FILE", command.files, "Relocatable code of any type, or .cu")->required();
+  parser
+      .add_option("-o,--output", command.output, "A name that ends in .kiln keeps the signatures")
+      ->required();
+  add_emit(parser, command.type, {CodeType::cubin, CodeType::ptx});
+  parser.add_flag("--lto", command.options.lto, "Optimise across the inputs");
+  add_repeated(parser, "--kernel", command.options.kernels_used, "NAME", "Under LTO, keep only it");
+  add_build_options(parser, command.options);
+}
+
+Status parse_and_run(int count, char** arguments) {
+  CLI::App app{"Compiles, links and inspects CUDA kernels, with or without a GPU.", "kiln"};
+  app.set_version_flag("--version", fmt::format("kiln {}", version()));
+  app.require_subcommand(0, 1);
+  Status status = Status::done;
+
+  CompileCommand compile;
+  describe_compile(add_command(app, "compile", "Compile C++ or PTX", compile, status), compile);
+  LinkCommand link;
+  describe_link(add_command(app, "link", "Link relocatable code", link, status), link);
+  InspectCommand inspect;
+  add_command(app, "inspect", "Show kernels, parameters and resources", inspect, status)
+      .add_option("FILE", inspect.files, "Code of any type")
+      ->required();
+  InfoCommand info;
+  add_command(app, "info", "Show what was found where, and what is missing", info, status)
+      .add_flag("--include-path", info.include_path, "Print only the folder of Kiln's headers");
+
+  try {
+    app.parse(count, arguments);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? Status::done : Status::wrong_use;
+  }
+  if (app.get_subcommands().empty()) {
+    fmt::print(stderr, "{}", app.help());
+    return Status::wrong_use;
+  }
+  return status;
+}
+
+}  // namespace
+}  // namespace kiln::cli
+
+int main(int count, char** arguments) {
+  using namespace kiln::cli;
+  try {
+    const Status status = parse_and_run(count, arguments);
+    if (std::fflush(stdout) != 0) {
+      throw std::runtime_error{"cannot write to the standard output"};
+    }
+    return static_cast<int>(status);
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "kiln: %s\n", error.what());
+    const bool misused = dynamic_cast<const UsageError*>(&error) != nullptr;
+    return static_cast<int>(misused ? Status::wrong_use : Status::bad_input);
+  }
+}
