@@ -105,6 +105,9 @@ __device__ constexpr auto __kiln_select(int (*)(__kiln_absent*), long) -> void (
   return __kiln_probe<void>;
 }
 
+// Instantiates here what a name expression will, so that a failure names the probe at fault.
+#define __KILN_CHECK(key, ...) \
+  typedef decltype(::__kiln_describe(__VA_ARGS__, 0))::__kiln_layout key;
 #define __KILN_FALLBACK(key, name)       \
   namespace key##fallback {              \
     __device__ int name(__kiln_absent*); \
@@ -115,4 +118,5 @@ __device__ constexpr auto __kiln_select(int (*)(__kiln_absent*), long) -> void (
   __device__ constexpr auto __kiln_address() -> decltype(::__kiln_select(__VA_ARGS__, 0)) { \
     return ::__kiln_select(__VA_ARGS__, 0);                                                 \
   }                                                                                         \
+  __KILN_CHECK(__kiln_checked, __kiln_address())                                            \
   }

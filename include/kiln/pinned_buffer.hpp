@@ -16,6 +16,10 @@ namespace kiln {
 template <detail::DeviceValue T>
 class PinnedBuffer {
  public:
+  using value_type = T;
+  using iterator = T*;
+  using const_iterator = T*;
+
   PinnedBuffer() = default;
 
   /// The elements are left uninitialised.

@@ -79,6 +79,19 @@ void for_each_record(std::string_view section, Visit visit) {
   }
 }
 
+template <class Visit>
+void for_each_definition(const Elf& elf, Visit visit) {
+  const Elf64_Shdr table = elf.section(".symtab");
+  const std::string_view symbols = elf.content(table);
+  const std::string_view names = elf.content(elf.section(table.sh_link));
+  for (std::size_t index = 0; index < symbols.size() / sizeof(Elf64_Sym); ++index) {
+    const auto symbol = read_at<Elf64_Sym>(symbols, index * sizeof(Elf64_Sym));
+    if (symbol.st_shndx != SHN_UNDEF) {
+      visit(index, symbol, std::string{string_at(names, symbol.st_name)});
+    }
+  }
+}
+
 int read_architecture(const Elf64_Ehdr& header) {
   const bool shifted = header.e_ident[EI_ABIVERSION] >= 8;
   return static_cast<int>((header.e_flags >> (shifted ? 8 : 0)) & 0xff);
@@ -140,31 +153,35 @@ bool is_variable(const Elf& elf, const Elf64_Sym& symbol, std::string_view name)
 
 }  // namespace
 
+std::vector<std::string> cubin_definitions(std::string_view bytes) {
+  std::vector<std::string> names;
+  for_each_definition(Elf{bytes},
+                      [&](std::size_t /*index*/, const Elf64_Sym& symbol, const std::string& name) {
+                        if (ELF64_ST_BIND(symbol.st_info) == STB_GLOBAL && !name.starts_with('.')) {
+                          names.push_back(name);
+                        }
+                      });
+  return names;
+}
+
 Contents read_cubin(std::string_view bytes) {
   const Elf elf{bytes};
-  const Elf64_Shdr table = elf.section(".symtab");
-  const std::string_view symbols = elf.content(table);
-  const std::string_view names = elf.content(elf.section(table.sh_link));
   auto resources = read_resources_by_symbol(elf.content(elf.section(".nv.info")));
 
   Contents contents;
   contents.arch = fmt::format("sm_{}", read_architecture(elf.header()));
-  for (std::size_t index = 0; index < symbols.size() / sizeof(Elf64_Sym); ++index) {
-    const auto symbol = read_at<Elf64_Sym>(symbols, index * sizeof(Elf64_Sym));
-    const std::string name{string_at(names, symbol.st_name)};
-    if (symbol.st_shndx == SHN_UNDEF) {
-      continue;
-    }
-    if (ELF64_ST_TYPE(symbol.st_info) == STT_FUNC && (symbol.st_other & kernel_flag) != 0) {
-      KernelInfo kernel =
-          describe_kernel(name, read_parameters(elf.content(elf.section(".nv.info." + name))));
-      resources[index].shared_memory = read_shared_memory(elf, name);
-      kernel.resources = resources[index];
-      contents.kernels.push_back(std::move(kernel));
-    } else if (is_variable(elf, symbol, name)) {
-      contents.variables.push_back(name);
-    }
-  }
+  for_each_definition(
+      elf, [&](std::size_t index, const Elf64_Sym& symbol, const std::string& name) {
+        if (ELF64_ST_TYPE(symbol.st_info) == STT_FUNC && (symbol.st_other & kernel_flag) != 0) {
+          KernelInfo kernel =
+              describe_kernel(name, read_parameters(elf.content(elf.section(".nv.info." + name))));
+          resources[index].shared_memory = read_shared_memory(elf, name);
+          kernel.resources = resources[index];
+          contents.kernels.push_back(std::move(kernel));
+        } else if (is_variable(elf, symbol, name)) {
+          contents.variables.push_back(name);
+        }
+      });
   return contents;
 }
 

@@ -114,6 +114,24 @@ std::string_view read_variable_name(Tokens& tokens) {
 
 bool looks_like_ptx(std::string_view text) { return Tokens{text}.next() == ".version"; }
 
+std::vector<std::string> ptx_definitions(std::string_view text) {
+  std::vector<std::string> names;
+  Tokens tokens{text};
+  for (std::string_view token = tokens.next(); !token.empty(); token = tokens.next()) {
+    const std::string_view kind = token == ".visible" ? tokens.next() : "";
+    if (kind == ".func" || kind == ".entry") {
+      read_parameters(tokens);  // What a function returns.
+      const std::string_view name = tokens.next();
+      if (has_body(tokens)) {
+        names.emplace_back(name);
+      }
+    } else if (kind == ".global" || kind == ".const") {
+      names.emplace_back(read_variable_name(tokens));
+    }
+  }
+  return names;
+}
+
 Contents read_ptx(std::string_view text) {
   Contents contents;
   Tokens tokens{text};

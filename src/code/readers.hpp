@@ -17,6 +17,10 @@ Contents read_cubin(std::string_view bytes);
 Contents read_ptx(std::string_view text);
 Contents read_fatbin(std::string_view bytes);
 
+/// The symbols that code defines for other code, and that nothing else may define too.
+std::vector<std::string> cubin_definitions(std::string_view bytes);
+std::vector<std::string> ptx_definitions(std::string_view text);
+
 bool looks_like_ptx(std::string_view text);
 
 }  // namespace kiln::detail

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "code/demangle.hpp"
 #include "code/readers.hpp"
 #include "compile/diagnostics.hpp"
 #include "compile/flags.hpp"
@@ -66,8 +67,9 @@ Pass run(const CompileRequest& request, Probes& probes) {
     }
     const std::string messages = program.log();
     if (!probes.drop_blamed(messages)) {
-      throw CompileError{"cannot compile " + request.name, messages, request.flags,
-                         parse_diagnostics(messages)};
+      const std::string readable = demangle_within(messages);
+      throw CompileError{"cannot compile " + request.name, readable, request.flags,
+                         parse_diagnostics(readable)};
     }
   }
 }

@@ -75,6 +75,7 @@ std::optional<Diagnostic> parse_line(std::string_view line) {
   }
   line = trim(line);
   const bool from_tool = consume(line, "ptxas ") || consume(line, "nvrtc: ");
+  consume(line, "At end of source: ");
   if (auto diagnostic = parse_message(line)) {
     return diagnostic;
   }

@@ -63,8 +63,10 @@ bool shows_version_mismatch(std::string_view log) {
          contains(log, "Incompatible IR") || contains(log, "NVVM_ERROR_IR_VERSION_MISMATCH");
 }
 
-[[noreturn]] void fail_to_link(const Linker& linker, CodeType type, const LinkJob& job) {
-  const std::string log = demangle_within(job.log());
+/// `culprit` is the input that was being read, which ptxas does not name.
+[[noreturn]] void fail_to_link(const Linker& linker, CodeType type, std::string_view messages,
+                               const std::string& culprit = "an input") {
+  const std::string log = replace_all(demangle_within(messages), "application ptx input", culprit);
   const std::string summary = "cannot link " + linker.options().name;
   if (shows_version_mismatch(log)) {
     fail_with_versions(
@@ -75,16 +77,37 @@ bool shows_version_mismatch(std::string_view log) {
   throw LinkError{summary, log, linker.flags(type), parse_diagnostics(log)};
 }
 
+/// nvJitLink prints this fault to the process's stderr, and then fails with another or not at all.
+void check_definitions(const Linker& linker, CodeType type) {
+  std::map<std::string, const ObjectCode*> definers;
+  for (const ObjectCode& input : linker.inputs()) {
+    if (linker.inputs().size() == 1 ||
+        (input.type() != CodeType::cubin && input.type() != CodeType::ptx)) {
+      continue;
+    }
+    const std::string& bytes = data_of(input).bytes;
+    for (const std::string& symbol :
+         input.type() == CodeType::ptx ? ptx_definitions(bytes) : cubin_definitions(bytes)) {
+      if (const auto [first, fresh] = definers.emplace(symbol, &input); !fresh) {
+        fail_to_link(linker, type,
+                     fmt::format("error: '{}' is defined in '{}' and again in '{}'", symbol,
+                                 first->second->name(), input.name()));
+      }
+    }
+  }
+}
+
 std::shared_ptr<LinkJob> start(const Linker& linker, CodeType type) {
   const std::vector<std::string> flags = linker.flags(type);
   const bool by_driver = linker.backend() == Backend::driver;
   if (by_driver) {
     check_driver_can_link(linker.options());
   }
+  check_definitions(linker, type);
   auto job = by_driver ? start_driver_link(linker.options()) : start_nvjitlink(flags);
   for (const ObjectCode& input : linker.inputs()) {
     if (!job->add(input)) {
-      fail_to_link(linker, type, *job);
+      fail_to_link(linker, type, job->log(), input.name());
     }
   }
   return job;
@@ -131,7 +154,7 @@ ObjectCode Linker::link(CodeType type) const {
   const auto job = start(*this, type);
   auto bytes = job->complete(type);
   if (!bytes) {
-    fail_to_link(*this, type, *job);
+    fail_to_link(*this, type, job->log());
   }
   CodeData linked{type, options().name, std::move(*bytes)};
   linked.contents = read_contents(type, linked.bytes);

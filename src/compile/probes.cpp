@@ -88,7 +88,10 @@ void Probes::add(std::span<const KernelDeclaration> kernels) {
 
 void Probes::add(const std::string& expression) {
   if (is_new(expression)) {
-    probes_.push_back({expression, "", expression});
+    const std::string key = fmt::format("__kiln_{}_", asked_.size());
+    probes_.push_back({key,
+                       fmt::format("#line 1 \"{0}\"\n__KILN_CHECK({0}, {1})\n", key, expression),
+                       expression});
   }
 }
 

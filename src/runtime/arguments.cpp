@@ -242,6 +242,32 @@ std::string explain(const Argument& argument, const Parameter& parameter) {
        parameters.size() == 1 ? "" : "s", given, trim(missing));
 }
 
+/// The usual case, in few instructions: a number or an array of numbers, of the very type wanted.
+bool take_exact(Argument& argument, const Parameter& parameter) {
+  const Type& given = *argument.type;
+  const Type& wanted = is_pointer(argument) ? parameter.pointee : parameter.type;
+  if (given.kind != wanted.kind || given.size != wanted.size || given.kind == TypeKind::unknown ||
+      given.kind >= TypeKind::structure || argument.form == Form::object) {
+    return false;
+  }
+  if (argument.form == Form::floating && given.size == sizeof(float)) {
+    store(argument, static_cast<float>(argument.value.floating));
+  }
+  return argument.form != Form::const_pointer || parameter.read_only;
+}
+
+[[gnu::noinline]] void* bind_other(const KernelInfo& kernel, std::size_t index,
+                                   Argument& argument) {
+  if (argument.form == Form::object) {
+    unwrap(argument);
+  }
+  if (!convert(argument, kernel.signature.parameters[index])) {
+    fail_argument(kernel, index, argument);
+  }
+  return argument.form == Form::object ? const_cast<void*>(argument.value.address)
+                                       : &argument.value;
+}
+
 }  // namespace
 
 void bind_arguments(const KernelInfo& kernel, std::span<Argument> arguments, void** addresses) {
@@ -251,14 +277,9 @@ void bind_arguments(const KernelInfo& kernel, std::span<Argument> arguments, voi
   }
   for (std::size_t index = 0; index < arguments.size(); ++index) {
     Argument& argument = arguments[index];
-    if (argument.form == Form::object) {
-      unwrap(argument);
-    }
-    if (!convert(argument, parameters[index])) [[unlikely]] {
-      fail_argument(kernel, index, argument);
-    }
-    addresses[index] =
-        argument.form == Form::object ? const_cast<void*>(argument.value.address) : &argument.value;
+    addresses[index] = take_exact(argument, parameters[index])
+                           ? &argument.value
+                           : bind_other(kernel, index, argument);
   }
 }
 

@@ -31,6 +31,7 @@ struct KernelState {
            config.cluster_blocks == Dim3{};
   }
 
+  const Driver& api = driver();
   const KernelInfo& info;
   CUkernel handle;
   Resource* module;

@@ -15,13 +15,14 @@ using namespace detail;
 namespace {
 
 /// The driver takes a `CUkernel` for a function, and then finds the context from the stream.
-CUresult submit(CUstream stream, const LaunchConfig& config, CUkernel kernel, void** arguments) {
-  auto* const function = reinterpret_cast<CUfunction>(kernel);
+[[gnu::always_inline]] inline CUresult submit(CUstream stream, const LaunchConfig& config,
+                                              const KernelState& kernel, void** arguments) {
+  auto* const function = reinterpret_cast<CUfunction>(kernel.handle);
   if (config.cooperative || config.dependent || config.cluster_blocks != Dim3{}) {
-    return driver().cuLaunchKernelEx(NativeConfig{config, stream}.get(), function, arguments,
-                                     nullptr);
+    return kernel.api.cuLaunchKernelEx(NativeConfig{config, stream}.get(), function, arguments,
+                                       nullptr);
   }
-  return driver().cuLaunchKernel(
+  return kernel.api.cuLaunchKernel(
       function, config.grid.x, config.grid.y, config.grid.z, config.block.x, config.block.y,
       config.block.z, static_cast<unsigned>(config.shared_memory), stream, arguments, nullptr);
 }
@@ -59,9 +60,9 @@ void launch_unchecked(StreamRef stream, const LaunchConfig& config, const Kernel
   CUresult result{};
   if (is_default(stream)) {
     const ContextScope scope{stream.context()};
-    result = submit(stream.handle(), config, state.handle, const_cast<void**>(arguments));
+    result = submit(stream.handle(), config, state, const_cast<void**>(arguments));
   } else {
-    result = submit(stream.handle(), config, state.handle, const_cast<void**>(arguments));
+    result = submit(stream.handle(), config, state, const_cast<void**>(arguments));
   }
   if (result != CUDA_SUCCESS) [[unlikely]] {
     fail_launch(result, stream, config, kernel);

@@ -1,0 +1,106 @@
+#include <dlfcn.h>
+
+#include "contest.hpp"
+#include "saxpy.hpp"
+
+namespace kiln::bench {
+namespace {
+
+// Few enough to fit the driver's queue, so that the host never waits for the device.
+constexpr int batch = 200;
+
+template <class Function>
+Function* from_driver(const char* name) {
+  return reinterpret_cast<Function*>(::dlsym(::dlopen("libcuda.so.1", RTLD_LAZY), name));
+}
+
+/// Throws unless `work` runs the kernel `times` times.
+void check_result(const Saxpy& saxpy, int times, const std::function<void()>& work) {
+  std::vector<float> expected = Saxpy::random_values();
+  copy(saxpy.stream, expected, saxpy.y);
+  const std::vector<float> x = saxpy.x.to_vector(saxpy.stream);
+  work();
+  for (std::size_t at = 0; at < x.size(); ++at) {
+    expected[at] += static_cast<float>(2 * times) * x[at];
+  }
+  if (saxpy.y.to_vector(saxpy.stream) != expected) {
+    throw std::runtime_error{"saxpy gave a wrong result"};
+  }
+}
+
+void launch_cost(benchmark::State& state) {
+  if (!has_gpu(state)) {
+    return;
+  }
+  const Saxpy saxpy;
+  saxpy.stream.device().make_current();
+  CUfunction function = nullptr;
+  from_driver<decltype(cuKernelGetFunction)>("cuKernelGetFunction")(&function,
+                                                                    saxpy.kernel.handle());
+  auto* const driver = from_driver<decltype(cuLaunchKernel)>("cuLaunchKernel");
+  const ArgumentList list = saxpy.argument_list();
+
+  const auto contender = [&](const char* name, auto once) {
+    check_result(saxpy, 1, once);
+    return Contender{name, [&saxpy, once] {
+                       const double taken = time_in<std::nano>([&] {
+                         for (int round = 0; round < batch; ++round) {
+                           once();
+                         }
+                       });
+                       saxpy.stream.synchronize();
+                       return taken / batch;
+                     }};
+  };
+  compare(state, "host nanoseconds for a launch with four arguments",
+          {contender("cuLaunchKernel", [&] { saxpy.launch_bare(driver, function); }),
+           contender("kiln::launch", [&] { saxpy.launch_checked(); }),
+           contender("kiln::launch with an ArgumentList",
+                     [&] { launch(saxpy.stream, {.block = Saxpy::count}, saxpy.kernel, list); }),
+           contender("cuLaunchKernel again, to show the noise",
+                     [&] { saxpy.launch_bare(driver, function); })});
+}
+BENCHMARK(launch_cost)->Iterations(1001);
+
+void graph_replay(benchmark::State& state) {
+  if (!has_gpu(state)) {
+    return;
+  }
+  constexpr int kernels = 100;
+  constexpr int repeats = 5;
+  const Saxpy saxpy;
+  const Kernel empty = Module{Program{benchmark_kernels().at("idle.cu")}.compile()}.kernel("idle");
+  const auto singly = [&](const Kernel& kernel) {
+    return [&saxpy, kernel] {
+      for (int round = 0; round < kernels; ++round) {
+        launch(saxpy.stream, {.block = Saxpy::count}, kernel, 2.0F, saxpy.x, saxpy.y, Saxpy::count);
+      }
+    };
+  };
+  const auto replayed = [&](const Kernel& kernel) {
+    return [&saxpy, graph = Graph::capture(saxpy.stream, singly(kernel))] {
+      graph.launch(saxpy.stream);
+    };
+  };
+  const auto contender = [&](const char* name, auto hundred) {
+    return Contender{name, [&saxpy, hundred] {
+                       return time_in<std::nano>([&] {
+                                for (int round = 0; round < repeats; ++round) {
+                                  hundred();
+                                }
+                                saxpy.stream.synchronize();
+                              }) /
+                              (repeats * kernels);
+                     }};
+  };
+  check_result(saxpy, kernels, replayed(saxpy.kernel));
+  compare(state, "nanoseconds for a kernel to complete",
+          {contender("an idle kernel in a graph of 100", replayed(empty)),
+           contender("an idle kernel launched singly", singly(empty)),
+           contender("saxpy in a graph of 100", replayed(saxpy.kernel)),
+           contender("saxpy launched singly", singly(saxpy.kernel))});
+}
+BENCHMARK(graph_replay)->Iterations(201);
+
+}  // namespace
+}  // namespace kiln::bench

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cuda.h>
+
+#include <array>
+#include <kiln/kiln.hpp>
+#include <random>
+
+#include "benchmark_kernels.hpp"
+
+namespace kiln::bench {
+
+/// One small kernel with its data, to be launched through Kiln or through the bare driver.
+struct Saxpy {
+  static constexpr int count = 32;
+
+  static std::vector<float> random_values() {
+    std::mt19937 random{std::random_device{}()};
+    std::vector<float> values(count);
+    std::ranges::generate(values, [&] { return static_cast<float>(random() % 1000); });
+    return values;
+  }
+
+  void launch_checked() const { launch(stream, {.block = count}, kernel, 2.0F, x, y, count); }
+
+  /// `driver` is `cuLaunchKernel`.
+  void launch_bare(decltype(cuLaunchKernel)* driver, CUfunction function) const {
+    float scale = 2;
+    float* from = x.data();
+    float* to = y.data();
+    int size = count;
+    std::array<void*, 4> arguments{&scale, static_cast<void*>(&from), static_cast<void*>(&to),
+                                   &size};
+    if (driver(function, 1, 1, 1, count, 1, 1, 0, stream.handle(), arguments.data(), nullptr) !=
+        0) {
+      throw std::runtime_error{"cuLaunchKernel failed"};
+    }
+  }
+
+  ArgumentList argument_list() const { return ArgumentList{}.add(2.0F).add(x).add(y).add(count); }
+
+  Stream stream;
+  Kernel kernel = Module{Program{benchmark_kernels().at("saxpy.cu")}.compile()}.kernel("saxpy");
+  Buffer<float> x{stream, random_values()};
+  Buffer<float> y{stream, random_values()};
+};
+
+}  // namespace kiln::bench

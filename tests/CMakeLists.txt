@@ -1,0 +1,44 @@
+find_package(GTest 1.11 CONFIG REQUIRED)
+find_package(nlohmann_json 3.9 REQUIRED)
+include(GoogleTest)
+add_compile_options(-O0)  # Tests spend their time in NVRTC, so optimising them is time lost.
+
+add_library(kiln_testing STATIC helpers/testing.cpp)
+file(GLOB data CONFIGURE_DEPENDS data/*.*)
+kiln_embed(kiln_testing NAME data_files BASE_DIR data FILES ${data})
+target_include_directories(kiln_testing PUBLIC .)
+target_link_libraries(kiln_testing PUBLIC kiln::kiln GTest::gmock_main fmt::fmt kiln_cuda_headers)
+if(EXISTS "${KILN_CUDA_INCLUDE_DIR}/cccl")
+  target_include_directories(kiln_testing SYSTEM PUBLIC "${KILN_CUDA_INCLUDE_DIR}/cccl")
+endif()
+
+# A file's name says what it needs: *_gpu_test a GPU, *_fake_test the stand-in, *_test neither.
+file(GLOB host_tests CONFIGURE_DEPENDS */*_test.cpp)
+file(GLOB gpu_tests CONFIGURE_DEPENDS */*_gpu_test.cpp)
+file(GLOB fake_tests CONFIGURE_DEPENDS */*_fake_test.cpp)
+list(REMOVE_ITEM host_tests ${gpu_tests} ${fake_tests})
+
+function(kiln_add_tests name label)
+  add_executable(${name} ${ARGN})
+  target_link_libraries(${name} PRIVATE kiln_testing)
+  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST PROPERTIES LABELS ${label} TIMEOUT 300)
+endfunction()
+
+kiln_add_tests(kiln_tests host ${host_tests})
+target_link_libraries(kiln_tests PRIVATE nlohmann_json::nlohmann_json)
+add_dependencies(kiln_tests kiln_cli)
+
+kiln_add_tests(kiln_fake_tests fake ${fake_tests})
+target_link_libraries(kiln_fake_tests PRIVATE kiln_fake_driver)
+
+add_executable(kiln_exit_check runtime/exit_check.cpp)
+target_link_libraries(kiln_exit_check PRIVATE kiln::kiln)
+kiln_add_tests(kiln_gpu_tests gpu ${gpu_tests})
+target_link_libraries(kiln_gpu_tests PRIVATE kiln_cudart)
+add_dependencies(kiln_gpu_tests kiln_exit_check)
+
+add_test(NAME Demo.CompilesLinksAndRunsIfItCan COMMAND kiln_demo)
+set_tests_properties(Demo.CompilesLinksAndRunsIfItCan PROPERTIES PASS_REGULAR_EXPRESSION
+  "heat_step<float>\\(const float\\*, float\\*, int, float\\).*(launching needs a GPU| agrees with)")
+
+add_subdirectory(package)

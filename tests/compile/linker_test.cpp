@@ -1,0 +1,98 @@
+#include <nvJitLink.h>
+
+#include "helpers/testing.hpp"
+
+namespace kiln::test {
+namespace {
+
+ObjectCode caller(CodeType type) {
+  return compile(R"(
+    using real = float;
+    __device__ float spare = 1;
+    namespace user { __device__ float term(float); }
+    template <class T> __global__ void apply(T* x) { *x = user::term(*x); }
+    extern "C" __global__ void other(const double* x, long long n) {})",
+                 type, {"apply<real>"}, {.name = "caller.cu", .relocatable = true});
+}
+
+ObjectCode callee(CodeType type) {
+  return compile("namespace user { __device__ float term(float x) { return 3 / x; } }", type, {},
+                 {.relocatable = true});
+}
+
+std::string lto_ptx(LinkerOptions options) {
+  options.arch = "sm_90";
+  return std::string{Linker{{caller(CodeType::ltoir), callee(CodeType::ltoir)}, options}
+                         .link(CodeType::ptx)
+                         .text()};
+}
+
+TEST(Linker, KeepsNamesAndSignaturesWhateverTheInputs) {
+  for (const CodeType first : {CodeType::cubin, CodeType::ptx, CodeType::ltoir}) {
+    for (const CodeType second : {CodeType::cubin, CodeType::ptx, CodeType::ltoir}) {
+      const ObjectCode linked = Linker{{caller(first), callee(second)}, {.arch = "sm_90"}}.link();
+      EXPECT_THAT(signatures(linked),
+                  ElementsAre("apply<float>(float*)", "other(const double*, long long)"));
+      EXPECT_TRUE(linked.kernel("apply<real>").resources.has_value());
+    }
+  }
+}
+
+TEST(Linker, LtoInlinesAcrossInputs) {
+  const std::string text = lto_ptx({.lto = true});
+  EXPECT_THAT(text, HasSubstr("div.rn.f32"));
+  EXPECT_THAT(text, Not(HasSubstr("call.uni")));
+}
+
+TEST(Linker, LtoDropsWhatIsNotUsed) {
+  const std::string text =
+      lto_ptx({.kernels_used = {"apply<real>"}, .drop_unused_variables = true});
+  EXPECT_THAT(text, HasSubstr("apply"));
+  EXPECT_THAT(text, Not(HasSubstr("other")));
+  EXPECT_THAT(text, Not(HasSubstr("spare")));
+  EXPECT_ERROR(ArgumentError, "have only:\n  apply<float>(float*)",
+               lto_ptx({.kernels_used = {"typo"}}));
+}
+
+TEST(Linker, ErrorsAreDemangledAndParsed) {
+  for (const CodeType type : {CodeType::cubin, CodeType::ptx, CodeType::ltoir}) {
+    try {
+      Linker{{caller(type)}, {.arch = "sm_90"}}.link();
+      FAIL();
+    } catch (const LinkError& error) {
+      EXPECT_THAT(error.diagnostics().at(0).message, HasSubstr("user::term(float)"));
+      EXPECT_THAT(error.options(), ::testing::Contains("-arch=sm_90"));
+    }
+  }
+}
+
+TEST(Linker, RefusesADefinitionThatComesTwice) {
+  for (const CodeType type : {CodeType::cubin, CodeType::ptx, CodeType::ltoir}) {
+    EXPECT_ERROR(LinkError, "user::term(float)",
+                 Linker({caller(type), callee(type), callee(type)}, {.arch = "sm_90"}).link());
+  }
+}
+
+TEST(Linker, RefusesWhatItCannotDo) {
+  const ObjectCode input = callee(CodeType::cubin);
+  EXPECT_ERROR(ArgumentError, "at least one input", Linker{std::vector<ObjectCode>{}});
+  EXPECT_ERROR(ArgumentError, "only LTO", Linker({input}, {.arch = "sm_90"}).link(CodeType::ptx));
+  EXPECT_ERROR(ArgumentError, "not ltoir",
+               Linker({input}, {.arch = "sm_90"}).link(CodeType::ltoir));
+  EXPECT_ERROR(LinkError, "-nope", Linker({input}, {.arch = "sm_90", .extra = {"-nope"}}).link());
+  EXPECT_ERROR(LinkError, "sm_80", Linker({input}, {.arch = "sm_80"}).link());
+  EXPECT_ERROR(ArgumentError, "LTO needs nvJitLink",
+               Linker({input}, {.arch = "sm_90", .lto = true, .backend = Backend::driver}).link());
+}
+
+TEST(Linker, ItsHandleHasTheInputsAndOutlivesIt) {
+  const NativeHandle handle =
+      Linker{{caller(CodeType::cubin), callee(CodeType::cubin)}, {.arch = "sm_90"}}.handle();
+  EXPECT_EQ(handle.backend(), Backend::nvjitlink);
+  EXPECT_EQ(handle.function<decltype(nvJitLinkComplete)>("nvJitLinkComplete")(
+                handle.get<nvJitLinkHandle>()),
+            NVJITLINK_SUCCESS);
+}
+
+}  // namespace
+}  // namespace kiln::test

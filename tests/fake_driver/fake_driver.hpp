@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cuda.h>
+
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+// A stand-in for libcuda.so.1 that records what it is asked. It has an sm_90 and an sm_80 device,
+// keeps device memory on the host, and runs no kernel.
+namespace fake {
+
+struct Call {
+  std::string name;
+  CUcontext current;  ///< The calling thread's context.
+};
+
+struct Launch {
+  std::string symbol;
+  CUcontext context;  ///< The one that the driver would run it in.
+  CUlaunchConfig config;
+  std::vector<CUlaunchAttribute> attributes;
+  std::vector<std::string> arguments;
+};
+
+struct Record {
+  std::vector<Call> calls;
+  std::vector<Launch> launches;
+  /// How many bytes to read of each argument of a launch.
+  std::vector<std::size_t> argument_sizes;
+  /// What the next call to a function returns in place of doing its work.
+  std::map<std::string, CUresult> failures;
+  /// The stream that each address was last freed on, or null if it was freed at once.
+  std::map<const void*, CUstream> freed_on;
+  /// Makes `cuLaunchKernel` return at once, as a driver that costs nothing would.
+  bool ignore_launches = false;
+
+  int count(const std::string& name) const;
+};
+
+Record& record();
+
+/// How many streams, events, libraries, graphs and allocations have not been released.
+int live_objects();
+
+CUcontext create_context(int device);
+CUstream create_stream(CUcontext context);
+CUcontext current_context();
+/// Begins or ends a capture, as another library would.
+void set_capturing(CUstream stream, bool capturing);
+
+/// A function by its name in the driver.
+void* function(const std::string& name);
+
+}  // namespace fake

@@ -1,0 +1,16 @@
+#include <iostream>
+#include <kiln/kiln.hpp>
+
+#include "kernels.hpp"
+
+int main() {
+  const kiln::Program program{app::kernels().at("scale.cu"),
+                              kiln::SourceType::cpp,
+                              {.arch = "sm_90", .headers = app::kernels()}};
+  try {
+    program.compile().kernel("missing");
+  } catch (const kiln::ArgumentError& error) {
+    std::cout << error.what() << '\n';
+  }
+  return std::filesystem::exists(kiln::include_path() / "kiln/kiln.hpp") ? 0 : 1;
+}
