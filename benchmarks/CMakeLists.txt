@@ -2,7 +2,7 @@ find_package(benchmark REQUIRED)
 
 add_library(kiln_contest STATIC contest.cpp)
 target_link_libraries(kiln_contest PUBLIC kiln::kiln benchmark::benchmark fmt::fmt kiln_cuda_headers)
-kiln_embed(kiln_contest NAME benchmark_kernels BASE_DIR kernels FILES block_sum.cu idle.cu saxpy.cu)
+kiln_embed(kiln_contest NAME benchmark_kernels BASE_DIR kernels FILES block_sum.cu saxpy.cu)
 target_include_directories(kiln_contest PUBLIC "${CMAKE_CURRENT_BINARY_DIR}/kiln_embed/kiln_contest")
 
 add_executable(kiln_benchmark launch.cpp compile.cpp)

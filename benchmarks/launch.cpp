@@ -57,6 +57,11 @@ void launch_cost(benchmark::State& state) {
            contender("kiln::launch", [&] { saxpy.launch_checked(); }),
            contender("kiln::launch with an ArgumentList",
                      [&] { launch(saxpy.stream, {.block = Saxpy::count}, saxpy.kernel, list); }),
+           contender("kiln::launch on a bare cudaStream_t",
+                     [&] {
+                       launch(saxpy.stream.handle(), {.block = Saxpy::count}, saxpy.kernel, 2.0F,
+                              saxpy.x, saxpy.y, Saxpy::count);
+                     }),
            contender("cuLaunchKernel again, to show the noise",
                      [&] { saxpy.launch_bare(driver, function); })});
 }
@@ -67,18 +72,17 @@ void graph_replay(benchmark::State& state) {
     return;
   }
   constexpr int kernels = 100;
-  constexpr int repeats = 5;
+  constexpr int repeats = 20;
   const Saxpy saxpy;
-  const Kernel empty = Module{Program{benchmark_kernels().at("idle.cu")}.compile()}.kernel("idle");
-  const auto singly = [&](const Kernel& kernel) {
-    return [&saxpy, kernel] {
+  const auto singly = [&](int count) {
+    return [&saxpy, count] {
       for (int round = 0; round < kernels; ++round) {
-        launch(saxpy.stream, {.block = Saxpy::count}, kernel, 2.0F, saxpy.x, saxpy.y, Saxpy::count);
+        launch(saxpy.stream, {.block = Saxpy::count}, saxpy.kernel, 2.0F, saxpy.x, saxpy.y, count);
       }
     };
   };
-  const auto replayed = [&](const Kernel& kernel) {
-    return [&saxpy, graph = Graph::capture(saxpy.stream, singly(kernel))] {
+  const auto replayed = [&](int count) {
+    return [&saxpy, graph = Graph::capture(saxpy.stream, singly(count))] {
       graph.launch(saxpy.stream);
     };
   };
@@ -93,14 +97,14 @@ void graph_replay(benchmark::State& state) {
                               (repeats * kernels);
                      }};
   };
-  check_result(saxpy, kernels, replayed(saxpy.kernel));
-  compare(state, "nanoseconds for a kernel to complete",
-          {contender("an idle kernel in a graph of 100", replayed(empty)),
-           contender("an idle kernel launched singly", singly(empty)),
-           contender("saxpy in a graph of 100", replayed(saxpy.kernel)),
-           contender("saxpy launched singly", singly(saxpy.kernel))});
+  check_result(saxpy, kernels, replayed(Saxpy::count));
+  compare(state, "nanoseconds for saxpy to complete",
+          {contender("no elements, in a graph of 100", replayed(0)),
+           contender("no elements, launched singly", singly(0)),
+           contender("32 elements, in a graph of 100", replayed(Saxpy::count)),
+           contender("32 elements, launched singly", singly(Saxpy::count))});
 }
-BENCHMARK(graph_replay)->Iterations(201);
+BENCHMARK(graph_replay)->Iterations(101);
 
 }  // namespace
 }  // namespace kiln::bench

@@ -26,7 +26,8 @@ add_library(kiln_cuda_headers INTERFACE IMPORTED)
 target_include_directories(kiln_cuda_headers INTERFACE "${KILN_CUDA_INCLUDE_DIR}")
 
 # Only the demo and the tests use the CUDA runtime.
-find_library(KILN_CUDART cudart_static HINTS "${kiln_cuda_root}" PATH_SUFFIXES lib64 lib)
+find_library(KILN_CUDART NAMES cudart_static libcudart.so.13 libcudart.so.12
+             HINTS "${kiln_cuda_root}" PATH_SUFFIXES lib64 lib)
 add_library(kiln_cudart INTERFACE IMPORTED)
 target_link_libraries(kiln_cudart INTERFACE
   kiln_cuda_headers "${KILN_CUDART}" Threads::Threads ${CMAKE_DL_LIBS} rt)

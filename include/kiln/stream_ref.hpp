@@ -16,6 +16,8 @@ class StreamRef;
 
 namespace detail {
 
+struct StreamAccess;
+
 template <class T>
 concept StreamHandle = std::same_as<std::remove_cvref_t<T>, CUstream_st*>;
 
@@ -94,10 +96,14 @@ class KILN_API StreamRef {
   }
 
  protected:
-  StreamRef(CUstream_st* handle, int device) noexcept
-      : handle_{handle != nullptr ? handle : legacy_handle()}, device_{device} {}
+  StreamRef(CUstream_st* handle, int device, bool is_kilns = false) noexcept
+      : handle_{handle != nullptr ? handle : legacy_handle()},
+        device_{device},
+        is_kilns_{is_kilns} {}
 
  private:
+  friend detail::StreamAccess;
+
   template <class Source>
   static int device_of(const Source& source) {
     if constexpr (requires { static_cast<int>(source.device_index()); }) {
@@ -112,6 +118,7 @@ class KILN_API StreamRef {
 
   CUstream_st* handle_;
   int device_;  // Negative if it was not given.
+  bool is_kilns_;
 };
 
 }  // namespace kiln

@@ -58,7 +58,7 @@ std::vector<fs::path> plan_outputs(const CompileCommand& command) {
   return outputs;
 }
 
-const ObjectCode& write(const ObjectCode& code, const fs::path& output) {
+ObjectCode write(const ObjectCode& code, const fs::path& output) {
   if (output.extension() == ".kiln") {
     code.save(output);
   } else if (!output.empty()) {
@@ -89,7 +89,7 @@ Status run(const CompileCommand& command) {
   for (std::size_t index = 0; index < outputs.size(); ++index) {
     const fs::path& file = command.files[index];
     status =
-        std::max(status, report(file, command.json, [&]() -> ObjectCode {
+        std::max(status, report(file, command.json, [&] {
                    const Program program = Program::from_file(file, command.options);
                    return write(program.compile(command.type, command.kernels), outputs[index]);
                  }));
@@ -103,7 +103,7 @@ Status run(const LinkCommand& command) {
                   command.type);
   }
   check_spares_inputs(command.output, command.files);
-  return report(command.output, command.json, [&]() -> ObjectCode {
+  return report(command.output, command.json, [&] {
     std::vector<ObjectCode> inputs;
     inputs.reserve(command.files.size());
     for (const fs::path& file : command.files) {

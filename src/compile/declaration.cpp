@@ -58,9 +58,11 @@ std::string spell(Tokens tokens) {
   std::string text;
   for (std::size_t at = 0; at < tokens.size(); ++at) {
     if (tokens[at] == "__attribute__") {
-      for (int depth = 0;
-           ++at < tokens.size() && (depth += bracket_step(tokens[at], "(", ")")) > 0;) {
-      }
+      int depth = 0;
+      do {
+        ++at;
+        depth += at < tokens.size() ? bracket_step(tokens[at], "(", ")") : -depth;
+      } while (depth > 0);
     } else if (tokens[at] != "__grid_constant__") {
       const bool touching = at > 0 && tokens[at - 1].end() == tokens[at].begin();
       text.append(text.empty() || touching ? "" : " ").append(tokens[at]);

@@ -122,8 +122,9 @@ class Scanner {
     if (!kernel) {
       return;
     }
-    for (auto scope = position_.scopes.rbegin(); scope != position_.scopes.rend(); ++scope) {
-      kernel->namespaces.insert(kernel->namespaces.begin(), scope->begin(), scope->end());
+    auto place = kernel->namespaces.begin();
+    for (const std::vector<std::string>& scope : position_.scopes) {
+      place = kernel->namespaces.insert(place, scope.begin(), scope.end()) + std::ssize(scope);
     }
     kernel->conditional = !std::ranges::all_of(conditions_, &Condition::is_guard);
     kernels_.push_back(std::move(*kernel));

@@ -47,9 +47,9 @@ cuuint64_t capture_id(StreamRef stream) {
 
 std::shared_ptr<Resource> owner_at(std::uintptr_t address) {
   const std::scoped_lock lock{registry().mutex};
-  auto after = registry().ranges.upper_bound(address);
-  const bool found = after != registry().ranges.begin() && address <= (--after)->second.end;
-  return found ? after->second.owner.lock() : nullptr;
+  const auto after = registry().ranges.upper_bound(address);
+  const bool found = after != registry().ranges.begin() && address <= std::prev(after)->second.end;
+  return found ? std::prev(after)->second.owner.lock() : nullptr;
 }
 
 void forget_ranges(const Resource* resource) {

@@ -58,22 +58,6 @@ void allow_shared_memory(KernelState& kernel, Device device, std::size_t bytes) 
   kernel.devices[static_cast<std::size_t>(device.id())].allowed_shared_memory = allowed;
 }
 
-/// Occupancy is asked of a function in the current context.
-class LoadedFunction {
- public:
-  LoadedFunction(KernelState& kernel, Device device, const LaunchConfig& config)
-      : scope_{device.context()} {
-    kernel.opt_in(device, config);
-    check_kernel(driver().cuKernelGetFunction(&function_, kernel.handle), kernel, "load");
-  }
-
-  CUfunction get() const { return function_; }
-
- private:
-  ContextScope scope_;
-  CUfunction function_ = nullptr;
-};
-
 }  // namespace
 
 KernelState::KernelState(const KernelInfo& kernel, CUkernel loaded, Resource* home)
@@ -85,6 +69,14 @@ KernelState::KernelState(const KernelInfo& kernel, CUkernel loaded, Resource* ho
                                                              ? kernel.resources->shared_memory
                                                              : default_shared_memory)},
       devices(static_cast<std::size_t>(device_count())) {}
+
+CUfunction KernelState::load_function(int device) {
+  const ContextScope scope{primary_context(device)};
+  CUfunction loaded = nullptr;
+  check_kernel(api.cuKernelGetFunction(&loaded, handle), *this, "load");
+  devices[static_cast<std::size_t>(device)].function.store(loaded, std::memory_order_release);
+  return loaded;
+}
 
 void KernelState::opt_in(Device device, const LaunchConfig& config) {
   OnDevice& known = devices[static_cast<std::size_t>(device.id())];
@@ -118,11 +110,13 @@ void Kernel::set_attribute(Device device, KernelAttribute attribute, int value) 
 
 int Kernel::max_active_blocks(Device device, Dim3 block, std::size_t shared_memory) const {
   check_block(*this, device, block);
-  const LoadedFunction function{*state_, device, {.shared_memory = shared_memory}};
+  state_->opt_in(device, {.shared_memory = shared_memory});
+  const ContextScope scope{device.context()};
   int blocks = 0;
-  check_kernel(driver().cuOccupancyMaxActiveBlocksPerMultiprocessor(
-                   &blocks, function.get(), static_cast<int>(volume(block)), shared_memory),
-               *state_, "get the occupancy of");
+  check_kernel(
+      driver().cuOccupancyMaxActiveBlocksPerMultiprocessor(
+          &blocks, state_->function(device.id()), static_cast<int>(volume(block)), shared_memory),
+      *state_, "get the occupancy of");
   return blocks;
 }
 
@@ -134,11 +128,12 @@ double Kernel::occupancy(Device device, Dim3 block, std::size_t shared_memory) c
 }
 
 int Kernel::max_active_clusters(Device device, const LaunchConfig& config) const {
-  const LoadedFunction function{*state_, device, config};
+  state_->opt_in(device, config);
+  const ContextScope scope{device.context()};
   const NativeConfig native{config, nullptr};
   int clusters = 0;
   const CUresult result =
-      driver().cuOccupancyMaxActiveClusters(&clusters, function.get(), native.get());
+      driver().cuOccupancyMaxActiveClusters(&clusters, state_->function(device.id()), native.get());
   if (result != CUDA_SUCCESS) {
     check_limits(*this, device, config);
   }
@@ -147,12 +142,14 @@ int Kernel::max_active_clusters(Device device, const LaunchConfig& config) const
 }
 
 LaunchConfig Kernel::config_for(Device device, std::size_t count, std::size_t shared_memory) const {
-  const LoadedFunction function{*state_, device, {.shared_memory = shared_memory}};
+  state_->opt_in(device, {.shared_memory = shared_memory});
+  const ContextScope scope{device.context()};
   int resident_blocks = 0;
   int best = 0;
-  check_kernel(driver().cuOccupancyMaxPotentialBlockSize(&resident_blocks, &best, function.get(),
-                                                         nullptr, shared_memory, 0),
-               *state_, "choose a block size for");
+  check_kernel(
+      driver().cuOccupancyMaxPotentialBlockSize(
+          &resident_blocks, &best, state_->function(device.id()), nullptr, shared_memory, 0),
+      *state_, "choose a block size for");
   const auto block = static_cast<std::size_t>(std::max(best, 1));
   const std::size_t grid = (count / block) + (count % block != 0 ? 1 : 0);
   if (grid > std::numeric_limits<int>::max()) {

@@ -18,12 +18,21 @@ struct KernelState {
   struct OnDevice {
     std::atomic<std::size_t> allowed_shared_memory{0};
     std::atomic<bool> allows_large_clusters{false};
+    std::atomic<CUfunction> function{nullptr};  ///< In the primary context.
   };
 
   KernelState(const KernelInfo& kernel, CUkernel loaded, Resource* home);
 
   /// Raises the limits that CUDA keeps low unless asked, as far as `config` needs.
   void opt_in(Device device, const LaunchConfig& config);
+
+  /// The kernel in a device's primary context, which this loads it into at first.
+  CUfunction function(int device) {
+    CUfunction loaded =
+        devices[static_cast<std::size_t>(device)].function.load(std::memory_order_acquire);
+    return loaded != nullptr ? loaded : load_function(device);
+  }
+  CUfunction load_function(int device);
 
   /// Whether `opt_in` would certainly do nothing.
   bool is_modest(const LaunchConfig& config) const {

@@ -14,10 +14,13 @@ using namespace detail;
 
 namespace {
 
-/// The driver takes a `CUkernel` for a function, and then finds the context from the stream.
-[[gnu::always_inline]] inline CUresult submit(CUstream stream, const LaunchConfig& config,
-                                              const KernelState& kernel, void** arguments) {
-  auto* const function = reinterpret_cast<CUfunction>(kernel.handle);
+[[gnu::always_inline]] inline CUresult submit(StreamRef target, const LaunchConfig& config,
+                                              KernelState& kernel, void** arguments) {
+  // Given a CUkernel, the driver finds the function for the stream's context, but takes 100 ns.
+  const int device = StreamAccess::primary_device(target);
+  CUfunction function =
+      device >= 0 ? kernel.function(device) : reinterpret_cast<CUfunction>(kernel.handle);
+  CUstream stream = target.handle();
   if (config.cooperative || config.dependent || config.cluster_blocks != Dim3{}) {
     return kernel.api.cuLaunchKernelEx(NativeConfig{config, stream}.get(), function, arguments,
                                        nullptr);
@@ -60,9 +63,9 @@ void launch_unchecked(StreamRef stream, const LaunchConfig& config, const Kernel
   CUresult result{};
   if (is_default(stream)) {
     const ContextScope scope{stream.context()};
-    result = submit(stream.handle(), config, state, const_cast<void**>(arguments));
+    result = submit(stream, config, state, const_cast<void**>(arguments));
   } else {
-    result = submit(stream.handle(), config, state, const_cast<void**>(arguments));
+    result = submit(stream, config, state, const_cast<void**>(arguments));
   }
   if (result != CUDA_SUCCESS) [[unlikely]] {
     fail_launch(result, stream, config, kernel);

@@ -3,8 +3,8 @@
 #include <array>
 #include <limits>
 
+#include "runtime/kernel_state.hpp"
 #include "runtime/native_config.hpp"
-#include "toolkit/context.hpp"
 
 namespace kiln::detail {
 namespace {
@@ -58,10 +58,8 @@ void check_cluster(const Kernel& kernel, Device device, const LaunchConfig& conf
 int max_cluster_size(const Kernel& kernel, Device device, LaunchConfig config) {
   config.cluster_blocks = {};
   const ContextScope scope{device.context()};
-  CUfunction function = nullptr;
   int blocks = 0;
-  check(driver().cuKernelGetFunction(&function, kernel.handle()), "load a kernel");
-  check(driver().cuOccupancyMaxPotentialClusterSize(&blocks, function,
+  check(driver().cuOccupancyMaxPotentialClusterSize(&blocks, state_of(kernel).function(device.id()),
                                                     NativeConfig{config, nullptr}.get()),
         "get the largest cluster");
   return blocks;

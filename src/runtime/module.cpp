@@ -52,7 +52,7 @@ struct detail::ModuleState final : Resource {
 
 namespace {
 
-const ObjectCode& loadable(const ObjectCode& code) {
+ObjectCode loadable(const ObjectCode& code) {
   const CodeType type = code.type();
   if (type != CodeType::cubin && type != CodeType::ptx && type != CodeType::fatbin) {
     fail("{} is {}, which cannot be loaded; give it to a Linker first", code.name(),

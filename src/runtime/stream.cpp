@@ -57,7 +57,7 @@ Stream::Stream(Device device, StreamOptions options)
     : Stream{std::make_shared<StreamState>(device, options)} {}
 
 Stream::Stream(std::shared_ptr<StreamState> state)
-    : StreamRef{state->handle, state->device}, state_{std::move(state)} {
+    : StreamRef{state->handle, state->device, true}, state_{std::move(state)} {
   const std::scoped_lock lock{state_->owners.mutex};
   state_->owners.by_handle[handle()] = state_.owner();
 }

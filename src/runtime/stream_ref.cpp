@@ -21,7 +21,7 @@ Device StreamRef::device() const {
 }
 
 CUcontext StreamRef::context() const {
-  if (is_default()) {
+  if (is_default() || is_kilns_) {
     return device_ >= 0 ? Device{device_}.context() : current_context();
   }
   CUcontext context = nullptr;

@@ -12,6 +12,11 @@ inline bool is_default(StreamRef stream) {
   return stream.handle() == CU_STREAM_LEGACY || stream.handle() == CU_STREAM_PER_THREAD;
 }
 
+struct StreamAccess {
+  /// The device whose primary context `stream` is known to be of, or else -1.
+  static int primary_device(StreamRef stream) { return stream.is_kilns_ ? stream.device_ : -1; }
+};
+
 /// What keeps `stream` alive if it is a Kiln `Stream`, and else null.
 std::shared_ptr<void> owner_of(StreamRef stream);
 

@@ -35,7 +35,7 @@ template <class T>
   requires std::is_trivially_copyable_v<T>
 T read_at(std::string_view bytes, std::uint64_t offset) {
   T value;
-  std::memcpy(&value, slice(bytes, offset, sizeof(T)).data(), sizeof(T));
+  slice(bytes, offset, sizeof(T)).copy(reinterpret_cast<char*>(&value), sizeof(T));
   return value;
 }
 

@@ -26,7 +26,7 @@ struct NvJitLink {
   SharedLibrary library;
   CudaVersion version{};
 
-#define KILN_DECLARE(name) decltype(&::name) name = nullptr;
+#define KILN_DECLARE(name) decltype(&::name) name = nullptr;  // NOLINT(bugprone-macro-parentheses)
   KILN_NVJITLINK_FUNCTIONS(KILN_DECLARE)
 #undef KILN_DECLARE
 

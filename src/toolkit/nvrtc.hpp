@@ -32,7 +32,7 @@ struct Nvrtc {
   CudaVersion version{};
   std::vector<int> architectures{};  ///< As in 90.
 
-#define KILN_DECLARE(name) decltype(&::name) name = nullptr;
+#define KILN_DECLARE(name) decltype(&::name) name = nullptr;  // NOLINT(bugprone-macro-parentheses)
   KILN_NVRTC_FUNCTIONS(KILN_DECLARE)
 #undef KILN_DECLARE
 

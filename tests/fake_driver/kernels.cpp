@@ -90,6 +90,9 @@ void define_kernels() {
   anywhere("cuLibraryGetKernel", [](CUkernel* kernel, CUlibrary library, const char* symbol) {
     return give(kernel, &library->kernels.emplace_back(CUkern_st{symbol}));
   });
+  in_context("cuKernelGetFunction", [](CUfunction* function, CUkernel kernel) {
+    return give(function, reinterpret_cast<CUfunction>(kernel));
+  });
   anywhere("cuKernelGetAttribute",
            [](int* value, CUfunction_attribute which, CUkernel kernel, CUdevice device) {
              return give(value, attribute(kernel, device, which));

@@ -40,6 +40,7 @@ TEST_F(Launch, IsOneDriverCallAndAllocatesNothing) {
   const Buffer<float> x{stream, 4};
   ArgumentList list;
   list.add(2.0).add(x).add(x).add(4);
+  launch(stream, {}, saxpy, list);
   fake::record().calls.clear();
   launch(stream, {}, saxpy, 2.0, x, x, 4);
   EXPECT_EQ(fake::record().calls.size(), 1);

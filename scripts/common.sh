@@ -1,0 +1,76 @@
+# Shared by the scripts, which source it. It moves to the root of the repository.
+
+set -euo pipefail
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+
+# Installs those of the Debian packages that are missing.
+need_packages() {
+  if ! command -v dpkg-query >/dev/null; then
+    echo "This is not Debian or Ubuntu, so install the equals of: $*" >&2
+    return
+  fi
+  local missing=() package as_root=()
+  for package in "$@"; do
+    [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] ||
+      missing+=("$package")
+  done
+  ((${#missing[@]} > 0)) || return 0
+  ((EUID == 0)) || as_root=(sudo)
+  echo "Installing ${missing[*]}"
+  "${as_root[@]}" apt-get update -qq
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+# Runs pip in a virtual environment of the project's own.
+venv_pip() {
+  if [[ ! -x build/venv/bin/pip ]]; then
+    need_packages python3-venv ca-certificates
+    python3 -m venv build/venv
+  fi
+  build/venv/bin/python -m pip --quiet --disable-pip-version-check "$@"
+}
+
+has_toolkit() {
+  local root nvcc
+  nvcc=$(command -v nvcc || true)
+  for root in "${CUDA_HOME:-}" "${CUDA_PATH:-}" "${CONDA_PREFIX:-}" "${nvcc%/bin/nvcc}" \
+    /usr/local/cuda /opt/cuda /usr; do
+    [[ -n $root ]] || continue
+    [[ -f $root/include/nvJitLink.h ]] && return
+    compgen -G "$root/targets/*/include/nvJitLink.h" >/dev/null && return
+  done
+  return 1
+}
+
+# Gathers NVIDIA's wheels into the layout of a toolkit, of the newest CUDA that the driver runs.
+fetch_toolkit() {
+  local version=13.0 driver part
+  driver=$(nvidia-smi --query-gpu=driver_version --format=csv,noheader 2>/dev/null || true)
+  if [[ $driver =~ ^([0-9]+) ]] && ((BASH_REMATCH[1] < 580)); then
+    version=12.9
+  fi
+  echo "Fetching CUDA $version from NVIDIA's wheels into build/toolkit"
+  rm -rf build/wheels build/toolkit build/toolkit.new
+  venv_pip install --target build/wheels \
+    "cuda-toolkit[nvrtc,nvjitlink,cudart,cccl,curand,nvcc,crt,nvvm]==$version.*"
+  mkdir build/toolkit.new
+  for part in build/wheels/nvidia/*/; do
+    cp -rlf "$part." build/toolkit.new
+  done
+  rm -rf build/wheels
+  mv build/toolkit.new build/toolkit
+}
+
+# Installs all that a build needs, and builds the given targets of the dev preset, or all.
+build() {
+  need_packages g++ cmake ninja-build libfmt-dev libxxhash-dev nlohmann-json3-dev libcli11-dev \
+    libstb-dev libgtest-dev libgmock-dev libbenchmark-dev
+  if ! has_toolkit; then
+    [[ -d build/toolkit ]] || fetch_toolkit
+    export CUDA_HOME=$PWD/build/toolkit
+  fi
+  # A newer compiler's warnings should stop the project's own checks, and not a user.
+  cmake --preset dev --log-level=WARNING "-DKILN_WERROR=${KILN_WERROR:-OFF}" >/dev/null
+  cmake --build --preset dev ${1:+--target "$@"}
+}
