@@ -2,10 +2,11 @@ find_package(benchmark REQUIRED)
 
 add_library(kiln_contest STATIC contest.cpp)
 target_link_libraries(kiln_contest PUBLIC kiln::kiln benchmark::benchmark fmt::fmt kiln_cuda_headers)
-kiln_embed(kiln_contest NAME benchmark_kernels BASE_DIR kernels FILES block_sum.cu saxpy.cu)
+file(GLOB kernels CONFIGURE_DEPENDS kernels/*)
+kiln_embed(kiln_contest NAME benchmark_kernels BASE_DIR kernels FILES ${kernels})
 target_include_directories(kiln_contest PUBLIC "${CMAKE_CURRENT_BINARY_DIR}/kiln_embed/kiln_contest")
 
-add_executable(kiln_benchmark launch.cpp compile.cpp)
+add_executable(kiln_benchmark launch.cpp compile.cpp cache.cpp)
 target_link_libraries(kiln_benchmark PRIVATE kiln_contest ${CMAKE_DL_LIBS})
 
 add_executable(kiln_overhead_benchmark overhead.cpp)

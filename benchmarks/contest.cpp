@@ -73,6 +73,7 @@ int main(int count, char** arguments) {
   if (benchmark::ReportUnrecognizedArguments(count, arguments)) {
     return 2;
   }
+  kiln::set_default_cache(kiln::Cache::none());  // Leaves the user's alone.
   kiln::bench::TableReporter table;
   benchmark::RunSpecifiedBenchmarks(&table);
   benchmark::Shutdown();

@@ -26,7 +26,11 @@ auto timed(std::string_view label, auto work) {
   const auto start = std::chrono::steady_clock::now();
   auto result = work();
   const kiln::Milliseconds taken = std::chrono::steady_clock::now() - start;
-  fmt::print("{:<32}{:8.1f} ms\n", label, taken.count());
+  std::string remark;
+  if constexpr (requires { result.origin(); }) {
+    remark = result.origin() == kiln::CacheOrigin::miss ? "" : ", from the cache";
+  }
+  fmt::print("{:<32}{:8.1f} ms{}\n", label, taken.count(), remark);
   return result;
 }
 

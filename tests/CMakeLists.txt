@@ -3,11 +3,11 @@ find_package(nlohmann_json 3.9 REQUIRED)
 include(GoogleTest)
 add_compile_options(-O0)  # Tests spend their time in NVRTC, so optimising them is time lost.
 
-add_library(kiln_testing STATIC helpers/testing.cpp)
+add_library(kiln_testing STATIC helpers/main.cpp helpers/testing.cpp)
 file(GLOB data CONFIGURE_DEPENDS data/*.*)
 kiln_embed(kiln_testing NAME data_files BASE_DIR data FILES ${data})
 target_include_directories(kiln_testing PUBLIC .)
-target_link_libraries(kiln_testing PUBLIC kiln::kiln GTest::gmock_main fmt::fmt kiln_cuda_headers)
+target_link_libraries(kiln_testing PUBLIC kiln::kiln GTest::gmock fmt::fmt kiln_cuda_headers)
 target_include_directories(kiln_testing SYSTEM PUBLIC "${KILN_CUDA_INCLUDE_DIR}/cccl")
 
 # A file's name says what it needs: *_gpu_test a GPU, *_fake_test the stand-in, *_test neither.
@@ -36,7 +36,7 @@ target_link_libraries(kiln_gpu_tests PRIVATE kiln_cudart)
 add_dependencies(kiln_gpu_tests kiln_exit_check)
 
 add_test(NAME Demo.CompilesLinksAndRunsIfItCan COMMAND kiln_demo)
-set_tests_properties(Demo.CompilesLinksAndRunsIfItCan PROPERTIES PASS_REGULAR_EXPRESSION
+set_tests_properties(Demo.CompilesLinksAndRunsIfItCan PROPERTIES ENVIRONMENT KILN_CACHE=off PASS_REGULAR_EXPRESSION
   "heat_step<float>\\(const float\\*, float\\*, int, float\\).*(launching needs a GPU| agrees with)")
 
 add_subdirectory(package)

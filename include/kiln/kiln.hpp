@@ -3,6 +3,8 @@
 #include "kiln/argument_list.hpp"
 #include "kiln/backend.hpp"
 #include "kiln/buffer.hpp"
+#include "kiln/cache.hpp"
+#include "kiln/cache_store.hpp"
 #include "kiln/copy.hpp"
 #include "kiln/device.hpp"
 #include "kiln/device_span.hpp"

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "kiln/backend.hpp"
+#include "kiln/cache.hpp"
 #include "kiln/detail/export.hpp"
 #include "kiln/detail/shared.hpp"
 #include "kiln/object_code.hpp"
@@ -28,6 +29,7 @@ struct LinkerOptions {
   /// By default nvJitLink, or the driver's linker where that is missing.
   std::optional<Backend> backend{};
   std::vector<std::string> extra{};  ///< Raw flags for nvJitLink, one an element.
+  std::optional<Cache> cache{};      ///< By default `default_cache()`.
 };
 
 namespace detail {

@@ -20,6 +20,11 @@ enum class CodeType : std::uint8_t { cubin, ptx, ltoir, fatbin, object, library 
 
 KILN_API std::string_view to_string(CodeType type) noexcept;
 
+/// Where a compile or link found its result. `miss` means that it did the work.
+enum class CacheOrigin : std::uint8_t { miss, memory, disk, remote };
+
+KILN_API std::string_view to_string(CacheOrigin origin) noexcept;
+
 namespace detail {
 struct CodeData;
 }
@@ -56,6 +61,9 @@ class KILN_API ObjectCode {
   const std::string& log() const noexcept;
   const std::vector<Diagnostic>& diagnostics() const noexcept;
 
+  /// No part of the value: it is not compared or saved.
+  CacheOrigin origin() const noexcept { return origin_; }
+
   /// Sorted by name. Empty for code from elsewhere that does not reveal its kernels.
   const std::vector<KernelInfo>& kernels() const noexcept;
   /// Finds a kernel by name expression, name or symbol; an overload, as "twin(float*)".
@@ -68,9 +76,11 @@ class KILN_API ObjectCode {
 
  private:
   friend detail::Access;
-  explicit ObjectCode(std::shared_ptr<const detail::CodeData> data) : state_{std::move(data)} {}
+  ObjectCode(std::shared_ptr<const detail::CodeData> data, CacheOrigin origin)
+      : state_{std::move(data)}, origin_{origin} {}
 
   detail::Shared<const detail::CodeData> state_;
+  CacheOrigin origin_;
 };
 
 }  // namespace kiln

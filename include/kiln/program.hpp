@@ -3,10 +3,12 @@
 #include <cstdint>
 #include <filesystem>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "kiln/backend.hpp"
+#include "kiln/cache.hpp"
 #include "kiln/detail/export.hpp"
 #include "kiln/detail/shared.hpp"
 #include "kiln/object_code.hpp"
@@ -35,6 +37,7 @@ struct ProgramOptions {
   int max_registers = 0;  ///< For each thread; 0 leaves it to the compiler.
   bool warnings_as_errors = false;
   std::vector<std::string> extra{};  ///< Raw flags for the back end, one an element.
+  std::optional<Cache> cache{};      ///< By default `default_cache()`.
 };
 
 namespace detail {

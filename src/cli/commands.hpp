@@ -43,6 +43,11 @@ struct InspectCommand {
   bool json = false;
 };
 
+struct CacheCommand {
+  std::string action;
+  bool json = false;
+};
+
 struct InfoCommand {
   bool json = false;
   bool include_path = false;
@@ -51,6 +56,7 @@ struct InfoCommand {
 Status run(const CompileCommand& command);
 Status run(const LinkCommand& command);
 Status run(const InspectCommand& command);
+Status run(const CacheCommand& command);
 Status run(const InfoCommand& command);
 
 }  // namespace kiln::cli

@@ -88,6 +88,11 @@ Status parse_and_run(int count, char** arguments) {
   add_command(app, "inspect", "Show kernels, parameters and resources", inspect, status)
       .add_option("FILE", inspect.files, "Code of any type")
       ->required();
+  CacheCommand cache;
+  add_command(app, "cache", "Show or empty the cache on disk", cache, status)
+      .add_option("ACTION", cache.action)
+      ->required()
+      ->check(CLI::IsMember({"stats", "clear"}));
   InfoCommand info;
   add_command(app, "info", "Show what was found where, and what is missing", info, status)
       .add_flag("--include-path", info.include_path, "Print only the folder of Kiln's headers");

@@ -39,20 +39,23 @@ Json describe(const fs::path& file, const ObjectCode& code) {
   for (const KernelInfo& kernel : code.kernels()) {
     kernels.push_back(describe(kernel));
   }
-  return {
-      {"file", file.native()}, {"ok", true},         {"type", to_string(code.type())},
-      {"arch", code.arch()},   {"kernels", kernels}, {"diagnostics", describe(code.diagnostics())}};
+  return {{"file", file.native()},
+          {"ok", true},
+          {"cache", to_string(code.origin())},
+          {"type", to_string(code.type())},
+          {"arch", code.arch()},
+          {"kernels", kernels},
+          {"diagnostics", describe(code.diagnostics())}};
 }
 
 Json describe(const fs::path& file, const Error& error) {
   const auto* const build = dynamic_cast<const BuildError*>(&error);
   const bool parsed = build != nullptr && !build->diagnostics().empty();
   const std::vector<Diagnostic> whole{{.file = file.native(), .message = error.what()}};
-  return {{"file", file.native()},
-          {"ok", false},
-          {"error", error.what()},
-          {"kernels", Json::array()},
-          {"diagnostics", describe(parsed ? build->diagnostics() : whole)}};
+  return {
+      {"file", file.native()},    {"ok", false},
+      {"cache", "miss"},          {"error", error.what()},
+      {"kernels", Json::array()}, {"diagnostics", describe(parsed ? build->diagnostics() : whole)}};
 }
 
 void print_text(const fs::path& file, const ObjectCode& code) {

@@ -35,7 +35,7 @@ struct CodeData {
   bool operator==(const CodeData&) const = default;
 };
 
-ObjectCode make_object_code(CodeData data);
+ObjectCode make_object_code(CodeData data, CacheOrigin origin = CacheOrigin::miss);
 
 inline const CodeData& data_of(const ObjectCode& code) { return *Access::state(code); }
 

@@ -28,9 +28,19 @@ CodeData read_bare_code(std::string_view bytes, std::string_view name) {
 
 }  // namespace
 
-ObjectCode detail::make_object_code(CodeData data) {
+ObjectCode detail::make_object_code(CodeData data, CacheOrigin origin) {
   sort_by_name(data.contents.kernels);
-  return Access::make<ObjectCode>(std::make_shared<const CodeData>(std::move(data)));
+  return Access::make<ObjectCode>(std::make_shared<const CodeData>(std::move(data)), origin);
+}
+
+std::string_view to_string(CacheOrigin origin) noexcept {
+  switch (origin) {
+    case CacheOrigin::memory: return "memory";
+    case CacheOrigin::disk: return "disk";
+    case CacheOrigin::remote: return "remote";
+    case CacheOrigin::miss: break;
+  }
+  return "miss";
 }
 
 std::string_view to_string(CodeType type) noexcept {

@@ -132,6 +132,18 @@ std::vector<std::string> ptx_definitions(std::string_view text) {
   return names;
 }
 
+std::vector<std::string> ptx_imports(std::string_view text) {
+  std::vector<std::string> names;
+  Tokens tokens{text};
+  for (std::string_view token = tokens.next(); !token.empty(); token = tokens.next()) {
+    if (token == ".extern" && tokens.next() == ".func") {
+      read_parameters(tokens);
+      names.emplace_back(tokens.next());
+    }
+  }
+  return names;
+}
+
 Contents read_ptx(std::string_view text) {
   Contents contents;
   Tokens tokens{text};

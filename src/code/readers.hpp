@@ -21,6 +21,9 @@ Contents read_fatbin(std::string_view bytes);
 std::vector<std::string> cubin_definitions(std::string_view bytes);
 std::vector<std::string> ptx_definitions(std::string_view text);
 
+/// The functions that PTX leaves to other code.
+std::vector<std::string> ptx_imports(std::string_view text);
+
 bool looks_like_ptx(std::string_view text);
 
 }  // namespace kiln::detail

@@ -1,24 +1,22 @@
 #pragma once
 
 #include <string>
-#include <vector>
 
 #include "code/code_data.hpp"
-#include "kiln/program.hpp"
+#include "compile/request.hpp"
+#include "compile/tracking/dependencies.hpp"
 
 namespace kiln::detail {
 
-/// All that decides what NVRTC makes, but for the files that it reads.
-struct CompileRequest {
-  std::string name;
-  std::string source;
-  Headers headers;
-  std::vector<std::string> flags;
-  std::vector<std::string> name_expressions;
-  CodeType type;
+struct Compilation {
+  CodeData code;
+  Dependencies dependencies;
+  std::string doubt;     ///< Why `dependencies` may not be all. Empty if they are.
+  bool names_its_files;  ///< Whether the code holds the path of a file of the program's.
 };
 
-/// Runs NVRTC, and learns every kernel's exact signature. Throws `CompileError`.
-CodeData compile_cpp(const CompileRequest& request);
+/// Runs NVRTC, and learns every kernel's exact signature. `seed` names anonymous namespaces. Throws
+/// `CompileError`.
+Compilation compile_cpp(const CompileRequest& request, const Roots& roots, const Digest& seed);
 
 }  // namespace kiln::detail

@@ -84,14 +84,41 @@ std::optional<Diagnostic> parse_line(std::string_view line) {
 
 }  // namespace
 
+std::vector<Message> parse_messages(std::string_view log) {
+  std::vector<Message> messages;
+  for (std::string_view previous; !log.empty();) {
+    const std::string_view line = take_until(log, '\n');
+    if (auto diagnostic = parse_line(line)) {
+      messages.push_back({std::move(*diagnostic)});
+    } else if (trim(line) == "^" && line.find('^') >= 2 && consume(previous, "  ") &&
+               !messages.empty()) {
+      messages.back().quoted = previous;
+      messages.back().column = line.find('^') - 2;
+    }
+    previous = line;
+  }
+  return messages;
+}
+
 std::vector<Diagnostic> parse_diagnostics(std::string_view log) {
   std::vector<Diagnostic> diagnostics;
-  while (!log.empty()) {
-    if (auto diagnostic = parse_line(take_until(log, '\n'))) {
-      diagnostics.push_back(std::move(*diagnostic));
-    }
+  for (Message& message : parse_messages(log)) {
+    diagnostics.push_back(std::move(message.diagnostic));
   }
   return diagnostics;
+}
+
+std::string without_messages(std::string_view log,
+                             const std::function<bool(std::string_view)>& is_unwanted) {
+  std::string kept;
+  // A remark on how to silence warnings follows the first, and goes with it.
+  for (bool dropping = false; !log.empty();) {
+    const std::string_view message = log.substr(0, std::min(log.size() - 1, log.find("\n\n")) + 2);
+    log.remove_prefix(message.size());
+    dropping = message.starts_with("Remark:") ? dropping : is_unwanted(message);
+    kept += dropping ? "" : message;
+  }
+  return kept;
 }
 
 }  // namespace kiln::detail

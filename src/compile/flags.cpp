@@ -138,19 +138,4 @@ Flags nvjitlink_flags(const LinkerOptions& options, CodeType type) {
   return flags;
 }
 
-std::vector<std::filesystem::path> include_paths_in(const Flags& flags) {
-  std::vector<std::filesystem::path> folders;
-  for (auto flag = flags.begin(); flag != flags.end(); ++flag) {
-    std::string_view folder = *flag;
-    if (folder == "-I" || folder == "--include-path") {
-      folder = std::next(flag) != flags.end() ? std::string_view{*++flag} : "";
-    } else if (!consume(folder, "-I=") && !consume(folder, "-I") &&
-               !consume(folder, "--include-path=")) {
-      continue;
-    }
-    folders.emplace_back(trim(folder));
-  }
-  return folders;
-}
-
 }  // namespace kiln::detail

@@ -14,7 +14,4 @@ std::vector<std::string> nvrtc_flags(const ProgramOptions& options, CodeType typ
 /// `options.kernels_used` must hold lowered names.
 std::vector<std::string> nvjitlink_flags(const LinkerOptions& options, CodeType type);
 
-/// The folders that `flags` add to the search for headers, in order.
-std::vector<std::filesystem::path> include_paths_in(const std::vector<std::string>& flags);
-
 }  // namespace kiln::detail

@@ -2,14 +2,18 @@
 
 #include <algorithm>
 
+#include "cache/tiers.hpp"
+#include "code/code_format.hpp"
 #include "code/demangle.hpp"
 #include "code/lookup.hpp"
 #include "code/readers.hpp"
+#include "compile/cache_key.hpp"
 #include "compile/diagnostics.hpp"
 #include "compile/flags.hpp"
 #include "compile/lazy_handle.hpp"
 #include "compile/link_job.hpp"
 #include "support/text.hpp"
+#include "toolkit/driver.hpp"
 #include "toolkit/nvjitlink.hpp"
 #include "toolkit/report.hpp"
 
@@ -113,6 +117,34 @@ std::shared_ptr<LinkJob> start(const Linker& linker, CodeType type) {
   return job;
 }
 
+CodeData run(const Linker& linker, CodeType type) {
+  const auto job = start(linker, type);
+  auto bytes = job->complete(type);
+  if (!bytes) {
+    fail_to_link(linker, type, job->log());
+  }
+  CodeData linked{type, linker.options().name, std::move(*bytes)};
+  linked.contents = read_contents(type, linked.bytes);
+  linked.log = demangle_within(job->log());
+  linked.diagnostics = parse_diagnostics(linked.log);
+  return linked;
+}
+
+Digest key_of(const Linker& linker, CodeType type) {
+  KeyWriter key{"link"};
+  key.add_all(linker.flags(type));
+  if (linker.backend() == Backend::driver) {
+    check_driver_can_link(linker.options());
+    key.add(driver().identity);
+  } else {
+    key.add(nvjitlink().identity);
+  }
+  for (const ObjectCode& input : linker.inputs()) {
+    key.add(to_string(input.type())).add_large(data_of(input).bytes);
+  }
+  return key.digest();
+}
+
 /// A cubin shows only its parameters' sizes, so the inputs know better.
 void carry_over(const std::vector<ObjectCode>& inputs, CodeData& linked) {
   std::vector<KernelInfo>& kernels = linked.contents.kernels;
@@ -151,17 +183,27 @@ Linker::Linker(std::vector<ObjectCode> inputs, LinkerOptions options)
 }
 
 ObjectCode Linker::link(CodeType type) const {
-  const auto job = start(*this, type);
-  auto bytes = job->complete(type);
-  if (!bytes) {
-    fail_to_link(*this, type, job->log());
+  // A log names the inputs, so a result that has one serves only inputs of the same names.
+  KeyWriter names{"names"};
+  for (const ObjectCode& input : inputs()) {
+    names.add(input.name());
   }
-  CodeData linked{type, options().name, std::move(*bytes)};
-  linked.contents = read_contents(type, linked.bytes);
-  linked.log = demangle_within(job->log());
-  linked.diagnostics = parse_diagnostics(linked.log);
+  CodeData linked;
+  const auto examine = [&](std::string_view variant) {
+    ByteReader reader{variant};
+    const bool same_names = reader.get<Digest>() == names.digest();
+    linked = decode_code(reader.get_string());
+    return Verdict{same_names || linked.log.empty() ? "" : "its warnings name other inputs"};
+  };
+  const auto make = [&] {
+    linked = run(*this, type);
+    return ByteWriter{}.put(names.digest()).put_string(encode_code(linked)).bytes();
+  };
+  const CacheOrigin origin =
+      tiers_of(options().cache)->obtain({key_of(*this, type), options().name, examine, make});
+  linked.name = options().name;
   carry_over(inputs(), linked);
-  return make_object_code(std::move(linked));
+  return make_object_code(std::move(linked), origin);
 }
 
 Backend Linker::backend() const {

@@ -3,10 +3,11 @@
 #include <algorithm>
 
 #include "code/readers.hpp"
-#include "compile/cpp_compiler.hpp"
+#include "compile/cached_compile.hpp"
 #include "compile/flags.hpp"
 #include "compile/lazy_handle.hpp"
 #include "compile/nvrtc_program.hpp"
+#include "compile/source/source_tree.hpp"
 #include "kiln/linker.hpp"
 #include "support/file.hpp"
 #include "support/text.hpp"
@@ -23,17 +24,6 @@ struct detail::ProgramState {
 };
 
 namespace {
-
-/// NVRTC takes C strings, and would compile the part before a NUL without a word.
-void check_text(std::string_view text, std::string_view name) {
-  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) {
-    fail("{} is UTF-16; save it as UTF-8", name);
-  }
-  if (const std::size_t at = text.find('\0'); at < text.find_last_not_of('\0') + 1) {
-    fail("{} is not source text: it has a NUL byte on line {}", name,
-         std::ranges::count(text.substr(0, at), '\n') + 1);
-  }
-}
 
 std::string clean_text(std::string_view text) {
   return std::string{without_byte_order_mark(text.substr(0, text.find('\0')))};
@@ -54,12 +44,15 @@ CompileRequest make_request(const ProgramState& program, CodeType type,
            expression);
     }
   }
-  return {program.options.name,
-          clean_text(program.source),
-          clean_headers(program.options.headers),
-          nvrtc_flags(program.options, type),
-          name_expressions,
-          type};
+  const ProgramOptions& options = program.options;
+  const bool has_line_info = options.line_info || options.debug ||
+                             std::ranges::any_of(options.extra, [](const std::string& flag) {
+                               return flag == "-G" || flag.ends_with("-lineinfo") ||
+                                      flag.ends_with("-line-info") ||
+                                      flag.ends_with("-device-debug");
+                             });
+  return {options.name,     program.source, options.headers, nvrtc_flags(options, type),
+          name_expressions, type,           has_line_info};
 }
 
 Linker linker_for_ptx(const ProgramState& program) {
@@ -75,7 +68,8 @@ Linker linker_for_ptx(const ProgramState& program) {
                  .line_info = options.line_info,
                  .debug = options.debug,
                  .max_registers = options.max_registers,
-                 .extra = options.extra}};
+                 .extra = options.extra,
+                 .cache = options.cache}};
 }
 
 ObjectCode compile_ptx(const ProgramState& program, CodeType type,
@@ -103,9 +97,9 @@ Program::Program(std::string source, SourceType type, ProgramOptions options)
   if (options.name.empty()) {
     options.name = type == SourceType::ptx ? "program.ptx" : "program.cu";
   }
-  check_text(source, options.name);
+  check_source_text(source, options.name);
   for (const auto& [name, text] : options.headers) {
-    check_text(text, name);
+    check_source_text(text, name);
   }
   state_->source = std::move(source);
   state_->type = type;
@@ -116,15 +110,16 @@ Program Program::from_file(const fs::path& path, ProgramOptions options) {
   if (options.name.empty()) {
     options.name = path.native();
   }
-  return Program{read_file(path), path.extension() == ".ptx" ? SourceType::ptx : SourceType::cpp,
+  return Program{read_file(path, max_source_size),
+                 path.extension() == ".ptx" ? SourceType::ptx : SourceType::cpp,
                  std::move(options)};
 }
 
 ObjectCode Program::compile(CodeType type, const std::vector<std::string>& name_expressions) const {
-  const ObjectCode code =
-      source_type() == SourceType::ptx
-          ? compile_ptx(*state_, type, name_expressions)
-          : make_object_code(compile_cpp(make_request(*state_, type, name_expressions)));
+  const ObjectCode code = source_type() == SourceType::ptx
+                              ? compile_ptx(*state_, type, name_expressions)
+                              : compile_cached(make_request(*state_, type, name_expressions),
+                                               *tiers_of(options().cache));
   if (options().warnings_as_errors &&
       std::ranges::count(code.diagnostics(), Severity::warning, &Diagnostic::severity) > 0) {
     throw CompileError{fmt::format("cannot compile {}, as warnings are errors", options().name),

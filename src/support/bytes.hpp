@@ -91,6 +91,7 @@ class ByteReader {
     return part;
   }
 
+  std::size_t remaining() const { return bytes_.size(); }
   bool done() const { return bytes_.empty(); }
 
  private:

@@ -129,6 +129,16 @@ void replace_file(const fs::path& path, std::string_view bytes) {
   }
 }
 
+void publish_file(const fs::path& path, std::string_view bytes) {
+  if (const int error = write_beside_and_rename(path, bytes); error != 0) {
+    fail_to("write", path, error);
+  }
+}
+
+bool is_unpublished(const fs::path& path) {
+  return path.filename().native().starts_with(".kiln-") && path.extension() == ".tmp";
+}
+
 std::vector<fs::path> list_folder(const fs::path& folder, std::string_view prefix) {
   std::vector<fs::path> paths;
   std::error_code error;

@@ -41,6 +41,11 @@ std::optional<std::string> try_read_file(const fs::path& path, std::size_t limit
 /// Readers see the old content or the new, never a part. Throws `FileError`.
 void replace_file(const fs::path& path, std::string_view bytes);
 
+/// The same, but it replaces whatever is at `path`, be that a link or a pipe.
+void publish_file(const fs::path& path, std::string_view bytes);
+/// Whether `path` is named as the file is that those two write first.
+bool is_unpublished(const fs::path& path);
+
 /// What `folder` holds with names that begin with `prefix`, sorted. Empty if it cannot be read.
 std::vector<fs::path> list_folder(const fs::path& folder, std::string_view prefix = {});
 

@@ -3,10 +3,34 @@
 #include <dlfcn.h>
 #include <link.h>
 
+#include <span>
+
+#include "support/bytes.hpp"
 #include "support/fail.hpp"
 #include "support/file.hpp"
 
 namespace kiln::detail {
+
+namespace {
+
+std::string_view build_id(const dl_phdr_info& library) {
+  for (const ElfW(Phdr) & segment : std::span{library.dlpi_phdr, library.dlpi_phnum}) {
+    std::string_view notes{std::bit_cast<const char*>(library.dlpi_addr + segment.p_vaddr),
+                           segment.p_type == PT_NOTE ? segment.p_memsz : 0};
+    while (notes.size() >= sizeof(ElfW(Nhdr))) {
+      const auto note = read_at<ElfW(Nhdr)>(notes, 0);
+      notes.remove_prefix(
+          std::min<std::size_t>(notes.size(), sizeof note + ((note.n_namesz + 3) & ~3U)));
+      if (note.n_type == NT_GNU_BUILD_ID) {
+        return notes.substr(0, note.n_descsz);
+      }
+      notes.remove_prefix(std::min<std::size_t>(notes.size(), (note.n_descsz + 3) & ~3U));
+    }
+  }
+  return {};
+}
+
+}  // namespace
 
 SharedLibrary::SharedLibrary(const fs::path& path)
     : handle_{::dlopen(path.c_str(), RTLD_LAZY | RTLD_LOCAL)}, path_{path} {
@@ -22,6 +46,24 @@ SharedLibrary::SharedLibrary(const fs::path& path)
 
 void* SharedLibrary::symbol(const std::string& name) const {
   return ::dlsym(handle_, name.c_str());
+}
+
+std::string SharedLibrary::identity() const {
+  struct Search {
+    const link_map* map = nullptr;
+    std::string_view id;
+  } search;
+  if (::dlinfo(handle_, RTLD_DI_LINKMAP, static_cast<void*>(&search.map)) == 0) {
+    ::dl_iterate_phdr(
+        [](dl_phdr_info* library, std::size_t /*size*/, void* data) {
+          Search& wanted = *static_cast<Search*>(data);
+          wanted.id = library->dlpi_addr == wanted.map->l_addr ? build_id(*library) : wanted.id;
+          return 0;
+        },
+        &search);
+  }
+  std::error_code ignored;
+  return search.id.empty() ? std::to_string(fs::file_size(path_, ignored)) : std::string{search.id};
 }
 
 fs::path own_library_path() {

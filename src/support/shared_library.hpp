@@ -13,6 +13,8 @@ class SharedLibrary {
 
   /// Null if there is no such symbol.
   void* symbol(const std::string& name) const;
+  /// What tells this build from any other, wherever it lies: its build ID, or else its size.
+  std::string identity() const;
   const std::filesystem::path& path() const { return path_; }
 
  private:

@@ -43,6 +43,7 @@ Driver Driver::load() {
   int number = 0;
   get_version(&number);
   loaded.version = CudaVersion::from_number(number);
+  loaded.identity = loaded.version.text() + loaded.library.identity();
   if (loaded.version.major < 12) {
     fail<ToolkitError>("The driver at {} is for CUDA {}. Update it to release 525 (12.0) or later.",
                        loaded.library.path().native(), loaded.version.text());

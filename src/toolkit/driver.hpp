@@ -93,6 +93,7 @@ using PFN_cuLibraryGetKernelCount_v12040 = CUresult (*)(unsigned*, CUlibrary);
 struct Driver {
   SharedLibrary library;
   CudaVersion version{};
+  std::string identity{};  ///< For the keys of the cache.
 
 #define KILN_DECLARE(name, since) PFN_##name##_v##since name = nullptr;
   KILN_DRIVER_FUNCTIONS(KILN_DECLARE)

@@ -27,6 +27,7 @@ CudaVersion find_version(const SharedLibrary& library) {
 NvJitLink open_nvjitlink(const fs::path& path) {
   NvJitLink linker{SharedLibrary{path}};
   linker.version = find_version(linker.library);
+  linker.identity = linker.version.text() + linker.library.identity();
 #define KILN_BIND(name) bind_function(linker.name, linker.symbol(#name), linker.library, #name);
   KILN_NVJITLINK_FUNCTIONS(KILN_BIND)
 #undef KILN_BIND

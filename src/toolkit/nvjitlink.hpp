@@ -25,6 +25,7 @@ namespace kiln::detail {
 struct NvJitLink {
   SharedLibrary library;
   CudaVersion version{};
+  std::string identity{};  ///< For the keys of the cache.
 
 #define KILN_DECLARE(name) decltype(&::name) name = nullptr;  // NOLINT(bugprone-macro-parentheses)
   KILN_NVJITLINK_FUNCTIONS(KILN_DECLARE)

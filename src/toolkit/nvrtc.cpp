@@ -29,6 +29,7 @@ Nvrtc open_nvrtc(const fs::path& path) {
   nvrtc.nvrtcGetNumSupportedArchs(&count);
   nvrtc.architectures.resize(static_cast<std::size_t>(count));
   nvrtc.nvrtcGetSupportedArchs(nvrtc.architectures.data());
+  nvrtc.identity = nvrtc.version.text() + nvrtc.library.identity();
   preload_builtins(nvrtc);
   return nvrtc;
 }

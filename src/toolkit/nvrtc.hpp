@@ -30,6 +30,7 @@ namespace kiln::detail {
 struct Nvrtc {
   SharedLibrary library;
   CudaVersion version{};
+  std::string identity{};            ///< For the keys of the cache.
   std::vector<int> architectures{};  ///< As in 90.
 
 #define KILN_DECLARE(name) decltype(&::name) name = nullptr;  // NOLINT(bugprone-macro-parentheses)

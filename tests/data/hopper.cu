@@ -1,7 +1,6 @@
 // Kernels that need sm_90.
 
 #include <cooperative_groups.h>
-#include <cuda_device_runtime_api.h>
 
 namespace cg = cooperative_groups;
 

@@ -4,6 +4,7 @@ function(run)
   execute_process(COMMAND ${ARGN} COMMAND_ERROR_IS_FATAL ANY)
 endfunction()
 
+set(ENV{KILN_CACHE} off)
 file(REMOVE_RECURSE "${WORK}")
 if(NOT SOURCE)
   run("${CMAKE_COMMAND}" --install "${BUILD}" --prefix "${WORK}/staged")

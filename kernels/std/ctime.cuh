@@ -1,0 +1,13 @@
+#pragma once
+
+#include <__kiln/cstddef>
+
+#define CLOCKS_PER_SEC 1000000L
+
+typedef long time_t;
+
+namespace std {
+// clang-format off
+__KILN_GLOBAL(clock) __KILN_GLOBAL(clock_t) __KILN_GLOBAL(time_t)
+// clang-format on
+}  // namespace std

@@ -1,0 +1,74 @@
+#include "kiln/cache.hpp"
+
+#include <mutex>
+
+#include "cache/settings.hpp"
+#include "cache/tiers.hpp"
+#include "support/immortal.hpp"
+
+namespace kiln {
+
+using namespace detail;
+
+namespace {
+
+struct Default {
+  std::mutex mutex;
+  std::optional<Cache> cache;
+
+  /// Each holds the cache under a count of its own, so that threads share none. Null until used.
+  struct alignas(64) Lane {
+    std::mutex mutex;
+    std::shared_ptr<Tiers> tiers;
+  };
+  std::array<Lane, lane_count> lanes;
+};
+
+}  // namespace
+
+Cache::Cache(const CacheOptions& options) : state_{std::make_shared<Tiers>(options)} {}
+
+Cache Cache::none() { return Cache{{.max_size = 0, .max_memory = 0}}; }
+
+CacheCounters Cache::counters() const { return state_->counters(); }
+
+CacheUsage Cache::usage() const { return state_->usage(); }
+
+void Cache::clear() const { state_->clear(); }
+
+Cache default_cache() {
+  Default& current = immortal<Default>();
+  const std::scoped_lock lock{current.mutex};
+  if (!current.cache) {
+    current.cache = is_cache_on() ? Cache{} : Cache::none();
+  }
+  return *current.cache;
+}
+
+void set_default_cache(const Cache& cache) {
+  std::optional<Cache> former = cache;
+  Default& current = immortal<Default>();
+  {
+    const std::scoped_lock lock{current.mutex};
+    current.cache.swap(former);
+  }
+  for (Default::Lane& lane : current.lanes) {
+    const std::scoped_lock lock{lane.mutex};
+    lane.tiers.reset();
+  }
+}
+
+std::shared_ptr<Tiers> detail::tiers_of(const std::optional<Cache>& cache) {
+  if (cache) {
+    return {std::shared_ptr<void>{}, &*Access::state(*cache)};
+  }
+  Default::Lane& lane = immortal<Default>().lanes[thread_lane()];
+  const std::scoped_lock lock{lane.mutex};
+  if (!lane.tiers) {
+    const auto holder = std::make_shared<Cache>(default_cache());
+    lane.tiers = {holder, &*Access::state(*holder)};
+  }
+  return lane.tiers;
+}
+
+}  // namespace kiln

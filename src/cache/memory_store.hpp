@@ -1,0 +1,49 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstdint>
+#include <mutex>
+#include <set>
+#include <unordered_map>
+
+#include "kiln/cache_store.hpp"
+#include "support/lanes.hpp"
+
+namespace kiln::detail {
+
+/// Holds up to a number of bytes, and drops what was used longest ago.
+class MemoryStore final : public CacheStore {
+ public:
+  explicit MemoryStore(std::size_t capacity) : capacity_{capacity} {}
+
+  std::optional<std::string> load(const std::string& key) override;
+  void store(const std::string& key, std::string_view value) override;
+  std::optional<Lease> try_lease(const std::string& key) override;
+  void clear();
+
+ private:
+  struct Entry {
+    std::string value;
+    std::atomic<std::uint64_t> last_use;
+  };
+
+  /// A reader locks one of these and a writer all, so readers share no cache line that they write.
+  struct alignas(64) Gate {
+    std::mutex mutex;
+  };
+
+  std::array<std::unique_lock<std::mutex>, lane_count> lock_all();
+  void evict();
+
+  std::size_t capacity_;
+  std::array<Gate, lane_count> gates_;
+  std::unordered_map<std::string, Entry> entries_;
+  std::size_t size_ = 0;
+  std::uint64_t clock_ = 0;  ///< Moves only with writes, which is all that eviction can tell apart.
+
+  std::mutex leases_mutex_;
+  std::set<std::string> leased_;
+};
+
+}  // namespace kiln::detail

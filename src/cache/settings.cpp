@@ -1,0 +1,89 @@
+#include "cache/settings.hpp"
+
+#include <algorithm>
+#include <cctype>
+#include <charconv>
+
+#include "support/environment.hpp"
+#include "support/file_status.hpp"
+#include "support/log.hpp"
+#include "support/text.hpp"
+
+namespace kiln::detail {
+namespace {
+
+constexpr std::uint64_t default_max_size = std::uint64_t{2} << 30;
+
+std::string lower_case(std::string_view text) {
+  std::string result{trim(text)};
+  std::ranges::transform(result, result.begin(), [](unsigned char c) { return std::tolower(c); });
+  return result;
+}
+
+/// Reads "4096", "500M", "1.5 GB" or "2GiB", all in powers of 1024.
+std::optional<std::uint64_t> parse_size(const std::string& text) {
+  double size = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), size);
+  std::string_view unit = trim(end);
+  if (const std::size_t power = std::string_view{"kmgt"}.find(unit.substr(0, 1));
+      !unit.empty() && power != std::string_view::npos) {
+    size *= static_cast<double>(std::uint64_t{1024} << (10 * power));
+    unit.remove_prefix(unit.substr(1) == "ib" ? 2 : 1);
+  }
+  const bool valid =
+      error == std::errc{} && (unit.empty() || unit == "b") && size >= 0 && size < 0x1p62;
+  return valid ? std::optional{static_cast<std::uint64_t>(size)} : std::nullopt;
+}
+
+std::uint64_t max_size_from_environment() {
+  const auto text = environment("KILN_CACHE_MAX_SIZE");
+  const auto size = text ? parse_size(lower_case(*text)) : default_max_size;
+  if (text && !size) {
+    log(LogLevel::warning, "KILN_CACHE_MAX_SIZE is \"{}\", not a size such as 500M; using 2G",
+        *text);
+  }
+  return size.value_or(default_max_size);
+}
+
+fs::path temporary_folder() {
+  return fs::path{environment("TMPDIR").value_or("/tmp")} / fmt::format("kiln-{}", user_id());
+}
+
+fs::path default_folder() {
+  // The XDG specification says to ignore a relative path.
+  if (const auto base = environment("XDG_CACHE_HOME"); base && base->starts_with('/')) {
+    return fs::path{*base} / "kiln";
+  }
+  const auto home = environment("HOME");
+  return home ? fs::path{*home} / ".cache/kiln" : temporary_folder();
+}
+
+}  // namespace
+
+bool is_cache_on() {
+  const std::string value = lower_case(environment("KILN_CACHE").value_or("on"));
+  const bool off = value == "off" || value == "0" || value == "false" || value == "no";
+  if (!off && value != "on" && value != "1" && value != "true" && value != "yes") {
+    log(LogLevel::warning, "KILN_CACHE is \"{}\", not on or off; a folder goes in KILN_CACHE_DIR",
+        value);
+  }
+  return !off;
+}
+
+std::shared_ptr<DiskStore> open_disk_store(const CacheOptions& options) {
+  const std::uint64_t capacity = options.max_size ? *options.max_size : max_size_from_environment();
+  if (capacity == 0) {
+    return nullptr;
+  }
+  const fs::path named = options.directory.empty()
+                             ? fs::path{environment("KILN_CACHE_DIR").value_or("")}
+                             : options.directory;
+  return std::make_shared<DiskStore>(named.empty() ? default_folder() : named, capacity,
+                                     named.empty());
+}
+
+std::shared_ptr<DiskStore> open_temporary_store() {
+  return std::make_shared<DiskStore>(temporary_folder(), default_max_size / 8, true);
+}
+
+}  // namespace kiln::detail

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <memory>
+
+#include "cache/disk_store.hpp"
+
+// The cache's defaults, from the environment. A bad value costs a warning, never a compile.
+namespace kiln::detail {
+
+bool is_cache_on();
+/// Null if `options` or the environment want no disk.
+std::shared_ptr<DiskStore> open_disk_store(const CacheOptions& options);
+/// For source files that have no cache to go to.
+std::shared_ptr<DiskStore> open_temporary_store();
+
+}  // namespace kiln::detail

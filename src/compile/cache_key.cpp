@@ -1,0 +1,28 @@
+#include "compile/cache_key.hpp"
+
+#include "embedded_kernels.hpp"
+#include "kiln/version.hpp"
+
+namespace kiln::detail {
+namespace {
+
+/// Raise it whenever the same request comes to give another result, or another layout of variant.
+constexpr std::uint32_t revision = 1;
+
+Digest own_identity() {
+  ByteWriter writer;
+  writer.put(revision).put_string(version());
+  for (const auto& [name, text] : embedded_kernels()) {
+    writer.put_string(name).put(hash(text));
+  }
+  return hash(writer.bytes());
+}
+
+}  // namespace
+
+KeyWriter::KeyWriter(std::string_view purpose) {
+  static const Digest identity = own_identity();
+  writer_.put(identity).put_string(purpose);
+}
+
+}  // namespace kiln::detail

@@ -1,0 +1,153 @@
+// A variant is: the digest of where it was compiled if its code shows that, and else zero; the
+// folders of its roots; its dependencies; and its saved code.
+
+#include "compile/cached_compile.hpp"
+
+#include <algorithm>
+
+#include "code/code_format.hpp"
+#include "compile/cache_key.hpp"
+#include "compile/cpp_compiler.hpp"
+#include "compile/diagnostics.hpp"
+#include "compile/tracking/dependencies.hpp"
+#include "support/log.hpp"
+#include "support/text.hpp"
+#include "toolkit/nvrtc.hpp"
+
+namespace kiln::detail {
+namespace {
+
+/// It leaves out every folder, so that a hit does not depend on where the checkout or toolkit lies.
+Digest key_of(const CompileRequest& request) {
+  KeyWriter key{"compile"};
+  key.add(nvrtc().identity).add(to_string(request.type)).add(file_name(request.name));
+  key.add_large(request.source)
+      .add_all(without_folders(request.flags))
+      .add_all(request.name_expressions);
+  for (const auto& [name, text] : request.headers) {
+    key.add(name).add_large(text);
+  }
+  return key.digest();
+}
+
+Digest location_of(const CompileRequest& request, const Roots& roots) {
+  std::error_code ignored;
+  KeyWriter key{"location"};
+  key.add_all(roots.folders()).add(request.has_line_info ? fs::current_path(ignored).native() : "");
+  for (const auto& [name, path] : request.debug_paths) {
+    key.add(path);
+  }
+  return key.digest();
+}
+
+/// Has line information point to a copy of each text that is not on disk under its own name.
+void keep_for_debuggers(CompileRequest& request, Tiers& cache) {
+  const auto keep = [&](const std::string& name, const std::string& text) {
+    if (contains(name, "\"") || try_read_file(name) != text) {
+      const std::string plain = replace_all(file_name(name), "\"", "'");
+      if (const auto path = cache.store_source(plain.empty() ? "source" : plain, text)) {
+        request.debug_paths.emplace(name, *path);
+      }
+    }
+  };
+  keep(request.name, request.source);
+  for (const auto& [name, text] : request.headers) {
+    keep(name, text);
+  }
+}
+
+/// Renames the files in a log that was made in other folders.
+std::string relocated(std::string_view log, const std::vector<Place>& files,
+                      const std::vector<std::string>& former, const Roots& roots) {
+  std::map<std::string, std::string, std::greater<>> renames;  // A name before any that starts it.
+  for (const Place& file : files) {
+    if (std::string name = join_path(former.at(file.root), file.path); contains(log, name)) {
+      renames.emplace(std::move(name), roots.path_of(file));
+    }
+  }
+  std::string text;
+  while (!log.empty()) {
+    const bool may_start =
+        text.empty() || text.ends_with('\n') || text.ends_with(" of ") || text.ends_with("   ");
+    const auto rename = std::ranges::find_if(
+        renames, [&](const auto& each) { return may_start && log.starts_with(each.first); });
+    text += rename != renames.end() ? std::string_view{rename->second} : log.substr(0, 1);
+    log.remove_prefix(rename != renames.end() ? rename->first.size() : 1);
+  }
+  return text;
+}
+
+Verdict examine(std::string_view variant, const CompileRequest& request, const Roots& roots,
+                CodeData& code) {
+  ByteReader reader{variant};
+  if (const auto location = reader.get<Digest>();
+      location != Digest{} && location != location_of(request, roots)) {
+    return {"it was compiled in another folder, and its code names that"};
+  }
+  std::vector<std::string> folders(roots.folders().size());
+  std::ranges::generate(folders, [&] { return std::string{reader.get_string()}; });
+  const std::string_view dependencies = reader.get_string();
+  DependencyCheck check;
+  try {
+    check = check_dependencies(dependencies, roots);
+  } catch (const FileError& error) {
+    check.objection = error.what();
+  }
+  if (!check.objection.empty()) {
+    return {std::move(check.objection)};
+  }
+
+  code = decode_code(reader.get_string());
+  code.name = request.name;
+  if (!code.log.empty() && folders != roots.folders()) {
+    std::vector<Place> files = places_read(dependencies);
+    files.push_back({Roots::program_folder, std::string{file_name(request.name)}});
+    code.log = relocated(code.log, files, folders, roots);
+    code.diagnostics = parse_diagnostics(code.log);
+  }
+  Verdict verdict;
+  if (!check.restamped.empty()) {
+    verdict.refreshed.append(variant.begin(), dependencies.begin())
+        .append(check.restamped)
+        .append(dependencies.end(), variant.end());
+  }
+  return verdict;
+}
+
+std::string encode_variant(const Compilation& result, const CompileRequest& request,
+                           const Roots& roots) {
+  ByteWriter writer;
+  writer.put(result.names_its_files ? location_of(request, roots) : Digest{});
+  for (const std::string& folder : roots.folders()) {
+    writer.put_string(folder);
+  }
+  writer.put_string(encode_dependencies(result.dependencies, roots));
+  return writer.put_string(encode_code(result.code)).bytes();
+}
+
+}  // namespace
+
+ObjectCode compile_cached(CompileRequest request, Tiers& cache) {
+  if (request.has_line_info) {
+    keep_for_debuggers(request, cache);
+  }
+  const Roots roots{request.name, request.flags};
+  const Digest key = key_of(request);
+  CodeData code;
+  const auto make = [&]() -> std::optional<std::string> {
+    Compilation result = compile_cpp(request, roots, key);
+    auto variant =
+        result.doubt.empty() ? std::optional{encode_variant(result, request, roots)} : std::nullopt;
+    if (!variant) {
+      log(LogLevel::info, "{} is not kept in the cache: {}", request.name, result.doubt);
+    }
+    code = std::move(result.code);
+    return variant;
+  };
+  const CacheOrigin origin = cache.obtain(
+      {key, request.name,
+       [&](std::string_view variant) { return examine(variant, request, roots, code); }, make});
+  return make_object_code(std::move(code), origin);
+}
+
+}  // namespace kiln::detail

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "compile/signatures/declaration.hpp"
+#include "compile/source/source_tree.hpp"
+
+namespace kiln::detail {
+
+/// The kernels that a program defines in plain sight, in its source and in its own headers.
+std::vector<KernelDeclaration> scan_program(const SourceTree& tree);
+
+/// The kernels in text that has been preprocessed.
+std::vector<KernelDeclaration> scan_preprocessed(std::string_view text);
+
+}  // namespace kiln::detail

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <string_view>
+
+namespace kiln::detail {
+
+/// Splits C++ that has not been preprocessed. A token is a word or number, a literal, a whole
+/// directive from its `#` on, `::`, or any other single character. It never fails.
+class Lexer {
+ public:
+  explicit Lexer(std::string_view text) : rest_{text} {}
+
+  /// Reads the tokens inside a directive.
+  static Lexer within(std::string_view directive);
+
+  /// Empty at the end.
+  std::string_view next();
+
+  /// What has not been read, from the next token on.
+  std::string_view rest();
+
+ private:
+  void skip_blanks(bool within_line);
+  void skip_token();
+  void skip_quoted(char quote);
+  void skip_raw_string();
+  void skip_line_comment();
+
+  std::string_view rest_;
+  bool at_line_start_ = true;
+};
+
+inline bool is_directive(std::string_view token) { return token.size() > 1 && token[0] == '#'; }
+
+/// What follows `#include`, to the directive's end. Empty for any other token.
+std::string_view include_operand(std::string_view token);
+
+/// Visits each token of `text` and of its directives, but for the names of headers.
+template <class Visit>
+void for_each_token(std::string_view text, Visit visit) {
+  Lexer lexer{text};
+  for (std::string_view token = lexer.next(); !token.empty(); token = lexer.next()) {
+    if (!is_directive(token)) {
+      visit(token);
+    } else if (!include_operand(token).starts_with('<')) {
+      Lexer inner = Lexer::within(token);
+      for (std::string_view word = inner.next(); !word.empty(); word = inner.next()) {
+        visit(word);
+      }
+    }
+  }
+}
+
+}  // namespace kiln::detail

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+// NVRTC has no -E, -M or -H. Its front end does write a listing of every line that it reads, with
+// macros expanded, when given the undocumented flag below.
+namespace kiln::detail {
+
+inline constexpr std::string_view listing_flag = "-Xcudafe=--list=";
+
+/// One reading of a file by the compiler.
+struct Visit {
+  struct Line {
+    std::string_view text;
+    bool is_skipped = false;
+    std::string_view expansion{};    ///< Of the logical line that ends here, if it had one.
+    std::unique_ptr<Visit> child{};  ///< The file that it includes.
+  };
+
+  std::string_view path;
+  std::vector<Visit> leading{};  ///< Files that flags included before its first line.
+  std::vector<Line> lines{};
+  bool is_complete = false;  ///< False if an error cut it short.
+};
+
+/// The visit to the program, without NVRTC's own files. Nothing unless the listing has the form
+/// that Kiln knows, which must show at least NVRTC's built-in header.
+std::optional<Visit> read_listing(std::string_view listing);
+
+/// The program's own code as the compiler saw it: without directives, skipped groups, the
+/// toolkit's headers or Kiln's additions.
+std::string preprocessed_text(std::string_view listing);
+
+}  // namespace kiln::detail

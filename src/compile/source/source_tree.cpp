@@ -1,0 +1,96 @@
+#include "compile/source/source_tree.hpp"
+
+#include <algorithm>
+
+#include "compile/source/lexer.hpp"
+#include "support/fail.hpp"
+#include "support/file_status.hpp"
+#include "support/text.hpp"
+
+namespace kiln::detail {
+namespace {
+
+void check_size(std::size_t size, std::string_view name) {
+  if (size > max_source_size) {
+    fail("{} has {} bytes, but the limit for a source or header is {} MiB", name, size,
+         max_source_size >> 20);
+  }
+}
+
+}  // namespace
+
+void check_source_text(std::string_view text, std::string_view name) {
+  check_size(text.size(), name);
+  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) {
+    fail("{} is UTF-16; save it as UTF-8", name);
+  }
+  // NVRTC takes C strings, and would compile the part before a NUL without a word.
+  if (const std::size_t at = text.find('\0'); at < text.find_last_not_of('\0') + 1) {
+    fail("{} is not source text: it has a NUL byte on line {}", name,
+         std::ranges::count(text.substr(0, at), '\n') + 1);
+  }
+}
+
+SourceTree::SourceTree(const CompileRequest& request, const Roots& roots)
+    : headers_{request.headers}, roots_{roots} {
+  add({request.name, {Roots::program_folder, std::string{file_name(request.name)}}, true},
+      request.source, "", 0);
+  for (const Include& include : pre_includes(request.flags)) {
+    follow(include, {});
+  }
+}
+
+const SourceFile* SourceTree::follow(const Include& include, const Place& includer, int depth) {
+  if (const auto header = headers_.find(include.name); header != headers_.end()) {
+    return add({include.name, {Roots::working_folder, include.name}, true}, header->second,
+               "memory:" + include.name, depth + 1);
+  }
+  for (const Place& place : roots_.candidates(include, includer)) {
+    const std::string path = roots_.path_of(place);
+    const auto stamp = stamp_of(path);
+    if (!stamp) {
+      continue;
+    }
+    if (roots_.is_toolkits(place.root)) {
+      return nullptr;
+    }
+    const std::string identity = real_path(path);
+    if (const auto known = by_identity_.find(identity); known != by_identity_.end()) {
+      return known->second;
+    }
+    check_size(stamp->size, path);
+    const auto text = try_read_file(path, max_source_size);
+    return text ? add({path, place}, *text, identity, depth + 1) : nullptr;
+  }
+  return nullptr;
+}
+
+const SourceFile* SourceTree::add(SourceFile file, std::string_view text,
+                                  const std::string& identity, int depth) {
+  const auto [slot, fresh] = by_identity_.emplace(identity, nullptr);
+  if (!fresh) {
+    return slot->second;
+  }
+  if (depth > max_include_depth) {
+    fail("{} is included through more than {} other files, which is the limit", file.name,
+         max_include_depth);
+  }
+  file.digest = hash(text);
+  file.text = without_byte_order_mark(text);
+  file.had_byte_order_mark = file.text.size() != text.size();
+  file.text.resize(file.text.find_last_not_of('\0') + 1);
+  SourceFile& added = files_.emplace_back(std::move(file));
+  slot->second = &added;
+
+  Lexer lexer{added.text};
+  for (std::string_view token = lexer.next(); !token.empty(); token = lexer.next()) {
+    if (const auto include = parse_header_name(include_operand(token))) {
+      if (const SourceFile* const target = follow(*include, added.place, depth)) {
+        added.links.emplace(*include, target);
+      }
+    }
+  }
+  return &added;
+}
+
+}  // namespace kiln::detail

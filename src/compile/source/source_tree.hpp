@@ -1,0 +1,52 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include <optional>
+#include <string>
+
+#include "compile/request.hpp"
+#include "compile/source/includes.hpp"
+#include "support/hash.hpp"
+
+namespace kiln::detail {
+
+inline constexpr std::size_t max_source_size = std::size_t{64} << 20;
+inline constexpr int max_include_depth = 256;
+
+/// Throws `ArgumentError` unless `text` is something that NVRTC would read whole.
+void check_source_text(std::string_view text, std::string_view name);
+
+struct SourceFile {
+  std::string name;  ///< As messages give it.
+  Place place;
+  bool in_memory = false;
+  std::string text{};  ///< Without any byte-order mark.
+  bool had_byte_order_mark = false;
+  Digest digest{};  ///< Of the file as it was read.
+  /// Where its includes lead, unless to the toolkit or nowhere.
+  std::map<Include, const SourceFile*> links{};
+};
+
+/// A program's own files, as far as its includes name them in plain sight, active or not.
+class SourceTree {
+ public:
+  SourceTree(const CompileRequest& request, const Roots& roots);
+
+  /// The program itself comes first.
+  const std::deque<SourceFile>& files() const { return files_; }
+
+  /// Adds what `include` leads to, which a macro may have spelled. Null unless it is the program's.
+  const SourceFile* follow(const Include& include, const Place& includer, int depth = 0);
+
+ private:
+  const SourceFile* add(SourceFile file, std::string_view text, const std::string& identity,
+                        int depth);
+
+  const Headers& headers_;
+  const Roots& roots_;
+  std::deque<SourceFile> files_;
+  std::map<std::string, const SourceFile*> by_identity_;
+};
+
+}  // namespace kiln::detail

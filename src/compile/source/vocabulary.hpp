@@ -1,0 +1,34 @@
+#pragma once
+
+#include <functional>
+#include <set>
+#include <string>
+#include <string_view>
+
+namespace kiln::detail {
+
+/// The names that a program mentions, which decide what it is given unasked.
+class Vocabulary {
+ public:
+  using Names = std::set<std::string, std::less<>>;
+
+  void add(std::string_view text);
+
+  /// Whether it mentions `name`, and does not declare a type of that name itself.
+  bool needs(std::string_view name) const { return words_.contains(name) && !declares(name); }
+  bool declares(std::string_view name) const { return own_types_.contains(name); }
+  /// What follows `std::`.
+  const Names& from_std() const { return from_std_; }
+  bool uses_namespace_std() const { return uses_namespace_std_; }
+  /// As code does that has been adapted to a compiler with no standard library.
+  bool opens_namespace_std() const { return opens_namespace_std_; }
+
+ private:
+  Names words_;
+  Names own_types_;
+  Names from_std_;
+  bool uses_namespace_std_ = false;
+  bool opens_namespace_std_ = false;
+};
+
+}  // namespace kiln::detail

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+
+#include "compile/source/includes.hpp"
+#include "support/bytes.hpp"
+#include "support/file_status.hpp"
+#include "support/hash.hpp"
+
+namespace kiln::detail {
+
+/// What must stay true of a place for a compile's result to stand.
+struct Dependency {
+  enum class Kind : std::uint8_t { absent, present, content };
+
+  Kind kind = Kind::absent;
+  Digest digest{};
+  Stamp stamp{};  ///< While the file has this stamp, it need not be read. Zero if it must be.
+};
+
+using Dependencies = std::map<Place, Dependency>;
+
+/// A file's content, with what vouches for it.
+struct FileReading {
+  std::string text;
+  Dependency dependency;
+};
+
+std::optional<FileReading> read_dependency(const std::string& path);
+
+std::string encode_dependencies(const Dependencies& dependencies, const Roots& roots);
+
+struct DependencyCheck {
+  std::string objection{};  ///< Empty if all hold.
+  /// The encoding with new stamps, if any file had to be read and now has one.
+  std::string restamped{};
+};
+
+DependencyCheck check_dependencies(std::string_view encoded, const Roots& roots);
+
+/// The places whose content the encoding covers.
+std::vector<Place> places_read(std::string_view encoded);
+
+}  // namespace kiln::detail

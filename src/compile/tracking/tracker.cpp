@@ -1,0 +1,388 @@
+#include "compile/tracking/tracker.hpp"
+
+#include <algorithm>
+#include <span>
+#include <utility>
+
+#include "compile/source/lexer.hpp"
+#include "compile/source/stand_ins.hpp"
+#include "support/text.hpp"
+
+namespace kiln::detail {
+namespace {
+
+using Kind = Dependency::Kind;
+
+std::string_view without_line_end(std::string_view line) {
+  return line.substr(0, line.find_last_not_of('\r') + 1);
+}
+
+bool is_listed_as(std::string_view text, const Visit& visit) {
+  for (const Visit::Line& line : visit.lines) {
+    if (without_line_end(take_until(text, '\n')) != without_line_end(line.text)) {
+      return false;
+    }
+  }
+  return text.empty() || !visit.is_complete;
+}
+
+bool mentions_the_clock(std::string_view text) {
+  return contains(text, "__TIME__") || contains(text, "__DATE__") ||
+         contains(text, "__TIMESTAMP__");
+}
+
+/// Calls `visit(directive, first line, last line)`, counting lines from 0.
+template <class Visitor>
+void for_each_directive(std::string_view text, Visitor visit) {
+  Lexer lexer{text};
+  auto counted = text.begin();
+  std::size_t line = 0;
+  const auto line_at = [&](std::string_view::iterator position) {
+    return line +=
+           static_cast<std::size_t>(std::count(std::exchange(counted, position), position, '\n'));
+  };
+  for (std::string_view token = lexer.next(); !token.empty(); token = lexer.next()) {
+    if (is_directive(token)) {
+      const std::size_t first = line_at(token.begin());
+      visit(token, first, line_at(token.end()));
+    }
+  }
+}
+
+}  // namespace
+
+/// The walk through one listing.
+class Tracker::Run {
+ public:
+  Run(Tracker& tracker, const NvrtcInput& input) : tracker_{tracker}, input_{input} {
+    tests_.add_flags(input.flags);
+  }
+
+  std::vector<Sighting> walk_program(const Visit& top) {
+    const SourceFile& program = tracker_.tree_.files().front();
+    const std::vector<Include> includes = pre_includes(input_.flags);
+    auto child = top.leading.begin();
+    for (const Include& include : includes) {
+      const bool entered =
+          child != top.leading.end() && file_name(child->path) == file_name(include.name);
+      follow(include, {{}, nullptr}, entered ? &*child++ : nullptr, false);
+    }
+    if (child != top.leading.end()) {
+      tracker_.raise_doubt(fmt::format("it is not clear what included {}", child->path));
+    }
+    walk(input_.source, {program.place, &program}, top);
+    record_tests();
+    for (const auto& [place, identity] : passed_over_) {
+      if (!entered_.contains(identity) && top.is_complete) {
+        tracker_.raise_doubt(roots().path_of(place) + " appeared during the compile");
+      }
+    }
+    return std::move(sightings_);
+  }
+
+ private:
+  struct Includer {
+    Place place;
+    const SourceFile* file;  ///< Null unless it is one of the tree's.
+  };
+
+  const Roots& roots() const { return tracker_.roots_; }
+
+  const SourceFile* own_file(const Place& place) const {
+    const auto& files = tracker_.tree_.files();
+    const auto found = std::ranges::find(files, place, &SourceFile::place);
+    return found != files.end() ? &*found : nullptr;
+  }
+
+  void walk(std::string_view text, const Includer& file, const Visit& visit) {
+    const bool is_own =
+        !roots().is_toolkits(file.place.root) && !file.place.path.starts_with(stand_in_prefix);
+    if (is_own) {
+      note_own_file(file, visit);
+    }
+    std::size_t followed = 0;
+    for_each_directive(text, [&](std::string_view directive, std::size_t first, std::size_t last) {
+      if (last >= visit.lines.size()) {
+        return;
+      }
+      Lexer words = Lexer::within(directive);
+      const std::string_view keyword = words.next();
+      if (!visit.lines[first].is_skipped || keyword == "elif") {
+        tests_.add(directive, file.place);
+      }
+      if (!visit.lines[first].is_skipped && (keyword == "include" || keyword == "include_next")) {
+        const auto lines = std::span{visit.lines}.subspan(first, last + 1 - first);
+        followed += follow_directive(words.rest(), lines, file, keyword != "include") ? 1U : 0U;
+      }
+    });
+    if (std::cmp_not_equal(followed,
+                           std::ranges::count_if(visit.lines, [](const Visit::Line& line) {
+                             return line.child != nullptr;
+                           }))) {
+      tracker_.raise_doubt(fmt::format("not all that {} includes could be followed", visit.path));
+    }
+  }
+
+  void note_own_file(const Includer& file, const Visit& visit) {
+    tracker_.own_files_.insert(file.place);
+    const std::string quoted_end = std::string{file_name(file.place.path)} + "\"";
+    for (const Visit::Line& line : visit.lines) {
+      if (!line.is_skipped && mentions_the_clock(line.text)) {
+        tracker_.raise_doubt(fmt::format("{} uses the date or time", visit.path));
+      }
+      if (contains(line.expansion, quoted_end) || contains(line.text, "source_location") ||
+          contains(line.text, "__builtin_FILE")) {
+        tracker_.self_naming_.emplace(file_name(file.place.path));
+      }
+    }
+  }
+
+  /// Whether the compiler entered a file for it.
+  bool follow_directive(std::string_view operand, std::span<const Visit::Line> lines,
+                        const Includer& file, bool is_next) {
+    auto include = parse_header_name(operand);
+    const Visit* child = nullptr;
+    for (const Visit::Line& line : lines) {
+      child = line.child ? line.child.get() : child;
+      if (!include) {
+        std::string_view expanded = line.expansion;
+        expanded.remove_prefix(std::min(expanded.size(), expanded.find_first_of("\"<")));
+        include = parse_header_name(expanded);
+      }
+    }
+    if (include) {
+      follow(*include, file, child, is_next);
+    }
+    return include && child != nullptr;
+  }
+
+  void follow(const Include& include, const Includer& includer, const Visit* child, bool is_next) {
+    const auto held = input_.headers.find(include.name);
+    if (held == input_.headers.end()) {
+      follow_to_disk(include, includer, child, is_next);
+      return;
+    }
+    Includer next{{Roots::working_folder, include.name}, nullptr};
+    if (const auto copy = input_.copies.find(include.name); copy != input_.copies.end()) {
+      next = {copy->second->place, copy->second};
+      follow_to_copy(include, includer, *copy->second);
+    } else if (tracker_.request_.headers.contains(include.name)) {
+      next.file = own_file(next.place);
+      sightings_.push_back({include, includer.place});
+    } else if (!include.name.starts_with(stand_in_prefix)) {
+      // A header of the program's own would be found in place of a stand-in.
+      const auto found = search(include, includer.place);
+      if (found && !roots().is_toolkits(found->root)) {
+        sightings_.push_back({include, includer.place});
+        tracker_.depend_on(*found, {Kind::present});
+      }
+      next.place.path = fmt::format("{}{}", stand_in_prefix, include.name);
+    }
+    if (child != nullptr) {
+      walk(held->second, next, *child);
+    }
+  }
+
+  /// Records the candidates that are missing, up to the first that is not.
+  std::optional<Place> search(const Include& include, const Place& includer) {
+    for (const Place& place : roots().candidates(include, includer)) {
+      const auto [known, fresh] = exists_.emplace(place, false);
+      if (fresh) {
+        known->second = stamp_of(roots().path_of(place)).has_value();
+      }
+      if (known->second) {
+        return place;
+      }
+      tracker_.depend_on(place, {Kind::absent});
+    }
+    return std::nullopt;
+  }
+
+  const FileReading* read(const Place& place) {
+    const auto [slot, fresh] = readings_.try_emplace(place);
+    if (fresh) {
+      slot->second = read_dependency(roots().path_of(place));
+    }
+    const std::optional<FileReading>& reading = slot->second;
+    if (!reading) {
+      tracker_.raise_doubt(roots().path_of(place) + " cannot be read");
+      return nullptr;
+    }
+    tracker_.depend_on(place, reading->dependency);
+    return &*reading;
+  }
+
+  void follow_to_copy(const Include& include, const Includer& includer, const SourceFile& copy) {
+    entered_.insert(copy.digest);
+    if (includer.file == &copy) {  // Another name for it leads on to the copy.
+      return;
+    }
+    std::vector<Include> spellings;
+    for (const auto& [spelling, target] :
+         includer.file != nullptr ? includer.file->links : decltype(SourceFile::links){}) {
+      if (target == &copy) {
+        spellings.push_back(spelling);
+      }
+    }
+    for (const Include& spelling :
+         include.name == copy_name(copy) && !spellings.empty() ? spellings : std::vector{include}) {
+      const auto found = search(spelling, includer.place);
+      if (found && include.name != copy_name(copy) &&
+          real_path(roots().path_of(*found)) != real_path(copy.name)) {
+        fail(
+            "\"{}\" leads to both {} and {}, and a macro or the toolkit includes it, so Kiln "
+            "cannot adapt them to NVRTC; rename one",
+            include.name, copy.name, roots().path_of(*found));
+      }
+      const FileReading* const reading = found ? read(*found) : nullptr;
+      if (reading == nullptr || reading->dependency.digest != copy.digest) {
+        tracker_.raise_doubt(copy.name + " changed during the compile");
+      }
+    }
+  }
+
+  std::optional<Place> search_next(const Include& include, const Place& includer,
+                                   const Visit* child) {
+    std::optional<Place> entered;
+    for (const Place& place : roots().candidates(include, includer)) {
+      const std::string path = roots().path_of(place);
+      tracker_.depend_on(place, {stamp_of(path) ? Kind::present : Kind::absent});
+      entered = child != nullptr && real_path(path) == real_path(child->path) ? place : entered;
+    }
+    return entered;
+  }
+
+  void follow_to_disk(const Include& include, const Includer& includer, const Visit* child,
+                      bool is_next) {
+    const auto found =
+        is_next ? search_next(include, includer.place, child) : search(include, includer.place);
+    const FileReading* const reading = found ? read(*found) : nullptr;
+    if (!found || reading == nullptr) {
+      if (child != nullptr) {
+        tracker_.raise_doubt(fmt::format("{} went during the compile", child->path));
+      }
+      return;
+    }
+    const bool is_own = !roots().is_toolkits(found->root);
+    if (is_own && !is_next &&
+        (includer.file == nullptr || !includer.file->links.contains(include))) {
+      sightings_.push_back({include, includer.place});
+    }
+    if (child == nullptr) {  // An include guard spared it a second reading.
+      passed_over_.emplace(*found, reading->dependency.digest);
+      return;
+    }
+    if (!is_listed_as(reading->text, *child)) {
+      tracker_.raise_doubt(fmt::format("{} changed during the compile", child->path));
+    }
+    entered_.insert(reading->dependency.digest);
+    walk(reading->text, {*found, is_own ? own_file(*found) : nullptr}, *child);
+  }
+
+  void record_tests() {
+    const auto tests = tests_.tests();
+    if (!tests) {
+      tracker_.raise_doubt("a macro builds the name that __has_include is asked for");
+      return;
+    }
+    for (const IncludeTests::Test& test : *tests) {
+      for (const Place& place : tracker_.places_tested(test)) {
+        record_test(place, test.asker && roots().is_toolkits(test.asker->root));
+      }
+    }
+  }
+
+  /// The listing does not show what the compiler found, so the place must have been still.
+  void record_test(const Place& place, bool by_toolkit) {
+    const std::string path = roots().path_of(place);
+    const auto stamp = stamp_of(path);
+    const auto before = tracker_.present_at_start_.find(place);
+    bool still = !stamp || stamp->changed < tracker_.start_;
+    if (before != tracker_.present_at_start_.end()) {
+      still = before->second == stamp.has_value();
+    } else if (!stamp && !by_toolkit && !roots().is_toolkits(place.root)) {
+      still = last_change_above(path) < tracker_.start_;
+    }
+    if (!still) {
+      tracker_.raise_doubt(path + " may have come or gone during the compile");
+    }
+    tracker_.depend_on(place, {stamp ? Kind::present : Kind::absent});
+  }
+
+  Tracker& tracker_;
+  const NvrtcInput& input_;
+  IncludeTests tests_;
+  std::map<Place, bool> exists_;
+  std::map<Place, std::optional<FileReading>> readings_;
+  std::set<Digest> entered_;
+  std::map<Place, Digest> passed_over_;
+  std::vector<Sighting> sightings_;
+};
+
+Tracker::Tracker(const CompileRequest& request, const Roots& roots, const SourceTree& tree)
+    : request_{request}, roots_{roots}, tree_{tree} {
+  IncludeTests tests;
+  tests.add_flags(request.flags);
+  for (const SourceFile& file : tree.files()) {
+    own_files_.insert(file.place);
+    for_each_directive(file.text, [&](std::string_view directive, std::size_t /*first*/,
+                                      std::size_t /*last*/) { tests.add(directive, file.place); });
+  }
+  for (const IncludeTests::Test& test : tests.tests().value_or(std::vector<IncludeTests::Test>{})) {
+    for (const Place& place : places_tested(test)) {
+      present_at_start_.emplace(place, stamp_of(roots.path_of(place)).has_value());
+    }
+  }
+  if (std::ranges::any_of(request.flags, mentions_the_clock)) {
+    raise_doubt("it uses the date or time");
+  }
+  if (std::ranges::any_of(request.flags, [](const std::string& flag) {
+        return contains(flag, "-pch") && !flag.starts_with("-I") && !flag.starts_with("-D");
+      })) {
+    raise_doubt("a precompiled header hides what it was made from");
+  }
+}
+
+std::vector<Place> Tracker::places_tested(const IncludeTests::Test& test) const {
+  std::vector<Place> places;
+  for (const Place& asker : test.asker ? std::set{*test.asker} : own_files_) {
+    const std::vector<Place> candidates = roots_.candidates(test.include, asker);
+    places.insert(places.end(), candidates.begin(), candidates.end());
+  }
+  return places;
+}
+
+std::vector<Sighting> Tracker::add_run(const NvrtcInput& input, std::string_view listing) {
+  if (const auto top = read_listing(listing)) {
+    return Run{*this, input}.walk_program(*top);
+  }
+  const auto may_read_files = [](std::string_view text) {
+    return contains(text, "include") || mentions_the_clock(text);
+  };
+  if (std::ranges::any_of(tree_.files(), may_read_files, &SourceFile::text) ||
+      !pre_includes(input.flags).empty()) {
+    raise_doubt("this NVRTC does not list the headers that it reads");
+  }
+  self_naming_.emplace(file_name(request_.name));
+  return {};
+}
+
+void Tracker::raise_doubt(const std::string& reason) {
+  if (doubt_.empty()) {
+    doubt_ = reason;
+  }
+}
+
+void Tracker::depend_on(const Place& place, const Dependency& dependency) {
+  Dependency& known = dependencies_.emplace(place, dependency).first->second;
+  const bool both_read = known.kind == Kind::content && dependency.kind == Kind::content;
+  if ((known.kind == Kind::absent) != (dependency.kind == Kind::absent) ||
+      (both_read && known.digest != dependency.digest)) {
+    raise_doubt(roots_.path_of(place) + " changed during the compile");
+  }
+  if (dependency.kind == Kind::content) {
+    known = dependency;
+  }
+}
+
+}  // namespace kiln::detail

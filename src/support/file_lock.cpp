@@ -1,0 +1,58 @@
+#include "support/file_lock.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+
+#include "support/fail.hpp"
+
+namespace kiln::detail {
+namespace {
+
+/// Returns 0 or the error.
+int set_lock(int file, short type, std::int64_t offset) {
+  struct flock range{};
+  range.l_type = type;
+  range.l_whence = SEEK_SET;
+  range.l_start = offset;
+  range.l_len = 1;
+  // Some sandboxes have only the older locks, which hold between processes but not threads.
+  const bool done = ::fcntl(file, F_OFD_SETLK, &range) == 0 ||
+                    (errno == EINVAL && ::fcntl(file, F_SETLK, &range) == 0);
+  return done ? 0 : errno;
+}
+
+}  // namespace
+
+std::optional<FileLock> FileLock::try_lock(const fs::path& path, std::int64_t offset) {
+  Descriptor file{::open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0666)};
+  if (!file) {
+    fail<FileError>("cannot write {}: {}", path.native(), std::generic_category().message(errno));
+  }
+  if (const int error = set_lock(file.get(), F_WRLCK, offset); error == EAGAIN || error == EACCES) {
+    return std::nullopt;
+  }
+  return FileLock{std::move(file), offset};
+}
+
+// Closing would not be enough: a child forked meanwhile shares the descriptor, and so the lock.
+FileLock::~FileLock() {
+  if (file_) {
+    set_lock(file_.get(), F_UNLCK, offset_);
+  }
+}
+
+std::optional<std::uint64_t> FileLock::read_number() const {
+  std::array<std::uint64_t, 2> words{};
+  const bool whole = ::pread(file_.get(), words.data(), sizeof words, 0) == sizeof words;
+  return whole && words[0] == ~words[1] ? std::optional{words[0]} : std::nullopt;
+}
+
+bool FileLock::write_number(std::uint64_t number) const {
+  const std::array<std::uint64_t, 2> words{number, ~number};
+  return ::pwrite(file_.get(), words.data(), sizeof words, 0) == sizeof words;
+}
+
+}  // namespace kiln::detail
