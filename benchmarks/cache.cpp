@@ -22,8 +22,8 @@ void obtain(const std::string& source, const std::optional<Cache>& cache, CacheO
 }
 
 /// Takes the mean of `repeats` calls, in microseconds.
-Contender timing(const std::string& name, const std::string& source, const Cache& cache,
-                 CacheOrigin origin, int repeats) {
+Contender timing(const std::string& name, const std::string& source,
+                 const std::optional<Cache>& cache, CacheOrigin origin, int repeats) {
   return {name, [=] {
             return time_in<std::micro>([&] {
                      for (int round = 0; round < repeats; ++round) {

@@ -36,8 +36,9 @@ bool refuses_host_variable(const Diagnostic& diagnostic) {
 }
 
 bool uses_host_variable(const Diagnostic& diagnostic) {
-  return diagnostic.message.ends_with(" in a device function") &&
-         contains(diagnostic.message, "a host ");
+  return contains(diagnostic.message, "a host ") &&
+         contains(diagnostic.message, " cannot be directly ") &&
+         !contains(diagnostic.message, "__host__");
 }
 
 bool lacks_part_of_std(const Diagnostic& diagnostic) {

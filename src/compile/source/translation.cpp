@@ -250,6 +250,10 @@ void Translation::adapt(const std::string& log) {
   HostExcuses excuses{vocabulary_.uses_namespace_std()};
   std::map<Edited*, std::vector<HostCode::Error>> errors;
   for (const Message& message : messages) {
+    if (std::string_view text = message.diagnostic.message; lacks_part_of_std(message.diagnostic)) {
+      text.remove_suffix(1);  // The toolkit's headers, too, count on what nvcc includes unasked.
+      vocabulary_.add(fmt::format("std::{}", text.substr(text.rfind('"') + 1)));
+    }
     Edited* const file = message.diagnostic.severity == Severity::error
                              ? find_edited(message.diagnostic.file)
                              : nullptr;

@@ -264,8 +264,9 @@ class Tracker::Run {
       return;
     }
     const bool is_own = !roots().is_toolkits(found->root);
-    if (is_own && !is_next &&
-        (includer.file == nullptr || !includer.file->links.contains(include))) {
+    const bool is_foreseen =
+        input_.copies.empty() && includer.file != nullptr && includer.file->links.contains(include);
+    if (is_own && !is_next && !is_foreseen) {
       sightings_.push_back({include, includer.place});
     }
     if (child == nullptr) {  // An include guard spared it a second reading.
