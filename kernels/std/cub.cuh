@@ -1,6 +1,10 @@
 // Stands in for <cub/cub.cuh>, without the device-wide algorithms, which are host code.
 #pragma once
 
+namespace std {
+class ostream;  // CUB 2 prints its iterators.
+}
+
 #include <cub/block/block_adjacent_difference.cuh>
 #include <cub/block/block_discontinuity.cuh>
 #include <cub/block/block_exchange.cuh>

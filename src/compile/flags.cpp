@@ -8,6 +8,7 @@
 #include "support/fail.hpp"
 #include "support/text.hpp"
 #include "toolkit/cuda_headers.hpp"
+#include "toolkit/nvjitlink.hpp"
 #include "toolkit/nvrtc.hpp"
 #include "toolkit/report.hpp"
 
@@ -129,10 +130,13 @@ Flags nvjitlink_flags(const LinkerOptions& options, CodeType type) {
     for (const char* flag : {"-ftz=1", "-prec-div=0", "-prec-sqrt=0", "-fma=1"}) {
       add_if(flags, options.fast_math, flag);
     }
+    // These only save time, and nvJitLink 12.1 crashes on them.
+    const NvJitLink* const linker = Loaded<NvJitLink>::instance().find();
+    const bool can_drop = linker != nullptr && linker->version >= CudaVersion{12, 4};
     for (const std::string& kernel : options.kernels_used) {
-      flags.push_back("-kernels-used=" + kernel);
+      add_if(flags, can_drop, "-kernels-used=" + kernel);
     }
-    add_if(flags, options.drop_unused_variables, "-optimize-unused-variables");
+    add_if(flags, can_drop && options.drop_unused_variables, "-optimize-unused-variables");
   }
   flags.insert(flags.end(), options.extra.begin(), options.extra.end());
   return flags;

@@ -43,6 +43,11 @@ TEST_F(Files, ThatNeedAnEditAreStillReadOnceAndNeverMistaken) {
   EXPECT_ERROR(ArgumentError, "\"a.h\" leads to both", build(source + "#include \"sub/b.h\""));
 }
 
+TEST_F(Files, MayEndTheirLinesInCarriageReturnsAlone) {
+  tree.write("src/a.h", "// a\r#define A 1\r");
+  EXPECT_THAT(value_of("// k\r#include \"a.h\"\r#define VALUE (A + 1)\r"), Pair(2, miss));
+}
+
 TEST_F(Files, KeepTheirNamesAndLinesInMessages) {
   const fs::path header = tree.write("first/a.h",
                                      "\xEF\xBB\xBF#include <cmath>\nint host() {\n return "

@@ -77,7 +77,12 @@ const SourceFile* SourceTree::add(SourceFile file, std::string_view text,
   }
   file.digest = hash(text);
   file.text = without_byte_order_mark(text);
-  file.had_byte_order_mark = file.text.size() != text.size();
+  for (auto at = file.text.find('\r'); at != std::string::npos; at = file.text.find('\r', at + 1)) {
+    if (file.text[at + 1] != '\n' && file.text[at + 1] != '\r') {  // NVRTC would see one long line.
+      file.text[at] = '\n';
+    }
+  }
+  file.was_cleaned = file.text != text;
   file.text.resize(file.text.find_last_not_of('\0') + 1);
   SourceFile& added = files_.emplace_back(std::move(file));
   slot->second = &added;

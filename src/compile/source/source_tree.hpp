@@ -21,8 +21,8 @@ struct SourceFile {
   std::string name;  ///< As messages give it.
   Place place;
   bool in_memory = false;
-  std::string text{};  ///< Without any byte-order mark.
-  bool had_byte_order_mark = false;
+  std::string text{};  ///< Without any byte-order mark, and with no line ending in CR alone.
+  bool was_cleaned = false;
   Digest digest{};  ///< Of the file as it was read.
   /// Where its includes lead, unless to the toolkit or nowhere.
   std::map<Include, const SourceFile*> links{};

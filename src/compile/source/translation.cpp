@@ -135,7 +135,7 @@ bool Translation::needs_copies() const {
     return !file->in_memory && stand_ins().contains(name);
   };
   const auto needs_copy = [&](const SourceFile& file) {
-    const bool differs = file.had_byte_order_mark || edited_.at(&file).text != file.text ||
+    const bool differs = file.was_cleaned || edited_.at(&file).text != file.text ||
                          (request_.has_line_info && contains(file.name, "\""));
     return (differs && !file.in_memory) || std::ranges::any_of(file.links, [&](const auto& link) {
              return is_shadowed(link.first.name, link.second);
