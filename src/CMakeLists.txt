@@ -1,12 +1,12 @@
-set(layers support toolkit code cache compile runtime)
+set(layers support toolkit code cache compile runtime stencil)
 list(TRANSFORM layers APPEND "/*.cpp" OUTPUT_VARIABLE patterns)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${patterns})
-file(GLOB stand_ins CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/kernels/std/*.cuh")
+file(GLOB device_code CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/kernels/*/*.cuh")
 
 add_library(kiln SHARED ${sources})
 add_library(kiln::kiln ALIAS kiln)
 kiln_embed(kiln NAME embedded_kernels NAMESPACE kiln::detail BASE_DIR "${PROJECT_SOURCE_DIR}/kernels"
-           FILES probe.cuh ${stand_ins})
+           FILES probe.cuh ${device_code})
 
 file(RELATIVE_PATH lib_to_include "${CMAKE_INSTALL_FULL_LIBDIR}" "${CMAKE_INSTALL_FULL_INCLUDEDIR}")
 set_source_files_properties(toolkit/search.cpp PROPERTIES

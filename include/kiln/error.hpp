@@ -22,6 +22,21 @@ class KILN_API ArgumentError : public Error {
   using Error::Error;
 };
 
+/// A stencil's text is at fault, or an argument does not fit what the text does with it there.
+class KILN_API StencilError : public ArgumentError {
+ public:
+  StencilError(const std::string& message, int line, int column)
+      : ArgumentError{message}, line_{line}, column_{column} {}
+
+  /// Both count from 1, the column in characters.
+  int line() const noexcept { return line_; }
+  int column() const noexcept { return column_; }
+
+ private:
+  int line_;
+  int column_;
+};
+
 /// A file could not be read or written.
 class KILN_API FileError : public Error {
  public:

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "kiln/argument_list.hpp"
+#include "kiln/array_view.hpp"
 #include "kiln/backend.hpp"
 #include "kiln/buffer.hpp"
 #include "kiln/cache.hpp"
@@ -23,6 +24,7 @@
 #include "kiln/pinned_buffer.hpp"
 #include "kiln/program.hpp"
 #include "kiln/signature.hpp"
+#include "kiln/stencil.hpp"
 #include "kiln/stream.hpp"
 #include "kiln/stream_ref.hpp"
 #include "kiln/template_name.hpp"
@@ -30,3 +32,4 @@
 #include "kiln/toolkit.hpp"
 #include "kiln/type.hpp"
 #include "kiln/version.hpp"
+#include "kiln/weights.hpp"

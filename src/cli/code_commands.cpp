@@ -1,8 +1,9 @@
-// kiln compile, link and inspect.
+// kiln compile, link, stencil and inspect.
 
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <fstream>
 #include <map>
 
 #include "cli/report.hpp"
@@ -113,6 +114,31 @@ Status run(const LinkCommand& command) {
     options.name = command.output.native();
     return write(Linker{inputs, options}.link(command.type), command.output);
   });
+}
+
+Status run(const StencilCommand& command) {
+  check_spares_inputs(command.output, {command.file});
+  const auto generate = [&] {
+    return Stencil::from_file(command.file, {.boundary = command.boundary})
+        .source(command.dtype == "f32" ? type_of<float>() : type_of<double>());
+  };
+  if (command.emit == "cubin") {
+    const ProgramOptions options{.name = "stencil.cu", .arch = command.arch};
+    check_options(options, CodeType::cubin);
+    return report(command.file, command.json, [&] {
+      return write(Program{generate(), SourceType::cpp, options}.compile(), command.output);
+    });
+  }
+  if (command.json) {
+    throw UsageError{"--json describes a cubin; add --emit cubin"};
+  }
+  const std::string source = generate();
+  if (command.output.empty()) {
+    fmt::print("{}", source);
+  } else if (!(std::ofstream{command.output} << source << std::flush)) {
+    throw FileError{"cannot write " + command.output.native()};
+  }
+  return Status::done;
 }
 
 Status run(const InspectCommand& command) {

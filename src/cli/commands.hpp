@@ -8,6 +8,7 @@
 
 #include "kiln/linker.hpp"
 #include "kiln/program.hpp"
+#include "kiln/stencil.hpp"
 
 namespace kiln::cli {
 
@@ -43,6 +44,16 @@ struct InspectCommand {
   bool json = false;
 };
 
+struct StencilCommand {
+  fs::path file;
+  std::string arch;
+  std::string dtype = "f32";
+  std::string emit = "cuda";
+  Boundary boundary = Boundary::ghost;
+  fs::path output;
+  bool json = false;
+};
+
 struct CacheCommand {
   std::string action;
   bool json = false;
@@ -56,6 +67,7 @@ struct InfoCommand {
 Status run(const CompileCommand& command);
 Status run(const LinkCommand& command);
 Status run(const InspectCommand& command);
+Status run(const StencilCommand& command);
 Status run(const CacheCommand& command);
 Status run(const InfoCommand& command);
 

@@ -74,6 +74,27 @@ void describe_link(CLI::App& parser, LinkCommand& command) {
   add_build_options(parser, command.options);
 }
 
+void describe_stencil(CLI::App& parser, StencilCommand& command) {
+  using enum Boundary;
+  const std::map<std::string, Boundary> rules{{"ghost", ghost},   {"reflect", reflect},
+                                              {"mirror", mirror}, {"nearest", nearest},
+                                              {"wrap", wrap},     {"constant", constant}};
+  parser.add_option("FILE", command.file, "A stencil's text")->required();
+  parser.add_option("-o,--output", command.output,
+                    "By default, source goes to the standard output");
+  parser.add_option("--arch", command.arch, "The target of a cubin, as in sm_90");
+  parser.add_option("--dtype", command.dtype, "f32 by default")
+      ->check(CLI::IsMember({"f32", "f64"}));
+  parser.add_option("--emit", command.emit, "cuda by default")
+      ->check(CLI::IsMember({"cuda", "cubin"}));
+  parser
+      .add_option_function<std::string>(
+          "--boundary",
+          [&command, rules](const std::string& name) { command.boundary = rules.at(name); },
+          "ghost by default")
+      ->check(CLI::IsMember(rules));
+}
+
 Status parse_and_run(int count, char** arguments) {
   CLI::App app{"Compiles, links and inspects CUDA kernels, with or without a GPU.", "kiln"};
   app.set_version_flag("--version", fmt::format("kiln {}", version()));
@@ -88,6 +109,9 @@ Status parse_and_run(int count, char** arguments) {
   add_command(app, "inspect", "Show kernels, parameters and resources", inspect, status)
       .add_option("FILE", inspect.files, "Code of any type")
       ->required();
+  StencilCommand stencil;
+  describe_stencil(add_command(app, "stencil", "Generate a stencil's kernel", stencil, status),
+                   stencil);
   CacheCommand cache;
   add_command(app, "cache", "Show or empty the cache on disk", cache, status)
       .add_option("ACTION", cache.action)

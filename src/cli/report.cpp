@@ -51,7 +51,10 @@ Json describe(const fs::path& file, const ObjectCode& code) {
 Json describe(const fs::path& file, const Error& error) {
   const auto* const build = dynamic_cast<const BuildError*>(&error);
   const bool parsed = build != nullptr && !build->diagnostics().empty();
-  const std::vector<Diagnostic> whole{{.file = file.native(), .message = error.what()}};
+  const auto* const placed = dynamic_cast<const StencilError*>(&error);
+  const std::vector<Diagnostic> whole{{.file = file.native(),
+                                       .line = placed != nullptr ? placed->line() : 0,
+                                       .message = error.what()}};
   return {
       {"file", file.native()},    {"ok", false},
       {"cache", "miss"},          {"error", error.what()},

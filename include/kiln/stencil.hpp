@@ -1,0 +1,140 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "kiln/array_view.hpp"
+#include "kiln/cache.hpp"
+#include "kiln/detail/export.hpp"
+#include "kiln/detail/shared.hpp"
+#include "kiln/launch_config.hpp"
+#include "kiln/stream_ref.hpp"
+
+namespace kiln {
+
+/// What lies beyond an array's edge. All but the first are SciPy's.
+enum class Boundary : std::uint8_t {
+  ghost,     ///< Nothing: only cells whose neighbours all exist are written.
+  reflect,   ///< c b a | a b c
+  mirror,    ///< d c b | a b c
+  nearest,   ///< a a a | a b c
+  wrap,      ///< x y z | a b c
+  constant,  ///< k k k | a b c
+};
+
+struct AxisBoundary {
+  Boundary low = Boundary::ghost;
+  Boundary high = low;
+  double low_value = 0;  ///< For `Boundary::constant`.
+  double high_value = low_value;
+};
+
+struct StencilOptions {
+  std::string name{};  ///< The file name in messages.
+  Boundary boundary = Boundary::ghost;
+  double boundary_value = 0;  ///< For `Boundary::constant`.
+  /// One for each axis, in place of the two above.
+  std::vector<AxisBoundary> axes{};
+  bool fast_math = false;
+  bool line_info = false;
+  std::optional<Cache> cache{};  ///< By default `default_cache()`.
+};
+
+/// The cells from `begin` up to, and not including, `end`.
+struct Box {
+  Extents begin{};
+  Extents end{};
+
+  bool operator==(const Box&) const = default;
+};
+
+/// How a sweep is cut up. Here x is the axis of the least stride, and z that of the greatest.
+struct Tiling {
+  Dim3 cells{};    ///< For each thread. Along x it is 1, or what 16 bytes hold if the arrays allow.
+  Dim3 threads{};  ///< For each block: 32 to 1024 in all, in whole warps.
+  int min_blocks = 1;  ///< To fit on a multiprocessor at once, which caps the registers.
+
+  bool operator==(const Tiling&) const = default;
+};
+
+struct BindOptions {
+  /// The cells to update; the rest are untouched. With a box, fields may differ in shape.
+  std::optional<Box> box{};
+  std::optional<Tiling> tiling{};  ///< By default the planner's.
+};
+
+/// An array for a field, a number for a scalar, or for a reduction an array of one `double`.
+struct StencilArgument {
+  std::string name;
+  std::variant<double, AnyArrayView> value;
+
+  StencilArgument(std::string key, AnyArrayView array)
+      : name{std::move(key)}, value{std::move(array)} {}
+  template <class Number>
+    requires std::is_arithmetic_v<Number>
+  StencilArgument(std::string key, Number number)
+      : name{std::move(key)}, value{static_cast<double>(number)} {}
+};
+
+namespace detail {
+struct StencilState;
+struct BoundState;
+}  // namespace detail
+
+/// A stencil with its arguments, checked and planned. Copies share it. It owns no array.
+class KILN_API BoundStencil {
+ public:
+  /// Puts one sweep on `stream`. The first for a device compiles, or finds the code in the cache.
+  /// Sweeps of one `BoundStencil` that has reductions must not overlap in time.
+  void run(StreamRef stream) const;
+
+  /// Changes a scalar for later sweeps.
+  void set(std::string_view scalar, double value) const;
+
+  /// A reduction's result of the last sweep. It waits for `stream`.
+  double fetch(StreamRef stream, std::string_view reduction) const;
+
+  /// The cells that a sweep updates.
+  const Box& box() const noexcept;
+  const Tiling& tiling() const noexcept;
+  /// The CUDA source of the sweep, which compiles on its own.
+  std::string source() const;
+
+ private:
+  friend detail::Access;
+  explicit BoundStencil(std::shared_ptr<detail::BoundState> state) : state_{std::move(state)} {}
+
+  detail::Shared<detail::BoundState> state_;
+};
+
+/// An update rule, in the notation of docs/stencils.md. Immutable, and cheap to copy.
+class KILN_API Stencil {
+ public:
+  /// Throws `StencilError`.
+  explicit Stencil(std::string_view text, StencilOptions options = {});
+  /// `options.name` defaults to the path.
+  static Stencil from_file(const std::filesystem::path& path, StencilOptions options = {});
+
+  /// Needs no GPU. Throws `ArgumentError`, as a `StencilError` where the text has a place to show.
+  BoundStencil bind(const std::vector<StencilArgument>& arguments,
+                    const BindOptions& options = {}) const;
+
+  /// The CUDA source for aligned arrays of `element` in C order.
+  std::string source(const Type& element = type_of<float>()) const;
+
+  std::size_t rank() const noexcept;
+  /// The names of each kind, in the order in which the text first has them.
+  std::vector<std::string> fields() const;
+  std::vector<std::string> scalars() const;
+  std::vector<std::string> reductions() const;
+
+ private:
+  detail::Shared<detail::StencilState> state_;
+};
+
+}  // namespace kiln

@@ -1,0 +1,82 @@
+// Each thread updates a small tile of cells. Its loops are unrolled whole and its stores come last,
+// so the compiler reads each neighbour once, keeps it in a register, and has many reads in flight.
+// Axis x has the least stride, and z the greatest.
+
+enum class Boundary { ghost, reflect, mirror, nearest, wrap, constant };
+
+/// The cells of a sweep, and how blocks map to them.
+struct Domain {
+  long long origin[3];  // Where the first tile starts: `begin`, aligned along x.
+  long long begin[3];
+  long long end[3];
+  double constants[3][2];  // What lies beyond each side, under Boundary::constant.
+  // Blocks go along x, then along y within a band, then along z, so that those which share
+  // neighbours run while these are still in the L2 cache.
+  unsigned blocks_x;
+  unsigned band;
+  unsigned blocks_z;
+};
+
+/// What fields of the same shape and strides share.
+struct Layout {
+  long long extent[3];
+  long long stride[3];
+  long long component_stride;
+};
+
+/// A cell's place in its tile, or an offset from that.
+struct Cell {
+  int x, y, z;
+};
+
+template <int Cells, int Threads, int Before, int After, Boundary Low, Boundary High, int Order>
+struct Axis {
+  static constexpr int cells = Cells, threads = Threads, before = Before, after = After;
+  static constexpr Boundary low = Low, high = High;
+  static constexpr int order = Order;  // Its place among the array's own axes.
+};
+
+template <class IndexType, class AxisX, class AxisY, class AxisZ>
+struct TileOf {
+  using Index = IndexType;
+  using X = AxisX;
+  using Y = AxisY;
+  using Z = AxisZ;
+  static constexpr int cells = X::cells * Y::cells * Z::cells;
+  static constexpr int threads = X::threads * Y::threads * Z::threads;
+
+  __device__ explicit TileOf(const Domain& domain) {
+    const unsigned row = blockIdx.x / domain.blocks_x;
+    const unsigned slab = row / domain.band;
+    const unsigned band = slab / domain.blocks_z;
+    place<X>(domain, 0, blockIdx.x - row * domain.blocks_x, threadIdx.x % X::threads);
+    place<Y>(domain, 1, row + (band - slab) * domain.band, threadIdx.x / X::threads % Y::threads);
+    place<Z>(domain, 2, slab - band * domain.blocks_z, threadIdx.x / (X::threads * Y::threads));
+  }
+
+  static __device__ constexpr Cell cell(int at) {
+    return {at % X::cells, at / X::cells % Y::cells, at / (X::cells * Y::cells)};
+  }
+
+  __device__ bool is_active() const { return count[0] > 0 && count[1] > 0 && count[2] > 0; }
+  __device__ bool covers_row(Cell cell) const { return cell.y < count[1] && cell.z < count[2]; }
+  __device__ bool covers_x(int x) const { return x >= skipped && x < count[0]; }
+  __device__ bool covers(Cell cell) const { return covers_x(cell.x) && covers_row(cell); }
+
+  Index start[3];
+  int count[3];  // How many of its cells come before the domain's end.
+  int skipped;   // How many along x come before its beginning.
+
+ private:
+  template <class A>
+  __device__ void place(const Domain& domain, int axis, unsigned block, unsigned thread) {
+    start[axis] =
+        Index(domain.origin[axis]) + (Index(block) * A::threads + Index(thread)) * A::cells;
+    const Index left = Index(domain.end[axis]) - start[axis];
+    count[axis] = left < A::cells ? int(left > 0 ? left : 0) : A::cells;
+    if (axis == 0) {
+      skipped =
+          A::cells > 1 && start[0] < Index(domain.begin[0]) ? int(domain.begin[0] - start[0]) : 0;
+    }
+  }
+};

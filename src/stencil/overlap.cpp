@@ -1,0 +1,92 @@
+#include "stencil/overlap.hpp"
+
+#include <bit>
+#include <map>
+#include <numeric>
+
+namespace kiln::detail {
+namespace {
+
+/// Steps of a size, with the most of each that may be taken.
+using Steps = std::map<std::int64_t, std::int64_t, std::greater<>>;
+
+/// Whether the steps from `step` on can add up to `target`.
+bool can_reach(Steps::const_iterator step, Steps::const_iterator end, std::int64_t target,
+               int& budget) {
+  if (step == end) {
+    return target == 0;
+  }
+  std::int64_t rest = 0;
+  std::int64_t divisor = step->first;
+  for (auto later = std::next(step); later != end; ++later) {
+    rest += later->first * later->second;
+    divisor = std::gcd(divisor, later->first);
+  }
+  if (target < 0 || target % divisor != 0) {
+    return false;
+  }
+  for (std::int64_t count = std::min(step->second, target / step->first);
+       count >= 0 && target - (count * step->first) <= rest; --count) {
+    --budget;
+    if (budget < 0 || can_reach(std::next(step), end, target - (count * step->first), budget)) {
+      return true;
+    }
+  }
+  return false;
+}
+
+}  // namespace
+
+Span span_of(const AnyArrayView& array) {
+  Span span;
+  for (std::size_t axis = 0; axis < array.rank(); ++axis) {
+    const std::int64_t reach =
+        array.strides()[axis] * std::max<std::int64_t>(array.shape()[axis] - 1, 0);
+    (reach < 0 ? span.first : span.last) += reach;
+  }
+  return span;
+}
+
+// They overlap if steps up from the left's lowest byte meet steps down from the right's highest.
+bool may_overlap(const AnyArrayView& left, const AnyArrayView& right) {
+  if (left.empty() || right.empty()) {
+    return false;
+  }
+  const auto size_of = [](const AnyArrayView& array) {
+    return static_cast<std::int64_t>(array.element().size);
+  };
+  Steps steps;
+  for (const AnyArrayView* array : {&left, &right}) {
+    steps[1] += size_of(*array) - 1;
+    for (std::size_t axis = 0; axis < array->rank(); ++axis) {
+      if (array->shape()[axis] > 1 && array->strides()[axis] != 0) {
+        steps[std::abs(array->strides()[axis]) * size_of(*array)] += array->shape()[axis] - 1;
+      }
+    }
+  }
+  const std::int64_t lowest =
+      std::bit_cast<std::int64_t>(left.address()) + (span_of(left).first * size_of(left));
+  const std::int64_t highest = std::bit_cast<std::int64_t>(right.address()) +
+                               ((span_of(right).last + 1) * size_of(right)) - 1;
+  int budget = 1'000'000;
+  return can_reach(steps.begin(), steps.end(), highest - lowest, budget);
+}
+
+bool may_overlap_itself(const AnyArrayView& array) {
+  std::multimap<std::int64_t, std::int64_t> by_stride;
+  for (std::size_t axis = 0; axis < array.rank(); ++axis) {
+    if (array.shape()[axis] > 1) {
+      by_stride.emplace(std::abs(array.strides()[axis]), array.shape()[axis]);
+    }
+  }
+  std::int64_t covered = 0;
+  for (const auto& [stride, extent] : by_stride) {
+    if (stride <= covered) {
+      return !array.empty();
+    }
+    covered += stride * (extent - 1);
+  }
+  return false;
+}
+
+}  // namespace kiln::detail

@@ -1,0 +1,124 @@
+#include "kiln/stencil.hpp"
+
+#include <bit>
+
+#include "kiln/module.hpp"
+#include "kiln/program.hpp"
+#include "stencil/emit.hpp"
+#include "stencil/stencil_state.hpp"
+#include "support/fail.hpp"
+#include "support/file.hpp"
+
+namespace kiln {
+
+using namespace detail;
+
+namespace {
+
+using Role = Symbol::Role;
+
+StencilOptions with_name(StencilOptions options) {
+  options.name = options.name.empty() ? "stencil" : options.name;
+  return options;
+}
+
+std::vector<std::string> names_of(const Analysis& analysis, Role role) {
+  std::vector<std::string> names;
+  for (const Symbol* symbol : analysis.all(role)) {
+    names.push_back(symbol->name);
+  }
+  return names;
+}
+
+/// Arguments of the usual kind, at addresses that are never used. Components are arrays apart.
+std::vector<StencilArgument> sample_arguments(const Analysis& analysis, const Type& element) {
+  constexpr std::int64_t extent = 1024;
+  std::vector<StencilArgument> arguments;
+  for (const Symbol* field : analysis.all(Role::field)) {
+    std::vector<std::int64_t> shape(analysis.rank, extent);
+    const Extents c_order = AnyArrayView{nullptr, element, shape}.strides();
+    std::vector strides(c_order.begin(), c_order.end());
+    if (field->components > 0) {
+      shape.push_back(field->components);
+      strides.push_back(strides.front() * extent);
+    }
+    arguments.emplace_back(field->name, AnyArrayView{std::bit_cast<void*>((field->slot + 1) << 44),
+                                                     element, shape, strides});
+  }
+  for (const Symbol* scalar : analysis.all(Role::scalar)) {
+    arguments.emplace_back(scalar->name, 0);
+  }
+  return arguments;
+}
+
+}  // namespace
+
+StencilState::StencilState(std::string_view text, StencilOptions given)
+    : options{with_name(std::move(given))},
+      analysis{analyse(parse_stencil(text, options.name), options.name)},
+      boundaries{options.axes} {
+  if (boundaries.empty()) {
+    boundaries.assign(analysis.rank,
+                      {.low = options.boundary, .low_value = options.boundary_value});
+  }
+  if (boundaries.size() != analysis.rank) {
+    fail("{}: the axes option has {} boundaries, but the stencil has {} axes", options.name,
+         boundaries.size(), analysis.rank);
+  }
+}
+
+StencilKernels StencilState::kernels(const Plan& plan, const std::string& arch) {
+  const std::scoped_lock lock{mutex_};
+  for (const Compiled& each : compiled_) {
+    if (each.plan == plan && each.arch == arch) {
+      return each.kernels;
+    }
+  }
+  const Program program{emit_source(analysis, boundaries, plan),
+                        SourceType::cpp,
+                        {.name = "stencil.cu",
+                         .arch = arch,
+                         .fast_math = options.fast_math,
+                         .line_info = options.line_info,
+                         .cache = options.cache}};
+  const Module module{program.compile()};
+  const bool reduces = !analysis.all(Role::reduction).empty();
+  compiled_.push_back(
+      {plan,
+       arch,
+       {module.kernel("sweep"), reduces ? std::optional{module.kernel("finish")} : std::nullopt}});
+  return compiled_.back().kernels;
+}
+
+Stencil::Stencil(std::string_view text, StencilOptions options)
+    : state_{std::make_shared<StencilState>(text, std::move(options))} {}
+
+Stencil Stencil::from_file(const fs::path& path, StencilOptions options) {
+  options.name = options.name.empty() ? path.native() : options.name;
+  return Stencil{read_file(path, max_stencil_size), std::move(options)};
+}
+
+BoundStencil Stencil::bind(const std::vector<StencilArgument>& arguments,
+                           const BindOptions& options) const {
+  const Binding binding =
+      bind_arguments(state_->analysis, state_->boundaries, arguments, options.box);
+  return make_bound(state_.owner(), binding, make_plan(state_->analysis, binding, options.tiling));
+}
+
+std::string Stencil::source(const Type& element) const {
+  return bind(sample_arguments(state_->analysis, element)).source();
+}
+
+std::size_t Stencil::rank() const noexcept { return state_->analysis.rank; }
+
+std::vector<std::string> Stencil::fields() const { return names_of(state_->analysis, Role::field); }
+
+std::vector<std::string> Stencil::scalars() const {
+  return names_of(state_->analysis, Role::scalar);
+}
+
+std::vector<std::string> Stencil::reductions() const {
+  return names_of(state_->analysis, Role::reduction);
+}
+
+}  // namespace kiln
