@@ -1,18 +1,8 @@
-#include <dlfcn.h>
-
 #include "contest.hpp"
 #include "saxpy.hpp"
 
 namespace kiln::bench {
 namespace {
-
-// Few enough to fit the driver's queue, so that the host never waits for the device.
-constexpr int batch = 200;
-
-template <class Function>
-Function* from_driver(const char* name) {
-  return reinterpret_cast<Function*>(::dlsym(::dlopen("libcuda.so.1", RTLD_LAZY), name));
-}
 
 /// Throws unless `work` runs the kernel `times` times.
 void check_result(const Saxpy& saxpy, int times, const std::function<void()>& work) {
@@ -33,24 +23,13 @@ void launch_cost(benchmark::State& state) {
     return;
   }
   const Saxpy saxpy;
-  saxpy.stream.device().make_current();
-  CUfunction function = nullptr;
-  from_driver<decltype(cuKernelGetFunction)>("cuKernelGetFunction")(&function,
-                                                                    saxpy.kernel.handle());
+  CUfunction function = saxpy.function();
   auto* const driver = from_driver<decltype(cuLaunchKernel)>("cuLaunchKernel");
   const ArgumentList list = saxpy.argument_list();
 
   const auto contender = [&](const char* name, auto once) {
     check_result(saxpy, 1, once);
-    return Contender{name, [&saxpy, once] {
-                       const double taken = time_in<std::nano>([&] {
-                         for (int round = 0; round < batch; ++round) {
-                           once();
-                         }
-                       });
-                       saxpy.stream.synchronize();
-                       return taken / batch;
-                     }};
+    return saxpy.host_cost(name, once);
   };
   compare(state, "host nanoseconds for a launch with four arguments",
           {contender("cuLaunchKernel", [&] { saxpy.launch_bare(driver, function); }),

@@ -1,14 +1,21 @@
 #pragma once
 
 #include <cuda.h>
+#include <dlfcn.h>
 
 #include <array>
 #include <kiln/kiln.hpp>
 #include <random>
 
 #include "benchmark_kernels.hpp"
+#include "contest.hpp"
 
 namespace kiln::bench {
+
+template <class Function>
+Function* from_driver(const char* name) {
+  return reinterpret_cast<Function*>(::dlsym(::dlopen("libcuda.so.1", RTLD_LAZY), name));
+}
 
 /// One small kernel with its data, to be launched through Kiln or through the bare driver.
 struct Saxpy {
@@ -35,6 +42,28 @@ struct Saxpy {
         0) {
       throw std::runtime_error{"cuLaunchKernel failed"};
     }
+  }
+
+  /// It makes the device current, as a bare launch needs.
+  CUfunction function() const {
+    stream.device().make_current();
+    CUfunction loaded = nullptr;
+    from_driver<decltype(cuKernelGetFunction)>("cuKernelGetFunction")(&loaded, kernel.handle());
+    return loaded;
+  }
+
+  /// The host's nanoseconds for `once`, which enqueues on `stream`.
+  Contender host_cost(const char* name, auto once) const {
+    return {name, [this, once] {
+              constexpr int batch = 200;  // Few enough that the driver's queue never fills.
+              const double taken = time_in<std::nano>([&] {
+                for (int round = 0; round < batch; ++round) {
+                  once();
+                }
+              });
+              stream.synchronize();
+              return taken / batch;
+            }};
   }
 
   ArgumentList argument_list() const { return ArgumentList{}.add(2.0F).add(x).add(y).add(count); }

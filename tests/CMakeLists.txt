@@ -19,7 +19,8 @@ list(REMOVE_ITEM host_tests ${gpu_tests} ${fake_tests})
 function(kiln_add_tests name label)
   add_executable(${name} ${ARGN})
   target_link_libraries(${name} PRIVATE kiln_testing)
-  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST PROPERTIES LABELS ${label} TIMEOUT 300)
+  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST TEST_PREFIX ${label}. NO_PRETTY_VALUES
+                       PROPERTIES LABELS ${label} TIMEOUT 300)
 endfunction()
 
 kiln_add_tests(kiln_tests host ${host_tests})
@@ -31,9 +32,18 @@ target_link_libraries(kiln_fake_tests PRIVATE kiln_fake_driver)
 
 add_executable(kiln_exit_check runtime/exit_check.cpp)
 target_link_libraries(kiln_exit_check PRIVATE kiln::kiln)
-kiln_add_tests(kiln_gpu_tests gpu ${gpu_tests})
+
+# The same sweeps run on the GPU, and on the host under sanitizers.
+add_library(kiln_sweeps OBJECT stencil/sweeps.cpp stencil/random_sweeps.cpp)
+target_link_libraries(kiln_sweeps PRIVATE kiln_testing nlohmann_json::nlohmann_json)
+kiln_add_tests(kiln_emulated_tests emulated stencil/emulator.cpp $<TARGET_OBJECTS:kiln_sweeps>)
+target_compile_definitions(kiln_emulated_tests PRIVATE KILN_HOST_COMPILER="${CMAKE_CXX_COMPILER}")
+target_link_libraries(kiln_emulated_tests PRIVATE kiln_fake_driver ${CMAKE_DL_LIBS} -fsanitize=address,undefined)
+
+kiln_add_tests(kiln_gpu_tests gpu ${gpu_tests} $<TARGET_OBJECTS:kiln_sweeps>)
 target_link_libraries(kiln_gpu_tests PRIVATE kiln_cudart)
-add_dependencies(kiln_gpu_tests kiln_exit_check)
+add_dependencies(kiln_gpu_tests kiln_exit_check kiln_heat kiln_gray_scott kiln_acoustic
+                 kiln_lattice_boltzmann)
 
 add_test(NAME Demo.CompilesLinksAndRunsIfItCan COMMAND kiln_demo)
 set_tests_properties(Demo.CompilesLinksAndRunsIfItCan PROPERTIES ENVIRONMENT KILN_CACHE=off PASS_REGULAR_EXPRESSION

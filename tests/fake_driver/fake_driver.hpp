@@ -2,13 +2,14 @@
 
 #include <cuda.h>
 
+#include <functional>
 #include <map>
 #include <set>
 #include <string>
 #include <vector>
 
 // A stand-in for libcuda.so.1 that records what it is asked. It has an sm_90 and an sm_80 device,
-// keeps device memory on the host, and runs no kernel.
+// keeps device memory on the host, and runs no kernel itself.
 namespace fake {
 
 struct Call {
@@ -33,6 +34,8 @@ struct Record {
   std::map<std::string, CUresult> failures;
   /// The stream that each address was last freed on, or null if it was freed at once.
   std::map<const void*, CUstream> freed_on;
+  /// Runs a kernel, in place of nothing.
+  std::function<void(const Launch&, void** arguments)> on_launch;
   /// Makes `cuLaunchKernel` return at once, as a driver that costs nothing would.
   bool ignore_launches = false;
 

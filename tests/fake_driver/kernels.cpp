@@ -58,6 +58,9 @@ CUresult launch(const char* name, const CUlaunchConfig& config, CUfunction funct
   for (const std::size_t size : record().argument_sizes) {
     launch.arguments.emplace_back(static_cast<const char*>(*arguments++), size);
   }
+  if (record().on_launch) {
+    record().on_launch(launch, arguments);
+  }
   record().launches.push_back(std::move(launch));
   return CUDA_SUCCESS;
 }

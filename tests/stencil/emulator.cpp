@@ -1,0 +1,50 @@
+// Has the stand-in for the driver run generated kernels, compiled for the host under sanitizers.
+
+#include <dlfcn.h>
+#include <fmt/core.h>
+
+#include <map>
+
+#include "fake_driver/fake_driver.hpp"
+#include "stencil/sweep.hpp"
+
+namespace kiln::test {
+namespace {
+
+void* build_for_host(const std::string& source) {
+  const TemporaryFolder folder;
+  const bool reduces = source.find("finish(") != std::string::npos;
+  folder.write("k.cpp", test_data("emulated_cuda.h") + source +
+                            (reduces ? "EMULATE(sweep, true) EMULATE(finish, true)"
+                                     : "EMULATE(sweep, false)"));
+  const Outcome outcome =
+      run(KILN_HOST_COMPILER
+          " -std=c++17 -shared -fPIC -w -fvisibility-inlines-hidden -fsanitize=address,undefined "
+          "-fno-sanitize-recover=all k.cpp -o k.so",
+          folder.path());
+  void* const library = ::dlopen((folder / "k.so").c_str(), RTLD_NOW | RTLD_LOCAL);
+  if (library == nullptr) {
+    throw std::runtime_error{outcome.errors + ::dlerror()};
+  }
+  return library;
+}
+
+}  // namespace
+
+void run_sweep(const BoundStencil& bound, StreamRef stream) {
+  static std::map<std::string, void*> libraries;
+  fake::record().on_launch = [&](const fake::Launch& launch, void** arguments) {
+    void*& library = libraries[bound.source()];
+    library = library != nullptr ? library : build_for_host(bound.source());
+    auto* const kernel = reinterpret_cast<void (*)(unsigned, unsigned, void*)>(
+        ::dlsym(library, ("emulate_" + launch.symbol).c_str()));
+    kernel(launch.config.gridDimX, launch.config.blockDimX, *arguments);
+  };
+  bound.run(stream);
+  fake::record().on_launch = nullptr;
+}
+
+}  // namespace kiln::test
+
+// NVRTC keeps memory until the process ends.
+extern "C" const char* __asan_default_options() { return "detect_leaks=0"; }  // NOLINT

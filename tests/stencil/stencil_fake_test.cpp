@@ -1,0 +1,40 @@
+#include "helpers/fake_driver_test.hpp"
+
+namespace kiln::test {
+namespace {
+
+using StencilRuns = FakeDriverTest;
+
+BoundStencil bind(const Stencil& stencil, const Extents& shape, double scale) {
+  return stencil.bind({{"u", ArrayView{reinterpret_cast<float*>(0x10000000), shape}},
+                       {"v", ArrayView{reinterpret_cast<float*>(0x20000000), shape}},
+                       {"s", scale}});
+}
+
+TEST_F(StencilRuns, CompileOnceForEachDeviceWhateverTheShapeAndScalars) {
+  const CapturedLog log;
+  const Stencil stencil{"v[0,0] = s * u[1,0]"};
+  for (const int device : {0, 1}) {
+    for (const int rows : {4, 77, 1000}) {
+      bind(stencil, {rows, 4 * rows}, rows).run(Stream{Device{device}});
+    }
+    EXPECT_EQ(log.count("running NVRTC"), device + 1);
+    EXPECT_EQ(fake::record().launches.back().context, Device{device}.context());
+  }
+}
+
+TEST_F(StencilRuns, AreOneDriverCallWhenRepeated) {
+  const Stream stream;
+  const BoundStencil bound = bind(Stencil{"v[0,0] = s * u[1,0]"}, {8, 8}, 1);
+  bound.run(stream);
+  fake::record().calls.clear();
+  bound.set("s", 2);
+  bound.run(stream);
+  EXPECT_THAT(fake::record().calls,
+              ElementsAre(::testing::Field(&fake::Call::name, "cuLaunchKernel")));
+  EXPECT_ERROR(ArgumentError, "no scalar named u", bound.set("u", 1));
+  EXPECT_ERROR(ArgumentError, "no reduction named s", bound.fetch(stream, "s"));
+}
+
+}  // namespace
+}  // namespace kiln::test
