@@ -39,7 +39,9 @@ def time_cuda_core(source: str, folder: str) -> None:
     """cuda.core caches nothing that has an include path, so it has no figure for CUB."""
     cache = FileStreamProgramCache(folder)
     options = ProgramOptions(arch=f"sm_{Device().arch}")
-    report("cuda.core, small", lambda: Program(source, "c++", options).compile("cubin", cache=cache))
+    report(
+        "cuda.core, small", lambda: Program(source, "c++", options).compile("cubin", cache=cache)
+    )
 
 
 def main() -> None:

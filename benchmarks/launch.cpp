@@ -44,7 +44,6 @@ void launch_cost(benchmark::State& state) {
            contender("cuLaunchKernel again, to show the noise",
                      [&] { saxpy.launch_bare(driver, function); })});
 }
-BENCHMARK(launch_cost)->Iterations(1001);
 
 void graph_replay(benchmark::State& state) {
   if (!has_gpu(state)) {
@@ -83,7 +82,11 @@ void graph_replay(benchmark::State& state) {
            contender("32 elements, in a graph of 100", replayed(Saxpy::count)),
            contender("32 elements, launched singly", singly(Saxpy::count))});
 }
-BENCHMARK(graph_replay)->Iterations(101);
+
+// The device takes longer over each node of a graph on any stream but a process's first.
+BENCHMARK(graph_replay)->Name("graph_replay/first_stream")->Iterations(51);
+BENCHMARK(launch_cost)->Iterations(1001);
+BENCHMARK(graph_replay)->Name("graph_replay/later_stream")->Iterations(51);
 
 }  // namespace
 }  // namespace kiln::bench

@@ -73,7 +73,9 @@ def main() -> None:
     context = multiprocessing.get_context("spawn")
     cases = [(name, dtype) for name in NAMES for dtype in ("float32", "float64")]
     shared = (context.Barrier(len(cases)), context.Lock())
-    print(f"{'G cells a second':<19}{'copy':>8}{'torch.compile':>15}{'cupyx.ndimage':>15}", flush=True)
+    print(
+        f"{'G cells a second':<19}{'copy':>8}{'torch.compile':>15}{'cupyx.ndimage':>15}", flush=True
+    )
     processes = [context.Process(target=measure, args=(*case, *shared)) for case in cases]
     for process in processes:
         process.start()

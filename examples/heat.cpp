@@ -27,11 +27,12 @@ bool heat() {
   const auto back = step.bind({{"u", v}, {"next", u}, {"kappa", kappa}, {"dt", 0.2}});
   int steps = 0;
   double change = 1;
-  for (; change > 2e-5 && steps < 100'000; change = back.fetch(stream, "change")) {
+  while (change > 2e-5 && steps < 100'000) {
     for (int round = 0; round < 100; ++round, steps += 2) {
       there.run(stream);
       back.run(stream);
     }
+    change = back.fetch(stream, "change");
   }
 
   write_picture("heat.png",

@@ -142,7 +142,7 @@ class ArrayView : public AnyArrayView {
     require(type_of<T>(), !std::is_const_v<T>);
   }
 
-  T* data() const noexcept { return static_cast<T*>(const_cast<void*>(address())); }
+  T* data() const noexcept { return const_cast<T*>(static_cast<const T*>(address())); }
 };
 
 template <detail::Mdspan View>

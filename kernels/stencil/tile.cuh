@@ -33,6 +33,7 @@ template <int Cells, int Threads, int Before, int After, Boundary Low, Boundary 
 struct Axis {
   static constexpr int cells = Cells, threads = Threads, before = Before, after = After;
   static constexpr Boundary low = Low, high = High;
+  static constexpr bool has_constant = Low == Boundary::constant || High == Boundary::constant;
   static constexpr int order = Order;  // Its place among the array's own axes.
 };
 

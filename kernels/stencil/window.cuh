@@ -126,17 +126,16 @@ class Window {
   __device__ __forceinline__ Value load(const T* field, int component, Cell cell,
                                         Cell offset) const {
     const Cell at{cell.x + offset.x, cell.y + offset.y, cell.z + offset.z};
-    Value value = Value(load_from_row(field, row(component, at), at.x));
-    // Where several axes are outside, the array's first has the last word.
-#pragma unroll
-    for (int order = 2; order >= 0; --order) {
-      if (order == X::order && offset.x != 0) {
-        value = x_.unless_constant(value, at.x, domain_.constants[0]);
-      } else if (order == Tile::Y::order && offset.y != 0) {
-        value = y_.unless_constant(value, at.y, domain_.constants[1]);
-      } else if (order == Tile::Z::order && offset.z != 0) {
-        value = z_.unless_constant(value, at.z, domain_.constants[2]);
-      }
+    Value value;
+    if constexpr (width == 1) {
+      value = Value(field[row(component, at) + x_.offset(at.x)]);
+    } else {
+      value = Value(load_from_row(field, row(component, at), at.x));
+    }
+    if constexpr (X::has_constant || Tile::Y::has_constant || Tile::Z::has_constant) {
+      // Where several axes are outside, the array's first has the last word.
+      value = unless_constant<0>(
+          unless_constant<1>(unless_constant<2>(value, at, offset), at, offset), at, offset);
     }
     return value;
   }
@@ -168,9 +167,20 @@ class Window {
     return component * Index(layout_.component_stride) + z_.offset(cell.z) + y_.offset(cell.y);
   }
 
+  template <int order, class Value>
+  __device__ __forceinline__ Value unless_constant(Value value, Cell at, Cell offset) const {
+    if constexpr (order == X::order) {
+      return offset.x != 0 ? x_.unless_constant(value, at.x, domain_.constants[0]) : value;
+    } else if constexpr (order == Tile::Y::order) {
+      return offset.y != 0 ? y_.unless_constant(value, at.y, domain_.constants[1]) : value;
+    } else {
+      return offset.z != 0 ? z_.unless_constant(value, at.z, domain_.constants[2]) : value;
+    }
+  }
+
   template <class T>
   __device__ __forceinline__ T load_from_row(const T* field, Index row, int x) const {
-    if (width == 1 || (x < 0 && !packs_before) || (x >= width && !packs_after)) {
+    if ((x < 0 && !packs_before) || (x >= width && !packs_after)) {
       return field[row + x_.offset(x)];
     }
     const int lane = (x + before) % width;

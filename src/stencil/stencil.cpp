@@ -4,6 +4,7 @@
 
 #include "kiln/module.hpp"
 #include "kiln/program.hpp"
+#include "kiln/toolkit.hpp"
 #include "stencil/emit.hpp"
 #include "stencil/stencil_state.hpp"
 #include "support/fail.hpp"
@@ -28,6 +29,18 @@ std::vector<std::string> names_of(const Analysis& analysis, Role role) {
     names.push_back(symbol->name);
   }
   return names;
+}
+
+/// The optimiser's time grows with the square of a stencil's size, to minutes near the limit.
+std::vector<std::string> flags_for(const Analysis& analysis) {
+  if (analysis.syntax.nodes.size() < 1500) {
+    return {};
+  }
+  const ToolkitComponent nvrtc = toolkit_info().nvrtc;
+  if (std::pair{nvrtc.version_major, nvrtc.version_minor} < std::pair{12, 9}) {
+    return {};
+  }
+  return {analysis.syntax.nodes.size() < 4000 ? "-Ofc=min" : "-Ofc=mid"};
 }
 
 /// Arguments of the usual kind, at addresses that are never used. Components are arrays apart.
@@ -80,6 +93,7 @@ StencilKernels StencilState::kernels(const Plan& plan, const std::string& arch) 
                          .arch = arch,
                          .fast_math = options.fast_math,
                          .line_info = options.line_info,
+                         .extra = flags_for(analysis),
                          .cache = options.cache}};
   const Module module{program.compile()};
   const bool reduces = !analysis.all(Role::reduction).empty();

@@ -45,6 +45,18 @@ TEST_F(StencilOnGpu, IsCapturedInAGraphThatOutlivesIt) {
   EXPECT_THAT(total.to_vector(stream()), ElementsAre(24));
 }
 
+TEST_F(StencilOnGpu, TakesThousandsOfWeights) {
+  for (const int size : {25, 41}) {
+    const std::vector<double> weights(static_cast<std::size_t>(size * size), 0.5);
+    const Buffer input{stream(), std::vector<float>(100, 2)};
+    const Buffer output{stream(), std::vector<float>(100, NAN)};
+    correlate({weights.data(), {size, size}})
+        .bind({{"input", ArrayView{input, {10, 10}}}, {"output", ArrayView{output, {10, 10}}}})
+        .run(stream());
+    EXPECT_THAT(output.to_vector(stream()), ::testing::Each(size * size));
+  }
+}
+
 TEST_F(StencilOnGpu, ASumRepeatsExactly) {
   TestArray<double> u{{1500, 1501}, {}};
   std::mt19937 random{1};

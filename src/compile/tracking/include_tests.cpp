@@ -1,6 +1,7 @@
 #include "compile/tracking/include_tests.hpp"
 
 #include <algorithm>
+#include <list>
 
 #include "compile/source/lexer.hpp"
 #include "support/text.hpp"
@@ -71,14 +72,13 @@ bool IncludeTests::resolve(std::string_view operand, const Directive& user, int 
 
 std::optional<std::vector<IncludeTests::Test>> IncludeTests::tests() const {
   std::vector<Test> tests;
-  std::vector<std::string> testers{"__has_include", "__has_include_next"};
+  std::list<std::string> testers{"__has_include", "__has_include_next"};
   const auto add_tester = [&](const std::string& macro) {
     if (std::ranges::count(testers, macro) == 0) {
       testers.push_back(macro);
     }
   };
-  for (std::size_t index = 0; index < testers.size(); ++index) {
-    const std::string tester = testers[index];
+  for (const std::string& tester : testers) {  // The list grows meanwhile.
     for (const Directive& directive : directives_) {
       Lexer words{contains(directive.text, tester) ? std::string_view{directive.text} : ""};
       for (std::string_view token = words.next(); !token.empty(); token = words.next()) {

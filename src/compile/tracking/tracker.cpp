@@ -287,8 +287,9 @@ class Tracker::Run {
       return;
     }
     for (const IncludeTests::Test& test : *tests) {
+      const std::size_t askers_root = test.asker.value_or(Place{}).root;
       for (const Place& place : tracker_.places_tested(test)) {
-        record_test(place, test.asker && roots().is_toolkits(test.asker->root));
+        record_test(place, roots().is_toolkits(askers_root));
       }
     }
   }
