@@ -17,7 +17,7 @@ foreach(header cuda.h cudaTypedefs.h nvrtc.h nvJitLink.h)
   if(NOT EXISTS "${KILN_CUDA_INCLUDE_DIR}/${header}")
     unset(KILN_CUDA_INCLUDE_DIR CACHE)
     message(FATAL_ERROR "Kiln needs ${header} from CUDA 12 or 13. Set CUDA_HOME to a toolkit, or "
-                        "run scripts/setup, which fetches NVIDIA's wheels.")
+                        "run scripts/demo, which fetches NVIDIA's wheels.")
   endif()
 endforeach()
 get_filename_component(kiln_cuda_root "${KILN_CUDA_INCLUDE_DIR}" DIRECTORY)
