@@ -83,10 +83,10 @@ void graph_replay(benchmark::State& state) {
            contender("32 elements, launched singly", singly(Saxpy::count))});
 }
 
-// The device takes longer over each node of a graph on any stream but a process's first.
-BENCHMARK(graph_replay)->Name("graph_replay/first_stream")->Iterations(51);
+// Once a process has launched on a second stream, each node of any graph takes longer.
+BENCHMARK(graph_replay)->Name("graph_replay/one_stream")->Iterations(51);
 BENCHMARK(launch_cost)->Iterations(1001);
-BENCHMARK(graph_replay)->Name("graph_replay/later_stream")->Iterations(51);
+BENCHMARK(graph_replay)->Name("graph_replay/after_other_streams")->Iterations(51);
 
 }  // namespace
 }  // namespace kiln::bench

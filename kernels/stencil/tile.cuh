@@ -4,6 +4,16 @@
 
 enum class Boundary { ghost, reflect, mirror, nearest, wrap, constant };
 
+/// Divides numbers below 2^31 by a multiplication, as a true division would hold up the first
+/// reads.
+struct Divisor {
+  unsigned value, multiplier, shift;
+
+  __device__ unsigned quotient(unsigned dividend) const {
+    return unsigned((unsigned long long)dividend * multiplier >> shift);
+  }
+};
+
 /// The cells of a sweep, and how blocks map to them.
 struct Domain {
   long long origin[3];  // Where the first tile starts: `begin`, aligned along x.
@@ -12,9 +22,9 @@ struct Domain {
   double constants[3][2];  // What lies beyond each side, under Boundary::constant.
   // Blocks go along x, then along y within a band, then along z, so that those which share
   // neighbours run while these are still in the L2 cache.
-  unsigned blocks_x;
-  unsigned band;
-  unsigned blocks_z;
+  Divisor blocks_x;
+  Divisor band;
+  Divisor blocks_z;
 };
 
 /// What fields of the same shape and strides share.
@@ -37,29 +47,35 @@ struct Axis {
   static constexpr int order = Order;  // Its place among the array's own axes.
 };
 
-template <class IndexType, class AxisX, class AxisY, class AxisZ>
+/// With `Shuffles`, a warp is a row of 32 cells, whose threads hand each other their neighbours.
+template <class IndexType, class AxisX, class AxisY, class AxisZ, bool Shuffles>
 struct TileOf {
   using Index = IndexType;
   using X = AxisX;
   using Y = AxisY;
   using Z = AxisZ;
+  static constexpr bool shuffles = Shuffles;
   static constexpr int cells = X::cells * Y::cells * Z::cells;
   static constexpr int threads = X::threads * Y::threads * Z::threads;
 
   __device__ explicit TileOf(const Domain& domain) {
-    const unsigned row = blockIdx.x / domain.blocks_x;
-    const unsigned slab = row / domain.band;
-    const unsigned band = slab / domain.blocks_z;
-    place<X>(domain, 0, blockIdx.x - row * domain.blocks_x, threadIdx.x % X::threads);
-    place<Y>(domain, 1, row + (band - slab) * domain.band, threadIdx.x / X::threads % Y::threads);
-    place<Z>(domain, 2, slab - band * domain.blocks_z, threadIdx.x / (X::threads * Y::threads));
+    const unsigned row = domain.blocks_x.quotient(blockIdx.x);
+    const unsigned slab = domain.band.quotient(row);
+    const unsigned band = domain.blocks_z.quotient(slab);
+    place<X>(domain, 0, blockIdx.x - row * domain.blocks_x.value, threadIdx.x % X::threads);
+    place<Y>(domain, 1, row + (band - slab) * domain.band.value,
+             threadIdx.x / X::threads % Y::threads);
+    place<Z>(domain, 2, slab - band * domain.blocks_z.value,
+             threadIdx.x / (X::threads * Y::threads));
   }
 
   static __device__ constexpr Cell cell(int at) {
     return {at % X::cells, at / X::cells % Y::cells, at / (X::cells * Y::cells)};
   }
 
-  __device__ bool is_active() const { return count[0] > 0 && count[1] > 0 && count[2] > 0; }
+  __device__ bool is_active() const {
+    return (shuffles || count[0] > 0) && count[1] > 0 && count[2] > 0;
+  }
   __device__ bool covers_row(Cell cell) const { return cell.y < count[1] && cell.z < count[2]; }
   __device__ bool covers_x(int x) const { return x >= skipped && x < count[0]; }
   __device__ bool covers(Cell cell) const { return covers_x(cell.x) && covers_row(cell); }

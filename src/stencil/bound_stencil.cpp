@@ -3,7 +3,9 @@
 #include "kiln/buffer.hpp"
 #include "kiln/launch.hpp"
 #include "stencil/emit.hpp"
+#include "stencil/packing.hpp"
 #include "stencil/stencil_state.hpp"
+#include "stencil/workspace.hpp"
 #include "support/access.hpp"
 #include "support/fail.hpp"
 
@@ -26,30 +28,36 @@ struct detail::BoundState {
     if (kernels && device == wanted) {
       return *kernels;
     }
-    const StencilKernels found = stencil->kernels(plan, wanted.arch());
-    const auto blocks = static_cast<std::size_t>(arguments.blocks);
-    workspace = {stream, results.size() * (1 + blocks)};
-    workspace.mark_exported();  // Any stream may run it later, and this one may be gone.
-    std::uint64_t* word = &arguments.words[arguments.first_result];
-    for (std::size_t slot = 0; slot < results.size(); ++slot) {
-      *word++ = std::bit_cast<std::uint64_t>(results[slot] != nullptr ? results[slot]
-                                                                      : workspace.data() + slot);
+    const StencilKernels found = stencil->kernels(plan, wanted);
+    constexpr int l2_cache_size = 38;  // The CUdevice_attribute.
+    kernels.reset();
+    arguments = pack_arguments(stencil->analysis, plan, binding, stencil->boundaries,
+                               wanted.attribute(l2_cache_size));
+    if (found.reducing) {
+      const std::size_t count = binding.results.size();
+      const auto blocks = static_cast<std::size_t>(arguments.blocks);
+      double* const room =
+          workspace.emplace(stream, count * (1 + blocks), found.reducing->home).data();
+      std::uint64_t* word = &arguments.words[arguments.first_result];
+      for (std::size_t slot = 0; slot < count; ++slot) {
+        double* const given = binding.results[slot];
+        *word++ = std::bit_cast<std::uint64_t>(given != nullptr ? given : room + slot);
+      }
+      *word = std::bit_cast<std::uint64_t>(room + count);
     }
-    *word = std::bit_cast<std::uint64_t>(workspace.data() + results.size());
     device = wanted;
     return kernels.emplace(found);
   }
 
   std::shared_ptr<StencilState> stencil;
   Plan plan;
-  Box box;
-  std::vector<double*> results;
 
   std::mutex mutex;
+  Binding binding;
   PackedArguments arguments;
   std::optional<Device> device;
   std::optional<StencilKernels> kernels;
-  Buffer<double> workspace;  ///< The results that have no other place, then the partials.
+  std::optional<Workspace> workspace;  ///< The results that have no other place, then the partials.
 };
 
 BoundStencil detail::make_bound(const std::shared_ptr<StencilState>& stencil,
@@ -57,15 +65,13 @@ BoundStencil detail::make_bound(const std::shared_ptr<StencilState>& stencil,
   auto state = std::make_shared<BoundState>();
   state->stencil = stencil;
   state->plan = plan;
-  state->box = binding.box;
-  state->results = binding.results;
-  state->arguments = pack_arguments(plan, binding, stencil->boundaries);
+  state->binding = binding;
   return Access::make<BoundStencil>(std::move(state));
 }
 
 void BoundStencil::run(StreamRef stream) const {
   const std::scoped_lock lock{state_->mutex};
-  if (state_->arguments.blocks == 0 && state_->results.empty()) {
+  if (!state_->kernels && state_->binding.is_empty() && state_->binding.results.empty()) {
     return;
   }
   const StencilKernels& kernels = state_->prepare(stream);
@@ -74,16 +80,20 @@ void BoundStencil::run(StreamRef stream) const {
   launch_unchecked(stream,
                    {.grid = state_->arguments.blocks, .block = threads.x * threads.y * threads.z},
                    kernels.sweep, &arguments);
-  if (kernels.finish) {
-    launch_unchecked(stream, {.block = finish_threads}, *kernels.finish, &arguments);
+  if (kernels.reducing && state_->workspace) {
+    launch_unchecked(stream, {.block = finish_threads}, kernels.reducing->finish, &arguments);
+    state_->workspace->note_use(stream);
   }
 }
 
 void BoundStencil::set(std::string_view scalar, double value) const {
   const std::size_t slot = state_->symbol(scalar, Symbol::Role::scalar, "scalar").slot;
   const std::scoped_lock lock{state_->mutex};
-  state_->arguments.words[state_->arguments.first_scalar + slot] =
-      std::bit_cast<std::uint64_t>(value);
+  state_->binding.scalars[slot] = value;
+  if (state_->kernels) {
+    state_->arguments.words[state_->arguments.first_scalar + slot] =
+        std::bit_cast<std::uint64_t>(value);
+  }
 }
 
 double BoundStencil::fetch(StreamRef stream, std::string_view reduction) const {
@@ -102,7 +112,7 @@ double BoundStencil::fetch(StreamRef stream, std::string_view reduction) const {
   return value[0];
 }
 
-const Box& BoundStencil::box() const noexcept { return state_->box; }
+const Box& BoundStencil::box() const noexcept { return state_->binding.box; }
 
 const Tiling& BoundStencil::tiling() const noexcept { return state_->plan.tiling; }
 

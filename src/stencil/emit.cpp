@@ -48,7 +48,8 @@ class Emitter {
     line("// Made by Kiln from {}, for {} arrays. Its building blocks come first, and the",
          harmless(analysis_.file), plan_.is_double ? "double" : "float");
     line("// stencil itself last.");
-    for (const std::string_view block : {"tile", "window", "arithmetic", "reduce"}) {
+    for (const std::string_view block :
+         {"tile", "line", "pack", "window", "arithmetic", "reduce"}) {
       if (block != "reduce" || !reductions_.empty()) {
         line("\n{}", trim(embedded_kernels().at(fmt::format("stencil/{}.cuh", block))));
       }
@@ -83,8 +84,8 @@ class Emitter {
            name_of(before > 0 ? rule.low : Boundary::ghost),
            name_of(after > 0 ? rule.high : Boundary::ghost), own);
     }
-    line("using Tile = TileOf<{}, AxisX, AxisY, AxisZ>;",
-         plan_.has_wide_indices ? "long long" : "int");
+    line("using Tile = TileOf<{}, AxisX, AxisY, AxisZ, {}>;",
+         plan_.has_wide_indices ? "long long" : "int", plan_.shuffles);
     for (const Symbol* reduction : reductions_) {
       line("using {} = {};", identifier(*reduction, "operator"),
            reduction->reduction == "+="     ? "Sum"

@@ -9,37 +9,6 @@
 namespace kiln::detail {
 namespace {
 
-/// The device's `Layout`.
-struct Layout {
-  std::array<std::int64_t, 3> extent{1, 1, 1};
-  std::array<std::int64_t, 3> stride{};
-  std::int64_t component_stride = 0;
-
-  bool operator==(const Layout&) const = default;
-};
-
-/// The device's `Domain`.
-struct Domain {
-  std::array<std::int64_t, 3> origin{};
-  std::array<std::int64_t, 3> begin{};
-  std::array<std::int64_t, 3> end{1, 1, 1};
-  std::array<std::array<double, 2>, 3> constants{};
-  std::uint32_t blocks_x = 0;
-  std::uint32_t band = 0;
-  std::uint32_t blocks_z = 0;
-  std::uint32_t padding = 0;
-};
-
-Layout layout_of(const AnyArrayView& array, const Plan& plan, std::size_t rank) {
-  Layout layout;
-  for (std::size_t axis = 0; axis < rank; ++axis) {
-    layout.extent[axis] = array.shape()[plan.axes[axis]];
-    layout.stride[axis] = array.strides()[plan.axes[axis]];
-  }
-  layout.component_stride = array.rank() > rank ? array.strides()[rank] : 0;
-  return layout;
-}
-
 bool comes_in_packs(const AnyArrayView& array, const Layout& layout, unsigned width) {
   const std::size_t alignment = std::min<std::size_t>(16, width * array.element().size);
   return layout.stride[0] == 1 && std::bit_cast<std::size_t>(array.address()) % alignment == 0 &&
@@ -73,43 +42,17 @@ void check_tiling(const Tiling& tiling, unsigned width, std::size_t rank) {
   }
 }
 
-template <class T>
-void append(std::vector<std::uint64_t>& words, const T& value) {
-  const auto part = std::bit_cast<std::array<std::uint64_t, sizeof(T) / 8>>(value);
-  words.insert(words.end(), part.begin(), part.end());
-}
-
-std::int64_t divide_up(std::int64_t count, std::int64_t size) { return (count + size - 1) / size; }
-
-/// Fills in how blocks map to cells, and gives their number.
-std::int64_t divide_into_blocks(Domain& domain, const Tiling& tiling) {
-  const std::array<std::int64_t, 3> sizes{tiling.cells.x * tiling.threads.x,
-                                          tiling.cells.y * tiling.threads.y,
-                                          tiling.cells.z * tiling.threads.z};
-  std::array<std::int64_t, 3> blocks{};
-  domain.origin = domain.begin;
-  domain.origin[0] -= domain.begin[0] % tiling.cells.x;
-  for (std::size_t axis = 0; axis < 3; ++axis) {
-    blocks[axis] = divide_up(domain.end[axis] - domain.origin[axis], sizes[axis]);
-  }
-  // A band has about this many cells in each plane.
-  constexpr std::int64_t band_cells = 1 << 16;
-  const std::int64_t bands =
-      blocks[2] == 1
-          ? 1
-          : std::min(blocks[1], divide_up(blocks[0] * sizes[0] * blocks[1] * sizes[1], band_cells));
-  const std::int64_t band = divide_up(blocks[1], bands);
-  const std::int64_t total = blocks[0] * band * divide_up(blocks[1], band) * blocks[2];
-  if (total > std::numeric_limits<int>::max()) {
-    fail("the sweep needs {} blocks, which is more than a grid holds; cut it into boxes", total);
-  }
-  domain.blocks_x = static_cast<std::uint32_t>(blocks[0]);
-  domain.band = static_cast<std::uint32_t>(band);
-  domain.blocks_z = static_cast<std::uint32_t>(blocks[2]);
-  return total;
-}
-
 }  // namespace
+
+Layout layout_of(const AnyArrayView& array, const Plan& plan, std::size_t rank) {
+  Layout layout;
+  for (std::size_t axis = 0; axis < rank; ++axis) {
+    layout.extent[axis] = array.shape()[plan.axes[axis]];
+    layout.stride[axis] = array.strides()[plan.axes[axis]];
+  }
+  layout.component_stride = array.rank() > rank ? array.strides()[rank] : 0;
+  return layout;
+}
 
 std::pair<int, int> reach_along(const Analysis& analysis, std::size_t axis) {
   std::pair reach{0, 0};
@@ -148,41 +91,8 @@ Plan make_plan(const Analysis& analysis, const Binding& binding,
     check_tiling(*tiling, width, rank);
   }
   plan.tiling = tiling ? *tiling : choose_tiling(analysis, plan, width);
+  plan.shuffles = shuffles_pay(analysis, plan);
   return plan;
-}
-
-PackedArguments pack_arguments(const Plan& plan, const Binding& binding,
-                               std::span<const AxisBoundary> boundaries) {
-  const std::size_t rank = boundaries.size();
-  Domain domain;
-  for (std::size_t axis = 0; axis < rank; ++axis) {
-    const std::size_t own = plan.axes[axis];
-    domain.begin[axis] = binding.box.begin[own];
-    domain.end[axis] = binding.box.end[own];
-    domain.constants[axis] = {boundaries[own].low_value, boundaries[own].high_value};
-  }
-  PackedArguments packed;
-  packed.blocks = binding.is_empty() ? 0 : divide_into_blocks(domain, plan.tiling);
-  append(packed.words, domain);
-  for (std::size_t field = 0, layouts = 0; field < plan.fields.size(); ++field) {
-    if (plan.fields[field].layout == layouts) {
-      append(packed.words, layout_of(binding.fields[field], plan, rank));
-      ++layouts;
-    }
-  }
-  for (const AnyArrayView& array : binding.fields) {
-    append(packed.words, array.address());
-  }
-  packed.first_scalar = packed.words.size();
-  for (const double scalar : binding.scalars) {
-    append(packed.words, scalar);
-  }
-  packed.first_result = packed.words.size();
-  for (const double* const result : binding.results) {
-    append(packed.words, result);
-  }
-  packed.words.insert(packed.words.end(), {0, static_cast<std::uint64_t>(packed.blocks)});
-  return packed;
 }
 
 }  // namespace kiln::detail

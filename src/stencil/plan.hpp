@@ -30,9 +30,21 @@ struct Plan {
   std::vector<bool> unit_strides{};  ///< By layout.
   std::size_t lead_layout = 0;
   Tiling tiling{};
+  bool shuffles = false;  ///< Whether neighbours along x come from the warp, and not from memory.
 
   bool operator==(const Plan&) const = default;
 };
+
+/// The device's `Layout`.
+struct Layout {
+  std::array<std::int64_t, 3> extent{1, 1, 1};
+  std::array<std::int64_t, 3> stride{};
+  std::int64_t component_stride = 0;
+
+  bool operator==(const Layout&) const = default;
+};
+
+Layout layout_of(const AnyArrayView& array, const Plan& plan, std::size_t rank);
 
 /// How far the text reads before and after a cell along one of the array's axes.
 std::pair<int, int> reach_along(const Analysis& analysis, std::size_t axis);
@@ -42,17 +54,6 @@ Plan make_plan(const Analysis& analysis, const Binding& binding,
 
 /// `width` is how many cells along x one instruction can read.
 Tiling choose_tiling(const Analysis& analysis, const Plan& plan, unsigned width);
-
-/// The generated `Arguments` struct, in words of 8 bytes.
-struct PackedArguments {
-  std::vector<std::uint64_t> words;
-  std::size_t first_scalar = 0;
-  std::size_t first_result =
-      0;  ///< One for each reduction; the partials' address and count follow.
-  std::int64_t blocks = 0;
-};
-
-PackedArguments pack_arguments(const Plan& plan, const Binding& binding,
-                               std::span<const AxisBoundary> boundaries);
+bool shuffles_pay(const Analysis& analysis, const Plan& plan);
 
 }  // namespace kiln::detail

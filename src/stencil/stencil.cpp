@@ -80,28 +80,28 @@ StencilState::StencilState(std::string_view text, StencilOptions given)
   }
 }
 
-StencilKernels StencilState::kernels(const Plan& plan, const std::string& arch) {
+StencilKernels StencilState::kernels(const Plan& plan, Device device) {
   const std::scoped_lock lock{mutex_};
   for (const Compiled& each : compiled_) {
-    if (each.plan == plan && each.arch == arch) {
+    if (each.plan == plan && each.device == device) {
       return each.kernels;
     }
   }
   const Program program{emit_source(analysis, boundaries, plan),
                         SourceType::cpp,
                         {.name = "stencil.cu",
-                         .arch = arch,
+                         .arch = device.arch(),
                          .fast_math = options.fast_math,
                          .line_info = options.line_info,
                          .extra = flags_for(analysis),
                          .cache = options.cache}};
   const Module module{program.compile()};
-  const bool reduces = !analysis.all(Role::reduction).empty();
-  compiled_.push_back(
-      {plan,
-       arch,
-       {module.kernel("sweep"), reduces ? std::optional{module.kernel("finish")} : std::nullopt}});
-  return compiled_.back().kernels;
+  StencilKernels loaded{module.kernel("sweep")};
+  if (!analysis.all(Role::reduction).empty()) {
+    loaded.reducing = {module.kernel("finish"), Stream{device}};
+  }
+  compiled_.push_back({plan, device, loaded});
+  return loaded;
 }
 
 Stencil::Stencil(std::string_view text, StencilOptions options)

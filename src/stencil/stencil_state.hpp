@@ -4,20 +4,26 @@
 #include <optional>
 
 #include "kiln/kernel.hpp"
+#include "kiln/stream.hpp"
 #include "stencil/plan.hpp"
 
 namespace kiln::detail {
 
 struct StencilKernels {
+  struct Reducing {
+    Kernel finish;
+    Stream home;  ///< For each `Workspace`.
+  };
+
   Kernel sweep;
-  std::optional<Kernel> finish;
+  std::optional<Reducing> reducing{};
 };
 
 struct StencilState {
   StencilState(std::string_view text, StencilOptions given);
 
   /// Compiles on first request.
-  StencilKernels kernels(const Plan& plan, const std::string& arch);
+  StencilKernels kernels(const Plan& plan, Device device);
 
   StencilOptions options;
   Analysis analysis;
@@ -26,7 +32,7 @@ struct StencilState {
  private:
   struct Compiled {
     Plan plan;
-    std::string arch;
+    Device device;
     StencilKernels kernels;
   };
 

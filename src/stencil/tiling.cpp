@@ -26,41 +26,92 @@ std::size_t count_words(const Analysis& analysis, const Plan& plan, Dim3 cells) 
   return values.size() * (plan.is_double ? 2 : 1);
 }
 
-/// A larger tile reads fewer neighbours for each cell, but leaves room for fewer threads.
-std::vector<Tiling> largest_first(std::size_t rank, unsigned width) {
-  if (rank == 1) {
-    return {{width, 256, 2}};
-  }
-  if (rank == 2) {
-    return width == 1
-               ? std::vector<Tiling>{{{1, 8}, {128, 1}, 4},
-                                     {{1, 4}, {128, 1}, 4},
-                                     {{1, 1}, {128, 1}, 4}}
-               : std::vector<Tiling>{
-                     {{width, 4}, {32, 4}, 4}, {{width, 2}, {32, 4}, 4}, {{width, 1}, {32, 4}, 4}};
-  }
-  return width == 1
-             ? std::vector<Tiling>{{{1, 4, 4}, {64, 2, 1}, 4},
-                                   {{1, 2, 4}, {64, 2, 1}, 4},
-                                   {{1, 2, 2}, {64, 2, 1}, 4}}
-             : std::vector<Tiling>{{{width, 2, 2}, {32, 2, 2}, 4}, {{width, 1, 2}, {32, 4, 1}, 4}};
+/// Whether it reads one field and has no branch, so that a value is dropped soon after it is read.
+/// Divisions and most functions branch to a slow path.
+bool is_simple(const Analysis& analysis) {
+  return analysis.all(Symbol::Role::field).size() <= 2 &&
+         std::ranges::all_of(analysis.syntax.nodes, [](const Node& node) {
+           return node.kind == Node::Kind::operation
+                      ? node.text == "+" || node.text == "-" || node.text == "*"
+                      : node.kind != Node::Kind::call;
+         });
 }
+
+struct Candidate {
+  Tiling tiling;
+  /// Not all values are live at once, so a tile may have more than a thread's registers hold.
+  std::size_t max_words = 220;
+  bool needs_simple = false;
+};
+
+// A larger tile reads fewer neighbours for each cell, but leaves room for fewer threads. These
+// were the fastest on an H200 for the stencils of the benchmarks.
+
+std::vector<Candidate> candidates_2d(unsigned width, bool is_double) {
+  if (width == 1) {
+    return {{is_double ? Tiling{{1, 8}, {128, 1}, 4} : Tiling{{1, 16}, {64, 2}, 6}, 140, true},
+            {{{1, 8}, {128, 1}, 4}},
+            {{{1, 4}, {128, 1}, 4}},
+            {{{1, 1}, {128, 1}, 4}}};
+  }
+  return {{{{width, is_double ? 6 : 4}, {32, 4}, 4}, 220, true},
+          {{{width, 4}, {32, 4}, 4}},
+          {{{width, 2}, {32, 4}, 4}},
+          {{{width, 1}, {32, 4}, 4}}};
+}
+
+std::vector<Candidate> candidates_3d(unsigned width, bool is_double) {
+  if (width == 1) {
+    return {{{{1, 4, is_double ? 4 : 6}, {64, 2, 1}, 4}, is_double ? 450U : 320U, true},
+            {{{1, 2, 4}, {64, 2, 1}, 4}, 140},
+            {{{1, 1, 4}, {64, 2, 1}, 4}}};
+  }
+  const Tiling large{{width, 2, is_double ? 3 : 4}, {32, 4, 1}, 4};
+  return {{is_double ? large : Tiling{large.cells, {32, 2, 2}, 5}, 180, true},
+          {large, 320, true},
+          {{{width, 2, 2}, {32, 2, 2}, 4}},
+          {{{width, 1, 2}, {32, 4, 1}, 4}}};
+}
+
+std::size_t volume(Dim3 size) { return std::size_t{size.x} * size.y * size.z; }
 
 }  // namespace
 
 Tiling choose_tiling(const Analysis& analysis, const Plan& plan, unsigned width) {
-  // Not all values are live at once, so a tile may have more than a thread's 128 registers hold.
-  constexpr std::size_t max_words = 220;
+  const std::vector<Candidate> candidates =
+      analysis.rank == 1   ? std::vector<Candidate>{{{width, 256, 2}}}
+      : analysis.rank == 2 ? candidates_2d(width, plan.is_double)
+                           : candidates_3d(width, plan.is_double);
+  const Tiling lone_cell{1, candidates.back().tiling.threads, 2};
+  // The many components of a lattice Boltzmann cell keep enough reads in flight, and are not
+  // shared.
+  if (std::ranges::any_of(analysis.symbols,
+                          [](const Symbol& symbol) { return symbol.written.size() >= 8; })) {
+    return lone_cell;
+  }
+  const bool simple = is_simple(analysis);
   constexpr std::size_t max_operations = 8000;  // Keeps the compile to about a second.
-  const std::vector<Tiling> tilings = largest_first(analysis.rank, width);
-  for (const Tiling& tiling : tilings) {
-    const std::size_t cells = std::size_t{tiling.cells.x} * tiling.cells.y * tiling.cells.z;
-    if (cells * analysis.syntax.nodes.size() <= max_operations &&
+  for (const auto& [tiling, max_words, needs_simple] : candidates) {
+    if ((simple || !needs_simple) &&
+        volume(tiling.cells) * analysis.syntax.nodes.size() <= max_operations &&
         count_words(analysis, plan, tiling.cells) <= max_words) {
       return tiling;
     }
   }
-  return {1, tilings.back().threads, 2};
+  return lone_cell;
+}
+
+// A shuffle of a float costs less than an unaligned read. But equal shuffles are not merged, and
+// across a shuffle equal reads are merged only in code without a branch.
+bool shuffles_pay(const Analysis& analysis, const Plan& plan) {
+  const auto is_shared_by_rows = [&](const Node& node) {
+    return node.kind == Node::Kind::field && node.offsets[plan.axes[0]] != 0 &&
+           std::ranges::count_if(node.offsets, [](int offset) { return offset != 0; }) > 1;
+  };
+  const auto [before, after] = reach_along(analysis, plan.axes[0]);
+  return !plan.is_double && plan.tiling.cells.x == 1 && plan.tiling.threads.x % 32 == 0 &&
+         before + after >= 2 && before + after <= 32 && is_simple(analysis) &&
+         std::ranges::none_of(analysis.syntax.nodes, is_shared_by_rows);
 }
 
 }  // namespace kiln::detail

@@ -23,13 +23,17 @@ template <class T> T rsqrt(T x) { return 1 / sqrt(x); }
 
 inline void __syncthreads() { pthread_barrier_wait(&block_barrier); }
 
-inline double __shfl_xor_sync(unsigned, double value, int distance) {
-  static double lanes[1024];
+template <class T> T __shfl_sync(unsigned, T value, int lane) {
+  static T lanes[1024];
   lanes[threadIdx.x] = value;
   pthread_barrier_wait(&warp_barriers[threadIdx.x / 32]);
-  value = lanes[threadIdx.x ^ distance];
+  value = lanes[threadIdx.x / 32 * 32 + (lane & 31)];
   pthread_barrier_wait(&warp_barriers[threadIdx.x / 32]);
   return value;
+}
+
+inline double __shfl_xor_sync(unsigned mask, double value, int distance) {
+  return __shfl_sync(mask, value, threadIdx.x ^ distance);
 }
 
 template <class Arguments>

@@ -59,6 +59,45 @@ class RandomSweep {
   void check(StreamRef stream) {
     SCOPED_TRACE(text_);
     const Stencil stencil{text_, {.axes = boundaries_}};
+    for (const auto& shape : shapes()) {
+      check_shape(stencil, shape, stream);
+    }
+  }
+
+  void check_star(StreamRef stream) {
+    least_ = most_ = {};
+    std::vector<Expression> terms;
+    std::string text = fmt::format("a[{}] = 0", fmt::join(std::vector<int>(rank_), ","));
+    for (std::size_t axis = 0; axis < rank_; ++axis) {
+      for (const int sign : {-1, 1, -1, 1}) {
+        std::vector<std::int64_t> offsets(rank_);
+        offsets[axis] = sign * static_cast<std::int64_t>(1 + pick(4));
+        terms.push_back(field_at("u", u_, offsets));
+        text += fmt::format(" + {} * {}", terms.size(), terms.back().text);
+      }
+    }
+    SCOPED_TRACE(text);
+    const Stencil stencil{text, {.axes = boundaries_}};
+    for (const auto& shape : shapes()) {
+      TestArray<Real> a{shape, arrangements_[0]};
+      const ArrayView<Real> u = u_.emplace(make_array<Real>(shape, 2)).upload(stream);
+      BindOptions options;
+      const Box box = choose_box(shape, options);
+      run_sweep(stencil.bind({{"a", a.upload(stream)}, {"u", u}}, options), stream);
+      for_each_cell(box, [&](const Extents& cell) {
+        double sum = 0;
+        for (std::size_t index = 0; index < terms.size(); ++index) {
+          sum += static_cast<double>(index + 1) * terms[index].at(cell);
+        }
+        a[cell] = static_cast<Real>(sum);
+      });
+      expect_equal(a, stream);
+    }
+  }
+
+ private:
+  std::vector<std::vector<std::int64_t>> shapes() {
+    std::vector<std::vector<std::int64_t>> all;
     for (const std::int64_t most :
          {std::array<std::int64_t, 3>{1500, 150, 36}[rank_ - 1], 12L, 3L}) {
       std::vector<std::int64_t> shape(rank_);
@@ -67,11 +106,11 @@ class RandomSweep {
       });
       std::int64_t& along_x = shape[arrangements_[0].fastest_first[0]];
       along_x = is_tidy_ ? (along_x + 3) / 4 * 4 : along_x;
-      check_shape(stencil, shape, stream);
+      all.push_back(shape);
     }
+    return all;
   }
 
- private:
   struct Expression {
     std::string text;
     std::function<double(const Extents&)> at;
@@ -100,6 +139,14 @@ class RandomSweep {
     for (std::size_t axis = 0; axis < rank_; ++axis) {
       offsets[axis] =
           static_cast<std::int64_t>(pick(static_cast<std::size_t>(reach + reach) + 1)) - reach;
+    }
+    return field_at(name, array, offsets, component);
+  }
+
+  template <class T>
+  Expression field_at(const std::string& name, std::optional<TestArray<T>>& array,
+                      const std::vector<std::int64_t>& offsets, int component = -1) {
+    for (std::size_t axis = 0; axis < rank_; ++axis) {
       least_[axis] = std::min(least_[axis], offsets[axis]);
       most_[axis] = std::max(most_[axis], offsets[axis]);
     }
@@ -267,6 +314,15 @@ TEST_P(RandomStencil, AgreesWithAPlainEvaluator) {
 }
 
 INSTANTIATE_TEST_SUITE_P(, RandomStencil, ::testing::Range(0U, 60U));
+
+class RandomStar : public RandomStencil {};
+
+// Sums along the axes of one field get the largest tiles and, if it is unaligned, shuffles.
+TEST_P(RandomStar, AgreesWithAPlainEvaluator) {
+  RandomSweep<float>{GetParam()}.check_star(stream());
+}
+
+INSTANTIATE_TEST_SUITE_P(, RandomStar, ::testing::Range(100U, 115U));
 
 }  // namespace
 }  // namespace kiln::test

@@ -36,5 +36,12 @@ TEST_F(StencilRuns, AreOneDriverCallWhenRepeated) {
   EXPECT_ERROR(ArgumentError, "no reduction named s", bound.fetch(stream, "s"));
 }
 
+TEST_F(StencilRuns, ReleaseTheRoomForReductionsWithoutWaitingForTheDevice) {
+  const Stencil stencil{"v[0,0] = s * u[1,0]; total += v[0,0]"};
+  bind(stencil, {8, 8}, 1).run(Stream{});
+  EXPECT_EQ(fake::record().count("cuMemFreeAsync"), 1);
+  EXPECT_EQ(fake::record().count("cuCtxSynchronize"), 0);
+}
+
 }  // namespace
 }  // namespace kiln::test

@@ -1,0 +1,81 @@
+// A boundary rule is applied once for each index along each axis, and not for each neighbour, so
+// the tiles at the edge run the same code as the rest.
+
+/// Where the rules take any index. For ghost and constant, any cell that exists will do.
+template <Boundary low, Boundary high, class Index>
+__device__ __noinline__ Index fold(Index index, Index extent) {
+  const Boundary rule = index < 0 ? low : high;
+  if (rule != Boundary::wrap && rule != Boundary::reflect && rule != Boundary::mirror) {
+    return index < 0 ? 0 : index < extent ? index : extent - 1;
+  }
+  const Index period =
+      rule == Boundary::wrap ? extent : 2 * extent - (rule == Boundary::mirror ? 2 : 0);
+  const Index phase = period == 0 ? 0 : (index % period + period) % period;
+  return phase < extent ? phase : period - phase - (rule == Boundary::reflect ? 1 : 0);
+}
+
+/// The lesser, unless that is negative.
+__device__ inline int least_index(int a, int b) { return unsigned(a) < unsigned(b) ? a : b; }
+__device__ inline long long least_index(long long a, long long b) {
+  return (unsigned long long)a < (unsigned long long)b ? a : b;
+}
+
+// `fold` without a branch, for an index that is inside or less than `extent` beyond one side.
+
+template <Boundary rule, class Index>
+__device__ Index fold_low(Index index, Index extent) {
+  if (rule == Boundary::wrap) {
+    return least_index(index, index + extent);
+  }
+  const Index image = rule == Boundary::reflect  ? -index - 1
+                      : rule == Boundary::mirror ? -index
+                                                 : 0;
+  return index < image ? image : index;
+}
+
+template <Boundary rule, class Index>
+__device__ Index fold_high(Index index, Index extent) {
+  return least_index(index, rule == Boundary::wrap      ? index - extent
+                            : rule == Boundary::reflect ? 2 * extent - 1 - index
+                            : rule == Boundary::mirror  ? 2 * extent - 2 - index
+                                                        : extent - 1);
+}
+
+/// The indices that a tile reads along one axis.
+template <class Index, class A, int before = A::before, int after = A::after>
+struct Line {
+  static constexpr int size = before + A::cells + after;
+
+  __device__ Line(Index start, Index extent, Index stride) : start_{start}, extent_{extent} {
+    // A lone cell is updated only if all that it reads exists, and its offsets are then constants.
+    constexpr bool stays_inside =
+        A::cells == 1 && A::low == Boundary::ghost && A::high == Boundary::ghost;
+#pragma unroll
+    for (int at = 0; at < size; ++at) {
+      const Index index = start + at - before;
+      offsets_[at] = stride * (stays_inside || at == before ? index
+                               : at < before                ? fold_low<A::low>(index, extent)
+                                                            : fold_high<A::high>(index, extent));
+    }
+    if (!stays_inside && (start >= extent || extent < size)) {
+#pragma unroll
+      for (int at = 0; at < size; ++at) {
+        offsets_[at] = stride * fold<A::low, A::high>(start + at - before, extent);
+      }
+    }
+  }
+
+  __device__ Index offset(int at) const { return offsets_[at + before]; }
+  __device__ bool is_below(int at) const { return start_ + at < 0; }
+  __device__ bool is_above(int at) const { return start_ + at >= extent_; }
+
+  template <class Value>
+  __device__ Value unless_constant(Value value, int at, const double (&constants)[2]) const {
+    value = A::low == Boundary::constant && is_below(at) ? Value(constants[0]) : value;
+    return A::high == Boundary::constant && is_above(at) ? Value(constants[1]) : value;
+  }
+
+ private:
+  Index start_, extent_;
+  Index offsets_[size];
+};
