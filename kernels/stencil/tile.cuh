@@ -47,14 +47,16 @@ struct Axis {
   static constexpr int order = Order;  // Its place among the array's own axes.
 };
 
-/// With `Shuffles`, a warp is a row of 32 cells, whose threads hand each other their neighbours.
-template <class IndexType, class AxisX, class AxisY, class AxisZ, bool Shuffles>
+/// Which of its rows a warp passes through shared memory; see stage.cuh.
+enum class Staging { none, own_rows, all_rows };
+
+template <class IndexType, class AxisX, class AxisY, class AxisZ, Staging Rows>
 struct TileOf {
   using Index = IndexType;
   using X = AxisX;
   using Y = AxisY;
   using Z = AxisZ;
-  static constexpr bool shuffles = Shuffles;
+  static constexpr Staging staging = Rows;
   static constexpr int cells = X::cells * Y::cells * Z::cells;
   static constexpr int threads = X::threads * Y::threads * Z::threads;
 
@@ -74,7 +76,7 @@ struct TileOf {
   }
 
   __device__ bool is_active() const {
-    return (shuffles || count[0] > 0) && count[1] > 0 && count[2] > 0;
+    return (staging != Staging::none || count[0] > 0) && count[1] > 0 && count[2] > 0;
   }
   __device__ bool covers_row(Cell cell) const { return cell.y < count[1] && cell.z < count[2]; }
   __device__ bool covers_x(int x) const { return x >= skipped && x < count[0]; }

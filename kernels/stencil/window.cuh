@@ -24,32 +24,20 @@ class Window {
         domain_{domain},
         x_{tile.start[0], Index(layout.extent[0]), has_unit_stride ? 1 : Index(layout.stride[0])},
         y_{tile.start[1], Index(layout.extent[1]), Index(layout.stride[1])},
-        z_{tile.start[2], Index(layout.extent[2]), Index(layout.stride[2])},
-        own_{Tile::shuffles ? shuffled_offset(0) : 0},
-        beyond_{Tile::shuffles ? shuffled_offset(lane() < X::after          ? 32
-                                                 : lane() >= 32 - X::before ? -32
-                                                                            : 0)
-                               : 0} {}
+        z_{tile.start[2], Index(layout.extent[2]), Index(layout.stride[2])} {}
 
   template <class Value, class T>
   __device__ __forceinline__ Value load(const T* field, int component, Cell cell,
                                         Cell offset) const {
     const Cell at{cell.x + offset.x, cell.y + offset.y, cell.z + offset.z};
     Value value;
-    if constexpr (Tile::shuffles) {
-      value = load_from_warp<Value>(field, row(component, at), at.x);
-    } else if constexpr (width == 1) {
+    if constexpr (width == 1) {
       const T* const own = field + (row(component, at) + x_.offset(0));
       value = Value(own[x_.offset(at.x) - x_.offset(0)]);
     } else {
       value = Value(load_from_row(field, row(component, at), at.x));
     }
-    if constexpr (X::has_constant || Tile::Y::has_constant || Tile::Z::has_constant) {
-      // Where several axes are outside, the array's first has the last word.
-      value = unless_constant<0>(
-          unless_constant<1>(unless_constant<2>(value, at, offset), at, offset), at, offset);
-    }
-    return value;
+    return or_constant(value, at, offset);
   }
 
   template <class T>
@@ -78,11 +66,22 @@ class Window {
     }
   }
 
- private:
+ protected:
   __device__ Index row(int component, Cell cell) const {
     return component * Index(layout_.component_stride) + z_.offset(cell.z) + y_.offset(cell.y);
   }
 
+  /// Where several axes are outside, the array's first has the last word.
+  template <class Value>
+  __device__ __forceinline__ Value or_constant(Value value, Cell at, Cell offset) const {
+    if constexpr (X::has_constant || Tile::Y::has_constant || Tile::Z::has_constant) {
+      value = unless_constant<0>(
+          unless_constant<1>(unless_constant<2>(value, at, offset), at, offset), at, offset);
+    }
+    return value;
+  }
+
+ private:
   template <int order, class Value>
   __device__ __forceinline__ Value unless_constant(Value value, Cell at, Cell offset) const {
     if constexpr (order == X::order) {
@@ -92,26 +91,6 @@ class Window {
     } else {
       return offset.z != 0 ? z_.unless_constant(value, at.z, domain_.constants[2]) : value;
     }
-  }
-
-  static __device__ int lane() { return threadIdx.x % 32; }
-
-  /// Threads past the sweep's end take part in shuffles too, so any index may be outside.
-  __device__ Index shuffled_offset(int distance) const {
-    const Index index = tile_.start[0] + distance, extent = Index(layout_.extent[0]);
-    return (index >= 0 && index < extent ? index : fold<X::low, X::high>(index, extent)) *
-           (has_unit_stride ? 1 : Index(layout_.stride[0]));
-  }
-
-  /// The lanes at each end of the warp also read the cells beyond its other end.
-  template <class Value, class T>
-  __device__ __forceinline__ Value load_from_warp(const T* field, Index row, int x) const {
-    const Value own = Value(field[row + own_]);
-    if (x == 0) {
-      return own;
-    }
-    const Value beyond = Value(field[row + beyond_]);
-    return __shfl_sync(~0u, lane() < x || lane() >= 32 + x ? beyond : own, lane() + x);
   }
 
   template <class T>
@@ -143,5 +122,4 @@ class Window {
   Line<Index, X, before, after> x_;
   Line<Index, typename Tile::Y> y_;
   Line<Index, typename Tile::Z> z_;
-  Index own_, beyond_;
 };

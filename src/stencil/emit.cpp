@@ -49,8 +49,9 @@ class Emitter {
          harmless(analysis_.file), plan_.is_double ? "double" : "float");
     line("// stencil itself last.");
     for (const std::string_view block :
-         {"tile", "line", "pack", "window", "arithmetic", "reduce"}) {
-      if (block != "reduce" || !reductions_.empty()) {
+         {"tile", "line", "pack", "window", "stage", "arithmetic", "reduce"}) {
+      if ((block != "reduce" || !reductions_.empty()) &&
+          (block != "stage" || plan_.staging != Staging::none)) {
         line("\n{}", trim(embedded_kernels().at(fmt::format("stencil/{}.cuh", block))));
       }
     }
@@ -84,8 +85,10 @@ class Emitter {
            name_of(before > 0 ? rule.low : Boundary::ghost),
            name_of(after > 0 ? rule.high : Boundary::ghost), own);
     }
-    line("using Tile = TileOf<{}, AxisX, AxisY, AxisZ, {}>;",
-         plan_.has_wide_indices ? "long long" : "int", plan_.shuffles);
+    line("using Tile = TileOf<{}, AxisX, AxisY, AxisZ, Staging::{}>;",
+         plan_.has_wide_indices ? "long long" : "int",
+         std::to_array({"none", "own_rows", "all_rows"})
+             .at(static_cast<std::size_t>(plan_.staging)));
     for (const Symbol* reduction : reductions_) {
       line("using {} = {};", identifier(*reduction, "operator"),
            reduction->reduction == "+="     ? "Sum"
@@ -134,10 +137,16 @@ class Emitter {
 
   void emit_tile() {
     for (std::size_t layout = 0; layout < plan_.unit_strides.size(); ++layout) {
+      const auto staged = std::ranges::find_if(fields_, [&](const Symbol* field) {
+        return plan_.staging != Staging::none && field->written.empty() &&
+               plan_.fields[field->slot].layout == layout;
+      });
+      const bool stages = staged != fields_.end();
       line(
-          "    const Window<Tile, {1}> window{0}{{tile, arguments.layouts[{0}], "
-          "arguments.domain}};",
-          layout, bool{plan_.unit_strides[layout]});
+          "    const {0}Window<Tile, {2}> window{1}{{tile, arguments.layouts[{1}], "
+          "arguments.domain{3}}};",
+          stages ? "Staged" : "", layout, bool{plan_.unit_strides[layout]},
+          stages ? ", arguments." + identifier(**staged, "field") : "");
     }
     for (const Symbol* field : fields_) {
       for (const int component : field->written) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 
+#include "stencil/weighted_sums.hpp"
 #include "support/text.hpp"
 
 namespace kiln::detail {
@@ -45,10 +46,11 @@ class CellEmitter {
       : analysis_{analysis}, plan_{plan}, has_constant_boundary_{has_constant_boundary} {}
 
   std::vector<std::string> emit() && {
-    for (const Statement& statement : analysis_.syntax.statements) {
+    const Syntax syntax = with_sums_in_memory_order(analysis_, plan_);
+    for (const Statement& statement : syntax.statements) {
       lines_.push_back(fmt::format("// line {}", statement.target.position.line));
       for (std::size_t index = statement.first_node; index <= statement.value; ++index) {
-        Value value = evaluate(analysis_.syntax.nodes[index]);
+        Value value = evaluate(syntax.nodes[index]);
         values_.push_back(value.code.size() > 70 ? define(nullptr, value) : std::move(value));
       }
       assign(statement, values_.back());

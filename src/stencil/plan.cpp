@@ -91,7 +91,7 @@ Plan make_plan(const Analysis& analysis, const Binding& binding,
     check_tiling(*tiling, width, rank);
   }
   plan.tiling = tiling ? *tiling : choose_tiling(analysis, plan, width);
-  plan.shuffles = shuffles_pay(analysis, plan);
+  plan.staging = choose_staging(analysis, plan);
   return plan;
 }
 

@@ -12,6 +12,9 @@ namespace kiln::detail {
 
 inline constexpr int finish_threads = 512;
 
+/// The device's `Staging`.
+enum class Staging : std::uint8_t { none, own_rows, all_rows };
+
 /// All that the generated code depends on, beside the text and the boundaries.
 struct Plan {
   struct Field {
@@ -30,7 +33,7 @@ struct Plan {
   std::vector<bool> unit_strides{};  ///< By layout.
   std::size_t lead_layout = 0;
   Tiling tiling{};
-  bool shuffles = false;  ///< Whether neighbours along x come from the warp, and not from memory.
+  Staging staging = Staging::none;
 
   bool operator==(const Plan&) const = default;
 };
@@ -54,6 +57,6 @@ Plan make_plan(const Analysis& analysis, const Binding& binding,
 
 /// `width` is how many cells along x one instruction can read.
 Tiling choose_tiling(const Analysis& analysis, const Plan& plan, unsigned width);
-bool shuffles_pay(const Analysis& analysis, const Plan& plan);
+Staging choose_staging(const Analysis& analysis, const Plan& plan);
 
 }  // namespace kiln::detail

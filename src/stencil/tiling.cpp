@@ -49,7 +49,7 @@ struct Candidate {
 
 std::vector<Candidate> candidates_2d(unsigned width, bool is_double) {
   if (width == 1) {
-    return {{is_double ? Tiling{{1, 8}, {128, 1}, 4} : Tiling{{1, 16}, {64, 2}, 6}, 140, true},
+    return {{is_double ? Tiling{{1, 8}, {128, 1}, 4} : Tiling{{1, 14}, {128, 1}, 8}, 140, true},
             {{{1, 8}, {128, 1}, 4}},
             {{{1, 4}, {128, 1}, 4}},
             {{{1, 1}, {128, 1}, 4}}};
@@ -62,7 +62,8 @@ std::vector<Candidate> candidates_2d(unsigned width, bool is_double) {
 
 std::vector<Candidate> candidates_3d(unsigned width, bool is_double) {
   if (width == 1) {
-    return {{{{1, 4, is_double ? 4 : 6}, {64, 2, 1}, 4}, is_double ? 450U : 320U, true},
+    return {{{{1, 4, 4}, {128, 1, 1}, 4}, 100, true},
+            {{{1, 4, is_double ? 4 : 6}, {64, 2, 1}, 4}, is_double ? 450U : 320U, true},
             {{{1, 2, 4}, {64, 2, 1}, 4}, 140},
             {{{1, 1, 4}, {64, 2, 1}, 4}}};
   }
@@ -101,17 +102,39 @@ Tiling choose_tiling(const Analysis& analysis, const Plan& plan, unsigned width)
   return lone_cell;
 }
 
-// A shuffle of a float costs less than an unaligned read. But equal shuffles are not merged, and
-// across a shuffle equal reads are merged only in code without a branch.
-bool shuffles_pay(const Analysis& analysis, const Plan& plan) {
-  const auto is_shared_by_rows = [&](const Node& node) {
-    return node.kind == Node::Kind::field && node.offsets[plan.axes[0]] != 0 &&
-           std::ranges::count_if(node.offsets, [](int offset) { return offset != 0; }) > 1;
+Staging choose_staging(const Analysis& analysis, const Plan& plan) {
+  const std::vector<const Symbol*> fields = analysis.all(Symbol::Role::field);
+  const auto is_read = [&](const Node& node, const Symbol* field) {
+    return node.kind == Node::Kind::field && node.text == field->name;
+  };
+  const auto is_plain = [&](const Symbol* field) {
+    return field->components == 0 && plan.fields[field->slot].kind == TypeKind::floating &&
+           field->written.empty() ==
+               std::ranges::any_of(analysis.syntax.nodes,
+                                   [&](const Node& node) { return is_read(node, field); });
   };
   const auto [before, after] = reach_along(analysis, plan.axes[0]);
-  return !plan.is_double && plan.tiling.cells.x == 1 && plan.tiling.threads.x % 32 == 0 &&
-         before + after >= 2 && before + after <= 32 && is_simple(analysis) &&
-         std::ranges::none_of(analysis.syntax.nodes, is_shared_by_rows);
+  if (plan.is_double || plan.tiling.cells.x != 1 || plan.tiling.threads.x % 32 != 0 ||
+      before + after < 2 || before + after > 32 || !is_simple(analysis) ||
+      !std::ranges::all_of(fields, is_plain) ||
+      std::ranges::count(analysis.syntax.statements, "+=", &Statement::assignment) > 0 ||
+      std::ranges::count_if(fields, [](const Symbol* field) { return field->written.empty(); }) !=
+          1) {
+    return Staging::none;
+  }
+  const bool is_star = std::ranges::none_of(analysis.syntax.nodes, [&](const Node& node) {
+    return node.kind == Node::Kind::field && node.offsets[plan.axes[0]] != 0 &&
+           std::ranges::count_if(node.offsets, [](int offset) { return offset != 0; }) > 1;
+  });
+  const auto rows_along = [&](std::size_t axis, std::size_t cells) {
+    const auto [low, high] = reach_along(analysis, plan.axes[axis]);
+    return cells + static_cast<std::size_t>(is_star ? 0 : low + high);
+  };
+  const std::size_t rows = rows_along(1, plan.tiling.cells.y) * rows_along(2, plan.tiling.cells.z);
+  const std::size_t bytes = (rows + 3) / 4 * 16 * static_cast<std::size_t>(before + 32 + after) *
+                            volume(plan.tiling.threads) / 32;
+  // More would leave too little of the L1 cache.
+  return bytes > 16 << 10 ? Staging::none : is_star ? Staging::own_rows : Staging::all_rows;
 }
 
 }  // namespace kiln::detail

@@ -23,33 +23,34 @@ template <class T> T rsqrt(T x) { return 1 / sqrt(x); }
 
 inline void __syncthreads() { pthread_barrier_wait(&block_barrier); }
 
-template <class T> T __shfl_sync(unsigned, T value, int lane) {
-  static T lanes[1024];
+inline void __syncwarp() { pthread_barrier_wait(&warp_barriers[threadIdx.x / 32]); }
+
+inline double __shfl_xor_sync(unsigned, double value, int distance) {
+  static double lanes[1024];
   lanes[threadIdx.x] = value;
   pthread_barrier_wait(&warp_barriers[threadIdx.x / 32]);
-  value = lanes[threadIdx.x / 32 * 32 + (lane & 31)];
+  value = lanes[threadIdx.x ^ distance];
   pthread_barrier_wait(&warp_barriers[threadIdx.x / 32]);
   return value;
 }
 
-inline double __shfl_xor_sync(unsigned mask, double value, int distance) {
-  return __shfl_sync(mask, value, threadIdx.x ^ distance);
-}
-
 template <class Arguments>
 void emulate(void (*kernel)(Arguments), unsigned blocks, unsigned threads, void* arguments, bool has_barriers) {
-  struct Job { void (*kernel)(Arguments); Arguments* arguments; unsigned blocks, thread; pthread_t handle; };
+  struct Job { void (*kernel)(Arguments); Arguments* arguments; unsigned blocks, thread; bool has_barriers; pthread_t handle; };
   const auto run_blocks = [](void* data) -> void* {
     const Job& job = *static_cast<Job*>(data);
     threadIdx.x = job.thread;
-    for (blockIdx.x = 0; blockIdx.x < job.blocks; ++blockIdx.x) job.kernel(*job.arguments);
+    for (blockIdx.x = 0; blockIdx.x < job.blocks; ++blockIdx.x) {
+      job.kernel(*job.arguments);
+      if (job.has_barriers) __syncthreads();  // The next block takes over its shared memory.
+    }
     return nullptr;
   };
   pthread_barrier_init(&block_barrier, nullptr, threads);
   for (pthread_barrier_t& barrier : warp_barriers) pthread_barrier_init(&barrier, nullptr, 32);
   static Job jobs[1024];
   for (unsigned thread = 0; thread < threads; ++thread) {
-    jobs[thread] = {kernel, static_cast<Arguments*>(arguments), blocks, thread};
+    jobs[thread] = {kernel, static_cast<Arguments*>(arguments), blocks, thread, has_barriers};
     has_barriers ? void(pthread_create(&jobs[thread].handle, nullptr, run_blocks, &jobs[thread])) : void(run_blocks(&jobs[thread]));
   }
   for (unsigned thread = 0; has_barriers && thread < threads; ++thread) pthread_join(jobs[thread].handle, nullptr);

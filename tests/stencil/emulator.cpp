@@ -16,7 +16,7 @@ void* build_for_host(const std::string& source) {
   const bool reduces = source.find("finish(") != std::string::npos;
   folder.write("k.cpp", test_data("emulated_cuda.h") + source +
                             (reduces ? "EMULATE(sweep, true) EMULATE(finish, true)"
-                                     : "EMULATE(sweep, Tile::shuffles)"));
+                                     : "EMULATE(sweep, Tile::staging != Staging::none)"));
   const Outcome outcome =
       run(KILN_HOST_COMPILER
           " -std=c++17 -shared -fPIC -w -fvisibility-inlines-hidden -fsanitize=address,undefined "

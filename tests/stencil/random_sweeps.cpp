@@ -66,14 +66,16 @@ class RandomSweep {
 
   void check_star(StreamRef stream) {
     least_ = most_ = {};
+    const bool has_corner = rank_ == 2 && pick(2) == 0;
     std::vector<Expression> terms;
-    std::string text = fmt::format("a[{}] = 0", fmt::join(std::vector<int>(rank_), ","));
+    std::string text = fmt::format("a[{}] =", fmt::join(std::vector<int>(rank_), ","));
     for (std::size_t axis = 0; axis < rank_; ++axis) {
       for (const int sign : {-1, 1, -1, 1}) {
         std::vector<std::int64_t> offsets(rank_);
         offsets[axis] = sign * static_cast<std::int64_t>(1 + pick(4));
+        offsets[(axis + 1) % rank_] += has_corner && axis == 0 ? sign : 0;
         terms.push_back(field_at("u", u_, offsets));
-        text += fmt::format(" + {} * {}", terms.size(), terms.back().text);
+        text += fmt::format(" {} {} * {}", sign < 0 ? '-' : '+', terms.size(), terms.back().text);
       }
     }
     SCOPED_TRACE(text);
@@ -87,7 +89,7 @@ class RandomSweep {
       for_each_cell(box, [&](const Extents& cell) {
         double sum = 0;
         for (std::size_t index = 0; index < terms.size(); ++index) {
-          sum += static_cast<double>(index + 1) * terms[index].at(cell);
+          sum += static_cast<double>(index + 1) * (index % 2 == 0 ? -1 : 1) * terms[index].at(cell);
         }
         a[cell] = static_cast<Real>(sum);
       });
@@ -317,12 +319,12 @@ INSTANTIATE_TEST_SUITE_P(, RandomStencil, ::testing::Range(0U, 60U));
 
 class RandomStar : public RandomStencil {};
 
-// Sums along the axes of one field get the largest tiles and, if it is unaligned, shuffles.
+// Sums along the axes of one field get the largest tiles and, if it is unaligned, shared memory.
 TEST_P(RandomStar, AgreesWithAPlainEvaluator) {
   RandomSweep<float>{GetParam()}.check_star(stream());
 }
 
-INSTANTIATE_TEST_SUITE_P(, RandomStar, ::testing::Range(100U, 115U));
+INSTANTIATE_TEST_SUITE_P(, RandomStar, ::testing::Range(100U, 121U));
 
 }  // namespace
 }  // namespace kiln::test

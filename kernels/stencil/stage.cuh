@@ -1,0 +1,72 @@
+/// A window on one unaligned float field, where a warp is a run of 32 cells. Such a sweep is bound
+/// by its count of memory instructions. So the warp lays its rows side by side in shared memory,
+/// and one instruction then reads a neighbour along x for four rows.
+template <class Tile, bool has_unit_stride>
+class StagedWindow : public Window<Tile, has_unit_stride> {
+  using Index = typename Tile::Index;
+  using X = typename Tile::X;
+  using Y = typename Tile::Y;
+  using Z = typename Tile::Z;
+  static constexpr int halo = Tile::staging == Staging::all_rows ? 1 : 0;
+  static constexpr int rows_y = Y::cells + halo * (Y::before + Y::after);
+  static constexpr int rows_z = Z::cells + halo * (Z::before + Z::after);
+  static constexpr int groups = (rows_y * rows_z + 3) / 4;
+  static constexpr int length = X::before + 32 + X::after;
+
+ public:
+  /// The whole warp must get here.
+  __device__ StagedWindow(const Tile& tile, const Layout& layout, const Domain& domain,
+                          const float* field)
+      : Window<Tile, has_unit_stride>{tile, layout, domain} {
+    __shared__ Pack<float, 4> room[Tile::threads / 32][groups * length];
+    const int lane = threadIdx.x % 32;
+    own_ = room[threadIdx.x / 32] + X::before + lane;
+    // The first lanes also fetch the cells on either side of the run.
+    const bool fetches_more = lane < X::before + X::after;
+    const int more = !fetches_more ? 0 : lane < X::before ? -X::before : 32 - X::before;
+    own_offset_ = offset_of(tile.start[0], layout);
+    const Index more_offset = offset_of(tile.start[0] + more, layout);
+#pragma unroll
+    for (int group = 0; group < groups; ++group) {
+      const Pack<float, 4> others = read_group(field, group, more_offset);
+      own_[group * length] = read_group(field, group, own_offset_);
+      if (fetches_more) {
+        own_[group * length + more] = others;
+      }
+    }
+    __syncwarp();
+  }
+
+  template <class Value>
+  __device__ __forceinline__ Value load(const float* field, int /*component*/, Cell cell,
+                                        Cell offset) const {
+    const Cell at{offset.x, cell.y + offset.y, cell.z + offset.z};
+    const int y = at.y + halo * Y::before, z = at.z + halo * Z::before, row = z * rows_y + y;
+    return this->or_constant(y >= 0 && y < rows_y && z >= 0 && z < rows_z
+                                 ? read_lane(own_ + (row / 4 * length + at.x), row % 4)
+                                 : field[this->row(0, at) + own_offset_],
+                             at, offset);
+  }
+
+ private:
+  /// Threads past the sweep's end take part too, so any index may be outside.
+  static __device__ Index offset_of(Index index, const Layout& layout) {
+    const Index extent = Index(layout.extent[0]);
+    return (index >= 0 && index < extent ? index : fold<X::low, X::high>(index, extent)) *
+           (has_unit_stride ? 1 : Index(layout.stride[0]));
+  }
+
+  __device__ __forceinline__ Pack<float, 4> read_group(const float* field, int group,
+                                                       Index offset) const {
+    Pack<float, 4> pack{};
+#pragma unroll
+    for (int row = 4 * group; row < 4 * group + 4 && row < rows_y * rows_z; ++row) {
+      const Cell at{0, row % rows_y - halo * Y::before, row / rows_y - halo * Z::before};
+      pack.values[row % 4] = field[this->row(0, at) + offset];
+    }
+    return pack;
+  }
+
+  Pack<float, 4>* own_;
+  Index own_offset_;
+};
