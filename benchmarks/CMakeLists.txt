@@ -11,5 +11,7 @@ kiln_embed(kiln_benchmark NAME benchmark_stencils BASE_DIR ../examples/stencils
            FILES acoustic.stencil lattice_boltzmann.stencil)
 target_link_libraries(kiln_benchmark PRIVATE kiln_contest ${CMAKE_DL_LIBS})
 
+add_library(kiln_bare_launches OBJECT bare_launches.cpp)  # python_launch.py compiles its own.
+
 add_executable(kiln_overhead_benchmark overhead.cpp)
 target_link_libraries(kiln_overhead_benchmark PRIVATE kiln_contest kiln_fake_driver)

@@ -61,9 +61,21 @@ struct __kiln_pointee<volatile __kiln_T> : __kiln_pointee<__kiln_T> {};
 template <class __kiln_T>
 struct __kiln_pointee<const volatile __kiln_T> : __kiln_pointee<const __kiln_T> {};
 
+// The elements of a kiln::StridedView.
+template <class __kiln_T, class = void>
+struct __kiln_elements {
+  enum : unsigned long { __kiln_value = 0 };
+};
+template <class __kiln_T>
+struct __kiln_elements<__kiln_T, decltype(void(sizeof(typename __kiln_T::__kiln_viewed*)))>
+    : __kiln_pointee<typename __kiln_T::__kiln_viewed> {};
+
 template <class __kiln_T>
 struct __kiln_parameter {
-  enum : unsigned long { __kiln_own = __kiln_code<__kiln_T>::__kiln_value, __kiln_target = 0 };
+  enum : unsigned long {
+    __kiln_own = __kiln_code<__kiln_T>::__kiln_value,
+    __kiln_target = __kiln_elements<__kiln_T>::__kiln_value
+  };
 };
 template <class __kiln_T>
 struct __kiln_parameter<__kiln_T*> {

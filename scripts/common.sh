@@ -71,6 +71,19 @@ build() {
     export CUDA_HOME=$PWD/build/toolkit
   fi
   # A newer compiler's warnings should stop the project's own checks, and not a user.
-  cmake --preset dev --log-level=WARNING "-DKILN_WERROR=${KILN_WERROR:-OFF}" >/dev/null
+  cmake --preset dev --log-level=WARNING "-DKILN_WERROR=${KILN_WERROR:-OFF}" \
+    "-DKILN_TEST_PYTHON=$PWD/build/venv/bin/python" >/dev/null
   cmake --build --preset dev ${1:+--target "$@"}
+}
+
+# Builds the wheel, after `build`, and installs it in the project's virtual environment.
+install_package() {
+  need_packages python3-dev
+  venv_pip install 'scikit-build-core==1.*' 'nanobind==3.*' numpy scipy pytest
+  rm -rf build/dist
+  venv_pip wheel --no-build-isolation --no-deps --wheel-dir build/dist \
+    --config-settings build-dir=build/wheel \
+    --config-settings cmake.define.CMAKE_EXPORT_COMPILE_COMMANDS=ON \
+    --config-settings "cmake.define.KILN_WERROR=${KILN_WERROR:-OFF}" .
+  venv_pip install --force-reinstall --no-deps build/dist/*.whl
 }

@@ -50,3 +50,14 @@ set_tests_properties(Demo.CompilesLinksAndRunsIfItCan PROPERTIES ENVIRONMENT KIL
   "heat_step<float>\\(const float\\*, float\\*, int, float\\).*(launching needs a GPU| agrees with)")
 
 add_subdirectory(package)
+
+set(KILN_TEST_PYTHON "" CACHE FILEPATH "A Python that has the package and pytest installed")
+if(KILN_TEST_PYTHON)
+  foreach(label host fake gpu)
+    add_test(NAME ${label}.Python COMMAND "${KILN_TEST_PYTHON}" -m pytest -p no:cacheprovider
+                                          "${CMAKE_CURRENT_SOURCE_DIR}/python/${label}")
+    set_tests_properties(${label}.Python PROPERTIES LABELS "${label};python")
+  endforeach()
+  set_tests_properties(fake.Python PROPERTIES ENVIRONMENT "KILN_FAKE_DRIVER=$<TARGET_FILE:kiln_fake_driver>")
+  set_tests_properties(gpu.Python PROPERTIES SKIP_REGULAR_EXPRESSION "= [0-9]+ skipped in ")
+endif()

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -36,6 +37,7 @@ class KILN_API ArgumentList {
     detail::Argument argument;
     Type type;
     std::string object;
+    std::shared_ptr<const AnyArrayView> array;
   };
 
   ArgumentList& append(const detail::Argument& argument);

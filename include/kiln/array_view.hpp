@@ -16,10 +16,10 @@
 
 namespace kiln {
 
-/// One number for each of up to four axes, from integers of any type.
+/// One number for each of up to eight axes, from integers of any type.
 class KILN_API Extents {
  public:
-  static constexpr std::size_t max_rank = 4;
+  static constexpr std::size_t max_rank = 8;
 
   Extents() = default;
   template <std::integral... Values>
@@ -99,6 +99,10 @@ class KILN_API AnyArrayView {
   std::size_t rank() const noexcept { return shape_.size(); }
   bool is_read_only() const noexcept { return read_only_; }
   bool empty() const noexcept { return std::ranges::count(shape_, 0) > 0; }
+  /// The count of elements.
+  std::size_t size() const noexcept;
+  /// Whether its elements follow each other in C order.
+  bool is_contiguous() const noexcept;
 
  protected:
   /// Throws unless the elements are `element`, and are writable if they need to be.

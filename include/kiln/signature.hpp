@@ -11,8 +11,8 @@ namespace kiln {
 struct Parameter {
   std::string name{};  ///< Empty unless the source was at hand and gave one.
   Type type{};
-  Type pointee{};          ///< What a pointer points to, without its `const`.
-  bool read_only = false;  ///< Whether a pointer points to `const`.
+  Type pointee{};          ///< What a pointer or a `StridedView` points to, without `const`.
+  bool read_only = false;  ///< Whether that is `const`.
 
   bool operator==(const Parameter&) const = default;
 };

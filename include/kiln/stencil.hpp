@@ -130,6 +130,8 @@ class KILN_API Stencil {
   std::size_t rank() const noexcept;
   /// The names of each kind, in the order in which the text first has them.
   std::vector<std::string> fields() const;
+  /// Those of the fields that are written.
+  std::vector<std::string> outputs() const;
   std::vector<std::string> scalars() const;
   std::vector<std::string> reductions() const;
 

@@ -27,8 +27,12 @@ class KILN_API Stream : public StreamRef {
  public:
   explicit Stream(Device device = Device::current(), StreamOptions options = {});
 
+  /// Someone else's stream, which is never destroyed here. The last copy of the result, and of any
+  /// `Buffer` on that stream, drops `owner`.
+  static Stream wrap(StreamRef stream, std::shared_ptr<void> owner);
+
  private:
-  explicit Stream(std::shared_ptr<detail::StreamState> state);
+  explicit Stream(const std::shared_ptr<detail::StreamState>& state);
 
   detail::Shared<detail::StreamState> state_;
 };

@@ -40,6 +40,8 @@ namespace detail {
 
 /// Spells `T`, given `typeid(T*)`, which keeps qualifiers and suits incomplete types too.
 KILN_API std::string pointee_name(const std::type_info& pointer);
+/// Whether it is a complex float or double, under any of their names.
+KILN_API bool is_complex(const Type& type) noexcept;
 KILN_API Type named_type(TypeKind kind, std::size_t size, const std::type_info& pointer);
 
 template <class T>

@@ -90,10 +90,13 @@ Type with_library_kind(Type type) {
 
 Parameter parameter_from_spelling(std::string_view spelling) {
   Parameter parameter{.type = type_from_spelling(spelling)};
-  if (parameter.type.kind != pointer) {
+  const bool is_view = spelling.ends_with('>') && consume(spelling, strided_view_prefix);
+  if (is_view) {
+    spelling = spelling.substr(0, spelling.rfind(','));
+  } else if (parameter.type.kind != pointer) {
     return parameter;
   }
-  const bool plain = remove_suffix(spelling, "*") || remove_suffix(spelling, "&");
+  const bool plain = is_view || remove_suffix(spelling, "*") || remove_suffix(spelling, "&");
   const std::string array = replace_all(spelling, "(*) ", "");
   std::string_view pointee = plain ? spelling : array;
 
@@ -135,6 +138,14 @@ bool same_unqualified_name(std::string_view left, std::string_view right) noexce
   }
 }
 
+std::size_t complex_size(const Type& type) noexcept {
+  const std::string& name = type.name;
+  if (name == "complex64" || name == "float2" || name.ends_with("complex<float>")) {
+    return 8;
+  }
+  return name == "complex128" || name == "double2" || name.ends_with("complex<double>") ? 16 : 0;
+}
+
 KernelInfo describe_kernel(std::string lowered_name, const std::vector<Type>& revealed) {
   const auto function = split_function(demangle(lowered_name).value_or(""));
   const bool spelled = function && function->parameters.size() == revealed.size();
@@ -144,7 +155,9 @@ KernelInfo describe_kernel(std::string lowered_name, const std::vector<Type>& re
   for (std::size_t index = 0; index < revealed.size(); ++index) {
     Parameter parameter =
         spelled ? parameter_from_spelling(function->parameters[index]) : Parameter{};
-    if (parameter.type.kind == unknown || parameter.type.size != revealed[index].size) {
+    if (parameter.type.kind == unknown && parameter.type.name.starts_with(strided_view_prefix)) {
+      parameter.type = {structure, revealed[index].size, parameter.type.name};
+    } else if (parameter.type.kind == unknown || parameter.type.size != revealed[index].size) {
       parameter = {.type = {revealed[index].kind, revealed[index].size, parameter.type.name}};
     }
     kernel.signature.parameters.push_back(std::move(parameter));

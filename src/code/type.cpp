@@ -20,6 +20,8 @@ Type detail::named_type(TypeKind kind, std::size_t size, const std::type_info& p
   return with_library_kind({kind, size, pointee_name(pointer)});
 }
 
+bool detail::is_complex(const Type& type) noexcept { return complex_size(type) != 0; }
+
 std::string to_string(const Type& type) {
   if (!type.name.empty()) {
     return type.name;

@@ -41,9 +41,12 @@ ArgumentList& ArgumentList::add_array(const void* address, const Type& element, 
 }
 
 ArgumentList& ArgumentList::append(const Argument& argument) {
-  Entry entry{argument, *argument.type, {}};
+  Entry entry{argument, *argument.type, {}, {}};
   if (argument.form == Argument::Form::object) {
     entry.object.assign(static_cast<const char*>(argument.value.address), argument.type->size);
+  } else if (argument.form == Argument::Form::array) {
+    entry.array =
+        std::make_shared<AnyArrayView>(*static_cast<const AnyArrayView*>(argument.value.address));
   }
   state_.push_back(std::move(entry));
   return *this;

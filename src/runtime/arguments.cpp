@@ -61,23 +61,6 @@ void unwrap(Argument& argument) {
   }
 }
 
-bool pointees_agree(const Type& given, const Type& wanted) {
-  if (given.kind == wanted.kind && given.size == wanted.size && given.kind < TypeKind::structure) {
-    return true;
-  }
-  if (given.kind == TypeKind::none || wanted.kind == TypeKind::none) {
-    return true;
-  }
-  const bool named = !given.name.empty() && !wanted.name.empty() && !may_be_alias(wanted.name);
-  const bool names_agree = !named || same_unqualified_name(given.name, wanted.name);
-  if (wanted.kind == TypeKind::unknown) {  // A symbol does not tell a class from an enumeration.
-    const bool is_class = !wanted.name.empty() && !may_be_alias(wanted.name);
-    return names_agree && !(is_class && given.kind == TypeKind::floating);
-  }
-  const bool sizes_agree = given.size == wanted.size || given.size == 0 || wanted.size == 0;
-  return given.kind == wanted.kind && sizes_agree && names_agree;
-}
-
 /// CUDA's own types, such as float2, have the same name on the host, so another name is a mistake.
 bool is_vector_type(std::string_view name) {
   constexpr auto stems = std::to_array<std::string_view>(
@@ -180,6 +163,10 @@ std::string with_article(const std::string& noun) {
   return (contains("aeioAEIO8", noun.substr(0, 1)) ? "an " : "a ") + noun;
 }
 
+const AnyArrayView& array_of(const Argument& argument) {
+  return *static_cast<const AnyArrayView*>(argument.value.address);
+}
+
 std::string describe(const Argument& argument) {
   const std::string type = to_string(*argument.type);
   switch (argument.form) {
@@ -198,8 +185,22 @@ std::string describe(const Argument& argument) {
   return with_article(argument.form == Form::const_pointer ? "read-only " + array : array);
 }
 
+std::string describe(const AnyArrayView& array) {
+  return fmt::format(
+      "{} of shape {} and strides {}",
+      describe({array.is_read_only() ? Form::const_pointer : Form::pointer, &array.element(), {}}),
+      to_string(array.shape()), to_string(array.strides()));
+}
+
 std::string explain(const Argument& argument, const Parameter& parameter) {
   const Type& type = parameter.type;
+  if (view_rank(parameter) > 0) {
+    return argument.form == Form::array ? "" : ", which takes an array with its shape";
+  }
+  if (argument.form == Form::array) {
+    return "; a pointer takes only a contiguous array in C order, so copy it, or declare a "
+           "kiln::StridedView from <kiln/strided_view.cuh>";
+  }
   if (type.kind == TypeKind::unknown) {
     return fmt::format("; the code shows only that it has {} bytes, so pass that very type",
                        type.size);
@@ -227,8 +228,9 @@ std::string explain(const Argument& argument, const Parameter& parameter) {
                                 const Argument& argument) {
   const Parameter& parameter = kernel.signature.parameters[index];
   fail("{}: argument {} is {}, but the parameter is {}{}{}{}", to_string(kernel), index + 1,
-       describe(argument), to_string(parameter.type), parameter.name.empty() ? "" : " ",
-       parameter.name, explain(argument, parameter));
+       argument.form == Form::array ? describe(array_of(argument)) : describe(argument),
+       to_string(parameter.type), parameter.name.empty() ? "" : " ", parameter.name,
+       explain(argument, parameter));
 }
 
 [[noreturn]] void fail_count(const KernelInfo& kernel, std::size_t given) {
@@ -247,7 +249,8 @@ bool take_exact(Argument& argument, const Parameter& parameter) {
   const Type& given = *argument.type;
   const Type& wanted = is_pointer(argument) ? parameter.pointee : parameter.type;
   if (given.kind != wanted.kind || given.size != wanted.size || given.kind == TypeKind::unknown ||
-      given.kind >= TypeKind::structure || argument.form == Form::object) {
+      given.kind >= TypeKind::structure || argument.form >= Form::object ||
+      (is_pointer(argument) && parameter.type.kind != TypeKind::pointer)) {
     return false;
   }
   if (argument.form == Form::floating && given.size == sizeof(float)) {
@@ -256,21 +259,56 @@ bool take_exact(Argument& argument, const Parameter& parameter) {
   return argument.form != Form::const_pointer || parameter.read_only;
 }
 
-[[gnu::noinline]] void* bind_other(const KernelInfo& kernel, std::size_t index,
-                                   Argument& argument) {
+/// Null if the argument does not fit.
+void* bind_value(Argument& argument, const Parameter& parameter) {
   if (argument.form == Form::object) {
     unwrap(argument);
   }
-  if (!convert(argument, kernel.signature.parameters[index])) {
-    fail_argument(kernel, index, argument);
+  if (!convert(argument, parameter)) {
+    return nullptr;
   }
   return argument.form == Form::object ? const_cast<void*>(argument.value.address)
                                        : &argument.value;
 }
 
+void* bind_array(Argument& argument, const Parameter& parameter, PackedViews& views) {
+  const AnyArrayView& array = array_of(argument);
+  if (view_rank(parameter) > 0) {
+    return pack_view(array, parameter, views);
+  }
+  if (!array.is_contiguous()) {
+    return nullptr;
+  }
+  argument.form = array.is_read_only() ? Form::const_pointer : Form::pointer;
+  argument.value.address = array.address();
+  return bind_value(argument, parameter);
+}
+
+[[gnu::noinline]] void* bind_other(const KernelInfo& kernel, std::size_t index, Argument& argument,
+                                   PackedViews& views) {
+  const Parameter& parameter = kernel.signature.parameters[index];
+  void* const address = argument.form == Form::array ? bind_array(argument, parameter, views)
+                                                     : bind_value(argument, parameter);
+  if (address == nullptr) {
+    fail_argument(kernel, index, argument);
+  }
+  return address;
+}
+
 }  // namespace
 
-void bind_arguments(const KernelInfo& kernel, std::span<Argument> arguments, void** addresses) {
+const void* convert_argument(Argument& argument, const Type& type) {
+  const Parameter parameter{.type = type};
+  const void* const address = bind_value(argument, parameter);
+  if (address == nullptr) {
+    fail("{} cannot be stored as {}{}", describe(argument), to_string(type),
+         explain(argument, parameter));
+  }
+  return address;
+}
+
+void bind_arguments(const KernelInfo& kernel, std::span<Argument> arguments, void** addresses,
+                    PackedViews& views) {
   const std::vector<Parameter>& parameters = kernel.signature.parameters;
   if (arguments.size() != parameters.size()) [[unlikely]] {
     fail_count(kernel, arguments.size());
@@ -279,7 +317,7 @@ void bind_arguments(const KernelInfo& kernel, std::span<Argument> arguments, voi
     Argument& argument = arguments[index];
     addresses[index] = take_exact(argument, parameters[index])
                            ? &argument.value
-                           : bind_other(kernel, index, argument);
+                           : bind_other(kernel, index, argument, views);
   }
 }
 

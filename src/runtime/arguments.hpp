@@ -4,11 +4,13 @@
 
 #include "kiln/detail/argument.hpp"
 #include "kiln/kernel_info.hpp"
+#include "runtime/array_arguments.hpp"
 
 namespace kiln::detail {
 
 /// Checks `arguments`, converts numbers in place, and points `addresses` at what the driver is to
-/// read. Throws `ArgumentError`, and allocates nothing unless it does.
-void bind_arguments(const KernelInfo& kernel, std::span<Argument> arguments, void** addresses);
+/// read. Throws `ArgumentError`. It allocates only for that, and for a `StridedView`.
+void bind_arguments(const KernelInfo& kernel, std::span<Argument> arguments, void** addresses,
+                    PackedViews& views);
 
 }  // namespace kiln::detail

@@ -77,7 +77,8 @@ void launch_unchecked(StreamRef stream, const LaunchConfig& config, const Kernel
 
 void detail::launch(StreamRef stream, const LaunchConfig& config, const Kernel& kernel,
                     std::span<Argument> arguments, void** addresses) {
-  bind_arguments(state_of(kernel).info, arguments, addresses);
+  PackedViews views;
+  bind_arguments(state_of(kernel).info, arguments, addresses, views);
   launch_unchecked(stream, config, kernel, addresses);
 }
 
@@ -90,6 +91,8 @@ void launch(StreamRef stream, const LaunchConfig& config, const Kernel& kernel,
       argument.type = &entry.type;
       if (argument.form == Argument::Form::object) {
         argument.value.address = entry.object.data();
+      } else if (argument.form == Argument::Form::array) {
+        argument.value.address = entry.array.get();
       }
     }
     detail::launch(stream, config, kernel, {packed.data(), count}, addresses.data());

@@ -109,7 +109,9 @@ class Allocation final : public Resource {
       fail("a buffer of device {} cannot be released on a stream of another context",
            device_of(context_));
     }
+    std::shared_ptr<void> former;  // Its release may run the owner's code, so not under the lock.
     const std::scoped_lock lock{mutex_};
+    former = owner_;
     const ContextScope scope{context_};
     stream.wait(stream_);
     set_stream(stream);
@@ -180,6 +182,19 @@ void mark_exported(Allocation* allocation) noexcept {
   if (allocation != nullptr) {
     allocation->escape();
   }
+}
+
+std::optional<int> device_holding(const void* address) {
+  const auto ask = [&](CUpointer_attribute attribute) {
+    int value = 0;
+    driver().cuPointerGetAttribute(&value, attribute, std::bit_cast<CUdeviceptr>(address));
+    return value;
+  };
+  if (ask(CU_POINTER_ATTRIBUTE_MEMORY_TYPE) != CU_MEMORYTYPE_DEVICE ||
+      ask(CU_POINTER_ATTRIBUTE_IS_MANAGED) != 0) {
+    return std::nullopt;
+  }
+  return ask(CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL);
 }
 
 void upload(StreamRef stream, const void* from, void* to, std::size_t bytes) {

@@ -1,7 +1,8 @@
 #include "kiln/stream.hpp"
 
+#include <map>
 #include <mutex>
-#include <unordered_map>
+#include <optional>
 
 #include "runtime/streams.hpp"
 #include "support/immortal.hpp"
@@ -12,54 +13,76 @@ using namespace detail;
 
 namespace {
 
-/// Lets a `Buffer` find the owner behind a `StreamRef`.
+/// Lets a `Buffer` find the owner behind a `StreamRef`. Of several, the first is the true one.
 struct Owners {
+  using Map = std::multimap<CUstream, std::weak_ptr<void>>;
+
   std::mutex mutex;
-  std::unordered_map<CUstream, std::weak_ptr<void>> by_handle;
+  Map by_handle;
 };
 
 thread_local StreamScope* innermost = nullptr;
 
+StreamRef create_stream(Device device, StreamOptions options) {
+  const ContextScope scope{device.context()};
+  const unsigned flags = options.blocking ? CU_STREAM_DEFAULT : CU_STREAM_NON_BLOCKING;
+  CUstream handle = nullptr;
+  check(driver().cuStreamCreateWithPriority(&handle, flags, options.priority), "create a stream");
+  return StreamAccess::of_kiln(handle, device);
+}
+
 }  // namespace
 
 struct detail::StreamState {
-  StreamState(Device owner, StreamOptions options) : device{owner.id()} {
-    const ContextScope scope{owner.context()};
-    const unsigned flags = options.blocking ? CU_STREAM_DEFAULT : CU_STREAM_NON_BLOCKING;
-    check(api.cuStreamCreateWithPriority(&handle, flags, options.priority), "create a stream");
-  }
+  StreamState(Device device, StreamOptions options)
+      : stream{create_stream(device, options)}, api{&driver()} {}
+  StreamState(StreamRef foreign, std::shared_ptr<void> its_owner)
+      : stream{foreign}, owner{std::move(its_owner)} {}
 
   StreamState(const StreamState&) = delete;
   StreamState& operator=(const StreamState&) = delete;
 
   ~StreamState() {
-    {
+    if (entry) {
       const std::scoped_lock lock{owners.mutex};
-      owners.by_handle.erase(handle);
+      owners.by_handle.erase(*entry);
     }
-    check_release(api.cuStreamDestroy(handle), "destroy a stream");
+    if (api != nullptr) {
+      check_release(api->cuStreamDestroy(stream.handle()), "destroy a stream");
+    }
   }
 
-  const Driver& api = driver();
+  StreamRef stream;
+  const Driver* api = nullptr;  ///< Null for a foreign stream.
+  std::shared_ptr<void> owner;
   Owners& owners = immortal<Owners>();
-  CUstream handle = nullptr;
-  int device;
+  std::optional<Owners::Map::iterator> entry;
 };
 
 std::shared_ptr<void> detail::owner_of(StreamRef stream) {
   Owners& owners = immortal<Owners>();
   const std::scoped_lock lock{owners.mutex};
-  const auto found = owners.by_handle.find(stream.handle());
-  return found != owners.by_handle.end() ? found->second.lock() : nullptr;
+  for (auto [entry, end] = owners.by_handle.equal_range(stream.handle()); entry != end; ++entry) {
+    if (auto owner = entry->second.lock()) {
+      return owner;
+    }
+  }
+  return nullptr;
 }
 
 Stream::Stream(Device device, StreamOptions options)
     : Stream{std::make_shared<StreamState>(device, options)} {}
 
-Stream::Stream(std::shared_ptr<StreamState> state)
-    : StreamRef{state->handle, state->device, true}, state_{std::move(state)} {
-  const std::scoped_lock lock{state_->owners.mutex};
-  state_->owners.by_handle[handle()] = state_.owner();
+Stream Stream::wrap(StreamRef stream, std::shared_ptr<void> owner) {
+  return Stream{std::make_shared<StreamState>(stream, std::move(owner))};
+}
+
+Stream::Stream(const std::shared_ptr<StreamState>& state)
+    : StreamRef{state->stream}, state_{state} {
+  if (!detail::is_default(*this) && (state->api != nullptr || state->owner)) {
+    const std::scoped_lock lock{state->owners.mutex};
+    state->entry = state->owners.by_handle.emplace(handle(), state);
+  }
 }
 
 StreamScope::StreamScope(StreamRef stream)

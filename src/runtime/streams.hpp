@@ -13,6 +13,7 @@ inline bool is_default(StreamRef stream) {
 }
 
 struct StreamAccess {
+  static StreamRef of_kiln(CUstream handle, Device device) { return {handle, device.id(), true}; }
   /// The device whose primary context `stream` is known to be of, or else -1.
   static int primary_device(StreamRef stream) { return stream.is_kilns_ ? stream.device_ : -1; }
 };

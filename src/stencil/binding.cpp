@@ -3,7 +3,7 @@
 #include <bit>
 #include <map>
 
-#include "stencil/overlap.hpp"
+#include "runtime/overlap.hpp"
 #include "support/fail.hpp"
 #include "support/text.hpp"
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <bit>
 
-#include "stencil/overlap.hpp"
+#include "runtime/overlap.hpp"
 #include "support/fail.hpp"
 
 namespace kiln::detail {

@@ -127,6 +127,13 @@ std::size_t Stencil::rank() const noexcept { return state_->analysis.rank; }
 
 std::vector<std::string> Stencil::fields() const { return names_of(state_->analysis, Role::field); }
 
+std::vector<std::string> Stencil::outputs() const {
+  std::vector<std::string> names = fields();
+  std::erase_if(names,
+                [&](const auto& name) { return state_->analysis.find(name)->written.empty(); });
+  return names;
+}
+
 std::vector<std::string> Stencil::scalars() const {
   return names_of(state_->analysis, Role::scalar);
 }

@@ -1,5 +1,5 @@
 # A program that links this has it loaded under the driver's name before Kiln looks for one.
-add_library(kiln_fake_driver SHARED core.cpp kernels.cpp memory.cpp streams.cpp)
+add_library(kiln_fake_driver SHARED c_interface.cpp core.cpp kernels.cpp memory.cpp streams.cpp)
 target_compile_features(kiln_fake_driver PUBLIC cxx_std_20)
 target_include_directories(kiln_fake_driver PUBLIC ..)
 target_link_libraries(kiln_fake_driver PUBLIC kiln_cuda_headers)

@@ -34,6 +34,8 @@ struct Record {
   std::map<std::string, CUresult> failures;
   /// The stream that each address was last freed on, or null if it was freed at once.
   std::map<const void*, CUstream> freed_on;
+  /// Each stream that was made to wait, with the stream of that event.
+  std::vector<std::pair<CUstream, CUstream>> waits;
   /// Runs a kernel, in place of nothing.
   std::function<void(const Launch&, void** arguments)> on_launch;
   /// Makes `cuLaunchKernel` return at once, as a driver that costs nothing would.

@@ -6,7 +6,9 @@
 
 #include "fake_driver/state.hpp"
 
-struct CUevent_st {};
+struct CUevent_st {
+  CUstream stream = nullptr;
+};
 struct CUgraph_st {};
 struct CUgraphExec_st {};
 
@@ -20,7 +22,10 @@ CUresult on_stream(CUstream stream) {
 void define_events() {
   in_context("cuEventCreate", [](CUevent* event, unsigned) { return create(event, {}); });
   anywhere("cuEventDestroy", [](CUevent event) { return destroy(event); });
-  anywhere("cuEventRecord", [](CUevent, CUstream stream) { return on_stream(stream); });
+  anywhere("cuEventRecord", [](CUevent event, CUstream stream) {
+    event->stream = stream;
+    return on_stream(stream);
+  });
   anywhere("cuEventQuery", [](CUevent) { return CUDA_SUCCESS; });
   anywhere("cuEventSynchronize", [](CUevent) { return CUDA_SUCCESS; });
 }
@@ -76,8 +81,10 @@ void define_streams() {
   });
   anywhere("cuStreamQuery", [](CUstream stream) { return on_stream(stream); });
   anywhere("cuStreamSynchronize", [](CUstream stream) { return on_stream(stream); });
-  anywhere("cuStreamWaitEvent",
-           [](CUstream stream, CUevent, unsigned) { return on_stream(stream); });
+  anywhere("cuStreamWaitEvent", [](CUstream stream, CUevent event, unsigned) {
+    record().waits.emplace_back(stream, event->stream);
+    return on_stream(stream);
+  });
   define_events();
   define_graphs();
 }

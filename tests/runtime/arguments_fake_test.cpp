@@ -193,5 +193,47 @@ TEST_F(Arguments, CodeFromElsewhereIsCheckedAsFarAsItShows) {
   EXPECT_ERROR(ArgumentError, "shows only that it has 4 bytes", sent(from_cubin, 2.5, x, x, 3));
 }
 
+class ArrayArguments : public FakeDriverTest {
+ protected:
+  static Kernel taking(const std::string& type, bool is_c = false) {
+    return Module{
+        compile(std::string{"#include <kiln/strided_view.cuh>\nstruct Particle { int a[3]; };\n"} +
+                (is_c ? "extern \"C\" " : "") + "__global__ void k(" + type + " x) {}")}
+        .kernel("k");
+  }
+
+  std::array<float, 24> values_{};
+};
+
+TEST_F(ArrayArguments, AStridedViewGetsAddressShapeAndStrides) {
+  const ArrayView view{&values_[4], {3, 2}, {8, -2}};
+  const std::array<std::int64_t, 5> words{reinterpret_cast<std::int64_t>(&values_[4]), 3, 2, 8, -2};
+  for (const bool is_c : {false, true}) {
+    const Kernel target = taking("kiln::StridedView<const float, 2>", is_c);
+    EXPECT_THAT(sent(target, view), ElementsAre(bytes_of(words)));
+    EXPECT_THAT(sent(target, ArgumentList{}.add(ArrayView{view})), ElementsAre(bytes_of(words)));
+  }
+}
+
+TEST_F(ArrayArguments, AStridedViewChecksElementsRankAndConstness) {
+  const Kernel target = taking("kiln::StridedView<float, 1>");
+  EXPECT_ERROR(ArgumentError, "is a float32 array of shape (2, 3)",
+               sent(target, ArrayView{values_.data(), {2, 3}}));
+  EXPECT_ERROR(ArgumentError, "is a read-only",
+               sent(target, ArrayView<const float>{values_.data(), 2}));
+  EXPECT_ERROR(ArgumentError, "is an int32 array", sent(target, ArrayView<int>{nullptr, 2}));
+  EXPECT_ERROR(ArgumentError, "takes an array with its shape", sent(target, values_.data()));
+  EXPECT_ERROR(ArgumentError, "Particle array",
+               sent(taking("kiln::StridedView<Particle, 1>"), ArrayView<Particle>{nullptr, 2}));
+}
+
+TEST_F(ArrayArguments, APointerTakesOnlyAContiguousView) {
+  const Kernel target = taking("float*");
+  EXPECT_THAT(sent(target, ArrayView{values_.data(), {2, 1, 3}, {3, 77, 1}}),
+              ElementsAre(bytes_of(values_.data())));
+  EXPECT_ERROR(ArgumentError, "only a contiguous array",
+               sent(target, ArrayView{values_.data(), {2, 3}, {1, 2}}));
+}
+
 }  // namespace
 }  // namespace kiln::test

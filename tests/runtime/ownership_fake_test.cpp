@@ -176,5 +176,16 @@ TEST_F(Ownership, OnlyLinkedCodeLoads) {
                Module{compile("__global__ void k() {}", CodeType::ltoir)});
 }
 
+TEST_F(Ownership, ABufferKeepsTheOwnerOfAWrappedStream) {
+  CUstream foreign = fake::create_stream(Device{1}.context());
+  auto owner = std::make_shared<int>();
+  const std::weak_ptr<int> watched = owner;
+  Buffer<int> buffer{Stream::wrap(foreign, std::move(owner)), 4};
+  EXPECT_FALSE(watched.expired());
+  buffer = {};
+  EXPECT_TRUE(watched.expired());
+  EXPECT_EQ(fake::record().count("cuStreamDestroy"), 0);
+}
+
 }  // namespace
 }  // namespace kiln::test

@@ -5,6 +5,7 @@
 #include <memory>
 #include <type_traits>
 
+#include "kiln/array_view.hpp"
 #include "kiln/device_span.hpp"
 #include "kiln/pinned_buffer.hpp"
 #include "kiln/type.hpp"
@@ -20,10 +21,11 @@ struct Argument {
     pointer,
     const_pointer,
     object,  ///< `address` points to the value.
+    array,   ///< `address` points to an `AnyArrayView`.
   };
 
   Form form;
-  const Type* type;  ///< For a pointer, what it points to.
+  const Type* type;  ///< For a pointer or an array, what it points to.
   union {
     std::int64_t signed_integer;
     std::uint64_t unsigned_integer;
@@ -50,6 +52,8 @@ Argument make_argument(const T& value) {
   using enum Argument::Form;
   if constexpr (DeviceRange<T>) {
     return pointer_argument(value.data());
+  } else if constexpr (std::is_base_of_v<AnyArrayView, T>) {
+    return {array, &value.element(), {.address = static_cast<const AnyArrayView*>(&value)}};
   } else if constexpr (std::is_null_pointer_v<T>) {
     return pointer_argument(static_cast<void*>(nullptr));
   } else if constexpr (std::is_pointer_v<T>) {
@@ -67,5 +71,8 @@ Argument make_argument(const T& value) {
     return {object, &type_of<T>(), {.address = std::addressof(value)}};
   }
 }
+
+/// Converts a number or checks a struct as a launch would, and gives the bytes of the result.
+KILN_API const void* convert_argument(Argument& argument, const Type& type);
 
 }  // namespace kiln::detail

@@ -3,6 +3,7 @@
 #include <concepts>
 #include <cstddef>
 #include <memory>
+#include <optional>
 #include <string>
 #include <type_traits>
 
@@ -31,6 +32,9 @@ KILN_API std::shared_ptr<void> allocate_pinned(Device device, std::size_t bytes)
 KILN_API void* address_of(const Allocation* allocation) noexcept;
 KILN_API void release_on(Allocation* allocation, StreamRef stream);
 KILN_API void mark_exported(Allocation* allocation) noexcept;
+
+/// Nothing for memory that any device can use: pinned, managed, or unknown to the driver.
+KILN_API std::optional<int> device_holding(const void* address);
 
 /// Fills new memory from the host, and has done with `from` when it returns.
 KILN_API void upload(StreamRef stream, const void* from, void* to, std::size_t bytes);

@@ -15,7 +15,8 @@ bool is_exact(const KernelInfo& kernel) {
              type.kind != TypeKind::integer_or_pointer;
     };
     return known(parameter.type) &&
-           (parameter.type.kind != TypeKind::pointer || known(parameter.pointee));
+           ((parameter.type.kind != TypeKind::pointer && parameter.pointee.name.empty()) ||
+            known(parameter.pointee));
   });
 }
 

@@ -64,6 +64,8 @@ Headers make_stand_ins() {
   for (const auto& [path, text] : embedded_kernels()) {
     if (std::string_view name = path; consume(name, "std/")) {
       headers.emplace(fmt::format("{}{}", stand_in_prefix, take_until(name, '.')), text);
+    } else if (path.starts_with("kiln/")) {
+      headers.emplace(path, text);
     }
   }
   for_each_name(c_headers, [&](std::string_view name) {

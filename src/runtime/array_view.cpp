@@ -2,7 +2,10 @@
 
 #include <fmt/format.h>
 
-#include "stencil/overlap.hpp"
+#include <functional>
+#include <numeric>
+
+#include "runtime/overlap.hpp"
 #include "support/fail.hpp"
 
 namespace kiln {
@@ -24,15 +27,21 @@ Type detail::dlpack_type(int device_type, int code, int bits, int lanes) {
   if (device_type != 2 && device_type != 3 && device_type != 13) {  // CUDA's own, pinned, managed.
     fail("the DLTensor is not in CUDA memory: its device type is {}", device_type);
   }
+  const auto size = static_cast<std::size_t>(bits / 8);
   using enum TypeKind;
-  constexpr std::array kinds{signed_integer, unsigned_integer, floating, unknown,
-                             bfloat,         unknown,          boolean};
-  const auto index = static_cast<std::size_t>(code);
-  if (index >= kinds.size() || kinds[index] == unknown || lanes != 1 || bits % 8 != 0) {
-    fail("the DLTensor's elements are not plain numbers: code {}, {} bits, {} lanes", code, bits,
-         lanes);
+  switch (lanes == 1 && bits % 8 == 0 && bits > 0 ? code : -1) {
+    case 0: return {signed_integer, size};
+    case 1: return {unsigned_integer, size};
+    case 2: return {floating, size};
+    case 4: return {bfloat, size};
+    case 5: return {structure, size, fmt::format("complex{}", bits)};
+    case 6: return {boolean, size};
+    case 10: return {structure, size, "__nv_fp8_e4m3"};
+    case 12: return {structure, size, "__nv_fp8_e5m2"};
+    default:
+      fail("the DLTensor's elements are not plain numbers: code {}, {} bits, {} lanes", code, bits,
+           lanes);
   }
-  return {kinds[index], static_cast<std::size_t>(bits / 8)};
 }
 
 AnyArrayView::AnyArrayView(const void* data, Type element, Extents shape, Extents strides,
@@ -60,6 +69,20 @@ AnyArrayView::AnyArrayView(const void* data, Type element, Extents shape, Extent
            strides.empty() ? "" : " and the strides " + to_string(strides));
     }
   }
+}
+
+std::size_t AnyArrayView::size() const noexcept {
+  return std::accumulate(shape_.begin(), shape_.end(), std::size_t{1}, std::multiplies<>{});
+}
+
+bool AnyArrayView::is_contiguous() const noexcept {
+  std::int64_t expected = 1;
+  for (std::size_t axis = rank(); axis-- > 0; expected *= shape_[axis]) {
+    if (shape_[axis] != 1 && strides_[axis] != expected) {
+      return empty();
+    }
+  }
+  return true;
 }
 
 void AnyArrayView::require(const Type& element, bool to_write) const {

@@ -1,4 +1,4 @@
-#include "stencil/overlap.hpp"
+#include "runtime/overlap.hpp"
 
 #include <bit>
 #include <map>

@@ -1,0 +1,158 @@
+"""Compiles CUDA kernels at run time, and launches them on anyone's arrays and streams.
+
+Importing it, and compiling for a stated target, do not initialise CUDA.
+"""
+
+import importlib
+from typing import TYPE_CHECKING
+
+from kiln._errors import (
+    ArgumentError,
+    BuildError,
+    ClosedError,
+    CompileError,
+    DriverError,
+    Error,
+    FileError,
+    FormatError,
+    LinkError,
+    StencilError,
+    ToolkitError,
+)
+from kiln._kiln import (
+    BoundStencil,
+    Buffer,
+    Cache,
+    Device,
+    Event,
+    Graph,
+    GraphCapture,
+    Kernel,
+    LaunchConfig,
+    Linker,
+    Module,
+    NativeHandle,
+    ObjectCode,
+    Program,
+    Stencil,
+    Stream,
+    copy,
+    current_stream,
+    default_cache,
+    empty_pinned,
+    fill,
+    include_path,
+    launch,
+    set_default_cache,
+    set_log_handler,
+    set_log_level,
+    set_toolkit_root,
+    toolkit_info,
+    version,
+)
+from kiln._protocols import StreamLike
+
+if TYPE_CHECKING:
+    from kiln import ndimage
+    from kiln._values import (
+        AxisBoundary,
+        Backend,
+        Box,
+        CacheCounters,
+        CacheOrigin,
+        CacheUsage,
+        CodeType,
+        Diagnostic,
+        KernelInfo,
+        LinkerOptions,
+        Parameter,
+        ProgramOptions,
+        Resources,
+        Tiling,
+        ToolkitComponent,
+        ToolkitInfo,
+        Type,
+    )
+else:
+    # NumPy and dataclasses each take longer to import than all the rest.
+    def __getattr__(name: str) -> object:
+        if name == "ndimage":
+            return importlib.import_module("kiln.ndimage")
+        if name in __all__:
+            return globals().setdefault(
+                name, getattr(importlib.import_module("kiln._values"), name)
+            )
+        raise AttributeError(f"module 'kiln' has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return [*__all__, "__version__"]
+
+
+__version__ = version()
+
+__all__ = [
+    "ArgumentError",
+    "AxisBoundary",
+    "Backend",
+    "BoundStencil",
+    "Box",
+    "Buffer",
+    "BuildError",
+    "Cache",
+    "CacheCounters",
+    "CacheOrigin",
+    "CacheUsage",
+    "ClosedError",
+    "CodeType",
+    "CompileError",
+    "Device",
+    "Diagnostic",
+    "DriverError",
+    "Error",
+    "Event",
+    "FileError",
+    "FormatError",
+    "Graph",
+    "GraphCapture",
+    "Kernel",
+    "KernelInfo",
+    "LaunchConfig",
+    "LinkError",
+    "Linker",
+    "LinkerOptions",
+    "Module",
+    "NativeHandle",
+    "ObjectCode",
+    "Parameter",
+    "Program",
+    "ProgramOptions",
+    "Resources",
+    "Stencil",
+    "StencilError",
+    "Stream",
+    "StreamLike",
+    "Tiling",
+    "ToolkitComponent",
+    "ToolkitError",
+    "ToolkitInfo",
+    "Type",
+    "copy",
+    "current_stream",
+    "default_cache",
+    "empty_pinned",
+    "fill",
+    "include_path",
+    "launch",
+    "ndimage",
+    "set_default_cache",
+    "set_log_handler",
+    "set_log_level",
+    "set_toolkit_root",
+    "toolkit_info",
+    "version",
+]
+
+
+def _unpickle_object_code(data: bytes) -> ObjectCode:
+    """Stored pickles name this function, so its name must never change."""
+    return ObjectCode.from_bytes(data)

@@ -1,0 +1,259 @@
+#include "python/arrays.hpp"
+
+#include <bit>
+
+#include "python/elements.hpp"
+#include "python/libraries.hpp"
+
+namespace kiln::bindings {
+namespace {
+
+void* to_address(nb::handle number) {
+  return std::bit_cast<void*>(nb::cast<std::uintptr_t>(number));
+}
+
+/// Strides in elements, from strides in bytes or `None`.
+Extents to_strides(nb::handle bytes, const Extents& shape, const Type& element) {
+  if (bytes.is_none()) {
+    return {};
+  }
+  Extents strides = to_extents(bytes, "an array's strides");
+  const auto size = static_cast<std::int64_t>(element.size);
+  for (std::size_t axis = 0; axis < strides.size(); ++axis) {
+    if (strides[axis] % size != 0 && shape[axis] > 1) {
+      fail<BadValue>("has strides of {} bytes, which are not whole elements of {}", show(bytes),
+                     size);
+    }
+    strides[axis] /= size;
+  }
+  return strides;
+}
+
+Array from_tensor(const dlpack::Tensor& tensor, bool read_only) {
+  const std::int32_t place = tensor.device_type;
+  if (place != dlpack::host && place != dlpack::cuda && place != dlpack::pinned &&
+      place != dlpack::managed) {
+    fail<BadValue>("is not in CUDA memory: its DLPack device type is {}", place);
+  }
+  const auto rank = static_cast<std::size_t>(tensor.rank);
+  Type element =
+      detail::dlpack_type(dlpack::cuda, tensor.type.code, tensor.type.bits, tensor.type.lanes);
+  Extents strides = std::span{tensor.strides, tensor.strides != nullptr ? rank : 0};
+  for (std::size_t axis = 0; axis < strides.size(); ++axis) {
+    // Some versions of CuPy divide a negative stride in bytes as if it were unsigned.
+    strides[axis] =
+        static_cast<std::int64_t>(static_cast<std::uint64_t>(strides[axis]) * element.size) /
+        static_cast<std::int64_t>(element.size);
+  }
+  return {{static_cast<const char*>(tensor.data) + tensor.byte_offset, std::move(element),
+           std::span{tensor.shape, rank}, strides, read_only},
+          place == dlpack::cuda   ? tensor.device_id
+          : place == dlpack::host ? Array::host
+                                  : Array::any_device};
+}
+
+Array from_torch(nb::handle object, const dlpack::Exchange& exchange) {
+  dlpack::Tensor tensor{};
+  if (exchange.view(object.ptr(), &tensor) != 0) {
+    const nb::python_error error;
+    const auto reason = nb::cast<std::string>(nb::str{error.value()});
+    fail<BadValue>("is a tensor that PyTorch cannot export: {}",
+                   reason.substr(0, reason.find('\n')));
+  }
+  Array array = from_tensor(tensor, false);
+  // Only a complex tensor, or its imaginary part, can have a sign that is yet to be applied.
+  const bool is_complex = array.view.element().kind == TypeKind::structure;
+  if ((is_complex || array.view.size() == 1 || !array.view.is_contiguous()) &&
+      nb::cast<bool>(object.attr(is_complex ? "is_conj" : "is_neg")())) {
+    fail<BadValue>("is a lazily conjugated tensor; call resolve_conj() and resolve_neg() first");
+  }
+  if (array.device >= 0) {
+    array.producer = torch_stream(array.device);
+  }
+  return array;
+}
+
+// Its attributes cost a third of what either protocol does.
+Array from_cupy(nb::handle object) {
+  static const auto names =
+      std::to_array({interned("data"), interned("ptr"), interned("device_id"), interned("dtype"),
+                     interned("shape"), interned("strides")});
+  const auto& [data, pointer, device_id, dtype, shape_name, strides] = names;
+  const nb::object memory = object.attr(data);
+  const Type element = element_of_dtype(object.attr(dtype));
+  const Extents shape = to_extents(object.attr(shape_name), "an array's shape");
+  const int device = nb::cast<int>(memory.attr(device_id));
+  return {{to_address(memory.attr(pointer)), element, shape,
+           to_strides(object.attr(strides), shape, element)},
+          device < 0 ? Array::any_device : device,
+          cupy_stream(device)};
+}
+
+/// NumPy's array interface, or CUDA's.
+AnyArrayView from_interface(nb::handle object, nb::handle interface) {
+  const auto entry = [&](const char* key, bool is_needed = true) {
+    nb::object value =
+        nb::isinstance<nb::dict>(interface) ? interface.attr("get")(key) : nb::none();
+    if (is_needed && value.is_none()) {
+      fail<BadValue>("has an array interface without '{}'", key);
+    }
+    return value;
+  };
+  if (!entry("mask", false).is_none()) {
+    fail<BadValue>("is a masked array; pass its data and its mask apart");
+  }
+  Type element = element_of_typestr(convert<std::string>(entry("typestr"), "an array's typestr"));
+  // The interface shows bfloat16 as two raw bytes.
+  if (const nb::object dtype = nb::getattr(object, "dtype", nb::none());
+      element.kind == TypeKind::structure && nb::hasattr(dtype, "hasobject")) {
+    element = element_of_dtype(dtype);
+  }
+  const auto [address, read_only] =
+      convert<std::pair<std::uintptr_t, nb::object>>(entry("data"), "an array's data");
+  const Extents shape = to_extents(entry("shape"), "an array's shape");
+  return {std::bit_cast<void*>(address), element, shape,
+          to_strides(entry("strides", false), shape, element),
+          nb::bool_{read_only}.operator bool()};
+}
+
+Array from_cuda_interface(nb::handle object, nb::handle interface) {
+  Array array{from_interface(object, interface)};
+  if (!array.view.empty()) {
+    array.device = detail::device_holding(array.view.address()).value_or(Array::any_device);
+  }
+  if (const nb::object stream = interface.attr("get")("stream"); !stream.is_none()) {
+    const auto handle = convert<std::uintptr_t>(stream, "an array's stream");
+    if (handle == 0) {
+      fail<BadValue>("names the stream 0, which the CUDA array interface forbids");
+    }
+    array.producer = stream_on(std::bit_cast<void*>(handle), array.device);
+  }
+  return array;
+}
+
+nb::object export_dlpack(nb::handle object, const nb::object& stream) {
+  try {
+    return object.attr("__dlpack__")("stream"_a = stream, "max_version"_a = nb::make_tuple(1, 1));
+  } catch (const nb::python_error& error) {
+    if (!error.matches(PyExc_TypeError)) {
+      throw;
+    }
+  }
+  return object.attr("__dlpack__")("stream"_a = stream);
+}
+
+template <class Managed>
+const Managed* open_capsule(nb::handle capsule) {
+  return PyCapsule_IsValid(capsule.ptr(), Managed::capsule_name) != 0
+             ? static_cast<const Managed*>(
+                   PyCapsule_GetPointer(capsule.ptr(), Managed::capsule_name))
+             : nullptr;
+}
+
+// The capsule stays unconsumed, so that dropping it releases the tensor.
+Array from_dlpack(nb::handle object, const StreamRef* stream) {
+  const std::string type = type_name_of(object);
+  // JAX does not say that its arrays are immutable, and takes -1 for a stream's handle.
+  const bool is_jax = type.starts_with("jax");
+  const auto place =
+      convert<std::pair<int, int>>(object.attr("__dlpack_device__")(), "an array's device").first;
+  const bool takes_stream = place == dlpack::cuda || place == dlpack::managed;
+  // In a capture, the stream may not wait for work outside it.
+  const bool orders = stream != nullptr && !stream->is_capturing();
+  const nb::object capsule = export_dlpack(object, !takes_stream ? nb::none()
+                                                   : orders ? nb::cast(as_integer(stream->handle()))
+                                                            : nb::cast(is_jax ? 1 : -1));
+  const auto* const managed = open_capsule<dlpack::Managed>(capsule);
+  const auto* const legacy = open_capsule<dlpack::LegacyManaged>(capsule);
+  if (managed != nullptr ? managed->version.major != 1 : legacy == nullptr) {
+    fail<BadValue>("gave {} from __dlpack__, which is no tensor of DLPack 0 or 1", show(capsule));
+  }
+  // A write to a copy would be lost.
+  Array array =
+      managed != nullptr
+          ? from_tensor(managed->tensor, is_jax || (managed->flags & (dlpack::read_only_flag |
+                                                                      dlpack::copied_flag)) != 0)
+          : from_tensor(legacy->tensor, is_jax);
+  if (type.starts_with("cuda.core") && type.ends_with(".Buffer")) {  // Its bytes have no type.
+    array.view = {array.view.address(), {TypeKind::none, 1, "void"}, array.view.shape()};
+  }
+  array.owner = capsule;
+  return array;
+}
+
+std::optional<Array> from_host(nb::handle object) {
+  nb::object held = nb::borrow(object);
+  if (!nb::hasattr(object, "__array_interface__")) {
+    if (PyObject_CheckBuffer(object.ptr()) == 0) {
+      return std::nullopt;
+    }
+    held = nb::module_::import_("numpy").attr("asarray")(
+        nb::steal(PyMemoryView_FromObject(object.ptr())));
+  }
+  return Array{from_interface(held, held.attr("__array_interface__")), Array::host, {}, {}, held};
+}
+
+std::optional<Array> from_protocols(nb::handle object, const StreamRef* stream) {
+  static const nb::handle cuda_interface = interned("__cuda_array_interface__");
+  if (nb::hasattr(object, "__dlpack_device__") && !nb::hasattr(object, "__array_interface__")) {
+    try {
+      return from_dlpack(object, stream);
+    } catch (const nb::python_error& error) {  // DLPack has no records.
+      if (!error.matches(PyExc_BufferError) || !find_attribute(object, cuda_interface).is_valid()) {
+        throw;
+      }
+    }
+  }
+  if (const nb::object interface = find_attribute(object, cuda_interface); interface.is_valid()) {
+    return from_cuda_interface(object, interface);
+  }
+  return from_host(object);
+}
+
+}  // namespace
+
+std::optional<Array> read_array(nb::handle object, const StreamRef* stream) {
+  if (const dlpack::Exchange* const exchange = torch_exchange_for(object)) {
+    return from_torch(object, *exchange);
+  }
+  if (is_cupy_array(object)) {
+    return from_cupy(object);
+  }
+  if (nb::isinstance<Closable<SharedBuffer>>(object)) {
+    const SharedBuffer buffer = nb::cast<const Closable<SharedBuffer>&>(object).get();
+    return Array{buffer->view(), buffer->device(), std::nullopt, buffer};
+  }
+  return from_protocols(object, stream);
+}
+
+Array require_array(nb::handle object, const StreamRef* stream) {
+  std::optional<Array> array = read_array(object, stream);
+  if (!array) {
+    fail<BadValue>("is {}, but must be an array with __dlpack__ or __cuda_array_interface__",
+                   show(object));
+  }
+  return std::move(*array);
+}
+
+std::optional<int> device_of_array(nb::handle object) {
+  static const auto names =
+      std::to_array({interned("__dlpack_device__"), interned("__cuda_array_interface__")});
+  if (PyFloat_Check(object.ptr()) || PyLong_Check(object.ptr()) ||
+      std::ranges::none_of(names, [&](nb::handle name) { return nb::hasattr(object, name); })) {
+    return std::nullopt;
+  }
+  try {
+    const std::optional<Array> array = read_array(object, nullptr);
+    return array && array->device >= 0 ? std::optional{array->device} : std::nullopt;
+  } catch (const BadValue&) {  // Its use will report that, with its name.
+    return std::nullopt;
+  }
+}
+
+void require_on_device(const Array& array) {
+  if (array.device == Array::host) {
+    fail<BadValue>("is a host array; move it to the GPU first, as with kiln.Buffer.from_array");
+  }
+}
+
+}  // namespace kiln::bindings

@@ -1,0 +1,101 @@
+// Graph and its capture.
+
+#include "python/bind.hpp"
+#include "python/work.hpp"
+
+namespace kiln::bindings {
+namespace {
+
+struct Recorded {
+  std::shared_ptr<KeptArrays> arrays = std::make_shared<KeptArrays>();
+  std::optional<Graph> graph{};  ///< Nothing until its capture has ended well.
+};
+
+using PyGraph = Closable<std::shared_ptr<Recorded>>;
+
+Graph graph_of(const PyGraph& self) {
+  const std::optional<Graph> graph = self.get()->graph;
+  if (!graph) {
+    fail("this graph's capture has not ended, or has failed");
+  }
+  return *graph;
+}
+
+void replay(const PyGraph& self, const StreamObject& stream) {
+  const Graph graph = graph_of(self);
+  const std::shared_ptr<KeptArrays> arrays = self.get()->arrays;
+  Work work{stream, arrays->objects()};
+  work.use_all(*arrays);
+  work.submit([&](StreamRef on) { graph.launch(on); });
+}
+
+/// The `with` block of a capture.
+class CaptureBlock {
+ public:
+  explicit CaptureBlock(Stream stream) : stream_{std::move(stream)} {}
+
+  PyGraph enter() {
+    if (capture_) {
+      fail("this capture has begun already");
+    }
+    recorded_ = std::make_shared<Recorded>();
+    capture_ = without_gil([&] { return std::make_unique<GraphCapture>(stream_); });
+    recording_ = record_arrays(recorded_->arrays);
+    enter_stream(stream_, this);
+    return PyGraph{recorded_};
+  }
+
+  void exit(bool has_failed) {
+    leave_stream(this);
+    recording_.reset();
+    const std::shared_ptr<Recorded> recorded = std::move(recorded_);
+    std::unique_ptr<GraphCapture> capture = std::move(capture_);
+    if (capture) {
+      recorded->graph = without_gil([&] {
+        const auto ending = std::move(capture);
+        return has_failed ? std::nullopt : std::optional{ending->finish()};
+      });
+    }
+  }
+
+ private:
+  Stream stream_;
+  std::unique_ptr<GraphCapture> capture_;
+  std::shared_ptr<Recorded> recorded_;
+  std::shared_ptr<void> recording_;
+};
+
+}  // namespace
+
+void bind_graphs(nb::module_& module) {
+  nb::class_<CaptureBlock>{module, "GraphCapture", "What Graph.capture gives, for a `with` block."}
+      .def("__enter__", &CaptureBlock::enter)
+      .def("__exit__",
+           [](CaptureBlock& self, const nb::args& error) { self.exit(!error[0].is_none()); });
+
+  closed_by_with(
+      closable_class<std::shared_ptr<Recorded>>(
+          module, "Graph",
+          "Work that was recorded once, and is replayed for the cost of about one launch.\n\n"
+          "It keeps alive the kernels and arrays that Kiln's calls in it were given."))
+      .def_static(
+          "capture",
+          [](const StreamObject& stream) {
+            return CaptureBlock{stream.is_none() ? Stream{} : to_stream(stream).keep()};
+          },
+          "stream"_a = nb::none(),
+          "`with Graph.capture(stream) as graph:` records the stream's work, and runs none of "
+          "it.\n\n"
+          "The stream, by default a new one, is the current one in the block.")
+      .def("launch", &replay, "stream"_a = nb::none(),
+           "Replays it, after the work that its arrays wait for.")
+      .def_prop_ro(
+          "handle", [](const PyGraph& self) { return as_integer(graph_of(self).handle()); },
+          "The cudaGraph_t.")
+      .def_prop_ro(
+          "executable", [](const PyGraph& self) { return as_integer(graph_of(self).executable()); },
+          "The cudaGraphExec_t.")
+      .def("_kiln_share", [](const PyGraph& self) { return capsule_of(graph_of(self)); });
+}
+
+}  // namespace kiln::bindings

@@ -1,0 +1,276 @@
+// Stencil, BoundStencil, and what kiln.ndimage needs.
+
+#include "python/bind.hpp"
+#include "python/elements.hpp"
+#include "python/work.hpp"
+
+namespace kiln::bindings {
+namespace {
+
+using BoundaryObject =
+    KILN_ANNOTATED("str | collections.abc.Sequence[str | kiln._values.AxisBoundary]");
+using BoxObject = KILN_ANNOTATED("kiln._values.Box");
+using TilingObject = KILN_ANNOTATED("kiln._values.Tiling");
+
+struct Configured {
+  Stencil stencil;
+  BindOptions options{};
+};
+
+struct Bound {
+  KeptArrays arrays;
+  BoundStencil stencil;
+  std::optional<Stream> last_stream{};  ///< Kept only if there are reductions.
+  bool reduces = false;
+};
+
+using PyStencil = Closable<Configured>;
+using PyBound = Closable<std::shared_ptr<Bound>>;
+
+Boundary to_boundary(nb::handle name) {
+  constexpr auto names = std::to_array<std::string_view>(
+      {"ghost", "reflect", "mirror", "nearest", "wrap", "constant"});
+  return static_cast<Boundary>(choose(name, "the boundary", names));
+}
+
+AxisBoundary to_axis(nb::handle given, double value) {
+  if (nb::isinstance<nb::str>(given)) {
+    return {.low = to_boundary(given), .low_value = value};
+  }
+  require_value(given, "AxisBoundary");
+  AxisBoundary axis{.low = to_boundary(given.attr("low")), .low_value = value};
+  axis.high = given.attr("high").is_none() ? axis.low : to_boundary(given.attr("high"));
+  read_option(given, "low_value", axis.low_value);
+  axis.high_value = axis.low_value;
+  read_option(given, "high_value", axis.high_value);
+  return axis;
+}
+
+StencilOptions to_options(nb::handle boundary, double boundary_value, const std::string& name,
+                          bool fast_math, bool line_info, nb::handle cache) {
+  StencilOptions options{.name = name,
+                         .boundary_value = boundary_value,
+                         .fast_math = fast_math,
+                         .line_info = line_info,
+                         .cache = to_cache(cache)};
+  if (nb::isinstance<nb::list>(boundary) || nb::isinstance<nb::tuple>(boundary)) {
+    for (const nb::handle axis : boundary) {
+      options.axes.push_back(to_axis(axis, boundary_value));
+    }
+  } else {
+    options.boundary = to_boundary(boundary);
+  }
+  return options;
+}
+
+PyStencil with_options(const PyStencil& self, const BoxObject& box, const TilingObject& tiling) {
+  Configured changed = self.get();
+  if (!box.is_none()) {
+    require_value(box, "Box");
+    changed.options.box = {to_extents(box.attr("begin"), "the box's beginning"),
+                           to_extents(box.attr("end"), "the box's end")};
+  }
+  if (!tiling.is_none()) {
+    require_value(tiling, "Tiling");
+    changed.options.tiling = {to_dim3(tiling.attr("cells"), "cells"),
+                              to_dim3(tiling.attr("threads"), "threads"),
+                              convert<int>(tiling.attr("min_blocks"), "min_blocks")};
+  }
+  return PyStencil{changed};
+}
+
+StencilArgument to_argument(const std::string& name, nb::handle value, bool is_written,
+                            KeptArrays& kept) {
+  const bool is_number = PyFloat_Check(value.ptr()) || PyLong_Check(value.ptr());
+  const std::optional<Array> array = is_number ? std::nullopt : read_array(value, nullptr);
+  if (array && (array->device != Array::host || array->view.rank() > 0)) {
+    require_on_device(*array);
+    kept.add(value, *array, is_written, name);
+    return {name, array->view};
+  }
+  double number = 0;
+  if (!nb::try_cast(value, number)) {
+    fail<BadValue>("is {}, but must be a real number, or an array on the GPU", show(value));
+  }
+  return {name, number};
+}
+
+PyBound bind_values(const PyStencil& self, const nb::args& mapping, const nb::kwargs& named) {
+  const auto [stencil, options] = self.get();
+  if (mapping.size() > 1 || (mapping.size() == 1 && !nb::hasattr(mapping[0], "keys"))) {
+    fail("a stencil takes its arguments by name: as keywords, or in one mapping");
+  }
+  const std::vector<std::string> outputs = stencil.outputs();
+  const std::vector<std::string> reductions = stencil.reductions();
+  KeptArrays kept;
+  std::vector<StencilArgument> arguments;
+  for (const nb::handle values :
+       {mapping.size() == 1 ? mapping[0] : nb::handle{}, nb::handle{named}}) {
+    for (const nb::handle key : values ? values.attr("keys")() : nb::tuple{}) {
+      const auto name = convert<std::string>(key, "an argument's name");
+      const bool is_written =
+          std::ranges::count(outputs, name) + std::ranges::count(reductions, name) > 0;
+      arguments.push_back(naming([&] { return name; },
+                                 [&] { return to_argument(name, values[key], is_written, kept); }));
+    }
+  }
+  return PyBound{std::make_shared<Bound>(
+      Bound{std::move(kept), stencil.bind(arguments, options), std::nullopt, !reductions.empty()})};
+}
+
+void run(const PyBound& self, const StreamObject& stream) {
+  const std::shared_ptr<Bound> bound = self.get();
+  Work work{stream, bound->arrays.objects()};
+  work.use_all(bound->arrays);
+  work.submit([&](StreamRef on) {
+    const Compiling may_compile;
+    bound->stencil.run(on);
+  });
+  if (bound->reduces) {
+    bound->last_stream = work.stream().keep();
+  }
+}
+
+double fetch(const PyBound& self, const std::string& reduction, const StreamObject& stream) {
+  const std::shared_ptr<Bound> bound = self.get();
+  const Stream on = !stream.is_none()    ? to_stream(stream).keep()
+                    : bound->last_stream ? *bound->last_stream
+                                         : implied_stream(std::nullopt).keep();
+  return without_gil([&] { return bound->stencil.fetch(on, reduction); });
+}
+
+void bind_bound(nb::module_& module) {
+  closed_by_with(
+      closable_class<std::shared_ptr<Bound>>(
+          module, "BoundStencil",
+          "A stencil with its arguments, checked and planned. It keeps the arrays alive."))
+      .def("run", &run, "stream"_a = nb::none(),
+           "Puts one sweep on the stream. The first for a device compiles.")
+      .def(
+          "set",
+          [](const PyBound& self, const std::string& scalar, double value) {
+            without_gil([&, bound = self.get()] { bound->stencil.set(scalar, value); });
+          },
+          "scalar"_a, "value"_a, "Changes a scalar for later sweeps.")
+      .def("fetch", &fetch, "reduction"_a, "stream"_a = nb::none(),
+           "A reduction's result. It waits for the stream, by default that of the last `run`.")
+      .def_prop_ro(
+          "box",
+          [](const PyBound& self) -> BoxObject {
+            const Box box = self.get()->stencil.box();
+            return value_class("Box")(to_python(box.begin), to_python(box.end));
+          },
+          "The cells that a sweep updates.")
+      .def_prop_ro(
+          "tiling",
+          [](const PyBound& self) -> TilingObject {
+            const Tiling tiling = self.get()->stencil.tiling();
+            return value_class("Tiling")(to_python(tiling.cells), to_python(tiling.threads),
+                                         tiling.min_blocks);
+          },
+          "How a sweep is cut up.")
+      .def(
+          "source", [](const PyBound& self) { return self.get()->stencil.source(); },
+          "The CUDA source of the sweep.");
+}
+
+template <class... Extra>
+void bind_stencil(nb::module_& module, const Extra&... options) {
+  const auto names = [](std::vector<std::string> (Stencil::*list)() const) {
+    return [list](const PyStencil& self) { return (self.get().stencil.*list)(); };
+  };
+  closed_by_with(closable_class<Configured>(module, "Stencil",
+                                            "An update rule, written as equations. Immutable."))
+      .def(
+          "__init__",
+          [](PyStencil* self, const std::string& text, const BoundaryObject& boundary, double value,
+             const std::string& name, bool fast_math, bool line_info,
+             const KILN_ANNOTATED("Cache") & cache) {
+            new (self) PyStencil{
+                {Stencil{text, to_options(boundary, value, name, fast_math, line_info, cache)}}};
+          },
+          "text"_a, options...,
+          "`boundary` is 'ghost', or SciPy's 'reflect', 'mirror', 'nearest', 'wrap' or 'constant'; "
+          "or for each axis one of those or an AxisBoundary.")
+      .def_static(
+          "from_file",
+          [](const std::filesystem::path& path, const BoundaryObject& boundary, double value,
+             const std::string& name, bool fast_math, bool line_info,
+             const KILN_ANNOTATED("Cache") & cache) {
+            return PyStencil{{without_gil(
+                [&, given = to_options(boundary, value, name, fast_math, line_info, cache)] {
+                  return Stencil::from_file(path, given);
+                })}};
+          },
+          "path"_a, options..., "Reads the text from a file.")
+      .def("with_options", &with_options, nb::kw_only{}, "box"_a = nb::none(),
+           "tiling"_a = nb::none(),
+           "The same stencil, with the same compiled code, for only the cells of `box` or with a "
+           "tiling of your own.")
+      .def("bind", &bind_values,
+           nb::sig("def bind(self, values: collections.abc.Mapping[str, typing.Any] = ..., /, "
+                   "**named: typing.Any) -> BoundStencil"),
+           "Checks and plans once. It takes an array for each field, a number for each scalar and, "
+           "optionally, an array of one float64 for a reduction.")
+      .def(
+          "__call__",
+          [](const PyStencil& self, const nb::args& mapping, const nb::kwargs& named) {
+            PyBound bound = bind_values(self, mapping, named);
+            run(bound, nb::object{nb::none()});
+            return bound;
+          },
+          nb::sig("def __call__(self, values: collections.abc.Mapping[str, typing.Any] = ..., /, "
+                  "**named: typing.Any) -> BoundStencil"),
+          "Binds, and puts one sweep on the current stream. `fetch` on the result gives a "
+          "reduction.")
+      .def(
+          "source",
+          [](const PyStencil& self, const AnyObject& dtype) {
+            return self.get().stencil.source(naming(
+                [] { return "the dtype"; }, [&] { return element_of_dtype(to_dtype(dtype)); }));
+          },
+          "dtype"_a = "float32", "The CUDA source for aligned arrays in C order.")
+      .def_prop_ro(
+          "rank", [](const PyStencil& self) { return self.get().stencil.rank(); },
+          "The count of axes.")
+      .def_prop_ro("fields", names(&Stencil::fields), "The names of its arrays.")
+      .def_prop_ro("outputs", names(&Stencil::outputs), "Those of the fields that are written.")
+      .def_prop_ro("scalars", names(&Stencil::scalars), "The names of its run-time numbers.")
+      .def_prop_ro("reductions", names(&Stencil::reductions), "The names of its reductions.")
+      .def("_kiln_share", [](const PyStencil& self) { return capsule_of(self.get().stencil); });
+}
+
+PyStencil from_weights(bool flips, const std::vector<double>& weights, const ShapeObject& shape,
+                       const nb::str& mode, double cval, const ShapeObject& origin) {
+  const ArrayView<const double> view{DeviceSpan{weights.data(), weights.size()},
+                                     to_extents(shape, "the weights' shape")};
+  const WeightsOptions options{to_boundary(mode), cval, to_extents(origin, "the origin")};
+  return PyStencil{{flips ? convolve(view, options) : correlate(view, options)}};
+}
+
+/// Its shape, its dtype, and its device's number, or None on the host. None if it is no array.
+KILN_ANNOTATED("tuple[tuple[int, ...], typing.Any, int | None] | None")
+describe(const AnyObject& object, const std::string& name) {
+  const auto array = naming([&] { return name; }, [&] { return read_array(object, nullptr); });
+  if (!array) {
+    return nb::object{nb::none()};
+  }
+  const std::optional device =
+      array->device == Array::host
+          ? std::nullopt
+          : std::optional{array->device >= 0 ? array->device : Device::current().id()};
+  return nb::object{
+      nb::make_tuple(to_python(array->view.shape()), dtype_of(array->view.element()), device)};
+}
+
+}  // namespace
+
+void bind_stencils(nb::module_& module) {
+  bind_bound(module);
+  bind_stencil(module, nb::kw_only{}, "boundary"_a = "ghost", "boundary_value"_a = 0.0,
+               "name"_a = "", "fast_math"_a = false, "line_info"_a = false, "cache"_a = nb::none());
+  module.def("stencil_from_weights", &from_weights, "For kiln.ndimage.");
+  module.def("describe_array", &describe, "array"_a.none(), "name"_a, "For kiln.ndimage.");
+}
+
+}  // namespace kiln::bindings

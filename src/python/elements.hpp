@@ -1,0 +1,22 @@
+#pragma once
+
+#include "python/convert.hpp"
+#include "python/dlpack.hpp"
+
+// Element types, in the spellings of NumPy and DLPack.
+namespace kiln::bindings {
+
+/// From an array interface's `typestr`, such as "<f4". Throws `BadValue`.
+Type element_of_typestr(std::string_view typestr);
+/// From a `numpy.dtype`. Throws `BadValue`.
+Type element_of_dtype(nb::handle dtype);
+
+/// A `numpy.dtype` from anything that names one, PyTorch's too. Where NumPy has not been taught
+/// bfloat16, that is a record with one field of this name.
+nb::object to_dtype(nb::handle object);
+nb::object dtype_of(const Type& element);
+
+/// Nothing for a struct.
+std::optional<dlpack::DataType> to_dlpack(const Type& element);
+
+}  // namespace kiln::bindings

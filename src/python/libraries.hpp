@@ -1,0 +1,20 @@
+#pragma once
+
+#include "python/convert.hpp"
+#include "python/dlpack.hpp"
+
+// What Kiln knows of PyTorch and CuPy. It uses them only once the program has imported them.
+namespace kiln::bindings {
+
+/// A handle, and the device that it is on if it is a default stream.
+StreamRef stream_on(void* handle, int device);
+
+/// PyTorch's C interface to DLPack, or null if `object` is no tensor or PyTorch has none.
+const dlpack::Exchange* torch_exchange_for(nb::handle object);
+bool is_cupy_array(nb::handle object);
+
+/// The library's current stream on a device. Nothing if it is not in use.
+std::optional<StreamRef> torch_stream(int device);
+std::optional<StreamRef> cupy_stream(int device, nb::object* owner = nullptr);
+
+}  // namespace kiln::bindings

@@ -1,0 +1,107 @@
+#include "python/streams.hpp"
+
+#include <bit>
+#include <list>
+
+#include "python/libraries.hpp"
+
+namespace kiln::bindings {
+namespace {
+
+struct Block {
+  Block(const Stream& entered, const void* of) : key{of}, stream{entered}, scope{entered} {}
+
+  const void* key;
+  Stream stream;
+  int device = stream.device().id();
+  StreamScope scope;  // So that C++ extensions see the same current stream.
+};
+
+/// Innermost first.
+std::list<Block>& blocks() {
+  thread_local std::list<Block> list;
+  return list;
+}
+
+void* read_handle(nb::handle object) {
+  static const nb::handle name = interned("__cuda_stream__");
+  nb::object answer = find_attribute(object, name);
+  if (!answer.is_valid()) {
+    fail("a stream must have __cuda_stream__, but {} has not{}", show(object),
+         PyLong_Check(object.ptr()) ? "; pass a bare handle as kiln.Stream.from_handle(handle)"
+                                    : "");
+  }
+  if (!PyTuple_Check(answer.ptr())) {  // In early versions of the protocol it was no method.
+    answer = answer();
+  }
+  std::pair<int, std::uintptr_t> version_and_handle;
+  if (!nb::try_cast(answer, version_and_handle) || version_and_handle.first != 0) {
+    fail("__cuda_stream__ of {} gave {}, but must give (0, handle)", type_name_of(object),
+         show(answer));
+  }
+  return std::bit_cast<void*>(version_and_handle.second);
+}
+
+bool is_chosen(const std::optional<StreamRef>& stream) {
+  return stream && as_integer(stream->handle()) != 1;
+}
+
+}  // namespace
+
+Stream HeldStream::keep() const {
+  if (own) {
+    return *own;
+  }
+  return Stream::wrap(is_default(ref) ? stream_on(ref.handle(), ref.device().id()) : ref,
+                      owner.is_valid() ? share_object(owner) : nullptr);
+}
+
+HeldStream to_stream(nb::handle object) {
+  static const nb::handle device_index = interned("device_index");
+  if (nb::isinstance<Closable<Stream>>(object)) {
+    const Stream stream = nb::cast<const Closable<Stream>&>(object).get();
+    return {stream, stream};
+  }
+  void* const handle = read_handle(object);
+  int device = -1;
+  if (as_integer(handle) <= 2) {
+    if (const nb::object index = find_attribute(object, device_index); index.is_valid()) {
+      nb::try_cast(index, device);
+    }
+  }
+  return {stream_on(handle, device), std::nullopt, nb::borrow(object)};
+}
+
+HeldStream implied_stream(std::optional<int> device) {
+  for (const Block& block : blocks()) {
+    if (block.device == device.value_or(block.device)) {
+      return {block.stream, block.stream};
+    }
+  }
+  const int id = device ? *device : Device::current().id();
+  if (const auto stream = torch_stream(id); stream && is_chosen(stream)) {
+    return {*stream};  // PyTorch never destroys a stream.
+  }
+  nb::object owner;
+  if (const auto stream = cupy_stream(id, &owner); stream && is_chosen(stream)) {
+    return {*stream, std::nullopt, owner};
+  }
+  return {stream_on(nullptr, id)};
+}
+
+void enter_stream(const Stream& stream, const void* key) { blocks().emplace_front(stream, key); }
+
+void leave_stream(const void* key) {
+  const auto block = std::ranges::find(blocks(), key, &Block::key);
+  if (block != blocks().end()) {
+    std::list<Block> left;  // Its release may run Python, which may enter another.
+    left.splice(left.end(), blocks(), block);
+  }
+}
+
+bool is_same_stream(StreamRef left, StreamRef right) {
+  return left == right || (left.handle() == right.handle() &&
+                           (Device::count() == 1 || left.device() == right.device()));
+}
+
+}  // namespace kiln::bindings

@@ -1,0 +1,32 @@
+#pragma once
+
+#include "python/convert.hpp"
+
+namespace kiln::bindings {
+
+/// A stream for the length of one call.
+struct HeldStream {
+  StreamRef ref;
+  std::optional<Stream> own{};  ///< Set if it came as a kiln.Stream.
+  nb::object owner{};           ///< Else the object that it came from, if there is one.
+
+  /// The stream for longer.
+  Stream keep() const;
+};
+
+/// From any object with `__cuda_stream__`.
+HeldStream to_stream(nb::handle object);
+
+/// Where work goes when no stream is given. Without a device, any `with` block of Kiln's decides.
+HeldStream implied_stream(std::optional<int> device);
+
+/// Begins and ends the `with` block of the object `key`.
+void enter_stream(const Stream& stream, const void* key);
+void leave_stream(const void* key);
+
+inline bool is_default(StreamRef stream) { return as_integer(stream.handle()) <= 2; }
+
+/// As `==`, but a default stream that came without a device takes the current one.
+bool is_same_stream(StreamRef left, StreamRef right);
+
+}  // namespace kiln::bindings

@@ -1,0 +1,78 @@
+import kiln
+import numpy as np
+import pytest
+import scipy.ndimage
+
+HEAT = """
+lap = u[-1,0] + u[1,0] + u[0,-1] + u[0,1] - 4*u[0,0]
+next[0,0] = u[0,0] + dt * kappa[0,0] * lap
+change max= abs(next[0,0] - u[0,0])
+"""
+random = np.random.default_rng(0).random
+
+
+def test_heat_on_the_arrays_of_three_libraries(torch, cupy):
+    u, kappa = random((33, 40)), random((33, 40))
+    change = kappa * scipy.ndimage.laplace(u, mode="wrap")
+    result = kiln.Buffer(u.shape, u.dtype)
+    arrays = {
+        "u": torch.tensor(u).cuda(),
+        "kappa": cupy.asfortranarray(cupy.array(kappa)),
+        "next": result,
+    }
+    step = kiln.Stencil(HEAT, boundary="wrap")(**arrays, dt=0.1)
+    np.testing.assert_allclose(result.to_host(), u + 0.1 * change)
+    step.set("dt", 0.2)
+    step.run(kiln.Stream())
+    assert step.fetch("change") == pytest.approx(0.2 * abs(change).max())
+
+
+def test_boundaries_for_each_side_and_a_reduction_on_the_device(cupy):
+    u, v, total = cupy.array([1.0, 2, 3]), cupy.zeros(3), cupy.zeros(())
+    sides = kiln.AxisBoundary("constant", "nearest", low_value=10)
+    kiln.Stencil("v[0] = u[-1] + u[1]; total += v[0]", boundary=[sides])(u=u, v=v, total=total)
+    assert (v.tolist(), total.item()) == ([12, 4, 5], 21)
+
+
+def test_an_array_that_has_moved_is_refused(torch):
+    u = torch.zeros(4, device="cuda")
+    bound = kiln.Stencil("u[0] = 1").bind(u=u)
+    u.data = torch.zeros(4, device="cuda")
+    with pytest.raises(kiln.ArgumentError, match="u has moved"):
+        bound.run()
+
+
+@pytest.mark.parametrize("name", ["correlate", "convolve"])
+@pytest.mark.parametrize(
+    ("shape", "size", "options"),
+    [
+        ((50,), (4,), {"origin": -1}),
+        ((20, 31), (3, 4), {"mode": "constant", "cval": 2, "origin": (1, -2)}),
+        ((20, 31), (5, 5), {"mode": "grid-wrap"}),
+        ((6, 7, 8), (3, 2, 3), {"mode": "mirror"}),
+        ((6, 7, 8), (3, 2), {"mode": "nearest", "axes": (0, -1), "origin": (1, 0)}),
+        ((6, 7, 8), (3, 2), {"axes": (2, 0), "origin": (0, -1)}),
+    ],
+)
+def test_ndimage_agrees_with_scipy(name, shape, size, options):
+    x, weights = random(shape), random(size) - 0.5
+    result = getattr(kiln.ndimage, name)(kiln.Buffer.from_array(x), weights, **options)
+    np.testing.assert_allclose(
+        result.to_host(), getattr(scipy.ndimage, name)(x, weights, **options), atol=1e-12
+    )
+
+
+def test_ndimage_outputs(torch, cupy):
+    result = kiln.ndimage.correlate(torch.arange(4.0).cuda(), torch.ones(3).cuda())
+    assert (result.dtype, result.tolist()) == (torch.float32, [1, 3, 6, 8])
+    result = kiln.ndimage.correlate(cupy.arange(4), [1, 1, 1], np.float64)
+    assert (result.dtype, result.tolist()) == (np.float64, [1, 3, 6, 8])
+    assert kiln.ndimage.correlate(result, [1, 0, 0], result) is result
+    assert result.tolist() == [1, 1, 3, 6]
+    for arguments, message in [
+        ((cupy.arange(4), [1]), "would be int64"),
+        ((np.ones(4), [1]), "on the GPU"),
+        ((result, [[1]]), "weights have 2"),
+    ]:
+        with pytest.raises(kiln.ArgumentError, match=message):
+            kiln.ndimage.correlate(*arguments)

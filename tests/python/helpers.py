@@ -1,0 +1,51 @@
+import functools
+import subprocess
+import sys
+import textwrap
+
+import kiln
+
+SM90 = kiln.ProgramOptions(arch="sm_90")
+ONE = kiln.LaunchConfig()
+PRELUDE = """
+#include <cuda_bf16.h>
+#include <cuda_fp16.h>
+#include <kiln/strided_view.cuh>
+struct Particle { float x, y; int id; };
+"""
+
+
+@functools.cache
+def compiled(source, arch="sm_90"):
+    return kiln.Program(PRELUDE + source, options=kiln.ProgramOptions(arch=arch)).compile()
+
+
+def run_python(script, **options):
+    """Gives what the script prints, which must end cleanly and in silence."""
+    done = subprocess.run(
+        [sys.executable, "-c", textwrap.dedent(script)],
+        capture_output=True,
+        text=True,
+        timeout=120,
+        **options,
+    )
+    assert (done.returncode, done.stderr) == (0, "")
+    return done.stdout.strip()
+
+
+class OnlyDLPack:
+    """Hides all of an array but one protocol."""
+
+    def __init__(self, array):
+        self.__dlpack__ = array.__dlpack__
+        self.__dlpack_device__ = array.__dlpack_device__
+
+
+class OnlyInterface:
+    def __init__(self, array, **changes):
+        self.array = array
+        self.changes = changes
+
+    @property
+    def __cuda_array_interface__(self):
+        return self.array.__cuda_array_interface__ | self.changes
