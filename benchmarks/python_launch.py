@@ -119,6 +119,7 @@ def contenders(stream: kiln.Stream, x: Any, y: Any) -> dict[str, Callable[[], Ba
         "Kiln, PyTorch tensors, no stream given": by_kiln(None, x, y),
         "Kiln, PyTorch tensors of another stream": by_kiln(kiln.Stream(), x, y),
         "Kiln, CuPy arrays": by_kiln(stream, *arrays),
+        "Kiln, bare pointers": by_kiln(stream, *addresses),
         "cuda.core, bare pointers": lambda: by_cuda_core(stream, *addresses),
         "CuPy RawKernel": by_cupy,
         "Triton": lambda: by_triton(x, y),

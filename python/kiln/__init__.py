@@ -42,7 +42,6 @@ from kiln._kiln import (
     empty_pinned,
     fill,
     include_path,
-    launch,
     set_default_cache,
     set_log_handler,
     set_log_level,
@@ -54,6 +53,7 @@ from kiln._protocols import StreamLike
 
 if TYPE_CHECKING:
     from kiln import ndimage
+    from kiln._kiln import launch
     from kiln._values import (
         AxisBoundary,
         Backend,
@@ -74,6 +74,8 @@ if TYPE_CHECKING:
         Type,
     )
 else:
+    from kiln._kiln import _quick_launch as launch
+
     # NumPy and dataclasses each take longer to import than all the rest.
     def __getattr__(name: str) -> object:
         if name == "ndimage":

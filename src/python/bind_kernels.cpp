@@ -4,6 +4,7 @@
 #include "python/buffer.hpp"
 #include "python/elements.hpp"
 #include "python/launch.hpp"
+#include "python/quick_launch.hpp"
 #include "python/streams.hpp"
 
 namespace kiln::bindings {
@@ -223,6 +224,7 @@ void bind_kernels(nb::module_& module) {
       "array, an address or None; a kiln::StridedView any array; a number any number in its range; "
       "and a "
       "struct a NumPy record or a ctypes value.");
+  module.attr("_quick_launch") = with_quick_path(module.attr("launch"));
 }
 
 }  // namespace kiln::bindings

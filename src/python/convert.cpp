@@ -36,7 +36,10 @@ nb::handle imported(nb::handle name) {
   return module == Py_None ? nullptr : module;
 }
 
-std::string type_name_of(nb::handle object) { return nb::inst_name(object).c_str(); }
+std::string type_name_of(nb::handle object) {
+  return fmt::format("{}.{}", nb::cast<std::string>(nb::str{object.type().attr("__module__")}),
+                     nb::cast<std::string>(object.type().attr("__name__")));
+}
 
 std::string show(nb::handle object) {
   return nb::cast<std::string>(nb::module_::import_("reprlib").attr("repr")(object));

@@ -2,8 +2,15 @@
 
 #include <charconv>
 
+#include "support/immortal.hpp"
+
 namespace kiln::bindings {
 namespace {
+
+using KnownDtypes = std::vector<std::pair<PyObject*, Type>>;
+
+/// NumPy has one object for each built-in type, and reading it takes a microsecond.
+KnownDtypes& known_dtypes() { return detail::immortal<KnownDtypes>(); }
 
 nb::object numpy_dtype(nb::handle object) {
   return nb::module_::import_("numpy").attr("dtype")(object);
@@ -48,14 +55,17 @@ Type element_of_typestr(std::string_view typestr) {
   }
 }
 
-// NumPy has one object for each built-in type, and reading it takes a microsecond.
+const Type* known_element(nb::handle dtype) {
+  const auto found =
+      std::ranges::find(known_dtypes(), dtype.ptr(), &KnownDtypes::value_type::first);
+  return found != known_dtypes().end() ? &found->second : nullptr;
+}
+
 Type element_of_dtype(nb::handle dtype) {
-  static auto& known = *new std::vector<std::pair<PyObject*, Type>>;
-  for (const auto& [object, type] : known) {
-    if (object == dtype.ptr()) {
-      return type;
-    }
+  if (const Type* const element = known_element(dtype)) {
+    return *element;
   }
+  KnownDtypes& known = known_dtypes();
   Type type = read_dtype(dtype);
   if (known.size() < 64 && dtype.attr("names").is_none()) {
     known.emplace_back(dtype.inc_ref().ptr(), type);

@@ -10,6 +10,8 @@ namespace kiln::bindings {
 Type element_of_typestr(std::string_view typestr);
 /// From a `numpy.dtype`. Throws `BadValue`.
 Type element_of_dtype(nb::handle dtype);
+/// Null unless `element_of_dtype` has met this very object.
+const Type* known_element(nb::handle dtype);
 
 /// A `numpy.dtype` from anything that names one, PyTorch's too. Where NumPy has not been taught
 /// bfloat16, that is a record with one field of this name.

@@ -9,6 +9,7 @@ namespace {
 struct Torch {
   nb::handle tensor_type;
   nb::handle cuda;
+  nb::handle stream_type;
   const dlpack::Exchange* exchange = nullptr;
 };
 
@@ -41,7 +42,9 @@ const Torch& torch() {
   if (!found.tensor_type) {
     if (const nb::handle module = imported(name); has_both(module, "Tensor", "cuda")) {
       const nb::handle type = nb::object{module.attr("Tensor")}.release();
-      found = {type, nb::object{module.attr("cuda")}.release(), find_exchange(type)};
+      found = {type, nb::object{module.attr("cuda")}.release(),
+               nb::getattr(module.attr("cuda"), "Stream", nb::handle{}).release(),
+               find_exchange(type)};
     }
   }
   return found;
@@ -80,6 +83,8 @@ StreamRef stream_on(void* handle, int device) {
 const dlpack::Exchange* torch_exchange_for(nb::handle object) {
   return has_type(object, torch().tensor_type) ? torch().exchange : nullptr;
 }
+
+bool is_torch_stream(nb::handle object) { return has_type(object, torch().stream_type); }
 
 bool is_cupy_array(nb::handle object) { return has_type(object, cupy().array_type); }
 

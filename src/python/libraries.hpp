@@ -11,6 +11,7 @@ StreamRef stream_on(void* handle, int device);
 
 /// PyTorch's C interface to DLPack, or null if `object` is no tensor or PyTorch has none.
 const dlpack::Exchange* torch_exchange_for(nb::handle object);
+bool is_torch_stream(nb::handle object);
 bool is_cupy_array(nb::handle object);
 
 /// The library's current stream on a device. Nothing if it is not in use.

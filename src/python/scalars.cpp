@@ -3,6 +3,8 @@
 #include <bit>
 #include <cmath>
 
+#include "python/libraries.hpp"
+
 namespace kiln::bindings {
 namespace {
 
@@ -68,7 +70,9 @@ std::optional<Argument> Scalars::read(nb::handle object, const Type& wanted) {
   if (object.is_none()) {
     return make_argument(nullptr);
   }
-  return PyObject_CheckBuffer(value) != 0 ? from_buffer(object, wanted) : std::nullopt;
+  // CuPy claims the buffer protocol, and takes microseconds to refuse.
+  return PyObject_CheckBuffer(value) != 0 && !is_cupy_array(object) ? from_buffer(object, wanted)
+                                                                    : std::nullopt;
 }
 
 Argument Scalars::read_other(nb::handle object, const Type& wanted) {

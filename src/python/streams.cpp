@@ -25,6 +25,10 @@ std::list<Block>& blocks() {
 
 void* read_handle(nb::handle object) {
   static const nb::handle name = interned("__cuda_stream__");
+  static const nb::handle torch_name = interned("cuda_stream");
+  if (is_torch_stream(object)) {  // Its method is written in Python, and reads just this.
+    return std::bit_cast<void*>(nb::cast<std::uintptr_t>(object.attr(torch_name)));
+  }
   nb::object answer = find_attribute(object, name);
   if (!answer.is_valid()) {
     fail("a stream must have __cuda_stream__, but {} has not{}", show(object),
@@ -57,8 +61,9 @@ Stream HeldStream::keep() const {
 }
 
 HeldStream to_stream(nb::handle object) {
+  static const nb::handle own_type = nb::type<Closable<Stream>>();
   static const nb::handle device_index = interned("device_index");
-  if (nb::isinstance<Closable<Stream>>(object)) {
+  if (object.type().is(own_type)) {
     const Stream stream = nb::cast<const Closable<Stream>&>(object).get();
     return {stream, stream};
   }
@@ -78,7 +83,7 @@ HeldStream implied_stream(std::optional<int> device) {
       return {block.stream, block.stream};
     }
   }
-  const int id = device ? *device : Device::current().id();
+  const int id = device ? *device : has_one_device() ? 0 : Device::current().id();
   if (const auto stream = torch_stream(id); stream && is_chosen(stream)) {
     return {*stream};  // PyTorch never destroys a stream.
   }
@@ -100,8 +105,8 @@ void leave_stream(const void* key) {
 }
 
 bool is_same_stream(StreamRef left, StreamRef right) {
-  return left == right || (left.handle() == right.handle() &&
-                           (Device::count() == 1 || left.device() == right.device()));
+  return left == right ||
+         (left.handle() == right.handle() && (has_one_device() || left.device() == right.device()));
 }
 
 }  // namespace kiln::bindings

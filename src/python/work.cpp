@@ -11,11 +11,6 @@ Recordings& recordings() {
   return open;
 }
 
-bool has_one_device() {
-  static const bool is_alone = Device::count() == 1;
-  return is_alone;
-}
-
 std::optional<int> first_device(std::span<PyObject* const> values) {
   if (has_one_device()) {
     return 0;
@@ -53,6 +48,8 @@ std::shared_ptr<void> record_arrays(const std::shared_ptr<KeptArrays>& arrays) {
   recordings().emplace_back(std::shared_ptr<KeptArrays>{token, arrays.get()});
   return token;
 }
+
+bool is_recording_arrays() { return !recordings().empty(); }
 
 Work::Work(nb::handle stream, std::span<PyObject* const> values)
     : is_implied_{stream.is_none()},

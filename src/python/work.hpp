@@ -28,6 +28,7 @@ class KeptArrays {
 
 /// Until it is dropped, the arrays of this thread's captured work go to `arrays`.
 std::shared_ptr<void> record_arrays(const std::shared_ptr<KeptArrays>& arrays);
+bool is_recording_arrays();
 
 /// One call that puts work on a stream: which stream, and what must come first.
 class Work {

@@ -174,9 +174,12 @@ def test_views_with_any_strides(torch, cupy):
 
 def test_arrays_that_do_not_fit_are_refused(torch, cupy, jax):
     good = torch.zeros(4, device="cuda")
+    twice(None, good, cupy.zeros(4, "f4"))
     for array, message in [
         (torch.zeros(4), "host array"),
         (good.double(), "float64 array"),
+        (good.int(), "int32 array"),
+        (cupy.zeros(4, "i4"), "int32 array"),
         (cupy.zeros(8, "f4")[::2], "contiguous"),
         (torch.zeros(2, 2, device="cuda").T, "contiguous"),
         (jax.numpy.zeros(4), "read-only"),
