@@ -13,11 +13,12 @@ from typing import Any
 
 import cuda.core
 import cupy
-import kiln
 import numpy as np
 import torch
 import triton
 import triton.language as tl
+
+import kiln
 
 KERNELS = Path(__file__).parent / "kernels"
 SOURCE = (KERNELS / "saxpy.cu").read_text()

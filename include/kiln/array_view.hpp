@@ -33,6 +33,8 @@ class KILN_API Extents {
   bool empty() const noexcept { return size_ == 0; }
   std::int64_t operator[](std::size_t axis) const noexcept { return values_[axis]; }
   std::int64_t& operator[](std::size_t axis) noexcept { return values_[axis]; }
+  std::int64_t* begin() noexcept { return values_.data(); }
+  std::int64_t* end() noexcept { return values_.data() + size_; }
   const std::int64_t* begin() const noexcept { return values_.data(); }
   const std::int64_t* end() const noexcept { return values_.data() + size_; }
 

@@ -126,7 +126,8 @@ def _on_all_axes(
     origins = np.atleast_1d(origin).tolist() * (len(chosen) if np.ndim(origin) == 0 else 1)
     if weights.ndim != len(chosen) or len(origins) != len(chosen):
         raise ArgumentError(
-            f"{len(chosen)} axes are filtered, but the weights have {weights.ndim} and the origin {len(origins)}"
+            f"{len(chosen)} axes are filtered, but the weights have {weights.ndim} "
+            f"and the origin {len(origins)}"
         )
     by_axis = dict(zip(chosen, origins, strict=True))
     others = [axis for axis in range(rank) if axis not in by_axis]

@@ -39,11 +39,10 @@ Array from_tensor(const dlpack::Tensor& tensor, bool read_only) {
   Type element =
       detail::dlpack_type(dlpack::cuda, tensor.type.code, tensor.type.bits, tensor.type.lanes);
   Extents strides = std::span{tensor.strides, tensor.strides != nullptr ? rank : 0};
-  for (std::size_t axis = 0; axis < strides.size(); ++axis) {
+  for (std::int64_t& stride : strides) {
     // Some versions of CuPy divide a negative stride in bytes as if it were unsigned.
-    strides[axis] =
-        static_cast<std::int64_t>(static_cast<std::uint64_t>(strides[axis]) * element.size) /
-        static_cast<std::int64_t>(element.size);
+    stride = static_cast<std::int64_t>(static_cast<std::uint64_t>(stride) * element.size) /
+             static_cast<std::int64_t>(element.size);
   }
   return {{static_cast<const char*>(tensor.data) + tensor.byte_offset, std::move(element),
            std::span{tensor.shape, rank}, strides, read_only},

@@ -69,7 +69,7 @@ LinkerOptions to_linker_options(nb::handle given) {
 }
 
 template <class Work>
-auto compiling(Work work) {
+auto compiling(const Work& work) {
   const WithoutGil released;
   const Compiling scope;
   return work();

@@ -107,7 +107,7 @@ PyBound bind_values(const PyStencil& self, const nb::args& mapping, const nb::kw
   for (const nb::handle values :
        {mapping.size() == 1 ? mapping[0] : nb::handle{}, nb::handle{named}}) {
     for (const nb::handle key : values ? values.attr("keys")() : nb::tuple{}) {
-      const auto name = convert<std::string>(key, "an argument's name");
+      auto name = convert<std::string>(key, "an argument's name");
       const bool is_written =
           std::ranges::count(outputs, name) + std::ranges::count(reductions, name) > 0;
       arguments.push_back(naming([&] { return name; },

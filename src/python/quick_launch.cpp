@@ -186,7 +186,8 @@ PyObject* call(PyObject* general, PyObject* const* given, Py_ssize_t count, PyOb
 
 nb::object with_quick_path(nb::handle launch) {
   static const auto doc = nb::cast<std::string>(launch.attr("__doc__"));
-  static PyMethodDef definition{"launch", std::bit_cast<PyCFunction>(&call),
+  static PyMethodDef definition{"launch",
+                                reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(&call)),
                                 METH_FASTCALL | METH_KEYWORDS, doc.c_str()};
   return nb::steal(PyCFunction_NewEx(&definition, launch.ptr(), nb::str{"kiln"}.ptr()));
 }

@@ -10,17 +10,7 @@
 namespace kiln::detail {
 namespace {
 
-using Tokens = std::vector<std::string_view>;
 using Token = Tokens::const_iterator;
-
-Tokens tokens_of(std::string_view text) {
-  Tokens tokens;
-  Lexer lexer{text};
-  for (std::string_view token = lexer.next(); !token.empty(); token = lexer.next()) {
-    tokens.push_back(token);
-  }
-  return tokens;
-}
 
 bool is_one_of(std::string_view token, std::string_view characters) {
   return token.size() == 1 && contains(characters, token);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string_view>
+#include <vector>
 
 namespace kiln::detail {
 
@@ -49,6 +50,18 @@ void for_each_token(std::string_view text, Visit visit) {
       }
     }
   }
+}
+
+using Tokens = std::vector<std::string_view>;
+
+/// A directive is one token.
+inline Tokens tokens_of(std::string_view text) {
+  Tokens tokens;
+  Lexer lexer{text};
+  for (std::string_view token = lexer.next(); !token.empty(); token = lexer.next()) {
+    tokens.push_back(token);
+  }
+  return tokens;
 }
 
 }  // namespace kiln::detail

@@ -18,8 +18,6 @@
 namespace kiln::detail {
 namespace {
 
-using Tokens = std::vector<std::string_view>;
-
 bool is_programs_own(std::string_view path) {
   const auto within = [&](const std::filesystem::path& folder) {
     return path.starts_with(folder.native() + "/");
@@ -80,15 +78,6 @@ void append_code(const Tokens& tokens, std::string& text) {
       previous_end = std::to_address(token.end());
     }
   }
-}
-
-Tokens tokens_of(std::string_view text) {
-  Tokens tokens;
-  Lexer lexer{text};
-  for (std::string_view token = lexer.next(); !token.empty(); token = lexer.next()) {
-    tokens.push_back(token);
-  }
-  return tokens;
 }
 
 /// Reads lines into `visit` until the listing returns to its includer, or ends.

@@ -4,8 +4,9 @@ import ctypes
 import gc
 import os
 
-import kiln
 import pytest
+
+import kiln
 from helpers import ONE, compiled
 
 

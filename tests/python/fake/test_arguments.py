@@ -3,9 +3,10 @@ import enum
 import fractions
 import struct
 
-import kiln
 import numpy as np
 import pytest
+
+import kiln
 from helpers import OnlyDLPack, OnlyInterface
 
 RECORD = np.dtype([("x", "f4"), ("y", "f4"), ("id", "i4")])
@@ -141,10 +142,16 @@ def test_a_strided_array_goes_only_to_a_view(driver):
 
 class Tensor(ctypes.Structure):
     _fields_ = (
-        ("data", ctypes.c_void_p), ("device", ctypes.c_int * 2), ("rank", ctypes.c_int), ("type", ctypes.c_uint32),
-        ("shape", ctypes.POINTER(ctypes.c_int64)), ("strides", ctypes.POINTER(ctypes.c_int64)),
-        ("byte_offset", ctypes.c_uint64), ("context", ctypes.c_void_p), ("deleter", ctypes.c_void_p),
-    )  # fmt: skip
+        ("data", ctypes.c_void_p),
+        ("device", ctypes.c_int * 2),
+        ("rank", ctypes.c_int),
+        ("type", ctypes.c_uint32),
+        ("shape", ctypes.POINTER(ctypes.c_int64)),
+        ("strides", ctypes.POINTER(ctypes.c_int64)),
+        ("byte_offset", ctypes.c_uint64),
+        ("context", ctypes.c_void_p),
+        ("deleter", ctypes.c_void_p),
+    )
 
 
 class OldProducer:

@@ -3,9 +3,10 @@ import os
 import threading
 import weakref
 
-import kiln
 import numpy as np
 import pytest
+
+import kiln
 from helpers import OnlyInterface, run_python
 
 LEGACY = 1

@@ -1,9 +1,10 @@
 import importlib
 import os
 
-import kiln
 import numpy as np
 import pytest
+
+import kiln
 
 os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
 

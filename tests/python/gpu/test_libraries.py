@@ -2,13 +2,16 @@
 
 import contextlib
 
-import kiln
 import numpy as np
 import pytest
+
+import kiln
 from helpers import ONE, OnlyDLPack, OnlyInterface, compiled, run_python
 
 SOURCE = """
-template <class T> __global__ void twice(const T* x, T* y) { y[threadIdx.x] = x[threadIdx.x] + x[threadIdx.x]; }
+template <class T> __global__ void twice(const T* x, T* y) {
+  y[threadIdx.x] = x[threadIdx.x] + x[threadIdx.x];
+}
 template __global__ void twice(const float*, float*);
 template __global__ void twice(const __half*, __half*);
 template __global__ void twice(const __nv_bfloat16*, __nv_bfloat16*);

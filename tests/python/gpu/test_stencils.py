@@ -1,7 +1,8 @@
-import kiln
 import numpy as np
 import pytest
 import scipy.ndimage
+
+import kiln
 
 HEAT = """
 lap = u[-1,0] + u[1,0] + u[0,-1] + u[0,1] - 4*u[0,0]

@@ -4,8 +4,9 @@ import threading
 import time
 from pathlib import Path
 
-import kiln
 import pytest
+
+import kiln
 from helpers import SM90
 
 SAXPY = "template <class T> __global__ void saxpy(T a, const T* x, T* y, int n) { *y += a * *x; }"
@@ -47,7 +48,8 @@ def test_options_reach_the_compiler(tmp_path):
         headers={"b.h": b"#define B 2"},
         defines={"C": 4, "D": None, "E": True},
     )
-    source = '#include "a.h"\n#include "b.h"\nstatic_assert(A + B + C + D + E == 9 && __cplusplus > 201703L);'
+    source = '#include "a.h"\n#include "b.h"\n'
+    source += "static_assert(A + B + C + D + E == 9 && __cplusplus > 201703L);"
     assert b".target sm_80" in kiln.Program(source, options=options).compile("ptx").code
 
 

@@ -8,8 +8,9 @@ import sys
 import sysconfig
 from pathlib import Path
 
-import kiln
 import pytest
+
+import kiln
 from helpers import SM90, run_python
 
 PACKAGE = Path(kiln.__file__).parent
@@ -51,7 +52,8 @@ def test_all_that_is_public_has_a_docstring_and_a_stub():
 def test_the_interpreter_ends_cleanly_while_a_daemon_thread_compiles():
     script = """
         import threading, time, kiln
-        program = kiln.Program("#include <cmath>", options=kiln.ProgramOptions(arch="sm_90", cache=kiln.Cache.none()))
+        options = kiln.ProgramOptions(arch="sm_90", cache=kiln.Cache.none())
+        program = kiln.Program("#include <cmath>", options=options)
         def work():
             while True:
                 program.compile()
