@@ -119,6 +119,9 @@ def contenders(stream: kiln.Stream, x: Any, y: Any) -> dict[str, Callable[[], Ba
         "Kiln, PyTorch tensors and stream": by_kiln(torch.cuda.current_stream(), x, y),
         "Kiln, PyTorch tensors, no stream given": by_kiln(None, x, y),
         "Kiln, PyTorch tensors of another stream": by_kiln(kiln.Stream(), x, y),
+        "Kiln, PyTorch tensors, NumPy scalars": lambda: repeated(
+            kiln.launch, stream, config, kernel, np.float32(2), x, y, np.int32(COUNT)
+        ),
         "Kiln, CuPy arrays": by_kiln(stream, *arrays),
         "Kiln, bare pointers": by_kiln(stream, *addresses),
         "cuda.core, bare pointers": lambda: by_cuda_core(stream, *addresses),

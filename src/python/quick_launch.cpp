@@ -1,4 +1,4 @@
-// The usual call: Python's own numbers, and contiguous arrays of PyTorch, CuPy or Kiln that have
+// The usual call: plain numbers, and contiguous arrays of PyTorch, CuPy or Kiln that have
 // the very element type and need no wait. Nothing here has an effect before the launch itself.
 
 #include "python/quick_launch.hpp"
@@ -10,6 +10,7 @@
 #include "python/elements.hpp"
 #include "python/errors.hpp"
 #include "python/libraries.hpp"
+#include "python/scalars.hpp"
 #include "python/work.hpp"
 
 namespace kiln::bindings {
@@ -68,7 +69,7 @@ class QuickLaunch {
       return true;
     }
     if (parameter.type.kind != TypeKind::pointer) {
-      return false;
+      return copy_exact_number(value, parameter.type, word);
     }
     if (const auto* const buffer = exactly<Closable<SharedBuffer>>(value)) {
       return read_buffer(buffer->get(), parameter, word);

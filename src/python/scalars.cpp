@@ -2,6 +2,7 @@
 
 #include <bit>
 #include <cmath>
+#include <cstring>
 
 #include "python/libraries.hpp"
 
@@ -51,6 +52,23 @@ TypeKind kind_of_format(std::string_view format) {
 }
 
 }  // namespace
+
+bool copy_exact_number(nb::handle object, const Type& wanted, std::uint64_t& word) {
+  Py_buffer buffer{};
+  if (wanted.kind >= TypeKind::structure || wanted.size > sizeof word ||
+      PyObject_GetBuffer(object.ptr(), &buffer, PyBUF_ND | PyBUF_FORMAT) != 0) {
+    PyErr_Clear();
+    return false;
+  }
+  const bool is_exact = buffer.ndim == 0 && buffer.format != nullptr &&
+                        kind_of_format(buffer.format) == wanted.kind &&
+                        std::cmp_equal(buffer.len, wanted.size);
+  if (is_exact) {
+    std::memcpy(&word, buffer.buf, wanted.size);
+  }
+  PyBuffer_Release(&buffer);
+  return is_exact;
+}
 
 std::optional<Argument> Scalars::read(nb::handle object, const Type& wanted) {
   PyObject* const value = object.ptr();

@@ -30,4 +30,7 @@ class Scalars {
   std::forward_list<Held> held_;
 };
 
+/// Copies a NumPy or ctypes number that has the very type wanted, and else gives false.
+bool copy_exact_number(nb::handle object, const Type& wanted, std::uint64_t& word);
+
 }  // namespace kiln::bindings

@@ -1,5 +1,6 @@
 #include "python/streams.hpp"
 
+#include <atomic>
 #include <bit>
 #include <list>
 
@@ -51,6 +52,14 @@ bool is_chosen(const std::optional<StreamRef>& stream) {
 }
 
 }  // namespace
+
+bool has_one_device() {
+  static std::atomic<int> count{-1};
+  if (count < 0) {
+    count = PyGILState_Check() != 0 ? without_gil(Device::count) : Device::count();
+  }
+  return count == 1;
+}
 
 Stream HeldStream::keep() const {
   if (own) {

@@ -26,10 +26,8 @@ void leave_stream(const void* key);
 
 inline bool is_default(StreamRef stream) { return as_integer(stream.handle()) <= 2; }
 
-inline bool has_one_device() {
-  static const bool is_alone = Device::count() == 1;
-  return is_alone;
-}
+/// The first call initialises CUDA, without the GIL.
+bool has_one_device();
 
 /// As `==`, but a default stream that came without a device takes the current one.
 bool is_same_stream(StreamRef left, StreamRef right);

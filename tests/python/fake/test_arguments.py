@@ -33,6 +33,8 @@ class Particle(ctypes.Structure):
         ("int", ctypes.c_short(-2), struct.pack("i", -2)),
         ("int", enum.IntEnum("Kind", "A B").B, struct.pack("i", 2)),
         ("int", -(2**31), struct.pack("i", -(2**31))),
+        ("float", np.float32(0.1), struct.pack("f", 0.1)),
+        ("short", np.int16(-3), struct.pack("h", -3)),
         ("unsigned char", 255, b"\xff"),
         ("double", 0.1, struct.pack("d", 0.1)),
         ("bool", np.True_, b"\x01"),
