@@ -52,19 +52,7 @@ void graph_replay(benchmark::State& state) {
   constexpr int kernels = 100;
   constexpr int repeats = 20;
   const Saxpy saxpy;
-  const auto singly = [&](int count) {
-    return [&saxpy, count] {
-      for (int round = 0; round < kernels; ++round) {
-        launch(saxpy.stream, {.block = Saxpy::count}, saxpy.kernel, 2.0F, saxpy.x, saxpy.y, count);
-      }
-    };
-  };
-  const auto replayed = [&](int count) {
-    return [&saxpy, graph = Graph::capture(saxpy.stream, singly(count))] {
-      graph.launch(saxpy.stream);
-    };
-  };
-  const auto contender = [&](const char* name, auto hundred) {
+  const auto contender = [&](const std::string& name, auto hundred) {
     return Contender{name, [&saxpy, hundred] {
                        return time_in<std::nano>([&] {
                                 for (int round = 0; round < repeats; ++round) {
@@ -75,12 +63,29 @@ void graph_replay(benchmark::State& state) {
                               (repeats * kernels);
                      }};
   };
-  check_result(saxpy, kernels, replayed(Saxpy::count));
-  compare(state, "nanoseconds for saxpy to complete",
-          {contender("no elements, in a graph of 100", replayed(0)),
-           contender("no elements, launched singly", singly(0)),
-           contender("32 elements, in a graph of 100", replayed(Saxpy::count)),
-           contender("32 elements, launched singly", singly(Saxpy::count))});
+  std::vector<Contender> contenders;
+  const auto add = [&](const std::string& name, const Kernel& kernel, bool dependent, int count) {
+    const auto singly = [=, &saxpy] {
+      for (int round = 0; round < kernels; ++round) {
+        launch(saxpy.stream, {.block = Saxpy::count, .dependent = dependent}, kernel, 2.0F, saxpy.x,
+               saxpy.y, count);
+      }
+    };
+    const auto replayed = [&saxpy, graph = Graph::capture(saxpy.stream, singly)] {
+      graph.launch(saxpy.stream);
+    };
+    check_result(saxpy, count > 0 ? kernels : 0, replayed);
+    contenders.push_back(contender(name + ", in a graph of 100", replayed));
+    contenders.push_back(contender(name + ", launched singly", singly));
+  };
+  add("no elements", saxpy.kernel, false, 0);
+  add("32 elements", saxpy.kernel, false, Saxpy::count);
+  if (std::stoi(saxpy.stream.device().arch().substr(3)) >= 90) {
+    const Module module{Program{benchmark_kernels().at("dependent_saxpy.cu")}.compile()};
+    add("dependent, no elements", module.kernel("saxpy"), true, 0);
+    add("dependent, 32 elements", module.kernel("saxpy"), true, Saxpy::count);
+  }
+  compare(state, "nanoseconds for saxpy to complete", contenders);
 }
 
 // Once a process has launched on a second stream, each node of any graph takes longer.

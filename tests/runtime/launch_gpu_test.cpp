@@ -197,6 +197,19 @@ TEST_F(LaunchOnHopper, ADependentKernelSeesItsPredecessorsResult) {
   EXPECT_THAT(value.to_vector(stream()), ElementsAre((1 << 20) - 1));
 }
 
+TEST_F(LaunchOnHopper, DependentKernelsKeepTheirOrderInAGraph) {
+  const Kernel chained = hopper_kernel("chained");
+  const Buffer<int> value = zeros(1);
+  const Graph graph = Graph::capture(stream(), [&] {
+    for (int round = 0; round < 10; ++round) {
+      launch(stream(), {.dependent = true}, chained, value);
+    }
+  });
+  graph.launch(stream());
+  graph.launch(stream());
+  EXPECT_THAT(value.to_vector(stream()), ElementsAre((1 << 20) - 1));
+}
+
 TEST_F(LaunchOnHopper, ATensorMapLoadsItsTile) {
   std::vector<float> host(20UL * 16);
   std::iota(host.begin(), host.end(), 0.0F);
