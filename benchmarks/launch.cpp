@@ -80,7 +80,7 @@ void graph_replay(benchmark::State& state) {
   };
   add("no elements", saxpy.kernel, false, 0);
   add("32 elements", saxpy.kernel, false, Saxpy::count);
-  if (std::stoi(saxpy.stream.device().arch().substr(3)) >= 90) {
+  if (saxpy.stream.device().compute_capability() >= 90) {
     const Module module{Program{benchmark_kernels().at("dependent_saxpy.cu")}.compile()};
     add("dependent, no elements", module.kernel("saxpy"), true, 0);
     add("dependent, 32 elements", module.kernel("saxpy"), true, Saxpy::count);

@@ -73,4 +73,8 @@ class KILN_API Program {
   detail::Shared<detail::ProgramState> state_;
 };
 
+/// The disk space for precompiled headers, in this process and again in each `CompileService`; 0
+/// turns them off. Until it is set, `KILN_PCH_MAX_SIZE` decides, and else it is 2 GiB.
+KILN_API void set_precompiled_headers_max_size(std::uint64_t bytes) noexcept;
+
 }  // namespace kiln

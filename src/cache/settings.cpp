@@ -7,6 +7,7 @@
 #include "support/environment.hpp"
 #include "support/file_status.hpp"
 #include "support/log.hpp"
+#include "support/scratch_folder.hpp"
 #include "support/text.hpp"
 
 namespace kiln::detail {
@@ -35,19 +36,7 @@ std::optional<std::uint64_t> parse_size(const std::string& text) {
   return valid ? std::optional{static_cast<std::uint64_t>(size)} : std::nullopt;
 }
 
-std::uint64_t max_size_from_environment() {
-  const auto text = environment("KILN_CACHE_MAX_SIZE");
-  const auto size = text ? parse_size(lower_case(*text)) : default_max_size;
-  if (text && !size) {
-    log(LogLevel::warning, "KILN_CACHE_MAX_SIZE is \"{}\", not a size such as 500M; using 2G",
-        *text);
-  }
-  return size.value_or(default_max_size);
-}
-
-fs::path temporary_folder() {
-  return fs::path{environment("TMPDIR").value_or("/tmp")} / fmt::format("kiln-{}", user_id());
-}
+fs::path temporary_folder() { return temporary_root() / fmt::format("kiln-{}", user_id()); }
 
 fs::path default_folder() {
   // The XDG specification says to ignore a relative path.
@@ -60,6 +49,16 @@ fs::path default_folder() {
 
 }  // namespace
 
+std::uint64_t size_from_environment(const char* variable, std::uint64_t fallback) {
+  const auto text = environment(variable);
+  const auto size = text ? parse_size(lower_case(*text)) : fallback;
+  if (text && !size) {
+    log(LogLevel::warning, "{} is \"{}\", not a size such as 500M; using {}G", variable, *text,
+        fallback >> 30);
+  }
+  return size.value_or(fallback);
+}
+
 bool is_cache_on() {
   const std::string value = lower_case(environment("KILN_CACHE").value_or("on"));
   const bool off = value == "off" || value == "0" || value == "false" || value == "no";
@@ -71,7 +70,9 @@ bool is_cache_on() {
 }
 
 std::shared_ptr<DiskStore> open_disk_store(const CacheOptions& options) {
-  const std::uint64_t capacity = options.max_size ? *options.max_size : max_size_from_environment();
+  const std::uint64_t capacity =
+      options.max_size ? *options.max_size
+                       : size_from_environment("KILN_CACHE_MAX_SIZE", default_max_size);
   if (capacity == 0) {
     return nullptr;
   }

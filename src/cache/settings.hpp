@@ -8,6 +8,7 @@
 namespace kiln::detail {
 
 bool is_cache_on();
+std::uint64_t size_from_environment(const char* variable, std::uint64_t fallback);
 /// Null if `options` or the environment want no disk.
 std::shared_ptr<DiskStore> open_disk_store(const CacheOptions& options);
 /// For source files that have no cache to go to.

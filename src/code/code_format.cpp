@@ -8,29 +8,6 @@ namespace {
 
 constexpr Format format{"KILNCODE", 1};
 
-template <class Range, class Put>
-void put_list(ByteWriter& writer, const Range& items, Put put) {
-  writer.put_size(items.size());
-  for (const auto& item : items) {
-    put(writer, item);
-  }
-}
-
-template <class Get>
-auto get_list(ByteReader& reader, Get get) {
-  std::vector<decltype(get(reader))> items;
-  for (std::size_t count = reader.get_size(); count > 0; --count) {
-    items.push_back(get(reader));
-  }
-  return items;
-}
-
-void put_text(ByteWriter& writer, const std::string& text) { writer.put_string(text); }
-std::string get_text(ByteReader& reader) { return std::string{reader.get_string()}; }
-
-void put_flag(ByteWriter& writer, bool flag) { writer.put(static_cast<std::uint8_t>(flag)); }
-bool get_flag(ByteReader& reader) { return reader.get<std::uint8_t>() != 0; }
-
 void put_type(ByteWriter& writer, const Type& type) {
   writer.put(type.kind).put_size(type.size).put_string(type.name);
 }

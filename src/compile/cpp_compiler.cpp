@@ -1,12 +1,13 @@
 #include "compile/cpp_compiler.hpp"
 
 #include <algorithm>
-#include <atomic>
+#include <chrono>
 
 #include "code/demangle.hpp"
 #include "code/readers.hpp"
 #include "compile/diagnostics.hpp"
 #include "compile/hints.hpp"
+#include "compile/precompiled/precompiler.hpp"
 #include "compile/signatures/answers.hpp"
 #include "compile/signatures/kernel_scan.hpp"
 #include "compile/source/listing.hpp"
@@ -21,22 +22,27 @@ namespace {
 /// A guard against a loop; each run but the last mends something, so few are ever needed.
 constexpr int max_runs = 24;
 
-std::atomic<bool> takes_listing_flag{true};
-
 /// One run of NVRTC.
 struct Run {
   std::optional<Probed> result;
   std::string log;
   std::string listing;
+  std::vector<Sighting> sightings{};
+  std::string precompiled_code{};  ///< The program's own, which the listing then lacks.
 };
+
+/// A compile with a precompiled header has failed, and must be repeated without.
+struct Unconfirmed : std::exception {};
 
 class Compiler {
  public:
-  Compiler(const CompileRequest& request, const Roots& roots, const Digest& seed)
+  Compiler(const CompileRequest& request, const Roots& roots, const Digest& seed, bool precompiles)
       : request_{request},
+        roots_{roots},
         seed_{seed},
         translation_{request, roots},
-        tracker_{request, roots, translation_.tree()} {}
+        tracker_{request, roots, translation_.tree()},
+        precompiles_{precompiles} {}
 
   Compilation compile() {
     Declarations declarations = scan_program(translation_.tree());
@@ -48,7 +54,7 @@ class Compiler {
     Probed probed = run_to_success();
     if (!is_complete(probed, declarations)) {
       if (!listing_.empty()) {
-        declarations = scan_preprocessed(preprocessed_text(listing_));
+        declarations = scan_preprocessed(precompiled_code_ + preprocessed_text(listing_));
       }
       if (probe_hidden_kernels(probed, declarations, probes_)) {
         log(LogLevel::info, "{} is compiled twice, as macros hide a kernel; name it to save that",
@@ -69,6 +75,9 @@ class Compiler {
   Probed run_to_success() {
     const Probes all_probes = probes_;
     Run first = run_until_stuck();
+    if (!first.result && has_precompiled_) {
+      throw Unconfirmed{};
+    }
     const NvrtcInput tried = input();
     const bool may_differ = contains(tried.source, "include") || tried.flags != request_.flags ||
                             tried.source != translation_.plain_input().source ||
@@ -84,6 +93,7 @@ class Compiler {
       fail_with(first.log);
     }
     listing_ = std::move(first.listing);
+    precompiled_code_ = std::move(first.precompiled_code);
     return std::move(*first.result);
   }
 
@@ -91,10 +101,9 @@ class Compiler {
   Run run_until_stuck() {
     NvrtcInput given = input();
     while (true) {
-      Run run = run_nvrtc(given, probes_, request_.type);
-      const std::vector<Sighting> sightings = tracker_.add_run(given, run.listing);
-      if (!is_plain_ && (!sightings.empty() || !run.result)) {
-        translation_.discover(sightings);
+      Run run = run_tracked(given);
+      if (!is_plain_ && (!run.sightings.empty() || !run.result)) {
+        translation_.discover(run.sightings);
         if (!run.result && translation_.input() == given) {
           translation_.adapt(run.log);
         }
@@ -109,38 +118,62 @@ class Compiler {
     }
   }
 
-  Run run_nvrtc(const NvrtcInput& given, const Probes& probes, CodeType type) {
+  Run run_tracked(const NvrtcInput& given) {
+    const auto header = precompiles_ && !is_plain_
+                            ? precompiler_.find({request_, roots_, translation_.tree(), given})
+                            : std::nullopt;
+    const NvrtcInput rearranged = header ? header->input(given) : NvrtcInput{};
+    const NvrtcInput& actual = header ? rearranged : given;
+    const auto start = std::chrono::steady_clock::now();
+    std::optional<Run> run = run_nvrtc(actual, probes_, request_.type, header ? &*header : nullptr);
+    if (!run) {
+      precompiles_ = false;
+      return run_tracked(given);
+    }
+    precompiler_.count(std::chrono::steady_clock::now() - start);
+    run->sightings =
+        tracker_.add_run(actual, run->listing, header ? &header->info.record : nullptr);
+    if (header) {
+      has_precompiled_ = true;
+      run->precompiled_code = header->info.own_code;
+    }
+    return std::move(*run);
+  }
+
+  /// Nothing if `header` proved unfit.
+  std::optional<Run> run_nvrtc(const NvrtcInput& given, const Probes& probes, CodeType type,
+                               const PrecompiledHeader* header = nullptr) {
     NvrtcProgram program{given.source + probes.source(), request_.name, given.headers};
     for (const auto& expressions : {request_.name_expressions, probes.name_expressions()}) {
       for (const std::string& expression : expressions) {
         program.add_name_expression(expression);
       }
     }
-    const MemoryFile listing;
     std::vector<std::string> flags = given.flags;
-    const bool lists = !listing.path().empty() && takes_listing_flag;
-    if (lists) {
-      flags.insert(flags.begin() + 1, std::string{listing_flag} + listing.path());
-    }
     const auto is_seed = [](const std::string& flag) { return contains(flag, "-frandom-seed"); };
     if (nvrtc().version >= CudaVersion{12, 9} && std::ranges::none_of(flags, is_seed)) {
       flags.push_back(fmt::format("-frandom-seed={}", seed_.low >> 33));
     }
 
-    log(LogLevel::debug, "running NVRTC on {}", request_.name);
+    log(LogLevel::debug, "running NVRTC on {}{}", request_.name,
+        header != nullptr ? " with a precompiled header" : "");
     ++runs_;
-    const bool succeeded = program.compile(flags);
-    Run run{{}, program.log(), try_read_file(listing.path()).value_or("")};
-    if (succeeded) {
-      run.result = {collect(program, type), probes.answers(program)};
-    } else if (lists && run.listing.empty() && contains(run.log, "--list")) {
-      takes_listing_flag = false;
-      return run_nvrtc(given, probes, type);
+    std::optional<ListedRun> listed = run_listed(program, std::move(flags));
+    if (!listed) {
+      return run_nvrtc(given, probes, type, header);
+    }
+    if (header != nullptr && !header->complete(*listed, request_.name)) {
+      Precompiler::discard(*header);
+      return std::nullopt;
+    }
+    Run run{{}, std::move(listed->log), std::move(listed->listing)};
+    if (listed->succeeded) {
+      run.result = {collect(program, run.log, type), probes.answers(program)};
     }
     return run;
   }
 
-  CodeData collect(const NvrtcProgram& program, CodeType type) const {
+  CodeData collect(const NvrtcProgram& program, std::string_view messages, CodeType type) const {
     CodeData code{type, request_.name, program.code(type)};
     if (code.bytes.empty()) {
       fail("NVRTC made no {} of {}, which these flags rule out: {}", to_string(type), request_.name,
@@ -152,7 +185,7 @@ class Compiler {
       code.lowered_names.emplace(expression, program.lowered_name(expression));
     }
     code.log = translation_.restore_log(without_messages(
-        program.log(), [](std::string_view message) { return contains(message, "__kiln_"); }));
+        messages, [](std::string_view message) { return contains(message, "__kiln_"); }));
     code.diagnostics = parse_diagnostics(code.log);
     return code;
   }
@@ -171,8 +204,8 @@ class Compiler {
       NvrtcInput given = input();
       std::erase(given.flags, "-dlto");
       given.flags.front() = replace_all(given.flags.front(), "sm_", "compute_");
-      const Run run = run_nvrtc(given, {}, CodeType::ptx);
-      text = run.result ? run.result->code.bytes : "";
+      const std::optional<Run> run = run_nvrtc(given, {}, CodeType::ptx);
+      text = run && run->result ? run->result->code.bytes : "";
     }
     for (const std::string& symbol : ptx_imports(text)) {
       if (const std::string function = demangle(symbol).value_or(symbol);
@@ -197,19 +230,28 @@ class Compiler {
   }
 
   const CompileRequest& request_;
+  const Roots& roots_;
   Digest seed_;
   Translation translation_;
   Tracker tracker_;
   Probes probes_;
+  Precompiler precompiler_;
+  bool precompiles_;
+  bool has_precompiled_ = false;
   bool is_plain_ = false;
   int runs_ = 0;
   std::string listing_;
+  std::string precompiled_code_;
 };
 
 }  // namespace
 
 Compilation compile_cpp(const CompileRequest& request, const Roots& roots, const Digest& seed) {
-  return Compiler{request, roots, seed}.compile();
+  try {
+    return Compiler{request, roots, seed, true}.compile();
+  } catch (const Unconfirmed&) {
+    return Compiler{request, roots, seed, false}.compile();
+  }
 }
 
 }  // namespace kiln::detail

@@ -7,6 +7,7 @@
 #include <string>
 #include <string_view>
 #include <type_traits>
+#include <vector>
 
 #include "support/fail.hpp"
 
@@ -97,5 +98,28 @@ class ByteReader {
  private:
   std::string_view bytes_;
 };
+
+template <class Range, class Put>
+void put_list(ByteWriter& writer, const Range& items, Put put) {
+  writer.put_size(items.size());
+  for (const auto& item : items) {
+    put(writer, item);
+  }
+}
+
+template <class Get>
+auto get_list(ByteReader& reader, Get get) {
+  std::vector<decltype(get(reader))> items;
+  for (std::size_t count = reader.get_size(); count > 0; --count) {
+    items.push_back(get(reader));
+  }
+  return items;
+}
+
+inline void put_text(ByteWriter& writer, std::string_view text) { writer.put_string(text); }
+inline std::string get_text(ByteReader& reader) { return std::string{reader.get_string()}; }
+
+inline void put_flag(ByteWriter& writer, bool flag) { writer.put(static_cast<std::uint8_t>(flag)); }
+inline bool get_flag(ByteReader& reader) { return reader.get<std::uint8_t>() != 0; }
 
 }  // namespace kiln::detail

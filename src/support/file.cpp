@@ -83,8 +83,14 @@ Descriptor::~Descriptor() {
   }
 }
 
+std::string Descriptor::path() const { return fmt::format("/proc/self/fd/{}", number_); }
+
+Descriptor open_to_read(const fs::path& path) {
+  return Descriptor{::open(path.c_str(), O_RDONLY | O_CLOEXEC)};
+}
+
 std::string read_file(const fs::path& path, std::size_t limit) {
-  const Descriptor file{::open(path.c_str(), O_RDONLY | O_CLOEXEC)};
+  const Descriptor file = open_to_read(path);
   struct stat status{};
   if (!file || ::fstat(file.get(), &status) != 0) {
     fail_to("read", path, errno);
@@ -169,7 +175,7 @@ fs::path real_path(const fs::path& path) {
 }
 
 MemoryFile::MemoryFile() : descriptor_{::memfd_create("kiln", MFD_CLOEXEC)} {
-  std::string path = fmt::format("/proc/self/fd/{}", descriptor_.get());
+  std::string path = descriptor_.path();
   if (is_file(path)) {
     path_ = std::move(path);
   }

@@ -25,10 +25,15 @@ class Descriptor {
   int get() const noexcept { return number_; }
   int release() noexcept { return std::exchange(number_, -1); }
   explicit operator bool() const noexcept { return number_ >= 0; }
+  /// A path that leads to it in this process, even if the file has no name.
+  std::string path() const;
 
  private:
   int number_;
 };
+
+/// It holds -1 if `path` cannot be opened.
+Descriptor open_to_read(const fs::path& path);
 
 inline constexpr std::size_t max_file_size = std::size_t{4} << 30;
 

@@ -31,10 +31,11 @@ std::optional<FileLock> FileLock::try_lock(const fs::path& path, std::int64_t of
   if (!file) {
     fail<FileError>("cannot write {}: {}", path.native(), std::generic_category().message(errno));
   }
-  if (const int error = set_lock(file.get(), F_WRLCK, offset); error == EAGAIN || error == EACCES) {
+  const int error = set_lock(file.get(), F_WRLCK, offset);
+  if (error == EAGAIN || error == EACCES) {
     return std::nullopt;
   }
-  return FileLock{std::move(file), offset};
+  return FileLock{std::move(file), offset, error == 0};
 }
 
 // Closing would not be enough: a child forked meanwhile shares the descriptor, and so the lock.

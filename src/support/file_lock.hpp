@@ -19,15 +19,20 @@ class FileLock {
   FileLock& operator=(FileLock&&) = default;
   ~FileLock();
 
+  /// False where the file system has no locks.
+  bool is_held() const { return is_held_; }
+
   /// The number at the start of the file, if `write_number` left one there intact.
   std::optional<std::uint64_t> read_number() const;
   bool write_number(std::uint64_t number) const;
 
  private:
-  FileLock(Descriptor file, std::int64_t offset) : file_{std::move(file)}, offset_{offset} {}
+  FileLock(Descriptor file, std::int64_t offset, bool is_held)
+      : file_{std::move(file)}, offset_{offset}, is_held_{is_held} {}
 
   Descriptor file_;
   std::int64_t offset_;
+  bool is_held_;
 };
 
 }  // namespace kiln::detail

@@ -90,6 +90,10 @@ std::vector<std::string_view> without_folders(const Flags& flags) {
   return kept;
 }
 
+bool is_precompiled_header_flag(std::string_view flag) {
+  return contains(flag, "-pch") && !flag.starts_with("-I") && !flag.starts_with("-D");
+}
+
 std::vector<Include> pre_includes(const Flags& flags) {
   std::vector<Include> includes;
   for (auto flag = flags.begin(); flag != flags.end(); ++flag) {

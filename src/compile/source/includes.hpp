@@ -54,6 +54,8 @@ std::string_view file_name(std::string_view path);
 /// `flags` with the folder left out of each include path.
 std::vector<std::string_view> without_folders(const std::vector<std::string>& flags);
 
+bool is_precompiled_header_flag(std::string_view flag);
+
 /// What `-include` flags ask for, in order.
 std::vector<Include> pre_includes(const std::vector<std::string>& flags);
 

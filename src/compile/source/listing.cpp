@@ -107,9 +107,9 @@ void read_visit(std::string_view& listing, Visit& visit, bool& saw_builtins) {
 
 }  // namespace
 
-std::optional<Visit> read_listing(std::string_view listing) {
+std::optional<Visit> read_listing(std::string_view listing, bool is_precompiled) {
   Visit top{"the program"};
-  bool saw_builtins = false;
+  bool saw_builtins = is_precompiled;
   const bool reaches_the_end = contains(listing, "\"__nv_name_map\" 1");
   read_visit(listing, top, saw_builtins);
   top.is_complete = reaches_the_end;

@@ -28,8 +28,8 @@ struct Visit {
 };
 
 /// The visit to the program, without NVRTC's own files. Nothing unless the listing has the form
-/// that Kiln knows, which must show at least NVRTC's built-in header.
-std::optional<Visit> read_listing(std::string_view listing);
+/// that Kiln knows, which must show NVRTC's built-in header unless that was precompiled.
+std::optional<Visit> read_listing(std::string_view listing, bool is_precompiled);
 
 /// The program's own code as the compiler saw it: without directives, skipped groups, the
 /// toolkit's headers or Kiln's additions.

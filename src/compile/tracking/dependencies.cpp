@@ -117,6 +117,16 @@ std::string encode_dependencies(const Dependencies& dependencies, const Roots& r
   return writer.bytes();
 }
 
+Dependencies decode_dependencies(std::string_view encoded) {
+  Dependencies dependencies;
+  for (ByteReader reader{encoded}; !reader.done();) {
+    const Record record = read_record(reader);
+    dependencies.emplace_hint(dependencies.end(), Place{record.root, std::string{record.path}},
+                              Dependency{record.kind, record.digest, record.stamp});
+  }
+  return dependencies;
+}
+
 DependencyCheck check_dependencies(std::string_view encoded, const Roots& roots) {
   DependencyCheck check;
   Looker looker{roots};

@@ -31,6 +31,7 @@ struct FileReading {
 std::optional<FileReading> read_dependency(const std::string& path);
 
 std::string encode_dependencies(const Dependencies& dependencies, const Roots& roots);
+Dependencies decode_dependencies(std::string_view encoded);
 
 struct DependencyCheck {
   std::string objection{};  ///< Empty if all hold.

@@ -58,9 +58,27 @@ class Tracker::Run {
     tests_.add_flags(input.flags);
   }
 
+  /// Has `record` take what the walk finds.
+  void record_in(PrefixRecord& record) { record_ = &record; }
+
+  /// Takes what `prefix` recorded, and leaves the part of the program that it covers alone.
+  void resume_after(const PrefixRecord& prefix) {
+    is_resumed_ = true;
+    entered_ = prefix.entered;
+    sightings_ = prefix.sightings;
+    tracker_.own_files_.insert(prefix.own_files.begin(), prefix.own_files.end());
+    tracker_.self_naming_.insert(prefix.self_naming.begin(), prefix.self_naming.end());
+    for (const auto& [place, dependency] : decode_dependencies(prefix.dependencies)) {
+      tracker_.depend_on(place, dependency);
+    }
+    for_each_directive(prefix.definitions,
+                       [&](std::string_view directive, std::size_t /*first*/,
+                           std::size_t /*last*/) { tests_.add(directive, {}); });
+  }
+
   std::vector<Sighting> walk_program(const Visit& top) {
     const SourceFile& program = tracker_.tree_.files().front();
-    const std::vector<Include> includes = pre_includes(input_.flags);
+    const auto includes = is_resumed_ ? std::vector<Include>{} : pre_includes(input_.flags);
     auto child = top.leading.begin();
     for (const Include& include : includes) {
       const bool entered =
@@ -70,8 +88,16 @@ class Tracker::Run {
     if (child != top.leading.end()) {
       tracker_.raise_doubt(fmt::format("it is not clear what included {}", child->path));
     }
-    walk(input_.source, {program.place, &program}, top);
+    std::string source = input_.source;
+    std::replace_if(
+        source.begin(),
+        source.begin() + static_cast<std::ptrdiff_t>(is_resumed_ ? source.find(header_stop) : 0),
+        [](char c) { return c != '\n'; }, ' ');
+    walk(source, {program.place, &program}, top);
     record_tests();
+    if (record_ != nullptr) {
+      record_->entered = entered_;
+    }
     for (const auto& [place, identity] : passed_over_) {
       if (!entered_.contains(identity) && top.is_complete) {
         tracker_.raise_doubt(roots().path_of(place) + " appeared during the compile");
@@ -109,6 +135,9 @@ class Tracker::Run {
       const std::string_view keyword = words.next();
       if (!visit.lines[first].is_skipped || keyword == "elif") {
         tests_.add(directive, file.place);
+        if (record_ != nullptr && keyword == "define") {
+          record_->definitions.append(directive).append("\n");
+        }
       }
       if (!visit.lines[first].is_skipped && (keyword == "include" || keyword == "include_next")) {
         const auto lines = std::span{visit.lines}.subspan(first, last + 1 - first);
@@ -156,7 +185,14 @@ class Tracker::Run {
     return include && child != nullptr;
   }
 
+  void record_name(const std::string& name) {
+    if (record_ != nullptr && !record_->names.contains(name)) {
+      record_->names.emplace(name, digest_of_header(input_.headers, name));
+    }
+  }
+
   void follow(const Include& include, const Includer& includer, const Visit* child, bool is_next) {
+    record_name(include.name);
     const auto held = input_.headers.find(include.name);
     if (held == input_.headers.end()) {
       follow_to_disk(include, includer, child, is_next);
@@ -287,6 +323,7 @@ class Tracker::Run {
       return;
     }
     for (const IncludeTests::Test& test : *tests) {
+      record_name(test.include.name);
       const std::size_t askers_root = test.asker.value_or(Place{}).root;
       for (const Place& place : tracker_.places_tested(test)) {
         record_test(place, roots().is_toolkits(askers_root));
@@ -313,6 +350,8 @@ class Tracker::Run {
 
   Tracker& tracker_;
   const NvrtcInput& input_;
+  PrefixRecord* record_ = nullptr;
+  bool is_resumed_ = false;
   IncludeTests tests_;
   std::map<Place, bool> exists_;
   std::map<Place, std::optional<FileReading>> readings_;
@@ -338,9 +377,7 @@ Tracker::Tracker(const CompileRequest& request, const Roots& roots, const Source
   if (std::ranges::any_of(request.flags, mentions_the_clock)) {
     raise_doubt("it uses the date or time");
   }
-  if (std::ranges::any_of(request.flags, [](const std::string& flag) {
-        return contains(flag, "-pch") && !flag.starts_with("-I") && !flag.starts_with("-D");
-      })) {
+  if (std::ranges::any_of(request.flags, is_precompiled_header_flag)) {
     raise_doubt("a precompiled header hides what it was made from");
   }
 }
@@ -354,9 +391,14 @@ std::vector<Place> Tracker::places_tested(const IncludeTests::Test& test) const 
   return places;
 }
 
-std::vector<Sighting> Tracker::add_run(const NvrtcInput& input, std::string_view listing) {
-  if (const auto top = read_listing(listing)) {
-    return Run{*this, input}.walk_program(*top);
+std::vector<Sighting> Tracker::add_run(const NvrtcInput& input, std::string_view listing,
+                                       const PrefixRecord* prefix) {
+  if (const auto top = read_listing(listing, prefix != nullptr)) {
+    Run run{*this, input};
+    if (prefix != nullptr) {
+      run.resume_after(*prefix);
+    }
+    return run.walk_program(*top);
   }
   const auto may_read_files = [](std::string_view text) {
     return contains(text, "include") || mentions_the_clock(text);
@@ -367,6 +409,21 @@ std::vector<Sighting> Tracker::add_run(const NvrtcInput& input, std::string_view
   }
   self_naming_.emplace(file_name(request_.name));
   return {};
+}
+
+PrefixRecord Tracker::record_prefix(const NvrtcInput& input, std::string_view listing) {
+  PrefixRecord record;
+  if (const auto top = read_listing(listing, false)) {
+    Run run{*this, input};
+    run.record_in(record);
+    record.sightings = run.walk_program(*top);
+  } else {
+    raise_doubt("this NVRTC does not list the headers that it reads");
+  }
+  record.dependencies = encode_dependencies(dependencies_, roots_);
+  record.own_files = own_files_;
+  record.self_naming = self_naming_;
+  return record;
 }
 
 void Tracker::raise_doubt(const std::string& reason) {

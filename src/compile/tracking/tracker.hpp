@@ -8,6 +8,7 @@
 #include "compile/source/translation.hpp"
 #include "compile/tracking/dependencies.hpp"
 #include "compile/tracking/include_tests.hpp"
+#include "compile/tracking/prefix_record.hpp"
 
 namespace kiln::detail {
 
@@ -20,8 +21,11 @@ class Tracker {
   Tracker(const CompileRequest& request, const Roots& roots, const SourceTree& tree);
 
   /// Takes one run, failed or not. Gives the includes that led to the program's own headers in ways
-  /// that the text does not show.
-  std::vector<Sighting> add_run(const NvrtcInput& input, std::string_view listing);
+  /// that the text does not show. `prefix` is that of the precompiled header, if the run used one.
+  std::vector<Sighting> add_run(const NvrtcInput& input, std::string_view listing,
+                                const PrefixRecord* prefix = nullptr);
+  /// Takes the run that made a precompiled header.
+  PrefixRecord record_prefix(const NvrtcInput& input, std::string_view listing);
 
   /// Why the result must not be kept. Empty if it may be.
   const std::string& doubt() const { return doubt_; }

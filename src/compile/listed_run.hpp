@@ -1,0 +1,18 @@
+#pragma once
+
+#include "compile/nvrtc_program.hpp"
+
+namespace kiln::detail {
+
+/// What one run of NVRTC has to tell, apart from its code.
+struct ListedRun {
+  bool succeeded = false;
+  std::string log;
+  std::string listing;  ///< See source/listing.hpp. Empty if this NVRTC writes none.
+};
+
+/// Compiles `program`. Nothing if NVRTC refused to write a listing; a new program will then be
+/// compiled without one.
+std::optional<ListedRun> run_listed(NvrtcProgram& program, std::vector<std::string> flags);
+
+}  // namespace kiln::detail

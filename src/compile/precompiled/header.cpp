@@ -1,0 +1,162 @@
+#include "compile/precompiled/header.hpp"
+
+#include <algorithm>
+
+#include "compile/cache_key.hpp"
+#include "compile/diagnostics.hpp"
+#include "compile/source/stand_ins.hpp"
+#include "compile/tracking/tracker.hpp"
+#include "support/scratch_folder.hpp"
+#include "support/text.hpp"
+
+namespace kiln::detail {
+namespace {
+
+/// Only address space. CUB needs more than the default from 13.4 on, and a later change of size
+/// would void every header.
+constexpr std::size_t heap_size = std::size_t{1} << 30;
+constexpr std::string_view first_code = "struct __kiln_end;\n";
+constexpr std::string_view remark = "Remark: The warnings can be suppressed";
+
+/// Instantiating early could overlook what the program declares after its includes.
+std::vector<std::string> with_header_flag(std::vector<std::string> flags, std::string flag) {
+  flags.insert(flags.begin() + 1, {std::move(flag), "--instantiate-templates-in-pch=false"});
+  return flags;
+}
+
+/// Where NVRTC says that it is `doing` something with a precompiled header.
+std::size_t find_notice(std::string_view log, const std::string& name, std::string_view doing) {
+  return log.find(fmt::format("\"{}\": {} precompiled header file", name, doing));
+}
+
+bool is_tripped(std::string_view listing) {
+  while (!listing.empty()) {
+    const std::string_view line = take_until(listing, '\n');
+    if (contains(line, tripwire) && !line.substr(1).starts_with("#define ")) {
+      return true;
+    }
+  }
+  return false;
+}
+
+std::string problem_with(const ListedRun& run, const Tracker& tracker, const Split& split,
+                         const HeaderInfo& info, const std::string& name) {
+  const auto is_mentioned = [&](const std::string& macro) { return info.words.has(macro); };
+  if (const auto macro = std::ranges::find_if(split.moved, is_mentioned);
+      macro != split.moved.end()) {
+    return "they mention the macro " + *macro;
+  }
+  if (!run.succeeded || find_notice(run.log, name, "creating") == std::string::npos) {
+    return "NVRTC cannot precompile them alone";
+  }
+  if (is_tripped(run.listing)) {
+    return "they paste the name of a macro together";
+  }
+  if (contains("\n" + info.log, "\n" + name + "(") || contains(info.log, " of " + name)) {
+    return "they cause a warning about the program itself";
+  }
+  return tracker.doubt();
+}
+
+/// Such a warning says on which line the macro was first defined.
+bool shows_a_move(std::string_view log) {
+  return log != without_messages(log, [](std::string_view message) {
+           const std::string_view first = message.substr(0, message.find('\n'));
+           return contains(first, "#47-D") && !contains(first, stand_in_prefix);
+         });
+}
+
+}  // namespace
+
+void HeaderInfo::write(ByteWriter& writer) const {
+  record.write(writer.put(file_name).put(size).put_string(words.encoded()));
+  writer.put_string(log).put_string(own_code);
+}
+
+HeaderInfo HeaderInfo::read(ByteReader& reader) {
+  return {reader.get<Digest>(),       reader.get<std::uint64_t>(),
+          Words{reader.get_string()}, PrefixRecord::read(reader),
+          get_text(reader),           get_text(reader)};
+}
+
+bool prepare_nvrtc_to_precompile() {
+  static const bool is_able = [] {
+    using GetSize = nvrtcResult(std::size_t*);
+    using SetSize = nvrtcResult(std::size_t);
+    auto* const get = reinterpret_cast<GetSize*>(nvrtc().library.symbol("nvrtcGetPCHHeapSize"));
+    auto* const set = reinterpret_cast<SetSize*>(nvrtc().library.symbol("nvrtcSetPCHHeapSize"));
+    std::size_t size = 0;
+    return nvrtc().version >= CudaVersion{12, 9} && get != nullptr && set != nullptr &&
+           get(&size) == NVRTC_SUCCESS && (size >= heap_size || set(heap_size) == NVRTC_SUCCESS);
+  }();
+  return is_able;
+}
+
+void pin_precompiled_heap(const fs::path& workshop) {
+  if (prepare_nvrtc_to_precompile()) {
+    const ScratchFolder folder{workshop};
+    NvrtcProgram{fmt::format("{}{}", header_stop, first_code), "first.cu", {}}.compile(
+        {"--no-cache", "--create-pch=" + (folder.path() / "first.pch").native()});
+  }
+}
+
+Precompilation precompile(const Occasion& occasion, const Split& split, Shelf& shelf,
+                          std::uint64_t max_size) {
+  const std::string& name = occasion.request.name;
+  const ScratchFolder folder{shelf.workshop()};
+  const fs::path path = folder.path() / "header.pch";
+  const NvrtcInput input{split.head + std::string{first_code}, occasion.input.headers,
+                         with_header_flag(split.flags, "--create-pch=" + path.native()),
+                         occasion.input.copies};
+  Tracker tracker{occasion.request, occasion.roots, occasion.tree};
+  NvrtcProgram program{input.source, name, input.headers};
+  const ListedRun run = run_listed(program, input.flags).value_or(ListedRun{});
+
+  HeaderInfo info{KeyWriter{"file"}.add(path.native()).add(split.key.hex()).digest(),
+                  stamp_of(path).value_or(Stamp{}).size,
+                  Words::of_headers(run.listing),
+                  tracker.record_prefix(input, run.listing),
+                  run.log.substr(0, find_notice(run.log, name, "creating")),
+                  preprocessed_text(run.listing)};
+  std::string problem = problem_with(run, tracker, split, info, name);
+  if (problem.empty() && (info.size == 0 || info.size > max_size)) {
+    problem = fmt::format("they take {} MiB, and the limit is {}", info.size >> 20, max_size >> 20);
+  }
+  if (problem.empty()) {
+    shelf.put(info.file_name, path, max_size);
+  }
+  return {std::move(info), std::move(problem)};
+}
+
+// NVRTC itself never notices that a header has changed.
+bool PrecompiledHeader::suits(const Occasion& occasion) const {
+  const auto is_mentioned = [&](const std::string& macro) { return info.words.has(macro); };
+  return file && std::ranges::none_of(split.moved, is_mentioned) &&
+         info.record.holds(occasion.input.headers, occasion.roots);
+}
+
+NvrtcInput PrecompiledHeader::input(const NvrtcInput& plain) const {
+  return {split.head + split.body, plain.headers,
+          with_header_flag(split.flags, "--use-pch=" + file->path()), plain.copies};
+}
+
+bool PrecompiledHeader::complete(ListedRun& run, const std::string& name) const {
+  // NVRTC lists the start of the program once while it looks for a header, and then begins again.
+  const std::string_view first_line =
+      std::string_view{run.listing}.substr(0, run.listing.find('\n'));
+  const std::size_t restart = run.listing.find(fmt::format("\n{}\n", first_line));
+  if (find_notice(run.log, name, "using") != 0 || restart == std::string::npos ||
+      shows_a_move(run.log)) {
+    return false;
+  }
+  run.listing.erase(0, restart + 1);
+  run.log.erase(0, run.log.find('\n', name.size()) + 1);
+  if (const std::size_t at = run.log.find(remark);
+      at != std::string::npos && contains(info.log, remark)) {
+    run.log.erase(at, run.log.find('\n', at) + 2 - at);
+  }
+  run.log.insert(0, info.log);
+  return true;
+}
+
+}  // namespace kiln::detail

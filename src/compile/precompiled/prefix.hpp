@@ -1,0 +1,64 @@
+#pragma once
+
+#include <set>
+#include <string>
+#include <vector>
+
+#include "compile/precompiled/words.hpp"
+#include "compile/source/translation.hpp"
+
+namespace kiln::detail {
+
+/// What a macro is set to while headers are precompiled, to show whether they paste its name
+/// together.
+inline constexpr std::string_view tripwire = "__kiln_tripwire";
+
+/// A program, rearranged so that its start suits a precompiled header.
+struct Split {
+  Digest key;                      ///< Equal for programs that can share one.
+  std::string head;                ///< Directives, up to the one that ends a precompiled header.
+  std::string body;                ///< The rest, on its own line numbers.
+  std::vector<std::string> flags;  ///< Without the macros that have moved into the body.
+  std::set<std::string> moved;     ///< The names of those macros.
+  std::set<Digest> kept_macros;
+  std::set<Digest> all_macros;
+};
+
+/// Some of the includes that a program begins with, and the macros that come before them. It refers
+/// to the input that it was found in.
+class Prefix {
+ public:
+  /// Longest first: all the leading includes, and then up to each of the program's own headers.
+  static std::vector<Prefix> all_of(const NvrtcInput& input, const SourceTree& tree,
+                                    const Roots& roots);
+
+  /// Leaves out each macro that can move.
+  const Digest& identity() const { return identity_; }
+  bool has_includes() const { return has_includes_; }
+
+  /// Moves every macro behind the includes, unless they or what stays before them mention it.
+  Split split(const Words& mentioned) const;
+
+  /// A flag, a directive, or a whole `#if` group.
+  struct Clause {
+    std::string_view text;
+    bool is_flag = false;
+    std::vector<std::string_view> macros{};  ///< What it defines or tests. Empty if it cannot move.
+    std::vector<Include> includes{};
+    bool has_includes = false;  ///< A macro may name one.
+  };
+
+ private:
+  Prefix(const NvrtcInput& input, std::vector<Clause> clauses, const SourceTree& tree,
+         const Roots& roots);
+
+  std::vector<bool> choose_kept(const Words& mentioned) const;
+
+  const NvrtcInput* input_;
+  std::vector<Clause> clauses_;
+  Digest identity_;
+  bool has_includes_ = false;
+  bool pastes_ = false;  ///< Whether the program's own headers could build a macro's name.
+};
+
+}  // namespace kiln::detail

@@ -1,0 +1,73 @@
+#include "compile/precompiled/words.hpp"
+
+#include <algorithm>
+
+#include "compile/source/lexer.hpp"
+#include "support/bytes.hpp"
+#include "support/hash.hpp"
+#include "support/text.hpp"
+
+namespace kiln::detail {
+namespace {
+
+std::uint32_t hash_of(std::string_view word) { return static_cast<std::uint32_t>(hash(word).low); }
+
+std::string text_of_headers(std::string_view listing) {
+  std::string text;
+  for (int depth = 0; !listing.empty();) {
+    std::string_view line = take_until(listing, '\n');
+    if (line.starts_with("L ")) {
+      depth += static_cast<int>(line.ends_with("\" 1")) - static_cast<int>(line.ends_with("\" 2"));
+    } else if (depth > 0 && (consume(line, "N") || consume(line, "S"))) {
+      text.append(line).append("\n");
+    }
+  }
+  return text;
+}
+
+}  // namespace
+
+std::vector<std::string_view> words_in(std::string_view text) {
+  std::vector<std::string_view> words;
+  for_each_token(text, [&](std::string_view token) {
+    while (!token.empty()) {
+      const std::string_view word = take_word(token);
+      if (word.empty()) {
+        token.remove_prefix(1);
+      } else {
+        words.push_back(word);
+      }
+    }
+  });
+  return words;
+}
+
+Words::Words(std::string_view encoded) : hashes_(encoded.size() / sizeof(std::uint32_t)) {
+  encoded.copy(reinterpret_cast<char*>(hashes_.data()), hashes_.size() * sizeof(std::uint32_t));
+}
+
+Words Words::of_headers(std::string_view listing) {
+  Words words;
+  const std::string text = text_of_headers(listing);
+  std::ranges::transform(words_in(text), std::back_inserter(words.hashes_), hash_of);
+  words.sort();
+  return words;
+}
+
+bool Words::has(std::string_view word) const {
+  return std::ranges::binary_search(hashes_, hash_of(word));
+}
+
+void Words::merge(const Words& other) {
+  hashes_.insert(hashes_.end(), other.hashes_.begin(), other.hashes_.end());
+  sort();
+}
+
+std::string_view Words::encoded() const { return as_text(std::as_bytes(std::span{hashes_})); }
+
+void Words::sort() {
+  std::ranges::sort(hashes_);
+  hashes_.erase(std::ranges::unique(hashes_).begin(), hashes_.end());
+}
+
+}  // namespace kiln::detail
