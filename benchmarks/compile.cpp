@@ -1,45 +1,17 @@
 #include <fmt/core.h>
-#include <nvrtc.h>
 
 #include <kiln/kiln.hpp>
 
-#include "benchmark_kernels.hpp"
 #include "contest.hpp"
+#include "raw_nvrtc.hpp"
+#include "reduction_kernels.hpp"
 #include "scratch.hpp"
 
 namespace kiln::bench {
 namespace {
 
-/// A program that no cache has seen.
-Program fresh_program(const std::string& file, const Cache& cache) {
-  const auto now = std::chrono::system_clock::now().time_since_epoch().count();
-  return Program{fmt::format("{}// {}\n", benchmark_kernels().at(file), now),
-                 SourceType::cpp,
-                 {.arch = "sm_90", .cache = cache}};
-}
-
-/// The least that gets a cubin out of the same NVRTC, with the same flags.
-double time_raw_nvrtc(const Program& program) {
-  const NativeHandle library = program.handle();
-#define NVRTC(name) library.function<decltype(name)>(#name)
-  const std::vector<std::string> flags = program.flags();
-  std::vector<const char*> pointers;
-  std::ranges::transform(flags, std::back_inserter(pointers), &std::string::c_str);
-  return time_in<std::milli>([&] {
-    nvrtcProgram raw = nullptr;
-    std::size_t size = 0;
-    NVRTC(nvrtcCreateProgram)(&raw, program.source().c_str(), "raw.cu", 0, nullptr, nullptr);
-    if (NVRTC(nvrtcCompileProgram)(raw, static_cast<int>(flags.size()), pointers.data()) != 0) {
-      throw std::runtime_error{"raw NVRTC failed"};
-    }
-    NVRTC(nvrtcGetCUBINSize)(raw, &size);
-    NVRTC(nvrtcGetCUBIN)(raw, std::string(size, '\0').data());
-    NVRTC(nvrtcDestroyProgram)(&raw);
-  });
-#undef NVRTC
-}
-
 void cold_compile(benchmark::State& state, const std::string& file) {
+  const WithoutPrecompiledHeaders plain;
   const Scratch scratch;
   const Cache cache{{.directory = scratch.path}};
   compare(state, "milliseconds from source to cubin",
@@ -51,6 +23,7 @@ BENCHMARK_CAPTURE(cold_compile, small, "saxpy.cu")->Iterations(51);
 BENCHMARK_CAPTURE(cold_compile, cub, "block_sum.cu")->Iterations(5);
 
 void standard_headers(benchmark::State& state) {
+  const WithoutPrecompiledHeaders plain;
   const auto contender = [](const char* name, const char* file) {
     return Contender{
         name, [file] {
@@ -62,6 +35,49 @@ void standard_headers(benchmark::State& state) {
       {contender("no include", "saxpy.cu"), contender("<cmath> and <cstdint>", "with_headers.cu")});
 }
 BENCHMARK(standard_headers)->Iterations(51);
+
+void precompiled_headers(benchmark::State& state) {
+  const Scratch scratch;
+  const Cache cache{{.directory = scratch.path}};
+  const auto compile = [&] { fresh_program("block_sum.cu", cache).compile(); };
+  state.counters["2 the first"] = time_in<std::milli>(compile);
+  state.counters["3 the second, which precompiles"] = time_in<std::milli>(compile);
+  compare(state, "milliseconds for a CUB kernel",
+          {{"raw NVRTC", [&] { return time_raw_nvrtc(fresh_program("block_sum.cu", cache)); }},
+           {"kiln::Program, the third and later", [&] { return time_in<std::milli>(compile); }}});
+}
+BENCHMARK(precompiled_headers)->Iterations(5);
+
+void new_operator(benchmark::State& state) {
+  const Scratch scratch;
+  const Cache cache{{.directory = scratch.path}};
+  const std::string& reduce = reduction_kernels().at("reduce.cu");
+  const ProgramOptions options{.arch = "sm_90", .cache = cache};
+  const ObjectCode kept = Program{reduce, SourceType::cpp, options}.compile(CodeType::ltoir);
+  const auto fresh_operator = [count = 0]() mutable {
+    return fmt::format("#define COMBINE a + b * {}.5f\n{}", ++count,
+                       reduction_kernels().at("operator.cu"));
+  };
+  const auto whole = [&, next = fresh_operator]() mutable {
+    return time_raw_nvrtc(Program{reduce + next(), SourceType::cpp, options});
+  };
+  const auto linked = [&, next = fresh_operator]() mutable {
+    return time_in<std::milli>([&] {
+      const ObjectCode code = Program{next(), SourceType::cpp, options}.compile(CodeType::ltoir);
+      Linker{{kept, code},
+             {.arch = "sm_90",
+              .kernels_used = {"reduce"},
+              .drop_unused_variables = true,
+              .cache = cache}}
+          .link()
+          .kernel("reduce");
+    });
+  };
+  compare(state, "milliseconds for a CUB reduction with a new operator",
+          {{"raw NVRTC, compiling it whole", whole},
+           {"Kiln, compiling the operator and linking", linked}});
+}
+BENCHMARK(new_operator)->Iterations(7);
 
 }  // namespace
 }  // namespace kiln::bench

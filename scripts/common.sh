@@ -65,7 +65,7 @@ fetch_toolkit() {
 # Installs all that a build needs, and builds the given targets of the dev preset, or all.
 build() {
   need_packages g++ cmake ninja-build libfmt-dev libxxhash-dev nlohmann-json3-dev libcli11-dev \
-    libstb-dev libdlpack-dev libgtest-dev libgmock-dev libbenchmark-dev
+    libstb-dev libdlpack-dev libgtest-dev libgmock-dev libbenchmark-dev libhiredis-dev
   if ! has_toolkit; then
     [[ -d build/toolkit ]] || fetch_toolkit
     export CUDA_HOME=$PWD/build/toolkit

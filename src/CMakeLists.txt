@@ -1,4 +1,4 @@
-set(layers support toolkit code cache compile runtime stencil)
+set(layers support toolkit code cache compile service runtime stencil)
 list(TRANSFORM layers APPEND "/*.cpp" OUTPUT_VARIABLE patterns)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${patterns})
 file(GLOB device_code CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/kernels/*/*.cuh")
@@ -21,11 +21,36 @@ target_include_directories(kiln
 target_include_directories(kiln SYSTEM PRIVATE "${KILN_XXHASH_INCLUDE_DIR}")
 target_link_libraries(kiln PRIVATE fmt::fmt kiln_cuda_headers Threads::Threads ${CMAKE_DL_LIBS})
 target_link_options(kiln PRIVATE "-Wl,--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map"
-                                 -Wl,-Bsymbolic-functions)
+                                 -Wl,-Bsymbolic-functions -Wl,--build-id)
 set_target_properties(kiln PROPERTIES
   CXX_VISIBILITY_PRESET hidden
   VISIBILITY_INLINES_HIDDEN ON
   SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+
+if(KILN_WITH_HIREDIS)
+  find_path(KILN_HIREDIS_INCLUDE_DIR hiredis/hiredis.h)
+  find_library(KILN_HIREDIS_LIBRARY hiredis)
+endif()
+if(KILN_WITH_HIREDIS AND KILN_HIREDIS_INCLUDE_DIR AND KILN_HIREDIS_LIBRARY)
+  set_source_files_properties(cache/redis_connection.cpp PROPERTIES
+    COMPILE_DEFINITIONS KILN_HAS_HIREDIS COMPILE_OPTIONS "-idirafter;${KILN_HIREDIS_INCLUDE_DIR}")
+  target_link_libraries(kiln PRIVATE "${KILN_HIREDIS_LIBRARY}")
+else()
+  message(STATUS "Kiln is built without hiredis, and so without the remote cache")
+endif()
+
+# The library looks for its helper in a folder beside itself.
+set(helper_folder "kiln-${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}")
+set(kiln_helper_folder "${helper_folder}" PARENT_SCOPE)
+set_source_files_properties(service/helper_process.cpp PROPERTIES
+  COMPILE_DEFINITIONS "KILN_HELPER=\"${helper_folder}/kiln-worker\"")
+add_executable(kiln_worker worker/main.cpp)
+target_include_directories(kiln_worker PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}" ../include)
+target_compile_features(kiln_worker PRIVATE cxx_std_20)
+target_link_libraries(kiln_worker PRIVATE ${CMAKE_DL_LIBS})
+add_dependencies(kiln kiln_worker)
+set_target_properties(kiln_worker PROPERTIES OUTPUT_NAME kiln-worker
+  RUNTIME_OUTPUT_DIRECTORY "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/${helper_folder}")
 
 if(KILN_BUILD_CLI)
   find_package(CLI11 REQUIRED)

@@ -3,7 +3,7 @@ find_package(nlohmann_json 3.9 REQUIRED)
 include(GoogleTest)
 add_compile_options(-O0)  # Tests spend their time in NVRTC, so optimising them is time lost.
 
-add_library(kiln_testing STATIC helpers/main.cpp helpers/testing.cpp)
+add_library(kiln_testing STATIC helpers/main.cpp helpers/testing.cpp helpers/servers.cpp)
 file(GLOB data CONFIGURE_DEPENDS data/*.*)
 kiln_embed(kiln_testing NAME data_files BASE_DIR data FILES ${data})
 target_include_directories(kiln_testing PUBLIC .)
@@ -23,8 +23,9 @@ function(kiln_add_tests name label)
                        PROPERTIES LABELS ${label} TIMEOUT 300)
 endfunction()
 
-kiln_add_tests(kiln_tests host ${host_tests})
-target_link_libraries(kiln_tests PRIVATE nlohmann_json::nlohmann_json)
+kiln_add_tests(kiln_tests host ${host_tests} ../src/service/resources.cpp)
+target_include_directories(kiln_tests PRIVATE ../src)
+target_link_libraries(kiln_tests PRIVATE nlohmann_json::nlohmann_json kiln_fusion)
 add_dependencies(kiln_tests kiln_cli)
 
 kiln_add_tests(kiln_fake_tests fake ${fake_tests})
@@ -41,9 +42,9 @@ target_compile_definitions(kiln_emulated_tests PRIVATE KILN_HOST_COMPILER="${CMA
 target_link_libraries(kiln_emulated_tests PRIVATE kiln_fake_driver ${CMAKE_DL_LIBS} -fsanitize=address,undefined)
 
 kiln_add_tests(kiln_gpu_tests gpu ${gpu_tests} $<TARGET_OBJECTS:kiln_sweeps>)
-target_link_libraries(kiln_gpu_tests PRIVATE kiln_cudart)
+target_link_libraries(kiln_gpu_tests PRIVATE kiln_cudart kiln_fusion)
 add_dependencies(kiln_gpu_tests kiln_exit_check kiln_heat kiln_gray_scott kiln_acoustic
-                 kiln_lattice_boltzmann)
+                 kiln_lattice_boltzmann kiln_array_language)
 
 add_test(NAME Demo.CompilesLinksAndRunsIfItCan COMMAND kiln_demo)
 set_tests_properties(Demo.CompilesLinksAndRunsIfItCan PROPERTIES ENVIRONMENT KILN_CACHE=off PASS_REGULAR_EXPRESSION

@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <memory>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "kiln/cache_store.hpp"
@@ -25,6 +26,9 @@ struct CacheOptions {
   std::vector<std::shared_ptr<CacheStore>> stores{};
   /// How long to wait for someone else's compile of the same code, before compiling it too.
   std::chrono::milliseconds max_wait = std::chrono::minutes{2};
+  /// A Redis or Valkey server to ask last, as in "redis://:password@host:6379?expiry=7d", or "" for
+  /// none. By default `KILN_REMOTE_CACHE`. Whoever can write to it can run code on your GPU.
+  std::optional<std::string> remote{};
 };
 
 /// What one `Cache` has done in this process.
@@ -62,6 +66,12 @@ class KILN_API Cache {
   CacheUsage usage() const;
   /// Empties the memory and the disk, and leaves further stores alone. Throws `FileError`.
   void clear() const;
+
+  /// Writes what the disk holds to one file, whole or not at all. Gives the count of entries.
+  std::uint64_t export_to(const std::filesystem::path& path) const;
+  /// Adds the entries of such a file to the disk, and gives their count. It adds none if the file
+  /// is damaged, or larger than the cache.
+  std::uint64_t import_from(const std::filesystem::path& path) const;
 
  private:
   friend detail::Access;

@@ -94,4 +94,22 @@ class KILN_API LinkError : public BuildError {
   using BuildError::BuildError;
 };
 
+/// A job of a `CompileService` was cancelled.
+class KILN_API CancelledError : public Error {
+ public:
+  using Error::Error;
+};
+
+/// The process that ran a job crashed, ran out of memory or could not start.
+class KILN_API WorkerError : public Error {
+ public:
+  using Error::Error;
+};
+
+/// A job ran for longer than its limit.
+class KILN_API TimeLimitError : public WorkerError {
+ public:
+  using WorkerError::WorkerError;
+};
+
 }  // namespace kiln

@@ -6,6 +6,8 @@
 #include "kiln/buffer.hpp"
 #include "kiln/cache.hpp"
 #include "kiln/cache_store.hpp"
+#include "kiln/code_future.hpp"
+#include "kiln/compile_service.hpp"
 #include "kiln/copy.hpp"
 #include "kiln/device.hpp"
 #include "kiln/device_span.hpp"

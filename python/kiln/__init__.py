@@ -17,7 +17,9 @@ from kiln._errors import (
     FormatError,
     LinkError,
     StencilError,
+    TimeLimitError,
     ToolkitError,
+    WorkerError,
 )
 from kiln._kiln import (
     BoundStencil,
@@ -45,6 +47,7 @@ from kiln._kiln import (
     set_default_cache,
     set_log_handler,
     set_log_level,
+    set_precompiled_headers_max_size,
     set_toolkit_root,
     toolkit_info,
     version,
@@ -54,6 +57,7 @@ from kiln._protocols import StreamLike
 if TYPE_CHECKING:
     from kiln import ndimage
     from kiln._kiln import launch
+    from kiln._service import CodeFuture, CompileService, Job, Progress, ServiceCounters
     from kiln._values import (
         AxisBoundary,
         Backend,
@@ -81,9 +85,9 @@ else:
         if name == "ndimage":
             return importlib.import_module("kiln.ndimage")
         if name in __all__:
-            return globals().setdefault(
-                name, getattr(importlib.import_module("kiln._values"), name)
-            )
+            for home in ("kiln._values", "kiln._service"):
+                if hasattr(module := importlib.import_module(home), name):
+                    return globals().setdefault(name, getattr(module, name))
         raise AttributeError(f"module 'kiln' has no attribute {name!r}")
 
     def __dir__() -> list[str]:
@@ -105,8 +109,10 @@ __all__ = [
     "CacheOrigin",
     "CacheUsage",
     "ClosedError",
+    "CodeFuture",
     "CodeType",
     "CompileError",
+    "CompileService",
     "Device",
     "Diagnostic",
     "DriverError",
@@ -116,6 +122,7 @@ __all__ = [
     "FormatError",
     "Graph",
     "GraphCapture",
+    "Job",
     "Kernel",
     "KernelInfo",
     "LaunchConfig",
@@ -128,16 +135,20 @@ __all__ = [
     "Parameter",
     "Program",
     "ProgramOptions",
+    "Progress",
     "Resources",
+    "ServiceCounters",
     "Stencil",
     "StencilError",
     "Stream",
     "StreamLike",
     "Tiling",
+    "TimeLimitError",
     "ToolkitComponent",
     "ToolkitError",
     "ToolkitInfo",
     "Type",
+    "WorkerError",
     "copy",
     "current_stream",
     "default_cache",
@@ -149,6 +160,7 @@ __all__ = [
     "set_default_cache",
     "set_log_handler",
     "set_log_level",
+    "set_precompiled_headers_max_size",
     "set_toolkit_root",
     "toolkit_info",
     "version",

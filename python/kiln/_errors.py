@@ -57,3 +57,11 @@ class CompileError(BuildError):
 
 class LinkError(BuildError):
     """A linker refused its input."""
+
+
+class WorkerError(Error):
+    """The process that ran a job crashed, ran out of memory or could not start."""
+
+
+class TimeLimitError(WorkerError):
+    """A job ran for longer than its limit."""

@@ -2,6 +2,7 @@
 
 #include <mutex>
 
+#include "cache/archive.hpp"
 #include "cache/settings.hpp"
 #include "cache/tiers.hpp"
 #include "support/immortal.hpp"
@@ -28,13 +29,21 @@ struct Default {
 
 Cache::Cache(const CacheOptions& options) : state_{std::make_shared<Tiers>(options)} {}
 
-Cache Cache::none() { return Cache{{.max_size = 0, .max_memory = 0}}; }
+Cache Cache::none() { return Cache{{.max_size = 0, .max_memory = 0, .remote = ""}}; }
 
 CacheCounters Cache::counters() const { return state_->counters(); }
 
 CacheUsage Cache::usage() const { return state_->usage(); }
 
 void Cache::clear() const { state_->clear(); }
+
+std::uint64_t Cache::export_to(const fs::path& path) const {
+  return export_entries(state_->disk(), path);
+}
+
+std::uint64_t Cache::import_from(const fs::path& path) const {
+  return import_entries(state_->disk(), path);
+}
 
 Cache default_cache() {
   Default& current = immortal<Default>();

@@ -146,6 +146,21 @@ std::uint64_t DiskStore::evict() const {
   return size;
 }
 
+void DiskStore::for_each_entry(const std::function<void(const Digest&, std::string_view)>& visit) {
+  check_folder(false);
+  std::vector<Item> items = list();
+  std::ranges::sort(items, {}, &Item::last_use);
+  for (const Item& item : items) {
+    const bool is_entry = !is_source(item.path) && is_hex(item.path, 32);
+    if (const auto entry = is_entry ? try_read_file(item.path) : std::nullopt) {
+      const std::string name = item.path.filename();
+      visit(
+          {std::stoull(name.substr(0, 16), nullptr, 16), std::stoull(name.substr(16), nullptr, 16)},
+          *entry);
+    }
+  }
+}
+
 CacheUsage DiskStore::usage() const {
   CacheUsage usage{.directory = folder_, .max_size = capacity_};
   for (const Item& item : list()) {

@@ -2,10 +2,12 @@
 
 #include <atomic>
 #include <cstdint>
+#include <functional>
 #include <vector>
 
 #include "kiln/cache.hpp"
 #include "support/file.hpp"
+#include "support/hash.hpp"
 
 namespace kiln::detail {
 
@@ -28,6 +30,10 @@ class DiskStore final : public CacheStore {
   /// Keeps `text` in a file called `name`, and gives its path.
   fs::path store_source(const fs::path& name, std::string_view text);
 
+  /// Visits the entries, those used longest ago first, without counting that as a use.
+  void for_each_entry(const std::function<void(const Digest&, std::string_view)>& visit);
+
+  std::uint64_t capacity() const { return capacity_; }
   CacheUsage usage() const;
   void clear();
 

@@ -4,6 +4,8 @@
 #include <cctype>
 #include <charconv>
 
+#include "cache/redis_store.hpp"
+#include "kiln/error.hpp"
 #include "support/environment.hpp"
 #include "support/file_status.hpp"
 #include "support/log.hpp"
@@ -81,6 +83,19 @@ std::shared_ptr<DiskStore> open_disk_store(const CacheOptions& options) {
                              : options.directory;
   return std::make_shared<DiskStore>(named.empty() ? default_folder() : named, capacity,
                                      named.empty());
+}
+
+std::shared_ptr<CacheStore> open_remote_store(const CacheOptions& options) {
+  const std::string url = options.remote.value_or(environment("KILN_REMOTE_CACHE").value_or(""));
+  try {
+    return trim(url).empty() || lower_case(url) == "off" ? nullptr : make_redis_store(url);
+  } catch (const ArgumentError& error) {
+    if (options.remote) {
+      throw;
+    }
+    log(LogLevel::warning, "KILN_REMOTE_CACHE is ignored: {}", error.what());
+    return nullptr;
+  }
 }
 
 std::shared_ptr<DiskStore> open_temporary_store() {

@@ -11,6 +11,8 @@ bool is_cache_on();
 std::uint64_t size_from_environment(const char* variable, std::uint64_t fallback);
 /// Null if `options` or the environment want no disk.
 std::shared_ptr<DiskStore> open_disk_store(const CacheOptions& options);
+/// Null if `options` or the environment name no server.
+std::shared_ptr<CacheStore> open_remote_store(const CacheOptions& options);
 /// For source files that have no cache to go to.
 std::shared_ptr<DiskStore> open_temporary_store();
 

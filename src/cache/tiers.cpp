@@ -3,44 +3,14 @@
 #include <algorithm>
 #include <thread>
 
+#include "cache/entry.hpp"
 #include "cache/settings.hpp"
-#include "support/bytes.hpp"
-#include "support/envelope.hpp"
+#include "support/fail.hpp"
 #include "support/log.hpp"
 
 namespace kiln::detail {
-namespace {
 
-using Variants = std::vector<std::string_view>;
 using namespace std::chrono_literals;
-
-constexpr Format entry_format{"KILNITEM", 1};
-constexpr std::size_t max_variants = 8;
-
-// An entry holds its key, so that one which ends up under another is no hit.
-std::string encode(const Digest& key, const Variants& variants) {
-  ByteWriter writer;
-  writer.put(key);
-  for (const std::string_view variant :
-       std::span{variants}.first(std::min(variants.size(), max_variants))) {
-    writer.put_string(variant);
-  }
-  return seal(entry_format, writer.bytes());
-}
-
-Variants decode(const Digest& key, std::string_view entry) {
-  ByteReader reader{unseal(entry_format, entry)};
-  if (reader.get<Digest>() != key) {
-    fail<FormatError>("it belongs to another key");
-  }
-  Variants variants;
-  while (!reader.done()) {
-    variants.push_back(reader.get_string());
-  }
-  return variants;
-}
-
-}  // namespace
 
 /// The steps of one call to `obtain`.
 class Tiers::Lookup {
@@ -48,10 +18,10 @@ class Tiers::Lookup {
   Lookup(std::deque<Tier>& tiers, const Query& query)
       : tiers_{tiers}, query_{query}, key_{query.key.hex()}, seen_(tiers.size()) {}
 
-  CacheOrigin find() {
+  CacheOrigin find(CacheOrigin farthest = CacheOrigin::remote) {
     objection_.clear();
     for (std::size_t index = 0; index < tiers_.size(); ++index) {
-      if (take_from(index)) {
+      if (tiers_[index].origin <= farthest && take_from(index)) {
         return tiers_[index].origin;
       }
     }
@@ -89,14 +59,18 @@ class Tiers::Lookup {
     Variants variants;
   };
 
+  static void warn(Tier& tier, std::string_view problem) {
+    log(tier.has_warned.exchange(true) ? LogLevel::debug : LogLevel::warning,
+        "the {} cache is failing, so code may be compiled again: {}", to_string(tier.origin),
+        problem);
+  }
+
   template <class Call>
   static void guard(Tier& tier, Call call) {
     try {
       call(*tier.store);
     } catch (const std::exception& error) {
-      log(tier.has_warned.exchange(true) ? LogLevel::debug : LogLevel::warning,
-          "the {} cache is failing, so code may be compiled again: {}", to_string(tier.origin),
-          error.what());
+      warn(tier, error.what());
     }
   }
 
@@ -104,7 +78,7 @@ class Tiers::Lookup {
     Seen& seen = seen_[index] = {};
     guard(tiers_[index], [&](CacheStore& store) { seen.entry = store.load(key_); });
     try {
-      seen.variants = seen.entry ? decode(query_.key, *seen.entry) : Variants{};
+      seen.variants = seen.entry ? decode_entry(query_.key, *seen.entry) : Variants{};
       for (std::size_t at = 0; at < seen.variants.size(); ++at) {
         Verdict verdict = query_.examine(seen.variants[at]);
         if (verdict.objection.empty()) {
@@ -119,6 +93,9 @@ class Tiers::Lookup {
       seen.variants.clear();
       objection_ = fmt::format("its {} entry is unusable: {}", to_string(tiers_[index].origin),
                                error.what());
+      if (tiers_[index].origin == CacheOrigin::remote) {
+        warn(tiers_[index], fmt::format("an entry is unusable: {}", error.what()));
+      }
     }
     return false;
   }
@@ -138,7 +115,7 @@ class Tiers::Lookup {
     Variants variants = seen_[index].variants;
     variants.insert(variants.begin(), variant);
     guard(tiers_[index],
-          [&](CacheStore& store) { store.store(key_, encode(query_.key, variants)); });
+          [&](CacheStore& store) { store.store(key_, encode_entry(query_.key, variants)); });
   }
 
   std::deque<Tier>& tiers_;
@@ -170,6 +147,9 @@ Tiers::Tiers(const CacheOptions& options)
     }
     add(store, CacheOrigin::remote);
   }
+  if (auto server = open_remote_store(options)) {
+    add(std::move(server), CacheOrigin::remote);
+  }
 }
 
 CacheOrigin Tiers::obtain(const Query& query) {
@@ -188,6 +168,28 @@ CacheOrigin Tiers::obtain(const Query& query) {
       break;
     }
   }
+  return conclude(lookup, query, origin);
+}
+
+std::optional<CacheOrigin> Tiers::find_nearby(const Query& query) {
+  Lookup lookup{tiers_, query};
+  const CacheOrigin origin = lookup.find(CacheOrigin::disk);
+  return origin != CacheOrigin::miss ? std::optional{conclude(lookup, query, origin)}
+                                     : std::nullopt;
+}
+
+std::optional<CacheOrigin> Tiers::try_obtain(const Query& query, std::chrono::milliseconds waited) {
+  Lookup lookup{tiers_, query};
+  if (const CacheOrigin origin = lookup.find(); origin != CacheOrigin::miss) {
+    return conclude(lookup, query, origin);
+  }
+  if (!lookup.lease_all() && waited < max_wait_) {
+    return std::nullopt;
+  }
+  return conclude(lookup, query, lookup.find());
+}
+
+CacheOrigin Tiers::conclude(Lookup& lookup, const Query& query, CacheOrigin origin) {
   ++counts_[thread_lane()].by_origin[static_cast<std::size_t>(origin)];
   if (origin == CacheOrigin::miss) {
     lookup.make();
@@ -220,6 +222,13 @@ CacheCounters Tiers::counters() const {
   };
   using enum CacheOrigin;
   return {count(memory), count(disk), count(remote), count(miss)};
+}
+
+DiskStore& Tiers::disk() const {
+  if (!disk_) {
+    fail("this cache uses no disk, as its max_size or KILN_CACHE_MAX_SIZE is 0");
+  }
+  return *disk_;
 }
 
 CacheUsage Tiers::usage() const { return disk_ ? disk_->usage() : CacheUsage{}; }

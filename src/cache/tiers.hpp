@@ -40,11 +40,18 @@ class Tiers {
 
   /// Has `query` take a variant or, once among all who want it, make one.
   CacheOrigin obtain(const Query& query);
+  /// The same, but nothing while someone else is making it and the caller has `waited` only a
+  /// while.
+  std::optional<CacheOrigin> try_obtain(const Query& query, std::chrono::milliseconds waited);
+  /// Nothing unless the memory or the disk has a variant that `query` takes.
+  std::optional<CacheOrigin> find_nearby(const Query& query);
 
   /// Puts source text where a debugger can find it. Nothing if there is no such place.
   std::optional<fs::path> store_source(const fs::path& name, std::string_view text);
 
   CacheCounters counters() const;
+  /// Throws `ArgumentError` if it has none.
+  DiskStore& disk() const;
   CacheUsage usage() const;
   void clear();
 
@@ -58,6 +65,9 @@ class Tiers {
     std::array<std::atomic<std::uint64_t>, 4> by_origin{};
   };
   class Lookup;
+
+  /// Counts the outcome, and does the work after a miss.
+  CacheOrigin conclude(Lookup& lookup, const Query& query, CacheOrigin origin);
 
   std::shared_ptr<MemoryStore> memory_;
   std::shared_ptr<DiskStore> disk_;

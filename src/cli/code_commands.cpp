@@ -3,10 +3,14 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <atomic>
+#include <cmath>
 #include <fstream>
 #include <map>
 
+#include "cli/progress_bar.hpp"
 #include "cli/report.hpp"
+#include "kiln/compile_service.hpp"
 #include "kiln/error.hpp"
 #include "kiln/toolkit.hpp"
 
@@ -81,19 +85,66 @@ ObjectCode read_link_input(const fs::path& file, const LinkerOptions& options) {
       .compile(options.lto ? CodeType::ltoir : CodeType::cubin);
 }
 
+/// Compiles all of a command's files at once.
+class ParallelCompile {
+ public:
+  explicit ParallelCompile(const CompileCommand& command)
+      : bar_{command.files.size()}, service_{{.max_workers = command.jobs.value_or(1)}} {
+    JobOptions options{.on_progress = [this](const Progress& /*progress*/) { ++done_; }};
+    if (command.time_limit) {
+      options.time_limit = std::chrono::milliseconds{std::llround(1000 * *command.time_limit)};
+    }
+    for (const fs::path& file : command.files) {
+      try {
+        results_.emplace_back(service_.compile(Program::from_file(file, command.options),
+                                               command.type, command.kernels, options));
+      } catch (const Error&) {
+        results_.emplace_back(std::current_exception());
+        ++done_;
+      }
+    }
+  }
+
+  ObjectCode get(std::size_t index) {
+    if (const auto* const error = std::get_if<std::exception_ptr>(&results_[index])) {
+      std::rethrow_exception(*error);
+    }
+    const auto& future = std::get<CodeFuture>(results_[index]);
+    for (std::chrono::milliseconds pause{0}; !future.wait_for(pause);
+         pause = std::chrono::milliseconds{100}) {
+      bar_.show(done_);
+    }
+    bar_.clear();
+    return future.get();
+  }
+
+ private:
+  ProgressBar bar_;
+  std::atomic<std::size_t> done_{0};
+  CompileService service_;
+  std::vector<std::variant<CodeFuture, std::exception_ptr>> results_;
+};
+
 }  // namespace
 
 Status run(const CompileCommand& command) {
   check_options(command.options, command.type);
   const std::vector<fs::path> outputs = plan_outputs(command);
+  std::optional<ParallelCompile> parallel;
+  if (command.jobs || command.time_limit) {
+    parallel.emplace(command);
+  }
   Status status = Status::done;
   for (std::size_t index = 0; index < outputs.size(); ++index) {
     const fs::path& file = command.files[index];
-    status =
-        std::max(status, report(file, command.json, [&] {
-                   const Program program = Program::from_file(file, command.options);
-                   return write(program.compile(command.type, command.kernels), outputs[index]);
-                 }));
+    const auto produce = [&] {
+      return write(
+          parallel
+              ? parallel->get(index)
+              : Program::from_file(file, command.options).compile(command.type, command.kernels),
+          outputs[index]);
+    };
+    status = std::max(status, report(file, command.json, produce));
   }
   return status;
 }

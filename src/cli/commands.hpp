@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <optional>
 #include <stdexcept>
 #include <string>
 #include <vector>
@@ -28,6 +29,8 @@ struct CompileCommand {
   CodeType type = CodeType::cubin;
   std::vector<std::string> kernels;
   fs::path output;
+  std::optional<int> jobs;  ///< With it, the compile service does the work.
+  std::optional<double> time_limit;
   bool json = false;
 };
 
@@ -56,6 +59,7 @@ struct StencilCommand {
 
 struct CacheCommand {
   std::string action;
+  fs::path file;
   bool json = false;
 };
 

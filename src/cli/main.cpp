@@ -61,6 +61,14 @@ void describe_compile(CLI::App& parser, CompileCommand& command) {
   parser.add_flag("--rdc", command.options.relocatable, "Make relocatable code, to be linked");
   parser.add_flag("--werror", command.options.warnings_as_errors, "Make warnings errors");
   add_build_options(parser, command.options);
+  parser
+      .add_option("-j,--jobs", command.jobs,
+                  "Compile in this many processes; 0 follows the machine")
+      ->check(CLI::Range(0, 4096));
+  parser
+      .add_option("--time-limit", command.time_limit,
+                  "Seconds for each file; 600 by default with -j")
+      ->check(CLI::Range(0.001, 1e9));
 }
 
 void describe_link(CLI::App& parser, LinkCommand& command) {
@@ -113,10 +121,12 @@ Status parse_and_run(int count, char** arguments) {
   describe_stencil(add_command(app, "stencil", "Generate a stencil's kernel", stencil, status),
                    stencil);
   CacheCommand cache;
-  add_command(app, "cache", "Show or empty the cache on disk", cache, status)
-      .add_option("ACTION", cache.action)
+  CLI::App& cache_parser =
+      add_command(app, "cache", "Show, empty, export or import the cache on disk", cache, status);
+  cache_parser.add_option("ACTION", cache.action)
       ->required()
-      ->check(CLI::IsMember({"stats", "clear"}));
+      ->check(CLI::IsMember({"stats", "clear", "export", "import"}));
+  cache_parser.add_option("FILE,-o,--output", cache.file, "To export to, or to import");
   InfoCommand info;
   add_command(app, "info", "Show what was found where, and what is missing", info, status)
       .add_flag("--include-path", info.include_path, "Print only the folder of Kiln's headers");

@@ -53,6 +53,8 @@ std::pair<std::string, std::string> get_name(ByteReader& reader) {
   return {get_text(reader), get_text(reader)};
 }
 
+}  // namespace
+
 void put_diagnostic(ByteWriter& writer, const Diagnostic& diagnostic) {
   writer.put_string(diagnostic.file).put<std::int32_t>(diagnostic.line);
   writer.put(diagnostic.severity).put_string(diagnostic.message);
@@ -62,8 +64,6 @@ Diagnostic get_diagnostic(ByteReader& reader) {
   return {get_text(reader), reader.get<std::int32_t>(), reader.get_enum(Severity::error),
           get_text(reader)};
 }
-
-}  // namespace
 
 bool is_saved_code(std::string_view bytes) { return bytes.starts_with(format.magic); }
 

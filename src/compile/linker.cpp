@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "cache/tiers.hpp"
 #include "code/code_format.hpp"
 #include "code/demangle.hpp"
 #include "code/lookup.hpp"
@@ -12,6 +11,7 @@
 #include "compile/flags.hpp"
 #include "compile/lazy_handle.hpp"
 #include "compile/link_job.hpp"
+#include "compile/task.hpp"
 #include "support/text.hpp"
 #include "toolkit/driver.hpp"
 #include "toolkit/nvjitlink.hpp"
@@ -117,7 +117,7 @@ std::shared_ptr<LinkJob> start(const Linker& linker, CodeType type) {
   return job;
 }
 
-CodeData run(const Linker& linker, CodeType type) {
+CodeData run_link(const Linker& linker, CodeType type) {
   const auto job = start(linker, type);
   auto bytes = job->complete(type);
   if (!bytes) {
@@ -164,7 +164,59 @@ void carry_over(const std::vector<ObjectCode>& inputs, CodeData& linked) {
   }
 }
 
+// A log names the inputs, so a result that has one serves only inputs of the same names.
+class LinkTask final : public Task {
+ public:
+  LinkTask(Linker linker, CodeType type, bool is_compile)
+      : linker_{std::move(linker)}, type_{type}, is_compile_{is_compile} {}
+
+  const std::string& name() const override { return linker_.options().name; }
+  Digest key() const override { return key_of(linker_, type_); }
+
+  Verdict examine(std::string_view variant, CodeData& code) const override {
+    ByteReader reader{variant};
+    const bool same_names = reader.get<Digest>() == input_names();
+    code = decode_code(reader.get_string());
+    return {same_names || code.log.empty() ? "" : "its warnings name other inputs"};
+  }
+
+  Product run() const override {
+    try {
+      const CodeData linked = run_link(linker_, type_);
+      return {linked, ByteWriter{}.put(input_names()).put_string(encode_code(linked)).bytes()};
+    } catch (const LinkError& error) {
+      if (!is_compile_) {
+        throw;
+      }
+      throw CompileError{"cannot compile " + name(), error.log(), error.options(),
+                         error.diagnostics()};
+    }
+  }
+
+  void finish(CodeData& code) const override {
+    code.name = name();
+    carry_over(linker_.inputs(), code);
+  }
+
+ private:
+  Digest input_names() const {
+    KeyWriter names{"names"};
+    for (const ObjectCode& input : linker_.inputs()) {
+      names.add(input.name());
+    }
+    return names.digest();
+  }
+
+  Linker linker_;
+  CodeType type_;
+  bool is_compile_;
+};
+
 }  // namespace
+
+std::unique_ptr<Task> detail::make_task(const Linker& linker, CodeType type, bool is_compile) {
+  return std::make_unique<LinkTask>(linker, type, is_compile);
+}
 
 Linker::Linker(std::vector<ObjectCode> inputs, LinkerOptions options)
     : state_{std::make_shared<LinkerState>()} {
@@ -183,27 +235,7 @@ Linker::Linker(std::vector<ObjectCode> inputs, LinkerOptions options)
 }
 
 ObjectCode Linker::link(CodeType type) const {
-  // A log names the inputs, so a result that has one serves only inputs of the same names.
-  KeyWriter names{"names"};
-  for (const ObjectCode& input : inputs()) {
-    names.add(input.name());
-  }
-  CodeData linked;
-  const auto examine = [&](std::string_view variant) {
-    ByteReader reader{variant};
-    const bool same_names = reader.get<Digest>() == names.digest();
-    linked = decode_code(reader.get_string());
-    return Verdict{same_names || linked.log.empty() ? "" : "its warnings name other inputs"};
-  };
-  const auto make = [&] {
-    linked = run(*this, type);
-    return ByteWriter{}.put(names.digest()).put_string(encode_code(linked)).bytes();
-  };
-  const CacheOrigin origin =
-      tiers_of(options().cache)->obtain({key_of(*this, type), options().name, examine, make});
-  linked.name = options().name;
-  carry_over(inputs(), linked);
-  return make_object_code(std::move(linked), origin);
+  return obtain(*make_task(*this, type), *tiers_of(options().cache));
 }
 
 Backend Linker::backend() const {

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "code/readers.hpp"
-#include "compile/cached_compile.hpp"
+#include "compile/cpp_task.hpp"
 #include "compile/flags.hpp"
 #include "compile/lazy_handle.hpp"
 #include "compile/nvrtc_program.hpp"
@@ -36,28 +36,26 @@ Headers clean_headers(Headers headers) {
   return headers;
 }
 
-CompileRequest make_request(const ProgramState& program, CodeType type,
-                            const std::vector<std::string>& name_expressions) {
+bool has_line_info(const ProgramOptions& options) {
+  return options.line_info || options.debug ||
+         std::ranges::any_of(options.extra, [](const std::string& flag) {
+           return flag == "-G" || flag.ends_with("-lineinfo") || flag.ends_with("-line-info") ||
+                  flag.ends_with("-device-debug");
+         });
+}
+
+void check_name_expressions(const std::vector<std::string>& name_expressions) {
   for (const std::string& expression : name_expressions) {
     if (trim(expression).empty() || expression.find_first_of({"\n\r\0", 3}) != std::string::npos) {
       fail("the name expression \"{}\" must be one line that names a kernel or variable",
            expression);
     }
   }
-  const ProgramOptions& options = program.options;
-  const bool has_line_info = options.line_info || options.debug ||
-                             std::ranges::any_of(options.extra, [](const std::string& flag) {
-                               return flag == "-G" || flag.ends_with("-lineinfo") ||
-                                      flag.ends_with("-line-info") ||
-                                      flag.ends_with("-device-debug");
-                             });
-  return {options.name,     program.source, options.headers, nvrtc_flags(options, type),
-          name_expressions, type,           has_line_info};
 }
 
-Linker linker_for_ptx(const ProgramState& program) {
-  const ProgramOptions& options = program.options;
-  CodeData code{CodeType::ptx, options.name, clean_text(program.source)};
+Linker linker_for_ptx(const Program& program) {
+  const ProgramOptions& options = program.options();
+  CodeData code{CodeType::ptx, options.name, clean_text(program.source())};
   try {
     code.contents = read_ptx(code.bytes);
   } catch (const FormatError&) {  // NOLINT(bugprone-empty-catch): ptxas will say what, and where.
@@ -72,25 +70,58 @@ Linker linker_for_ptx(const ProgramState& program) {
                  .cache = options.cache}};
 }
 
-ObjectCode compile_ptx(const ProgramState& program, CodeType type,
-                       const std::vector<std::string>& name_expressions) {
-  if (type != CodeType::cubin || program.options.relocatable) {
-    fail("PTX compiles only to a finished cubin; to link {}, give ObjectCode::from_ptx to a Linker",
-         program.options.name);
+}  // namespace
+
+DebugPaths detail::keep_for_debuggers(const Program& program, Tiers& cache) {
+  DebugPaths paths;
+  const auto keep = [&](const std::string& name, const std::string& text) {
+    if (contains(name, "\"") || try_read_file(name) != text) {
+      const std::string plain = replace_all(file_name(name), "\"", "'");
+      if (const auto path = cache.store_source(plain.empty() ? "source" : plain, text)) {
+        paths.emplace(name, *path);
+      }
+    }
+  };
+  if (program.source_type() == SourceType::cpp && has_line_info(program.options())) {
+    keep(program.options().name, program.source());
+    for (const auto& [name, text] : program.options().headers) {
+      keep(name, text);
+    }
   }
-  try {
-    const ObjectCode code = linker_for_ptx(program).link();
+  return paths;
+}
+
+std::unique_ptr<Task> detail::make_task(const Program& program, CodeType type,
+                                        const std::vector<std::string>& name_expressions,
+                                        DebugPaths debug_paths) {
+  const ProgramOptions& options = program.options();
+  if (program.source_type() == SourceType::cpp) {
+    check_name_expressions(name_expressions);
+    return make_cpp_task({options.name, program.source(), options.headers,
+                          nvrtc_flags(options, type), name_expressions, type,
+                          has_line_info(options), std::move(debug_paths)});
+  }
+  if (type != CodeType::cubin || options.relocatable) {
+    fail("PTX compiles only to a finished cubin; to link {}, give ObjectCode::from_ptx to a Linker",
+         options.name);
+  }
+  return make_task(linker_for_ptx(program), type, true);
+}
+
+void detail::check_result(const Program& program, const std::vector<std::string>& name_expressions,
+                          const ObjectCode& code) {
+  if (program.source_type() == SourceType::ptx) {
     for (const std::string& expression : name_expressions) {
       code.lowered_name(expression);  // PTX has no templates, so this only checks the name.
     }
-    return code;
-  } catch (const LinkError& error) {
-    throw CompileError{"cannot compile " + program.options.name, error.log(), error.options(),
-                       error.diagnostics()};
+  }
+  if (program.options().warnings_as_errors &&
+      std::ranges::count(code.diagnostics(), Severity::warning, &Diagnostic::severity) > 0) {
+    throw CompileError{
+        fmt::format("cannot compile {}, as warnings are errors", program.options().name),
+        code.log(), program.flags(code.type()), code.diagnostics()};
   }
 }
-
-}  // namespace
 
 Program::Program(std::string source, SourceType type, ProgramOptions options)
     : state_{std::make_shared<ProgramState>()} {
@@ -116,26 +147,21 @@ Program Program::from_file(const fs::path& path, ProgramOptions options) {
 }
 
 ObjectCode Program::compile(CodeType type, const std::vector<std::string>& name_expressions) const {
-  const ObjectCode code = source_type() == SourceType::ptx
-                              ? compile_ptx(*state_, type, name_expressions)
-                              : compile_cached(make_request(*state_, type, name_expressions),
-                                               *tiers_of(options().cache));
-  if (options().warnings_as_errors &&
-      std::ranges::count(code.diagnostics(), Severity::warning, &Diagnostic::severity) > 0) {
-    throw CompileError{fmt::format("cannot compile {}, as warnings are errors", options().name),
-                       code.log(), flags(type), code.diagnostics()};
-  }
+  const std::shared_ptr<Tiers> cache = tiers_of(options().cache);
+  const ObjectCode code =
+      obtain(*make_task(*this, type, name_expressions, keep_for_debuggers(*this, *cache)), *cache);
+  check_result(*this, name_expressions, code);
   return code;
 }
 
 Backend Program::backend() const {
-  return source_type() == SourceType::cpp ? Backend::nvrtc : linker_for_ptx(*state_).backend();
+  return source_type() == SourceType::cpp ? Backend::nvrtc : linker_for_ptx(*this).backend();
 }
 
 NativeHandle Program::handle() const {
   return state_->handle.get([this] {
     if (source_type() == SourceType::ptx) {
-      return linker_for_ptx(*state_).handle();
+      return linker_for_ptx(*this).handle();
     }
     return make_handle(Backend::nvrtc,
                        std::make_shared<NvrtcProgram>(clean_text(source()), options().name,
@@ -145,7 +171,7 @@ NativeHandle Program::handle() const {
 
 std::vector<std::string> Program::flags(CodeType type) const {
   return source_type() == SourceType::cpp ? nvrtc_flags(options(), type)
-                                          : linker_for_ptx(*state_).flags(type);
+                                          : linker_for_ptx(*this).flags(type);
 }
 
 const std::string& Program::source() const noexcept { return state_->source; }

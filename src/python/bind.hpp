@@ -11,6 +11,7 @@ void bind_memory(nb::module_& module);
 void bind_code(nb::module_& module);
 void bind_kernels(nb::module_& module);
 void bind_compiler(nb::module_& module);
+void bind_service(nb::module_& module);
 void bind_graphs(nb::module_& module);
 void bind_stencils(nb::module_& module);
 

@@ -1,7 +1,5 @@
 // The cache, the log and the toolkit.
 
-#include <cmath>
-
 #include "python/bind.hpp"
 
 namespace kiln::bindings {
@@ -13,13 +11,6 @@ constexpr auto log_levels = std::to_array<std::string_view>({"debug", "info", "w
 
 nb::object path_or_none(const fs::path& path) { return path.empty() ? nb::none() : nb::cast(path); }
 
-std::chrono::milliseconds to_duration(double seconds) {
-  if (std::isnan(seconds) || seconds < 0) {
-    fail("max_wait is {}, but must be 0 seconds or more", seconds);
-  }
-  return std::chrono::milliseconds{std::llround(1000 * std::min(seconds, 1e9))};
-}
-
 void bind_cache(nb::module_& module) {
   nb::class_<Cache>{module, "Cache",
                     "Where compiles and links keep their results: memory, then disk.\n\n"
@@ -27,18 +18,21 @@ void bind_cache(nb::module_& module) {
       .def(
           "__init__",
           [](Cache* self, const std::optional<fs::path>& directory,
-             std::optional<std::uint64_t> max_size, std::size_t max_memory, double max_wait) {
+             std::optional<std::uint64_t> max_size, std::size_t max_memory, double max_wait,
+             const std::optional<std::string>& remote) {
             new (self) Cache{{.directory = directory.value_or(""),
                               .max_size = max_size,
                               .max_memory = max_memory,
-                              .max_wait = to_duration(max_wait)}};
+                              .max_wait = to_duration(max_wait, "max_wait"),
+                              .remote = remote}};
           },
           "directory"_a = nb::none(), nb::kw_only{}, "max_size"_a = nb::none(),
           "max_memory"_a = CacheOptions{}.max_memory,
           "max_wait"_a = std::chrono::duration<double>{CacheOptions{}.max_wait}.count(),
+          "remote"_a = nb::none(),
           "The sizes are in bytes, and 0 turns that part off. `max_wait` is the seconds to wait "
-          "for "
-          "someone else's compile of the same code.")
+          "for someone else's compile of the same code. `remote` is a server's redis:// address, "
+          "or '' for none; by default KILN_REMOTE_CACHE.")
       .def_static("none", &Cache::none, "One that keeps nothing.")
       .def(
           "counters",
@@ -57,6 +51,10 @@ void bind_cache(nb::module_& module) {
           },
           "What it holds on disk.")
       .def("clear", &Cache::clear, nb::call_guard<WithoutGil>{}, "Empties the memory and the disk.")
+      .def("export_to", &Cache::export_to, "path"_a, nb::call_guard<WithoutGil>{},
+           "Writes what the disk holds to one file, and gives the count of entries.")
+      .def("import_from", &Cache::import_from, "path"_a, nb::call_guard<WithoutGil>{},
+           "Adds the entries of such a file to the disk, and gives their count.")
       .def("_kiln_share", &capsule_of<Cache>);
   module.def("default_cache", &default_cache, nb::call_guard<WithoutGil>{},
              "The cache of all that is given none.");
@@ -91,6 +89,8 @@ nb::object component_value(const ToolkitComponent& part) {
 
 void bind_settings(nb::module_& module) {
   bind_cache(module);
+  module.def("set_precompiled_headers_max_size", &set_precompiled_headers_max_size, "size"_a,
+             "The bytes of disk for precompiled headers; 0 turns them off.");
   module.def(
       "set_log_level",
       [](const nb::str& level) {

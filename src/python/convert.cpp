@@ -1,6 +1,7 @@
 #include "python/convert.hpp"
 
 #include <fmt/format.h>
+#include <cmath>
 
 namespace kiln::bindings {
 namespace {
@@ -99,6 +100,13 @@ Device to_device(nb::handle object) {
 
 std::optional<Cache> to_cache(nb::handle object) {
   return object.is_none() ? std::nullopt : std::optional{convert<Cache>(object, "the cache")};
+}
+
+std::chrono::milliseconds to_duration(double seconds, std::string_view what) {
+  if (std::isnan(seconds) || seconds < 0) {
+    fail("{} is {}, but must be 0 seconds or more", what, seconds);
+  }
+  return std::chrono::milliseconds{std::llround(std::ceil(1000 * std::min(seconds, 1e9)))};
 }
 
 CodeType to_code_type(nb::handle object) {

@@ -72,6 +72,7 @@ Dim3 to_dim3(nb::handle object, std::string_view what);
 Device to_device(nb::handle object);
 std::optional<Cache> to_cache(nb::handle object);
 CodeType to_code_type(nb::handle object);
+std::chrono::milliseconds to_duration(double seconds, std::string_view what);
 
 TupleObject to_python(const Extents& extents);
 TupleObject to_python(Dim3 size);

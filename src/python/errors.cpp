@@ -47,6 +47,10 @@ void translate_error(const std::exception_ptr& thrown, void* /*payload*/) {
     raise("FormatError", error);
   } catch (const ToolkitError& error) {
     raise("ToolkitError", error);
+  } catch (const TimeLimitError& error) {
+    raise("TimeLimitError", error);
+  } catch (const WorkerError& error) {
+    raise("WorkerError", error);
   } catch (const Error& error) {
     raise("Error", error);
   }

@@ -14,6 +14,7 @@ NB_MODULE(_kiln, module) {  // NOLINT
   bind_code(module);
   bind_kernels(module);
   bind_compiler(module);
+  bind_service(module);
   bind_graphs(module);
   bind_stencils(module);
 }

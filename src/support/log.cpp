@@ -45,6 +45,8 @@ void set_log_handler(LogHandler handler) {
   log.handler.swap(shared);
 }
 
+LogLevel detail::log_level() noexcept { return immortal<Log>().level; }
+
 bool detail::log_enabled(LogLevel level) noexcept {
   return level >= immortal<Log>().level.load(std::memory_order_relaxed);
 }

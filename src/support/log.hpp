@@ -9,6 +9,7 @@
 
 namespace kiln::detail {
 
+LogLevel log_level() noexcept;
 bool log_enabled(LogLevel level) noexcept;
 void write_log(LogLevel level, fmt::string_view format, fmt::format_args arguments) noexcept;
 

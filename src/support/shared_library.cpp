@@ -30,6 +30,18 @@ std::string_view build_id(const dl_phdr_info& library) {
   return {};
 }
 
+std::string_view build_id_at(ElfW(Addr) base) {
+  std::pair<ElfW(Addr), std::string_view> search{base, {}};
+  ::dl_iterate_phdr(
+      [](dl_phdr_info* library, std::size_t /*size*/, void* data) {
+        auto& [address, id] = *static_cast<decltype(search)*>(data);
+        id = library->dlpi_addr == address ? build_id(*library) : id;
+        return 0;
+      },
+      &search);
+  return search.second;
+}
+
 }  // namespace
 
 SharedLibrary::SharedLibrary(const fs::path& path)
@@ -49,27 +61,24 @@ void* SharedLibrary::symbol(const std::string& name) const {
 }
 
 std::string SharedLibrary::identity() const {
-  struct Search {
-    const link_map* map = nullptr;
-    std::string_view id;
-  } search;
-  if (::dlinfo(handle_, RTLD_DI_LINKMAP, static_cast<void*>(&search.map)) == 0) {
-    ::dl_iterate_phdr(
-        [](dl_phdr_info* library, std::size_t /*size*/, void* data) {
-          Search& wanted = *static_cast<Search*>(data);
-          wanted.id = library->dlpi_addr == wanted.map->l_addr ? build_id(*library) : wanted.id;
-          return 0;
-        },
-        &search);
-  }
+  const link_map* map = nullptr;
+  const std::string_view id = ::dlinfo(handle_, RTLD_DI_LINKMAP, static_cast<void*>(&map)) == 0
+                                  ? build_id_at(map->l_addr)
+                                  : "";
   std::error_code ignored;
-  return search.id.empty() ? std::to_string(fs::file_size(path_, ignored)) : std::string{search.id};
+  return id.empty() ? std::to_string(fs::file_size(path_, ignored)) : std::string{id};
 }
 
 fs::path own_library_path() {
   Dl_info info{};
   const bool found = ::dladdr(reinterpret_cast<void*>(&own_library_path), &info) != 0;
   return found ? real_path(info.dli_fname) : fs::path{};
+}
+
+std::string own_library_identity() {
+  Dl_info info{};
+  ::dladdr(reinterpret_cast<void*>(&own_library_identity), &info);
+  return std::string{build_id_at(reinterpret_cast<ElfW(Addr)>(info.dli_fbase))};
 }
 
 }  // namespace kiln::detail

@@ -24,5 +24,7 @@ class SharedLibrary {
 
 /// Where Kiln's own library was loaded from.
 std::filesystem::path own_library_path();
+/// As `SharedLibrary::identity`, of what is in memory, whatever has become of the file.
+std::string own_library_identity();
 
 }  // namespace kiln::detail

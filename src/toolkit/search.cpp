@@ -148,6 +148,8 @@ const Paths& library_folders() {
   return *search.folders;
 }
 
+void set_library_folders(Paths folders) { immortal<Search>().folders = std::move(folders); }
+
 Paths library_candidates(std::string_view stem, const Paths& first_folders) {
   Paths folders = first_folders;
   folders.insert(folders.end(), library_folders().begin(), library_folders().end());

@@ -17,6 +17,9 @@ std::vector<std::filesystem::path> library_candidates(
 /// Every folder that may hold a CUDA library, best first.
 const std::vector<std::filesystem::path>& library_folders();
 
+/// Has a process search where another did. Call it before anything is loaded.
+void set_library_folders(std::vector<std::filesystem::path> folders);
+
 /// Folders that may hold the package `wheel`'s `part` ("lib" or "include"), in the same
 /// installation as the libraries in `library_folder`.
 std::vector<std::filesystem::path> sibling_folders(const std::filesystem::path& library_folder,

@@ -31,6 +31,24 @@ class Command : public ::testing::Test {
   TemporaryFolder folder;
 };
 
+TEST_F(Command, CompileGivesTheSameInWorkersAndInTheOrderOfItsFiles) {
+  folder.write("endless.cu", test_data("endless.cu"));
+  const std::string files = "compile bad.cu absent.cu k.cu --json ";
+  const Outcome parallel = kiln(files + "-j 2 -o parallel");
+  EXPECT_EQ(parallel.status, 1);
+  EXPECT_EQ(parallel.output, kiln(files + "-o serial").output);
+  EXPECT_EQ(parallel.errors, "");
+  EXPECT_EQ(read_text(folder / "parallel/k.cubin"), read_text(folder / "serial/k.cubin"));
+  EXPECT_EQ(kiln(files + "-j -1").status, 2);
+
+  const Outcome on_terminal =
+      run("TERM=xterm script -qec 'kiln compile --arch sm_90 -j2 --time-limit 1 endless.cu k.cu' "
+          "/dev/null </dev/null",
+          folder.path());
+  EXPECT_THAT(on_terminal.output, HasSubstr("] 0 of 2"));
+  EXPECT_THAT(on_terminal.output, HasSubstr("\r\x1b[Kkiln: endless.cu was stopped"));
+}
+
 TEST_F(Command, CompilePrintsOneObjectAFileAndGoesOnPastErrors) {
   const Outcome outcome = kiln("compile bad.cu absent.cu k.cu --json");
   const std::vector<Json> files = lines(outcome);

@@ -5,8 +5,8 @@
 // A test that wants a cache makes its own, so none depends on another or touches the user's.
 int main(int count, char** arguments) {
   ::setenv("KILN_CACHE", "off", 1);
-  for (const char* name :
-       {"KILN_CACHE_DIR", "KILN_CACHE_MAX_SIZE", "KILN_REMOTE_CACHE", "KILN_LOG"}) {
+  for (const char* name : {"KILN_CACHE_DIR", "KILN_CACHE_MAX_SIZE", "KILN_REMOTE_CACHE", "KILN_LOG",
+                           "KILN_PCH_MAX_SIZE"}) {
     ::unsetenv(name);
   }
   ::testing::InitGoogleMock(&count, arguments);

@@ -29,6 +29,14 @@ std::size_t find_notice(std::string_view log, const std::string& name, std::stri
   return log.find(fmt::format("\"{}\": {} precompiled header file", name, doing));
 }
 
+/// NVRTC lists the start of the program once while it looks for a prefix, and then begins again.
+bool drop_first_look(std::string& listing) {
+  const std::string_view first_line = std::string_view{listing}.substr(0, listing.find('\n'));
+  const std::size_t restart = listing.find(fmt::format("\n{}\n", first_line));
+  listing.erase(0, restart + 1);
+  return restart != std::string::npos;
+}
+
 bool is_tripped(std::string_view listing) {
   while (!listing.empty()) {
     const std::string_view line = take_until(listing, '\n');
@@ -110,7 +118,8 @@ Precompilation precompile(const Occasion& occasion, const Split& split, Shelf& s
                          occasion.input.copies};
   Tracker tracker{occasion.request, occasion.roots, occasion.tree};
   NvrtcProgram program{input.source, name, input.headers};
-  const ListedRun run = run_listed(program, input.flags).value_or(ListedRun{});
+  ListedRun run = run_listed(program, input.flags).value_or(ListedRun{});
+  drop_first_look(run.listing);
 
   HeaderInfo info{KeyWriter{"file"}.add(path.native()).add(split.key.hex()).digest(),
                   stamp_of(path).value_or(Stamp{}).size,
@@ -141,22 +150,17 @@ NvrtcInput PrecompiledHeader::input(const NvrtcInput& plain) const {
 }
 
 bool PrecompiledHeader::complete(ListedRun& run, const std::string& name) const {
-  // NVRTC lists the start of the program once while it looks for a header, and then begins again.
-  const std::string_view first_line =
-      std::string_view{run.listing}.substr(0, run.listing.find('\n'));
-  const std::size_t restart = run.listing.find(fmt::format("\n{}\n", first_line));
-  if (find_notice(run.log, name, "using") != 0 || restart == std::string::npos ||
-      shows_a_move(run.log)) {
+  if (find_notice(run.log, name, "using") != 0 || !drop_first_look(run.listing)) {
     return false;
   }
-  run.listing.erase(0, restart + 1);
   run.log.erase(0, run.log.find('\n', name.size()) + 1);
   if (const std::size_t at = run.log.find(remark);
       at != std::string::npos && contains(info.log, remark)) {
     run.log.erase(at, run.log.find('\n', at) + 2 - at);
   }
+  const bool is_as_plain = !shows_a_move(run.log);
   run.log.insert(0, info.log);
-  return true;
+  return is_as_plain;
 }
 
 }  // namespace kiln::detail

@@ -1,3 +1,4 @@
+#include <cstdlib>
 #include <iostream>
 #include <kiln/kiln.hpp>
 
@@ -8,7 +9,11 @@ int main() {
                               kiln::SourceType::cpp,
                               {.arch = "sm_90", .headers = app::kernels()}};
   try {
-    program.compile().kernel("missing");
+    kiln::set_log_handler([](kiln::LogLevel /*level*/, std::string_view message) {
+      std::cerr << message << '\n';  // Such as that the helper was not found.
+      std::abort();
+    });
+    kiln::CompileService{}.compile(program).get().kernel("missing");
   } catch (const kiln::ArgumentError& error) {
     std::cout << error.what() << '\n';
   }

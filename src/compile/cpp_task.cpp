@@ -1,7 +1,7 @@
 // A variant is: the digest of where it was compiled if its code shows that, and else zero; the
 // folders of its roots; its dependencies; and its saved code.
 
-#include "compile/cached_compile.hpp"
+#include "compile/cpp_task.hpp"
 
 #include <algorithm>
 
@@ -40,22 +40,6 @@ Digest location_of(const CompileRequest& request, const Roots& roots) {
   return key.digest();
 }
 
-/// Has line information point to a copy of each text that is not on disk under its own name.
-void keep_for_debuggers(CompileRequest& request, Tiers& cache) {
-  const auto keep = [&](const std::string& name, const std::string& text) {
-    if (contains(name, "\"") || try_read_file(name) != text) {
-      const std::string plain = replace_all(file_name(name), "\"", "'");
-      if (const auto path = cache.store_source(plain.empty() ? "source" : plain, text)) {
-        request.debug_paths.emplace(name, *path);
-      }
-    }
-  };
-  keep(request.name, request.source);
-  for (const auto& [name, text] : request.headers) {
-    keep(name, text);
-  }
-}
-
 /// Renames the files in a log that was made in other folders.
 std::string relocated(std::string_view log, const std::vector<Place>& files,
                       const std::vector<std::string>& former, const Roots& roots) {
@@ -77,8 +61,8 @@ std::string relocated(std::string_view log, const std::vector<Place>& files,
   return text;
 }
 
-Verdict examine(std::string_view variant, const CompileRequest& request, const Roots& roots,
-                CodeData& code) {
+Verdict examine_variant(std::string_view variant, const CompileRequest& request, const Roots& roots,
+                        CodeData& code) {
   ByteReader reader{variant};
   if (const auto location = reader.get<Digest>();
       location != Digest{} && location != location_of(request, roots)) {
@@ -125,29 +109,37 @@ std::string encode_variant(const Compilation& result, const CompileRequest& requ
   return writer.put_string(encode_code(result.code)).bytes();
 }
 
+class CppTask final : public Task {
+ public:
+  explicit CppTask(CompileRequest request) : request_{std::move(request)} {}
+
+  const std::string& name() const override { return request_.name; }
+  Digest key() const override { return key_; }
+
+  Verdict examine(std::string_view variant, CodeData& code) const override {
+    return examine_variant(variant, request_, roots_, code);
+  }
+
+  Product run() const override {
+    Compilation result = compile_cpp(request_, roots_, key_);
+    if (!result.doubt.empty()) {
+      log(LogLevel::info, "{} is not kept in the cache: {}", name(), result.doubt);
+      return {std::move(result.code), std::nullopt};
+    }
+    std::string variant = encode_variant(result, request_, roots_);
+    return {std::move(result.code), std::move(variant)};
+  }
+
+ private:
+  CompileRequest request_;
+  Roots roots_{request_.name, request_.flags};
+  Digest key_ = key_of(request_);
+};
+
 }  // namespace
 
-ObjectCode compile_cached(CompileRequest request, Tiers& cache) {
-  if (request.has_line_info) {
-    keep_for_debuggers(request, cache);
-  }
-  const Roots roots{request.name, request.flags};
-  const Digest key = key_of(request);
-  CodeData code;
-  const auto make = [&]() -> std::optional<std::string> {
-    Compilation result = compile_cpp(request, roots, key);
-    auto variant =
-        result.doubt.empty() ? std::optional{encode_variant(result, request, roots)} : std::nullopt;
-    if (!variant) {
-      log(LogLevel::info, "{} is not kept in the cache: {}", request.name, result.doubt);
-    }
-    code = std::move(result.code);
-    return variant;
-  };
-  const CacheOrigin origin = cache.obtain(
-      {key, request.name,
-       [&](std::string_view variant) { return examine(variant, request, roots, code); }, make});
-  return make_object_code(std::move(code), origin);
+std::unique_ptr<Task> make_cpp_task(CompileRequest request) {
+  return std::make_unique<CppTask>(std::move(request));
 }
 
 }  // namespace kiln::detail

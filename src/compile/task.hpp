@@ -1,0 +1,58 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "cache/tiers.hpp"
+#include "code/code_data.hpp"
+#include "kiln/linker.hpp"
+#include "kiln/program.hpp"
+
+namespace kiln::detail {
+
+struct Product {
+  CodeData code;
+  std::optional<std::string> variant;  ///< For the cache. Nothing if it must not be kept.
+};
+
+/// A compile or link, apart from where it is looked up and in which process it is run. It refers to
+/// what it was made from.
+class Task {
+ public:
+  Task() = default;
+  Task(const Task&) = delete;
+  Task& operator=(const Task&) = delete;
+  virtual ~Task() = default;
+
+  virtual const std::string& name() const = 0;
+  virtual Digest key() const = 0;
+  /// Fills `code`, unless there is an objection. May throw `FormatError`.
+  virtual Verdict examine(std::string_view variant, CodeData& code) const = 0;
+  virtual Product run() const = 0;
+  /// Adds what the cache leaves out.
+  virtual void finish(CodeData& /*code*/) const {}
+};
+
+/// From the cache, or else from a run on this thread.
+ObjectCode obtain(const Task& task, Tiers& cache);
+
+/// Where a debugger can find the text that is held in memory, by that text's name.
+using DebugPaths = std::map<std::string, std::string>;
+
+/// If the code is to have line information, keeps each text that is not on disk under its own name.
+DebugPaths keep_for_debuggers(const Program& program, Tiers& cache);
+
+std::unique_ptr<Task> make_task(const Program& program, CodeType type,
+                                const std::vector<std::string>& name_expressions,
+                                DebugPaths debug_paths);
+/// `is_compile` makes its errors `CompileError`s, as it stands for a PTX program.
+std::unique_ptr<Task> make_task(const Linker& linker, CodeType type, bool is_compile = false);
+
+/// Throws if `code` is not what was asked for, though a cache may keep it.
+void check_result(const Program& program, const std::vector<std::string>& name_expressions,
+                  const ObjectCode& code);
+
+}  // namespace kiln::detail

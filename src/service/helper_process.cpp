@@ -1,0 +1,138 @@
+#include "service/helper_process.hpp"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <csignal>
+#include <thread>
+
+#include "compile/precompiled/precompiler.hpp"
+#include "service/helper.hpp"
+#include "service/messages.hpp"
+#include "toolkit/nvjitlink.hpp"
+#include "toolkit/search.hpp"
+
+namespace kiln::detail {
+namespace {
+
+using namespace std::chrono_literals;
+using Clock = std::chrono::steady_clock;
+
+// Its own session keeps it from the terminal's signals, which are the host's to handle.
+pid_t spawn(const fs::path& program, const Channel& channel) {
+  posix_spawn_file_actions_t actions;
+  ::posix_spawn_file_actions_init(&actions);
+  ::posix_spawn_file_actions_adddup2(&actions, channel.descriptor(), helper_descriptor);
+  ::posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+  ::posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
+
+  posix_spawnattr_t attributes;
+  sigset_t signals;
+  ::posix_spawnattr_init(&attributes);
+  ::sigemptyset(&signals);
+  ::posix_spawnattr_setsigmask(&attributes, &signals);
+  ::sigfillset(&signals);
+  ::posix_spawnattr_setsigdefault(&attributes, &signals);
+  ::posix_spawnattr_setflags(&attributes,
+                             POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
+
+  std::string name = program;
+  std::string argument{helper_argument};
+  std::string library = own_library_path();
+  const std::array<char*, 4> arguments{name.data(), argument.data(), library.data(), nullptr};
+  pid_t id = 0;
+  const int error =
+      ::posix_spawn(&id, name.c_str(), &actions, &attributes, arguments.data(), environ);
+  ::posix_spawnattr_destroy(&attributes);
+  ::posix_spawn_file_actions_destroy(&actions);
+  if (error != 0) {
+    fail<WorkerError>("cannot start {}: {}", name, std::generic_category().message(error));
+  }
+  return id;
+}
+
+/// NVRTC's own comes first, as the dynamic loader may have found that for this process alone.
+std::vector<fs::path> folders_for_helper() {
+  std::vector<fs::path> folders = library_folders();
+  if (const Nvrtc* const compiler = Loaded<Nvrtc>::instance().find()) {
+    folders.insert(folders.begin(), compiler->library.path().parent_path());
+  }
+  return folders;
+}
+
+}  // namespace
+
+HelperProcess::HelperProcess(const ServiceOptions& options) {
+  const fs::path program =
+      options.helper.empty() ? own_library_path().parent_path() / KILN_HELPER : options.helper;
+  {
+    auto [ours, theirs] = Channel::make_pair();
+    id_ = spawn(program, theirs);
+    channel_ = std::move(ours);
+  }
+  try {
+    greet(options, program);
+  } catch (...) {
+    end();
+    throw;
+  }
+}
+
+HelperProcess::~HelperProcess() { end(); }
+
+void HelperProcess::greet(const ServiceOptions& options, const fs::path& program) {
+  const Tick give_up_in_time = [&, deadline = Clock::now() + 20s] {
+    if (Clock::now() > deadline) {
+      fail<WorkerError>("{} does not answer", program.native());
+    }
+  };
+  const HelperSettings settings{::getpid(), folders_for_helper(), max_precompiled_size(),
+                                options.max_worker_memory};
+  if (channel_->receive(give_up_in_time) != protocol_identity() ||
+      !channel_->send(settings.encode(), give_up_in_time)) {
+    fail<WorkerError>("{} is not the helper of this build of Kiln", program.native());
+  }
+}
+
+// Only this one child is ever waited for. A host that reaps every child may have done so already.
+void HelperProcess::end() noexcept {
+  shut_down(channel_->descriptor());
+  const auto deadline = Clock::now() + 5s;
+  while (::waitpid(id_, nullptr, WNOHANG) == 0) {
+    if (Clock::now() > deadline) {
+      ::kill(id_, SIGKILL);
+    }
+    std::this_thread::sleep_for(1ms);
+  }
+}
+
+bool HelperProcess::fork_worker(const Channel& jobs, const Channel& lifeline) {
+  return channel_->send_channels(jobs, lifeline);
+}
+
+bool HelperProcess::has_gone() const {
+  pollfd waiter{channel_->descriptor(), POLLIN, 0};
+  return ::poll(&waiter, 1, 0) > 0;  // It says nothing after its greeting.
+}
+
+WorkerProcess::WorkerProcess(HelperProcess& helper) {
+  auto [jobs, their_jobs] = Channel::make_pair();
+  auto [lifeline, their_lifeline] = Channel::make_pair();
+  if (!helper.fork_worker(their_jobs, their_lifeline)) {
+    shut_down(jobs.descriptor());
+    shut_down(lifeline.descriptor());
+  }
+  channel_ = std::move(jobs);
+  lifeline_ = std::move(lifeline);
+}
+
+std::optional<std::string> WorkerProcess::fate(const Tick& tick) const {
+  lifeline_->stop_sending();
+  return lifeline_->receive(tick);
+}
+
+}  // namespace kiln::detail

@@ -1,0 +1,105 @@
+#include "service/runner.hpp"
+
+#include <future>
+
+#include "support/log.hpp"
+
+namespace kiln::detail {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr int max_attempts = 3;
+
+// A thread cannot be stopped, so after `tick` has thrown this still waits for the run's end.
+Product run_on_a_thread(const Order& order, const Task& task, const Tick& tick) {
+  if (std::holds_alternative<Program>(order.job.producer) && order.folder != working_folder()) {
+    fail<WorkerError>(
+        "cannot compile {}: the working folder has changed since it was submitted, and only a "
+        "worker process could go back there",
+        task.name());
+  }
+  auto result = std::async(std::launch::async, [&] { return task.run(); });
+  while (result.wait_for(20ms) != std::future_status::ready) {
+    tick();
+  }
+  return result.get();
+}
+
+}  // namespace
+
+fs::path working_folder() {
+  std::error_code ignored;
+  return fs::current_path(ignored);
+}
+
+std::shared_ptr<HelperProcess> HelperSource::get() {
+  const std::scoped_lock lock{mutex_};
+  auto helper = helper_.lock();
+  try {
+    if (!is_missing_ && (!helper || helper->has_gone())) {
+      helper_ = helper = std::make_shared<HelperProcess>(options_);
+    }
+  } catch (const WorkerError& error) {
+    do_without(error.what());
+  }
+  return is_missing_ ? nullptr : helper;
+}
+
+void HelperSource::do_without(std::string_view reason) {
+  if (!is_missing_.exchange(true)) {
+    log(LogLevel::warning,
+        "the compile service uses threads, which are slower and cannot be stopped: {}", reason);
+  }
+}
+
+Product Runner::run(const Order& order, const Task& task, const Tick& tick) {
+  for (int attempt = 0; attempt < max_attempts; ++attempt) {
+    if (needs_driver(order.job) || (!worker_ && !(helper_ = source_.get()))) {
+      return run_on_a_thread(order, task, tick);
+    }
+    std::optional<Report> report;
+    try {
+      report = run_in_worker(order.encode(), task.name(), tick);
+    } catch (...) {
+      worker_.reset();
+      throw;
+    }
+    if (!report) {
+      worker_.reset();
+    } else if (auto* const product = std::get_if<Product>(&*report)) {
+      return std::move(*product);
+    } else if (const auto* const error = std::get_if<std::exception_ptr>(&*report)) {
+      std::rethrow_exception(*error);
+    } else {
+      worker_.reset();
+      source_.do_without("its workers find another CUDA toolkit than this process did");
+    }
+  }
+  fail<WorkerError>("no worker would take {}: the last one {}", task.name(), last_fate_);
+}
+
+std::optional<Report> Runner::run_in_worker(const std::string& order, const std::string& name,
+                                            const Tick& tick) {
+  const WorkerProcess& worker = worker_ ? *worker_ : worker_.emplace(*helper_);
+  bool has_started = false;
+  worker.channel().send(order, tick);
+  while (const auto message = worker.channel().receive(tick)) {
+    Report report = decode_report(*message);
+    if (const auto* const line = std::get_if<LogLine>(&report)) {
+      log(line->level, "{}", line->text);
+    } else if (std::holds_alternative<Started>(report)) {
+      has_started = true;
+    } else {
+      return report;
+    }
+  }
+  const std::optional<std::string> fate = worker.fate(tick);
+  if (has_started && fate) {
+    fail<WorkerError>("the worker for {} {}", name, *fate);
+  }
+  last_fate_ = fate.value_or("ended with the helper that had forked it");
+  return std::nullopt;
+}
+
+}  // namespace kiln::detail
