@@ -6,9 +6,9 @@ file(GLOB kernels CONFIGURE_DEPENDS kernels/*)
 kiln_embed(kiln_contest NAME benchmark_kernels BASE_DIR kernels FILES ${kernels})
 target_include_directories(kiln_contest PUBLIC "${CMAKE_CURRENT_BINARY_DIR}/kiln_embed/kiln_contest")
 
-add_executable(kiln_benchmark launch.cpp compile.cpp cache.cpp service.cpp stencils.cpp)
+add_executable(kiln_benchmark launch.cpp compile.cpp cache.cpp service.cpp stencils.cpp time_loops.cpp)
 kiln_embed(kiln_benchmark NAME benchmark_stencils BASE_DIR ../examples/stencils
-           FILES acoustic.stencil lattice_boltzmann.stencil)
+           FILES acoustic.stencil gray_scott.stencil heat.stencil lattice_boltzmann.stencil)
 target_link_libraries(kiln_benchmark PRIVATE kiln_contest ${CMAKE_DL_LIBS})
 kiln_embed(kiln_benchmark NAME reduction_kernels BASE_DIR ../examples/fusion FILES operator.cu reduce.cu)
 

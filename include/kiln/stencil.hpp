@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -68,6 +69,37 @@ struct BindOptions {
   std::optional<Tiling> tiling{};  ///< By default the planner's.
 };
 
+/// What each state field becomes after a step, all at once: `{{"previous", "u"}, {"u", "next"}}`.
+using Feed = std::map<std::string, std::string>;
+
+/// How a time loop takes its steps. Later releases may add more.
+enum class LoopMethod : std::uint8_t {
+  sweeps,    ///< One launch a step.
+  graph,     ///< The same sweeps, replayed from a graph.
+  fused,     ///< Several steps a launch, which marches along the axis of the greatest stride.
+  resident,  ///< Several steps a launch, on tiles that stay in registers. For one or two axes.
+};
+
+struct LoopPlan {
+  LoopMethod method = LoopMethod::sweeps;
+  /// The rest is for `fused` and `resident`, whose tiles have no axis z.
+  int depth = 1;  ///< Steps a launch.
+  Tiling tiling{};
+
+  bool operator==(const LoopPlan&) const = default;
+};
+
+KILN_API std::string_view to_string(LoopMethod method) noexcept;
+KILN_API std::string to_string(const LoopPlan& plan);
+
+struct LoopOptions {
+  std::optional<LoopPlan> plan{};  ///< By default the tuned one, or else the planner's.
+  /// Fusing needs two arrays for each state field. Where the fields do not have that many, it takes
+  /// these, which must be laid out like the state, and then allocates if it may.
+  std::vector<AnyArrayView> spares{};
+  bool allocate = true;
+};
+
 /// An array for a field, a number for a scalar, or for a reduction an array of one `double`.
 struct StencilArgument {
   std::string name;
@@ -92,6 +124,12 @@ class KILN_API BoundStencil {
   /// Puts one sweep on `stream`. The first for a device compiles, or finds the code in the cache.
   /// Sweeps of one `BoundStencil` that has reductions must not overlap in time.
   void run(StreamRef stream) const;
+
+  /// Takes `steps` steps, as fast as it can. The state is then in the arrays that held it, and
+  /// those that fed it hold anything. Reductions are those of the last step. `TimeLoop` can do
+  /// more.
+  void iterate(StreamRef stream, std::int64_t steps, const Feed& feed,
+               const LoopOptions& options = {}) const;
 
   /// Changes a scalar for later sweeps.
   void set(std::string_view scalar, double value) const;

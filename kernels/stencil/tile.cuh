@@ -2,8 +2,6 @@
 // so the compiler reads each neighbour once, keeps it in a register, and has many reads in flight.
 // Axis x has the least stride, and z the greatest.
 
-enum class Boundary { ghost, reflect, mirror, nearest, wrap, constant };
-
 /// Divides numbers below 2^31 by a multiplication, as a true division would hold up the first
 /// reads.
 struct Divisor {
@@ -32,19 +30,6 @@ struct Layout {
   long long extent[3];
   long long stride[3];
   long long component_stride;
-};
-
-/// A cell's place in its tile, or an offset from that.
-struct Cell {
-  int x, y, z;
-};
-
-template <int Cells, int Threads, int Before, int After, Boundary Low, Boundary High, int Order>
-struct Axis {
-  static constexpr int cells = Cells, threads = Threads, before = Before, after = After;
-  static constexpr Boundary low = Low, high = High;
-  static constexpr bool has_constant = Low == Boundary::constant || High == Boundary::constant;
-  static constexpr int order = Order;  // Its place among the array's own axes.
 };
 
 /// Which of its rows a warp passes through shared memory; see stage.cuh.

@@ -71,6 +71,11 @@ bool is_cache_on() {
   return !off;
 }
 
+fs::path default_cache_folder() {
+  const auto named = environment("KILN_CACHE_DIR");
+  return named ? fs::path{*named} : default_folder();
+}
+
 std::shared_ptr<DiskStore> open_disk_store(const CacheOptions& options) {
   const std::uint64_t capacity =
       options.max_size ? *options.max_size

@@ -42,12 +42,20 @@ std::string as(Kind kind, const Value& value) {
 
 class CellEmitter {
  public:
-  CellEmitter(const Analysis& analysis, const Plan& plan, bool has_constant_boundary)
-      : analysis_{analysis}, plan_{plan}, has_constant_boundary_{has_constant_boundary} {}
+  CellEmitter(const Analysis& analysis, const Plan& plan, const CellDialect& dialect,
+              bool has_constant_boundary)
+      : analysis_{analysis},
+        plan_{plan},
+        dialect_{dialect},
+        has_constant_boundary_{has_constant_boundary} {}
 
   std::vector<std::string> emit() && {
     const Syntax syntax = with_sums_in_memory_order(analysis_, plan_);
     for (const Statement& statement : syntax.statements) {
+      if (!dialect_.reduces() && analysis_.find(statement.target.text)->role == Role::reduction) {
+        values_.resize(statement.value + 1);
+        continue;
+      }
       lines_.push_back(fmt::format("// line {}", statement.target.position.line));
       for (std::size_t index = statement.first_node; index <= statement.value; ++index) {
         Value value = evaluate(syntax.nodes[index]);
@@ -68,11 +76,7 @@ class CellEmitter {
   using Key = std::tuple<const Symbol*, int, std::array<int, 3>>;
 
   Key key_of(const Node& node) const {
-    std::array<int, 3> offsets{};
-    for (std::size_t axis = 0; axis < node.offsets.size(); ++axis) {
-      offsets[axis] = node.offsets[plan_.axes[axis]];
-    }
-    return {analysis_.find(node.text), node.component.value_or(0), offsets};
+    return {analysis_.find(node.text), node.component.value_or(0), offsets_of(node, plan_)};
   }
 
   Value define(const Symbol* symbol, const Value& value) {
@@ -129,11 +133,7 @@ class CellEmitter {
       const Kind kind =
           field.kind == TypeKind::floating || may_be_constant ? Kind::real : Kind::whole;
       known_.emplace(
-          key,
-          define(symbol, {fmt::format("window{}.load<{}>(arguments.{}, {}, cell, {{{}}})",
-                                      field.layout, type_name(kind), identifier(*symbol, "field"),
-                                      component, fmt::join(offsets, ", ")),
-                          kind}));
+          key, define(symbol, {dialect_.read(*symbol, component, offsets, type_name(kind)), kind}));
     }
     return known_.at(key);
   }
@@ -146,11 +146,9 @@ class CellEmitter {
     const std::string& name = node.text;
     if (name == "index" || name == "extent") {
       const auto own = static_cast<std::size_t>(operand(node, 0).constant.value_or(0));
-      const auto axis = std::ranges::find(plan_.axes, own) - plan_.axes.begin();
-      return {name == "index"
-                  ? fmt::format("(0LL + tile.start[{}] + cell.{})", axis, "xyz"[axis])
-                  : fmt::format("arguments.layouts[{}].extent[{}]", plan_.lead_layout, axis),
-              Kind::whole};
+      const auto axis =
+          static_cast<std::size_t>(std::ranges::find(plan_.axes, own) - plan_.axes.begin());
+      return {name == "index" ? dialect_.index(axis) : dialect_.extent(axis), Kind::whole};
     }
     if (name == "pow") {
       return power(operand(node, 0), operand(node, 1));
@@ -239,6 +237,7 @@ class CellEmitter {
 
   const Analysis& analysis_;
   const Plan& plan_;
+  const CellDialect& dialect_;
   bool has_constant_boundary_;
   std::vector<Value> values_;   ///< By node.
   std::map<Key, Value> known_;  ///< The latest value of each temporary and cell.
@@ -264,8 +263,12 @@ std::string results_name(const Symbol& field, int component) {
 }
 
 std::vector<std::string> emit_cell(const Analysis& analysis, const Plan& plan,
-                                   bool has_constant_boundary) {
-  return CellEmitter{analysis, plan, has_constant_boundary}.emit();
+                                   std::span<const AxisBoundary> boundaries,
+                                   const CellDialect& dialect) {
+  const bool has_constant = std::ranges::any_of(boundaries, [](const AxisBoundary& rule) {
+    return rule.low == Boundary::constant || rule.high == Boundary::constant;
+  });
+  return CellEmitter{analysis, plan, dialect, has_constant}.emit();
 }
 
 }  // namespace kiln::detail

@@ -33,14 +33,6 @@ struct Domain {
   std::uint32_t padding = 0;
 };
 
-template <class T>
-void append(std::vector<std::uint64_t>& words, const T& value) {
-  const auto part = std::bit_cast<std::array<std::uint64_t, sizeof(T) / 8>>(value);
-  words.insert(words.end(), part.begin(), part.end());
-}
-
-std::int64_t divide_up(std::int64_t count, std::int64_t size) { return (count + size - 1) / size; }
-
 /// How many cells of each plane a band may have, for its planes to stay in the L2 cache until the
 /// next layer of blocks has read them again.
 std::int64_t band_cells(const Analysis& analysis, const Plan& plan, std::int64_t cache_size) {
@@ -92,23 +84,23 @@ PackedArguments pack_arguments(const Analysis& analysis, const Plan& plan, const
   packed.blocks = binding.is_empty() ? 0
                                      : divide_into_blocks(domain, plan.tiling,
                                                           band_cells(analysis, plan, cache_size));
-  append(packed.words, domain);
+  append_words(packed.words, domain);
   for (std::size_t field = 0, layouts = 0; field < plan.fields.size(); ++field) {
     if (plan.fields[field].layout == layouts) {
-      append(packed.words, layout_of(binding.fields[field], plan, rank));
+      append_words(packed.words, layout_of(binding.fields[field], plan, rank));
       ++layouts;
     }
   }
   for (const AnyArrayView& array : binding.fields) {
-    append(packed.words, array.address());
+    append_words(packed.words, array.address());
   }
   packed.first_scalar = packed.words.size();
   for (const double scalar : binding.scalars) {
-    append(packed.words, scalar);
+    append_words(packed.words, scalar);
   }
   packed.first_result = packed.words.size();
   for (const double* const result : binding.results) {
-    append(packed.words, result);
+    append_words(packed.words, result);
   }
   packed.words.insert(packed.words.end(), {0, static_cast<std::uint64_t>(packed.blocks)});
   return packed;

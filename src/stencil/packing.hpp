@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bit>
 #include <cstdint>
 #include <span>
 #include <vector>
@@ -7,6 +8,16 @@
 #include "stencil/plan.hpp"
 
 namespace kiln::detail {
+
+template <class T>
+void append_words(std::vector<std::uint64_t>& words, const T& value) {
+  const auto part = std::bit_cast<std::array<std::uint64_t, sizeof(T) / 8>>(value);
+  words.insert(words.end(), part.begin(), part.end());
+}
+
+inline std::int64_t divide_up(std::int64_t count, std::int64_t size) {
+  return (count + size - 1) / size;
+}
 
 /// The generated `Arguments` struct, in words of 8 bytes.
 struct PackedArguments {

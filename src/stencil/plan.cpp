@@ -36,8 +36,7 @@ void check_tiling(const Tiling& tiling, unsigned width, std::size_t rank) {
       !fits_rank(tiling.threads)) {
     fail(
         "a tiling of these arrays has {} axes; 1 to 256 cells, of which 1 or {} along x; whole "
-        "warps up "
-        "to 1024 threads; and min_blocks up to 2048 threads",
+        "warps up to 1024 threads; and min_blocks up to 2048 threads",
         rank, width);
   }
 }
@@ -46,9 +45,11 @@ void check_tiling(const Tiling& tiling, unsigned width, std::size_t rank) {
 
 Layout layout_of(const AnyArrayView& array, const Plan& plan, std::size_t rank) {
   Layout layout;
-  for (std::size_t axis = 0; axis < rank; ++axis) {
-    layout.extent[axis] = array.shape()[plan.axes[axis]];
-    layout.stride[axis] = array.strides()[plan.axes[axis]];
+  for (std::size_t axis = 0; axis < 3; ++axis) {
+    if (plan.axes[axis] < rank) {
+      layout.extent[axis] = array.shape()[plan.axes[axis]];
+      layout.stride[axis] = array.strides()[plan.axes[axis]];
+    }
   }
   layout.component_stride = array.rank() > rank ? array.strides()[rank] : 0;
   return layout;
@@ -62,8 +63,15 @@ std::pair<int, int> reach_along(const Analysis& analysis, std::size_t axis) {
   return reach;
 }
 
-Plan make_plan(const Analysis& analysis, const Binding& binding,
-               const std::optional<Tiling>& tiling) {
+std::array<int, 3> offsets_of(const Node& field, const Plan& plan) {
+  std::array<int, 3> offsets{};
+  std::ranges::transform(plan.axes, offsets.begin(), [&](std::size_t axis) {
+    return axis < field.offsets.size() ? field.offsets[axis] : 0;
+  });
+  return offsets;
+}
+
+Plan plan_layout(const Analysis& analysis, const Binding& binding) {
   const std::size_t rank = analysis.rank;
   Plan plan{.is_double = binding.is_double, .axes = {0, 1, 2}};
   const std::span used = std::span{plan.axes}.first(rank);
@@ -87,10 +95,15 @@ Plan make_plan(const Analysis& analysis, const Binding& binding,
     width = comes_in_packs(array, layout, width) ? width : 1;
   }
   plan.lead_layout = plan.fields[binding.lead].layout;
+  plan.width = width;
+  return plan;
+}
+
+Plan with_tiling(const Analysis& analysis, Plan plan, const std::optional<Tiling>& tiling) {
   if (tiling) {
-    check_tiling(*tiling, width, rank);
+    check_tiling(*tiling, plan.width, analysis.rank);
   }
-  plan.tiling = tiling ? *tiling : choose_tiling(analysis, plan, width);
+  plan.tiling = tiling ? *tiling : choose_tiling(analysis, plan);
   plan.staging = choose_staging(analysis, plan);
   return plan;
 }

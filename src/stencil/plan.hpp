@@ -32,6 +32,7 @@ struct Plan {
   std::vector<Field> fields{};
   std::vector<bool> unit_strides{};  ///< By layout.
   std::size_t lead_layout = 0;
+  unsigned width = 1;  ///< How many cells along x one instruction can read.
   Tiling tiling{};
   Staging staging = Staging::none;
 
@@ -52,11 +53,15 @@ Layout layout_of(const AnyArrayView& array, const Plan& plan, std::size_t rank);
 /// How far the text reads before and after a cell along one of the array's axes.
 std::pair<int, int> reach_along(const Analysis& analysis, std::size_t axis);
 
-Plan make_plan(const Analysis& analysis, const Binding& binding,
-               const std::optional<Tiling>& tiling);
+/// A field's offsets along x, y and z.
+std::array<int, 3> offsets_of(const Node& field, const Plan& plan);
 
-/// `width` is how many cells along x one instruction can read.
-Tiling choose_tiling(const Analysis& analysis, const Plan& plan, unsigned width);
+/// All of a plan that follows from the arrays alone.
+Plan plan_layout(const Analysis& analysis, const Binding& binding);
+/// Adds `tiling`, or else the planner's. Throws `ArgumentError`.
+Plan with_tiling(const Analysis& analysis, Plan plan, const std::optional<Tiling>& tiling);
+
+Tiling choose_tiling(const Analysis& analysis, const Plan& plan);
 Staging choose_staging(const Analysis& analysis, const Plan& plan);
 
 }  // namespace kiln::detail

@@ -1,12 +1,14 @@
 #include "kiln/stencil.hpp"
 
+#include <algorithm>
 #include <bit>
 
 #include "kiln/module.hpp"
 #include "kiln/program.hpp"
 #include "kiln/toolkit.hpp"
 #include "stencil/emit.hpp"
-#include "stencil/stencil_state.hpp"
+#include "stencil/sweep.hpp"
+#include "support/access.hpp"
 #include "support/fail.hpp"
 #include "support/file.hpp"
 
@@ -66,8 +68,9 @@ std::vector<StencilArgument> sample_arguments(const Analysis& analysis, const Ty
 
 }  // namespace
 
-StencilState::StencilState(std::string_view text, StencilOptions given)
-    : options{with_name(std::move(given))},
+StencilState::StencilState(std::string_view given_text, StencilOptions given)
+    : text{given_text},
+      options{with_name(std::move(given))},
       analysis{analyse(parse_stencil(text, options.name), options.name)},
       boundaries{options.axes} {
   if (boundaries.empty()) {
@@ -80,6 +83,29 @@ StencilState::StencilState(std::string_view text, StencilOptions given)
   }
 }
 
+Plan StencilState::plan(const Binding& binding, const std::optional<Tiling>& tiling) {
+  const Plan untiled = plan_layout(analysis, binding);
+  if (tiling) {
+    return with_tiling(analysis, untiled, tiling);
+  }
+  const std::scoped_lock lock{chosen_mutex_};
+  const auto known = std::ranges::find(chosen_, untiled, &Chosen::untiled);
+  return known != chosen_.end()
+             ? known->plan
+             : chosen_.emplace_back(Chosen{untiled, with_tiling(analysis, untiled, {})}).plan;
+}
+
+Program StencilState::program(std::string source, Device device) const {
+  return Program{std::move(source),
+                 SourceType::cpp,
+                 {.name = "stencil.cu",
+                  .arch = device.arch(),
+                  .fast_math = options.fast_math,
+                  .line_info = options.line_info,
+                  .extra = flags_for(analysis),
+                  .cache = options.cache}};
+}
+
 StencilKernels StencilState::kernels(const Plan& plan, Device device) {
   const std::scoped_lock lock{mutex_};
   for (const Compiled& each : compiled_) {
@@ -87,21 +113,27 @@ StencilKernels StencilState::kernels(const Plan& plan, Device device) {
       return each.kernels;
     }
   }
-  const Program program{emit_source(analysis, boundaries, plan),
-                        SourceType::cpp,
-                        {.name = "stencil.cu",
-                         .arch = device.arch(),
-                         .fast_math = options.fast_math,
-                         .line_info = options.line_info,
-                         .extra = flags_for(analysis),
-                         .cache = options.cache}};
-  const Module module{program.compile()};
+  const Module module{program(emit_source(analysis, boundaries, plan), device).compile()};
   StencilKernels loaded{module.kernel("sweep")};
   if (!analysis.all(Role::reduction).empty()) {
-    loaded.reducing = {module.kernel("finish"), Stream{device}};
+    loaded.finish = module.kernel("finish");
   }
   compiled_.push_back({plan, device, loaded});
   return loaded;
+}
+
+Kernel StencilState::kernel(const std::string& source, const char* name, Device device) {
+  const std::scoped_lock lock{mutex_};
+  const std::pair key{source, device.id()};
+  if (!by_source_.contains(key)) {
+    by_source_.emplace(key, Module{program(source, device).compile()}.kernel(name));
+  }
+  return by_source_.at(key);
+}
+
+Stream StencilState::home(Device device) {
+  const std::scoped_lock lock{mutex_};
+  return homes_.try_emplace(device.id(), device).first->second;
 }
 
 Stencil::Stencil(std::string_view text, StencilOptions options)
@@ -116,7 +148,8 @@ BoundStencil Stencil::bind(const std::vector<StencilArgument>& arguments,
                            const BindOptions& options) const {
   const Binding binding =
       bind_arguments(state_->analysis, state_->boundaries, arguments, options.box);
-  return make_bound(state_.owner(), binding, make_plan(state_->analysis, binding, options.tiling));
+  return Access::make<BoundStencil>(std::make_shared<BoundState>(
+      state_.owner(), binding, state_->plan(binding, options.tiling), options));
 }
 
 std::string Stencil::source(const Type& element) const {

@@ -1,30 +1,36 @@
 #pragma once
 
+#include <map>
 #include <mutex>
 #include <optional>
 
 #include "kiln/kernel.hpp"
+#include "kiln/program.hpp"
 #include "kiln/stream.hpp"
 #include "stencil/plan.hpp"
 
 namespace kiln::detail {
 
 struct StencilKernels {
-  struct Reducing {
-    Kernel finish;
-    Stream home;  ///< For each `Workspace`.
-  };
-
   Kernel sweep;
-  std::optional<Reducing> reducing{};
+  std::optional<Kernel> finish{};  ///< If there are reductions.
 };
 
+/// What all the uses of one stencil share. Any thread may call it.
 struct StencilState {
-  StencilState(std::string_view text, StencilOptions given);
+  StencilState(std::string_view given_text, StencilOptions given);
 
-  /// Compiles on first request.
+  /// It remembers the tilings that it has chosen.
+  Plan plan(const Binding& binding, const std::optional<Tiling>& tiling);
+
+  Program program(std::string source, Device device) const;
+  /// Both compile on first request.
   StencilKernels kernels(const Plan& plan, Device device);
+  Kernel kernel(const std::string& source, const char* name, Device device);
+  /// The stream for each `Workspace` on that device.
+  Stream home(Device device);
 
+  std::string text;
   StencilOptions options;
   Analysis analysis;
   std::vector<AxisBoundary> boundaries;
@@ -36,11 +42,17 @@ struct StencilState {
     StencilKernels kernels;
   };
 
+  struct Chosen {
+    Plan untiled;
+    Plan plan;
+  };
+
+  std::mutex chosen_mutex_;  // The other is held during a compile.
+  std::vector<Chosen> chosen_;
   std::mutex mutex_;
   std::vector<Compiled> compiled_;
+  std::map<std::pair<std::string, int>, Kernel> by_source_;
+  std::map<int, Stream> homes_;
 };
-
-BoundStencil make_bound(const std::shared_ptr<StencilState>& stencil, const Binding& binding,
-                        const Plan& plan);
 
 }  // namespace kiln::detail

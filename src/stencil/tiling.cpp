@@ -78,7 +78,8 @@ std::size_t volume(Dim3 size) { return std::size_t{size.x} * size.y * size.z; }
 
 }  // namespace
 
-Tiling choose_tiling(const Analysis& analysis, const Plan& plan, unsigned width) {
+Tiling choose_tiling(const Analysis& analysis, const Plan& plan) {
+  const unsigned width = plan.width;
   const std::vector<Candidate> candidates =
       analysis.rank == 1   ? std::vector<Candidate>{{{width, 256, 2}}}
       : analysis.rank == 2 ? candidates_2d(width, plan.is_double)

@@ -90,9 +90,8 @@ class Sorter {
       if (field == nullptr || terms.size() < min_terms) {
         return {};
       }
-      for (std::size_t axis = 0; axis < analysis_.rank; ++axis) {
-        term.place[2 - axis] = field->offsets[plan_.axes[axis]];
-      }
+      term.place = offsets_of(*field, plan_);
+      std::ranges::reverse(term.place);
     }
     std::ranges::stable_sort(terms, {}, &Term::place);
     return terms;

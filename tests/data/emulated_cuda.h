@@ -34,6 +34,17 @@ inline double __shfl_xor_sync(unsigned, double value, int distance) {
   return value;
 }
 
+template <class T> T shuffle_by(T value, int distance) {
+  static T lanes[2][1024];
+  static thread_local int turn = 0;
+  T* const slots = lanes[turn ^= 1];
+  slots[threadIdx.x] = value;
+  pthread_barrier_wait(&warp_barriers[threadIdx.x / 32]);
+  return threadIdx.x % 32 + distance < 32 ? slots[threadIdx.x + distance] : value;
+}
+template <class T> T __shfl_up_sync(unsigned, T value, int distance) { return shuffle_by(value, -distance); }
+template <class T> T __shfl_down_sync(unsigned, T value, int distance) { return shuffle_by(value, distance); }
+
 template <class Arguments>
 void emulate(void (*kernel)(Arguments), unsigned blocks, unsigned threads, void* arguments, bool has_barriers) {
   struct Job { void (*kernel)(Arguments); Arguments* arguments; unsigned blocks, thread; bool has_barriers; pthread_t handle; };

@@ -38,6 +38,9 @@ int device_attribute(CUdevice_attribute attribute, int device) {
     case CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Z: return 64;
     case CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR: return 2048;
     case CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT: return 100;
+    case CU_DEVICE_ATTRIBUTE_CLOCK_RATE: return 2'000'000;
+    case CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE: return 3'000'000;
+    case CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH: return 6144;
     case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN:
       return device == 0 ? 232448 : 166912;
     default: return 0;

@@ -104,6 +104,8 @@ void define_kernels() {
            [](CUfunction_attribute which, int value, CUkernel kernel, CUdevice device) {
              return give(&kernel->attributes.at(static_cast<std::size_t>(device))[which], value);
            });
+  in_context("cuOccupancyMaxActiveBlocksPerMultiprocessor",
+             [](int* blocks, CUfunction, int, std::size_t) { return give(blocks, 1); });
   add_function("cuLaunchKernel", reinterpret_cast<void*>(&launch_kernel));
   add_function("cuLaunchKernelEx", reinterpret_cast<void*>(&launch_kernel_ex));
 }

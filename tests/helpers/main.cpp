@@ -9,6 +9,7 @@ int main(int count, char** arguments) {
                            "KILN_PCH_MAX_SIZE"}) {
     ::unsetenv(name);
   }
+  ::setenv("KILN_TUNING_DIR", "/dev/null/none", 1);
   ::testing::InitGoogleMock(&count, arguments);
   return RUN_ALL_TESTS();
 }

@@ -13,10 +13,12 @@ namespace {
 
 void* build_for_host(const std::string& source) {
   const TemporaryFolder folder;
-  const bool reduces = source.find("finish(") != std::string::npos;
+  const auto has = [&](const char* text) { return source.find(text) != std::string::npos; };
   folder.write("k.cpp", test_data("emulated_cuda.h") + source +
-                            (reduces ? "EMULATE(sweep, true) EMULATE(finish, true)"
-                                     : "EMULATE(sweep, Tile::staging != Staging::none)"));
+                            (has("\npass(")      ? "EMULATE(pass, true)"
+                             : has(" transfer(") ? "EMULATE(transfer, false)"
+                             : has("finish(") ? "EMULATE(sweep, true) EMULATE(finish, true)"
+                                              : "EMULATE(sweep, Tile::staging != Staging::none)"));
   const Outcome outcome =
       run(KILN_HOST_COMPILER
           " -std=c++17 -shared -fPIC -w -fvisibility-inlines-hidden -fsanitize=address,undefined "
@@ -31,16 +33,22 @@ void* build_for_host(const std::string& source) {
 
 }  // namespace
 
-void run_sweep(const BoundStencil& bound, StreamRef stream) {
+bool is_emulated() { return true; }
+
+void run_kernels(const BoundStencil& bound, const std::string& pass,
+                 const std::function<void()>& work) {
   static std::map<std::string, void*> libraries;
   fake::record().on_launch = [&](const fake::Launch& launch, void** arguments) {
-    void*& library = libraries[bound.source()];
-    library = library != nullptr ? library : build_for_host(bound.source());
+    const std::string source = launch.symbol == "pass"       ? pass
+                               : launch.symbol == "transfer" ? read_text(KILN_TRANSFER_SOURCE)
+                                                             : bound.source();
+    void*& library = libraries[source];
+    library = library != nullptr ? library : build_for_host(source);
     auto* const kernel = reinterpret_cast<void (*)(unsigned, unsigned, void*)>(
         ::dlsym(library, ("emulate_" + launch.symbol).c_str()));
     kernel(launch.config.gridDimX, launch.config.blockDimX, *arguments);
   };
-  bound.run(stream);
+  work();
   fake::record().on_launch = nullptr;
 }
 

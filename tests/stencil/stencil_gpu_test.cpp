@@ -5,7 +5,12 @@
 
 namespace kiln::test {
 
-void run_sweep(const BoundStencil& bound, StreamRef stream) { bound.run(stream); }
+bool is_emulated() { return false; }
+
+void run_kernels(const BoundStencil& /*bound*/, const std::string& /*pass*/,
+                 const std::function<void()>& work) {
+  work();
+}
 
 namespace {
 

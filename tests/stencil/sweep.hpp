@@ -7,8 +7,16 @@
 
 namespace kiln::test {
 
-/// Runs a sweep: on the GPU in one test program, and in an emulation of it in the other.
-void run_sweep(const BoundStencil& bound, StreamRef stream);
+bool is_emulated();
+
+/// Runs what `work` launches: on the GPU in one test program, and in an emulation of it in the
+/// other. `pass` is the source of a time loop's kernel.
+void run_kernels(const BoundStencil& bound, const std::string& pass,
+                 const std::function<void()>& work);
+
+inline void run_sweep(const BoundStencil& bound, StreamRef stream) {
+  run_kernels(bound, {}, [&] { bound.run(stream); });
+}
 
 /// Calls `visit` with each index of a box, in C order.
 template <class Visit>

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "kiln/stencil.hpp"
+#include "kiln/tune.hpp"
+
+namespace kiln {
+
+namespace detail {
+class LoopState;
+}
+
+/// A bound stencil that is applied again and again, with its results fed back. It takes its scalars
+/// from the `BoundStencil`, and leaves the reductions of each call's last step there. Copies share
+/// it. Its calls must not overlap in time on the device.
+class KILN_API TimeLoop {
+ public:
+  /// Throws `ArgumentError`. Needs no GPU.
+  TimeLoop(const BoundStencil& step, const Feed& feed, const LoopOptions& options = {});
+
+  /// Takes `steps` steps, and leaves the state in the arrays that it was bound to.
+  void iterate(StreamRef stream, std::int64_t steps) const;
+
+  /// The same, but it leaves the state in whichever arrays it lands in, so one step is one launch.
+  void advance(StreamRef stream, std::int64_t steps = 1) const;
+  /// Where a state field is now. Its updated cells may be changed between steps.
+  AnyArrayView array(std::string_view field) const;
+  /// Moves the state back to the arrays that it was bound to.
+  void settle(StreamRef stream) const;
+
+  /// The plan that is pinned, or else the one tuned for this device, or else the planner's.
+  LoopPlan plan(Device device) const;
+  /// The CUDA source of the kernel that does that plan's work.
+  std::string source(Device device) const;
+
+  /// Times the likely plans, and keeps and stores the fastest. It settles the state, and leaves it
+  /// unchanged. Gives the trials, with the time for each step; none if a winner was stored.
+  std::vector<Trial> tune(StreamRef stream, const TuneOptions& options = {}) const;
+
+ private:
+  detail::Shared<detail::LoopState> state_;
+};
+
+}  // namespace kiln

@@ -1,0 +1,120 @@
+/// One time step at one plane. Unless it is `near_edge`, every cell is updated and no rule applies.
+template <class Column, bool near_edge>
+struct Step {
+  using X = typename Column::X;
+  using Y = typename Column::Y;
+  using Z = typename Column::Z;
+
+  __device__ explicit Step(const Column& of)
+      : column{of}, plane{of.moved(of.plane, -Column::lag)} {}
+
+  __device__ void move_on() {
+    ++number;
+    plane = column.moved(plane, -Column::lag);
+  }
+
+  /// Whether it updates the cell `at` of the plane that is `ahead` of its own.
+  __device__ __forceinline__ bool updates(int at, int ahead = 0) const {
+    const Course& course = column.course;
+    const int z = column.moved(plane, ahead);
+    return !near_edge || (column.updates(at) &
+                          (number < course.steps & z >= course.begin[2] & z < course.end[2]));
+  }
+
+  template <int axis>
+  __device__ long long index(Cell cell) const {
+    const int own = position<axis>(cell);
+    return axis == 2   ? own
+           : axis == 0 ? inside<X>(own, column.course.extent[0])
+                       : inside<Y>(own, column.course.extent[1]);
+  }
+
+  /// A neighbour from `source`, or what the rules put in its place. Where several axes are outside,
+  /// the array's first has the last word.
+  template <class Value, int order = 0, class Source>
+  __device__ __forceinline__ Value read(const Source& source, Cell cell, Cell offset) const {
+    if constexpr (order == 3 || !near_edge) {
+      return Value(source.at(*this, {cell.x + offset.x, cell.y + offset.y, offset.z}));
+    } else if constexpr (order == X::order) {
+      return read_along<Value, X, 0>(source, cell, offset, offset.x);
+    } else if constexpr (order == Y::order) {
+      return read_along<Value, Y, 1>(source, cell, offset, offset.y);
+    } else {
+      return read_along<Value, Z, 2>(source, cell, offset, offset.z);
+    }
+  }
+
+  const Column& column;
+  int plane;  // That it writes.
+  int number = 0;
+
+ private:
+  template <int axis>
+  __device__ int position(Cell cell) const {
+    return axis == 0 ? column.start[0] + cell.x : axis == 1 ? column.start[1] + cell.y : plane;
+  }
+
+  static __device__ constexpr bool folds(Boundary rule) {
+    return rule == Boundary::reflect || rule == Boundary::mirror || rule == Boundary::nearest;
+  }
+
+  // At a given gap from the edge, the image of a neighbour is another neighbour at a fixed offset.
+  template <class Value, class A, int axis, class Source>
+  __device__ __forceinline__ Value read_along(const Source& source, Cell cell, Cell offset,
+                                              int distance) const {
+    const int own = position<axis>(cell), extent = column.course.extent[axis];
+    const Boundary rule = distance < 0 ? A::low : A::high;
+    const int reach = distance < 0 ? -distance : distance;
+    Value value = read<Value, A::order + 1>(source, cell, offset);
+    if constexpr (folds(A::low) || folds(A::high)) {
+#pragma unroll
+      for (int gap = 0; gap < (folds(rule) ? reach : 0); ++gap) {
+        const int image = rule == Boundary::nearest ? 0 : reach - gap - (rule == Boundary::reflect);
+        const int moved = distance < 0 ? image - gap : gap - image;
+        const Value other =
+            read<Value, A::order + 1>(source, cell,
+                                      {axis == 0 ? moved : offset.x, axis == 1 ? moved : offset.y,
+                                       axis == 2 ? moved : offset.z});
+        value = own == (distance < 0 ? gap : extent - 1 - gap) ? other : value;
+      }
+    }
+    // A running sum reads each plane as it arrives, whichever side of a cell it will be on.
+    if (A::low == Boundary::constant && (distance < 0 || axis == 2)) {
+      value = own + distance < 0 ? Value(column.course.constants[axis][0]) : value;
+    }
+    if (A::high == Boundary::constant && (distance > 0 || axis == 2)) {
+      value = own + distance >= extent ? Value(column.course.constants[axis][1]) : value;
+    }
+    return value;
+  }
+};
+
+/// A field that no step changes. Each step reads it again, mostly from the L1 cache.
+template <class T>
+struct Fixed {
+  template <class Column, bool near_edge>
+  __device__ __forceinline__ T at(const Step<Column, near_edge>& step, Cell cell) const {
+    const Column& column = step.column;
+    const auto plane = column.offset_of_plane(column.moved(step.plane, cell.z));
+    if (cell.x < 0 || cell.x >= Column::X::cells || cell.y < 0 || cell.y >= Column::Y::cells) {
+      return field[plane + column.offset_of(cell)];
+    }
+    const int own = cell.y * Column::X::cells + cell.x;
+    return read_lane(
+        reinterpret_cast<const Pack<T, Column::pack>*>(field + (plane + column.offsets[own / Column::pack])),
+        own % Column::pack);
+  }
+
+  template <class Column>
+  __device__ __forceinline__ void prefetch(const Column& column) const {
+#ifdef __CUDA_ARCH__
+    const auto plane = column.offset_of_plane(column.moved(column.plane, 2));
+#pragma unroll
+    for (int at = 0; at < Column::packs; at += Column::X::cells / Column::pack) {
+      asm volatile("prefetch.global.L2 [%0];" ::"l"(field + (plane + column.offsets[at])));
+    }
+#endif
+  }
+
+  const T* field;
+};

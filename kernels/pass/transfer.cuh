@@ -1,0 +1,61 @@
+// Copies or swaps boxes of cells between strided arrays.
+
+struct Piece {
+  char* from;
+  char* to;
+  long long extent[4];  // A block takes a run along the first.
+  long long from_stride[4], to_stride[4];
+  long long first_block;
+};
+
+struct Transfer {
+  Piece pieces[6];
+  long long count;
+  long long word_size;
+  long long swaps;
+};
+
+constexpr int transfer_threads = 128, transfer_run = 1024;
+
+template <class Word>
+__device__ void move_run(const Piece& piece, bool swaps) {
+  const long long runs = (piece.extent[0] + transfer_run - 1) / transfer_run;
+  long long rest = blockIdx.x - piece.first_block;
+  const long long first = rest % runs * transfer_run + threadIdx.x;
+  Word* from = reinterpret_cast<Word*>(piece.from);
+  Word* to = reinterpret_cast<Word*>(piece.to);
+  unsigned row = unsigned(rest / runs);
+  for (int axis = 1; axis < 4; ++axis) {
+    const unsigned index = row % unsigned(piece.extent[axis]);
+    row /= unsigned(piece.extent[axis]);
+    from += index * piece.from_stride[axis];
+    to += index * piece.to_stride[axis];
+  }
+  Word words[transfer_run / transfer_threads];
+#pragma unroll
+  for (int part = 0; part < transfer_run / transfer_threads; ++part) {
+    const long long at = first + part * transfer_threads;
+    words[part] = at < piece.extent[0] ? from[at * piece.from_stride[0]] : 0;
+  }
+#pragma unroll
+  for (int part = 0; part < transfer_run / transfer_threads; ++part) {
+    const long long at = first + part * transfer_threads;
+    if (at < piece.extent[0]) {
+      if (swaps) {
+        from[at * piece.from_stride[0]] = to[at * piece.to_stride[0]];
+      }
+      to[at * piece.to_stride[0]] = words[part];
+    }
+  }
+}
+
+extern "C" __global__ void __launch_bounds__(transfer_threads) transfer(const Transfer arguments) {
+#pragma unroll
+  for (int index = 5; index >= 0; --index) {
+    const Piece& piece = arguments.pieces[index];
+    if (index < arguments.count && blockIdx.x >= piece.first_block) {
+      return arguments.word_size == 4 ? move_run<unsigned>(piece, arguments.swaps)
+                                      : move_run<unsigned long long>(piece, arguments.swaps);
+    }
+  }
+}

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <vector>
+
+#include "kiln/kernel.hpp"
+#include "kiln/stencil.hpp"
+
+namespace kiln::detail {
+
+/// The source of the kernel `transfer`.
+const std::string& transfer_source();
+
+/// Views of one shape and type, of which the first is copied to the second.
+using ViewPairs = std::vector<std::pair<AnyArrayView, AnyArrayView>>;
+
+/// Copies or swaps up to six pairs in one launch.
+void transfer(StreamRef stream, const Kernel& kernel, const ViewPairs& pairs, bool swaps);
+
+/// The cells of `array` within `box`, with all their components.
+AnyArrayView part_of(const AnyArrayView& array, const Box& box);
+/// The parts that make up the rest.
+std::vector<AnyArrayView> rim_of(const AnyArrayView& array, const Box& box);
+
+}  // namespace kiln::detail

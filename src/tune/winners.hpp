@@ -1,0 +1,35 @@
+#pragma once
+
+#include "kiln/tune.hpp"
+#include "support/bytes.hpp"
+#include "support/file.hpp"
+
+// The stored results of tuning, which docs/formats.md lays out. Users keep these files, so a change
+// to them or to their names needs a new version, a reader for the old one, and a new golden file.
+namespace kiln::detail {
+
+struct Winner {
+  Variant variant;
+  Milliseconds time;
+};
+
+/// The place of one problem's winner on one kind of device.
+class WinnerFile {
+ public:
+  /// `problem` must not depend on Kiln's version. An empty `directory` means the default one.
+  WinnerFile(const fs::path& directory, Device device, std::string_view problem);
+
+  /// A damaged file costs a warning.
+  std::optional<Winner> load() const;
+  /// So does one that cannot be written.
+  void store(const Winner& winner) const;
+
+ private:
+  std::string device_;
+  fs::path path_;
+};
+
+/// The power of two that `size` is nearest to.
+int size_class(std::uint64_t size);
+
+}  // namespace kiln::detail
