@@ -2,7 +2,8 @@
 // and marches along z through it and a halo around it. Each step lags behind the one before by as
 // many planes as the stencil reads ahead, and keeps the planes that it still needs in registers.
 // With every step a little more of the halo turns to rubbish, which never reaches the column
-// itself. Axis x has the least stride. An axis that the arrays lack has one cell.
+// itself. With two axes, the steps can be shared out among a block's warps as the stages of a
+// pipeline. Axis x has the least stride. An axis that the arrays lack has one cell.
 
 /// The cells of a pass, and how blocks map to them.
 struct Course {
@@ -17,6 +18,9 @@ struct Course {
   int steps;                         // Any later ones pass their cells on unchanged.
 };
 
+/// Which edges of the arrays or of the box may be in play. Each more costs time.
+enum class Edges { none, sides, all };
+
 /// The index of a cell that exists: the same one under wrap, and else the nearest.
 template <class A>
 __device__ int inside(int index, int extent) {
@@ -27,17 +31,20 @@ __device__ int inside(int index, int extent) {
 }
 
 /// One thread's part of a column. It has `pack` cells along x in each read or write.
-template <class RealType, class IndexType, class AxisX, class AxisY, class AxisZ, int Pack,
-          int Depth>
+template <class RealType, class IndexType, class AxisX, class AxisY, class AxisZ, int Width,
+          int Depth, int Stages>
 struct ColumnOf {
   using Real = RealType;
   using Index = IndexType;
   using X = AxisX;
   using Y = AxisY;
   using Z = AxisZ;
-  static constexpr int pack = Pack, depth = Depth, lag = Z::after;
-  static constexpr int cells = X::cells * Y::cells, packs = cells / pack;
-  static constexpr int threads = X::threads * Y::threads;
+  static constexpr int pack = Width, depth = Depth, lag = Z::after, stages = Stages;
+  static constexpr int stage_depth = depth / stages, total_lag = depth * lag + stages - 1;
+  static constexpr int team = X::threads * stages;  // The threads that move one row.
+  static constexpr int row_packs = (X::cells / pack + stages - 1) / stages;
+  static constexpr int cells = X::cells * Y::cells, packs = row_packs * Y::cells;
+  static constexpr int threads = team * Y::threads;
   using Plane = Real[cells];
 
   __device__ explicit ColumnOf(const Course& given) : course{given} {
@@ -49,26 +56,44 @@ struct ColumnOf {
     const int number = is_end ? blockIdx.x : blockIdx.x - end_blocks;
     const int row = number / across, length = is_end ? course.edge_length : course.length;
     const int column = is_end ? number % 2 * (course.columns[0] - 1) : number % across + ends / 2;
-    const Cells along_x = place<X, pack>(0, column, threadIdx.x % X::threads);
-    const Cells along_y = place<Y, 1>(1, row % course.columns[1], threadIdx.x / X::threads);
+    const Range own_x = place<X, pack>(0, column, threadIdx.x % X::threads);
+    const Range own_y = place<Y, 1>(1, row % course.columns[1], threadIdx.x / team);
 #pragma unroll
     for (int at = 0; at < cells; ++at) {
-      const Cell own = cell(at);
-      owned_ |= Mask(along_x.owned >> own.x & along_y.owned >> own.y & 1) << at;
-      updated_ |= Mask(along_x.updated >> own.x & along_y.updated >> own.y & 1) << at;
+      updated_ |= unsigned(is_in_box<X>(0, cell(at).x) && is_in_box<Y>(1, cell(at).y)) << at;
     }
 #pragma unroll
     for (int at = 0; at < packs; ++at) {
-      offsets[at] = offset_of(cell(at * pack)) & -pack;
+      const Cell first{cell_of_pack(at).x - int(threadIdx.x % X::threads) * X::cells,
+                       at / row_packs, 0};
+      offsets[at] = offset_of(first) & -pack;
+      owned_ |=
+          unsigned(has_pack(at) && own_x.has(start[0] + first.x) && own_y.has(start[1] + first.y))
+          << at;
     }
     begin_ = row / course.columns[1] * length;
     end_ = course.extent[2] - begin_ < length ? course.extent[2] : begin_ + length;
     front = begin_ - depth * Z::before;
-    last = end_ + depth * lag;
+    front = Z::low != Boundary::wrap && front < -Z::before ? -Z::before : front;
+    last = end_ + total_lag;
     plane = Z::low == Boundary::wrap ? inside<Z>(front, course.extent[2]) : front;
+    stage_plane = front - stage() * (stage_depth * lag + 1);
+    stage_plane = Z::low == Boundary::wrap ? inside<Z>(stage_plane, course.extent[2]) : stage_plane;
   }
 
   static __device__ constexpr Cell cell(int at) { return {at % X::cells, at / X::cells, 0}; }
+
+  static __device__ int stage() { return stages > 1 ? threadIdx.x / X::threads : 0; }
+
+  /// Where one of the thread's reads or writes of memory begins: x counts from the start of the
+  /// block's row. A team takes turns along that, so that a warp's packs lie side by side.
+  static __device__ Cell cell_of_pack(int at) {
+    return {int(at % row_packs * team + threadIdx.x % team) * pack, at / row_packs, 0};
+  }
+
+  static __device__ bool has_pack(int at) {
+    return X::cells / pack % stages == 0 || cell_of_pack(at).x < X::threads * X::cells;
+  }
 
   /// Within a plane.
   __device__ Index offset_of(Cell at) const {
@@ -87,48 +112,38 @@ struct ColumnOf {
   }
 
   __device__ Index offset_of_plane(int z) const {
-    return (Z::low == Boundary::wrap ? z : inside<Z>(z, course.extent[2])) * Index(course.stride[2]);
+    return (Z::low == Boundary::wrap ? z : inside<Z>(z, course.extent[2])) *
+           Index(course.stride[2]);
   }
 
   __device__ bool updates(int at) const { return updated_ >> at & 1; }
 
-  /// Calls `Work::advance` for each plane, and tells it whether a boundary may be in play.
-  template <int unroll, class Work, class... Rest>
-  __device__ __forceinline__ void march(Rest&... rest) {
-    constexpr int behind = depth * lag, beyond = Z::before + unroll;
-    const int plain_begin = course.plain_begin[2] + behind;
-    const int plain_end =
-        is_plain_ && course.steps == depth ? course.plain_end[2] - beyond : front - 1;
-    while (front < last) {
-      if (front < plain_begin || front > plain_end) {
-        Work::template advance<true>(*this, rest...);
-        move_on();
-        continue;
-      }
-      do {
-#pragma unroll
-        for (int round = 0; round < unroll; ++round) {
-          Work::template advance<false>(*this, rest...);
-          move_on();
-        }
-      } while (front < last && front <= plain_end);
+  /// Writes one pack of the plane that was finished `delay` rounds ago, if it is the column's own.
+  __device__ __forceinline__ void store(Real* field, int delay, int at,
+                                        Pack<Real, pack> values) const {
+    const int z = front - total_lag - delay;
+    const bool is_own = unsigned(z - begin_) < unsigned(end_ - begin_);
+    const Index offset = (is_own ? z : 0) * Index(course.stride[2]) + offsets[at];
+    if (is_own & bool(owned_ >> at & 1)) {
+      *reinterpret_cast<Pack<Real, pack>*>(field + offset) = values;
     }
   }
 
-  /// Writes what the last step has made.
-  __device__ __forceinline__ void store(Real* field, const Plane& values) const {
-    const int z = front - depth * lag;
-    const bool is_own = unsigned(z - begin_) < unsigned(end_ - begin_);
-    const Index offset = (is_own ? z : 0) * Index(course.stride[2]);
-#pragma unroll
-    for (int at = 0; at < packs; ++at) {
-      ::Pack<Real, pack> whole;
-#pragma unroll
-      for (int lane = 0; lane < pack; ++lane) {
-        whole.values[lane] = values[at * pack + lane];
-      }
-      if (is_own & bool(owned_ >> at * pack & 1)) {
-        *reinterpret_cast<::Pack<Real, pack>*>(field + (offset + offsets[at])) = whole;
+  /// Calls `Work::advance` for each plane. `has_sides` asks for code for `Edges::sides`.
+  template <int unroll, bool has_sides, class Work, class... Rest>
+  __device__ __forceinline__ void march(Rest&... rest) {
+    const bool is_usual = (is_plain_ || has_sides) && course.steps == depth;
+    const int plain_begin = course.plain_begin[2] + total_lag;
+    const int plain_end = is_usual ? course.plain_end[2] - Z::before - unroll : front - 1;
+    const int stop = last < plain_end + 1 ? last : plain_end + 1;
+    while (front < last) {
+      if (front < plain_begin || front > plain_end) {
+        Work::template advance<Edges::all>(*this, rest...);
+        move_on();
+      } else if (is_plain_ || !has_sides) {
+        march_to<Edges::none, unroll, Work>(stop, rest...);
+      } else if constexpr (has_sides) {
+        march_to<Edges::sides, unroll, Work>(stop, rest...);
       }
     }
   }
@@ -139,19 +154,38 @@ struct ColumnOf {
   int front;             // The plane that is read next, which may be outside.
   int last;
   int plane;           // `front`, but inside under wrap.
+  int stage_plane;     // The same, of the plane that comes to this stage.
   unsigned round = 0;  // How many planes have been read.
 
  private:
-  using Mask = unsigned;
+  struct Range {
+    __device__ bool has(int index) const { return index >= begin && index < end; }
 
-  /// A bit for each of a thread's cells along one axis.
-  struct Cells {
-    Mask owned = 0, updated = 0;
+    int begin, end;
   };
 
+  template <Edges edges, int unroll, class Work, class... Rest>
+  __device__ __forceinline__ void march_to(int stop, Rest&... rest) {
+    do {
+#pragma unroll
+      for (int turn = 0; turn < unroll; ++turn) {
+        Work::template advance<edges>(*this, rest...);
+        move_on();
+      }
+    } while (front < stop);
+  }
+
+  template <class A>
+  __device__ bool is_in_box(int axis, int at) const {
+    const int index = start[axis] + at;
+    return Range{course.begin[axis], course.end[axis]}.has(
+        A::low == Boundary::wrap ? inside<A>(index, course.extent[axis]) : index);
+  }
+
+  /// Gives the cells that the column owns.
   // Where an axis does not wrap, the columns at its ends need no halo on that side.
   template <class A, int alignment>
-  __device__ Cells place(int axis, int column, int thread) {
+  __device__ Range place(int axis, int column, int thread) {
     constexpr int low = (depth * A::before + alignment - 1) / alignment * alignment;
     constexpr int high = (depth * A::after + alignment - 1) / alignment * alignment;
     constexpr int width = A::cells * A::threads, own = width - low - high;
@@ -163,35 +197,24 @@ struct ColumnOf {
     is_plain_ =
         is_plain_ && first >= course.plain_begin[axis] && first + width <= course.plain_end[axis];
     start[axis] = first + thread * A::cells;
-    Cells cells;
-#pragma unroll
-    for (int at = 0; at < A::cells; ++at) {
-      const int index = start[axis] + at, folded = wraps ? inside<A>(index, extent) : index;
-      cells.owned |= Mask(index >= own_begin && index < own_end) << at;
-      cells.updated |= Mask(folded >= course.begin[axis] && folded < course.end[axis]) << at;
-    }
-    return cells;
+    return {own_begin, own_end};
   }
 
   __device__ void move_on() {
     ++front;
     ++round;
     plane = moved(plane, 1);
+    stage_plane = moved(stage_plane, 1);
   }
 
   int begin_, end_;
-  Mask owned_ = 0, updated_ = 0;
+  unsigned owned_ = 0, updated_ = 0;
   bool is_plain_ = true;
 };
 
-/// The block's shared memory.
-template <class Shared>
-__device__ Shared& shared_as() {
-#ifdef __CUDA_ARCH__
+#ifdef __CUDACC__
+__device__ inline void* shared_memory() {
   extern __shared__ __align__(16) unsigned char shared_bytes[];
-  return *reinterpret_cast<Shared*>(shared_bytes);
-#else
-  static Shared shared;
-  return shared;
-#endif
+  return shared_bytes;
 }
+#endif

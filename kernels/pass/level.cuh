@@ -48,13 +48,9 @@ class LevelOf {
 #pragma unroll
       for (int at = 0; at < Column::cells; at += pack) {
         const Cell cell = Column::cell(at);
-        Pack<Real, pack> whole;
-#pragma unroll
-        for (int lane = 0; lane < pack; ++lane) {
-          whole.values[lane] = plane[at + lane];
-        }
         if (cell.y < Y::after || cell.y >= Y::cells - Y::before) {
-          room.packs[buffer(step, 0)][edge_row(cell.y)][cell.x / pack][threadIdx.x] = whole;
+          room.packs[buffer(step, 0)][edge_row(cell.y)][cell.x / pack][threadIdx.x] =
+              pack_of<pack>(plane + at);
         }
       }
     }

@@ -1,12 +1,12 @@
-/// One time step at one plane. Unless it is `near_edge`, every cell is updated and no rule applies.
-template <class Column, bool near_edge>
+/// One time step at one plane.
+template <class Column, Edges edges>
 struct Step {
   using X = typename Column::X;
   using Y = typename Column::Y;
   using Z = typename Column::Z;
 
   __device__ explicit Step(const Column& of)
-      : column{of}, plane{of.moved(of.plane, -Column::lag)} {}
+      : column{of}, plane{of.moved(of.stage_plane, -Column::lag)} {}
 
   __device__ void move_on() {
     ++number;
@@ -17,8 +17,8 @@ struct Step {
   __device__ __forceinline__ bool updates(int at, int ahead = 0) const {
     const Course& course = column.course;
     const int z = column.moved(plane, ahead);
-    return !near_edge || (column.updates(at) &
-                          (number < course.steps & z >= course.begin[2] & z < course.end[2]));
+    const bool is_due = (number < course.steps) & (z >= course.begin[2]) & (z < course.end[2]);
+    return edges == Edges::none || (column.updates(at) & (edges == Edges::sides || is_due));
   }
 
   template <int axis>
@@ -33,12 +33,14 @@ struct Step {
   /// the array's first has the last word.
   template <class Value, int order = 0, class Source>
   __device__ __forceinline__ Value read(const Source& source, Cell cell, Cell offset) const {
-    if constexpr (order == 3 || !near_edge) {
+    if constexpr (order == 3 || edges == Edges::none) {
       return Value(source.at(*this, {cell.x + offset.x, cell.y + offset.y, offset.z}));
     } else if constexpr (order == X::order) {
       return read_along<Value, X, 0>(source, cell, offset, offset.x);
     } else if constexpr (order == Y::order) {
       return read_along<Value, Y, 1>(source, cell, offset, offset.y);
+    } else if constexpr (edges == Edges::sides) {
+      return read<Value, order + 1>(source, cell, offset);
     } else {
       return read_along<Value, Z, 2>(source, cell, offset, offset.z);
     }
@@ -46,7 +48,7 @@ struct Step {
 
   const Column& column;
   int plane;  // That it writes.
-  int number = 0;
+  int number = Column::stage() * Column::stage_depth;
 
  private:
   template <int axis>
@@ -92,17 +94,16 @@ struct Step {
 /// A field that no step changes. Each step reads it again, mostly from the L1 cache.
 template <class T>
 struct Fixed {
-  template <class Column, bool near_edge>
-  __device__ __forceinline__ T at(const Step<Column, near_edge>& step, Cell cell) const {
+  template <class Column, Edges edges>
+  __device__ __forceinline__ T at(const Step<Column, edges>& step, Cell cell) const {
     const Column& column = step.column;
     const auto plane = column.offset_of_plane(column.moved(step.plane, cell.z));
-    if (cell.x < 0 || cell.x >= Column::X::cells || cell.y < 0 || cell.y >= Column::Y::cells) {
+    if (cell.x < 0 || cell.x >= Column::X::cells) {
       return field[plane + column.offset_of(cell)];
     }
-    const int own = cell.y * Column::X::cells + cell.x;
-    return read_lane(
-        reinterpret_cast<const Pack<T, Column::pack>*>(field + (plane + column.offsets[own / Column::pack])),
-        own % Column::pack);
+    const int lane = cell.x % Column::pack;
+    const auto first = column.offset_of({cell.x - lane, cell.y, 0}) & -Column::pack;
+    return read_lane(reinterpret_cast<const Pack<T, Column::pack>*>(field + (plane + first)), lane);
   }
 
   template <class Column>
@@ -110,7 +111,7 @@ struct Fixed {
 #ifdef __CUDA_ARCH__
     const auto plane = column.offset_of_plane(column.moved(column.plane, 2));
 #pragma unroll
-    for (int at = 0; at < Column::packs; at += Column::X::cells / Column::pack) {
+    for (int at = 0; at < Column::packs; ++at) {
       asm volatile("prefetch.global.L2 [%0];" ::"l"(field + (plane + column.offsets[at])));
     }
 #endif

@@ -5,6 +5,16 @@ struct alignas(sizeof(T) * size < 16 ? sizeof(T) * size : 16) Pack {
   T values[size];
 };
 
+template <int size, class T>
+__device__ __forceinline__ Pack<T, size> pack_of(const T* values) {
+  Pack<T, size> pack;
+#pragma unroll
+  for (int lane = 0; lane < size; ++lane) {
+    pack.values[lane] = values[lane];
+  }
+  return pack;
+}
+
 template <class T, int size>
 __device__ __forceinline__ T read_lane(const Pack<T, size>* pack, int lane) {
   return pack->values[lane];

@@ -46,11 +46,7 @@ class Window {
     if (tile_.covers_x(0) && tile_.covers_x(width - 1)) {
 #pragma unroll
       for (int at = 0; at < Tile::cells; at += width) {
-        Pack<T, width> pack;
-#pragma unroll
-        for (int x = 0; x < width; ++x) {
-          pack.values[x] = values[at + x];
-        }
+        const Pack<T, width> pack = pack_of<width>(values + at);
         if (tile_.covers_row(Tile::cell(at))) {
           *reinterpret_cast<Pack<T, width>*>(
               field + (row(component, Tile::cell(at)) + x_.offset(0))) = pack;

@@ -3,6 +3,8 @@
 
 #include <math.h>
 #include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
 
 #define __device__
 #define __global__
@@ -13,6 +15,9 @@
 
 static thread_local struct { unsigned x; } threadIdx, blockIdx;
 static pthread_barrier_t block_barrier, warp_barriers[32];
+
+static void* shared_bytes;
+static void* shared_memory() { return shared_bytes; }
 
 inline float __uint_as_float(unsigned bits) { return __builtin_bit_cast(float, bits); }
 inline double __longlong_as_double(long long bits) { return __builtin_bit_cast(double, bits); }
@@ -68,6 +73,8 @@ void emulate(void (*kernel)(Arguments), unsigned blocks, unsigned threads, void*
 }
 
 #define EMULATE(kernel, has_barriers)                                                    \
-  extern "C" void emulate_##kernel(unsigned blocks, unsigned threads, void* arguments) { \
+  extern "C" void emulate_##kernel(unsigned blocks, unsigned threads, unsigned shared, void* arguments) { \
+    shared_bytes = memset(malloc(shared), 0xff, shared); /* NaN */                       \
     emulate(kernel, blocks, threads, arguments, has_barriers);                           \
+    free(shared_bytes);                                                                  \
   }

@@ -44,9 +44,10 @@ void run_kernels(const BoundStencil& bound, const std::string& pass,
                                                              : bound.source();
     void*& library = libraries[source];
     library = library != nullptr ? library : build_for_host(source);
-    auto* const kernel = reinterpret_cast<void (*)(unsigned, unsigned, void*)>(
+    auto* const kernel = reinterpret_cast<void (*)(unsigned, unsigned, unsigned, void*)>(
         ::dlsym(library, ("emulate_" + launch.symbol).c_str()));
-    kernel(launch.config.gridDimX, launch.config.blockDimX, *arguments);
+    kernel(launch.config.gridDimX, launch.config.blockDimX, launch.config.sharedMemBytes,
+           *arguments);
   };
   work();
   fake::record().on_launch = nullptr;

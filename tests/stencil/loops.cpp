@@ -83,7 +83,7 @@ class RandomLoop : public GpuTest, public ::testing::WithParamInterface<unsigned
             "3)/extent(0)",
             pair};
       case 2:
-        return {"r = u@*v@**2\nun@ = (u# + u# + v#)/3 - rate*r\nvn@ = (v# + v#)/2 + rate*r",
+        return {"r = u@*v@**2\nun@ = (u# + u# + v#)/4 - rate*r\nvn@ = (v# + v#)/3 + rate*r",
                 {{"u", "un"}, {"v", "vn"}}};
       case 4: return {"next@ = u@ - 0.5*previous# + rate*speed@*(u# + u# + u#)", three_levels};
       default: return {"fn@(0) = 0.5*(f#(1) + f#(0))\nfn@(1) = f#(0) * fixed#(1)", {{"f", "fn"}}};
@@ -112,7 +112,10 @@ class RandomLoop : public GpuTest, public ::testing::WithParamInterface<unsigned
     if (rank == 3 || (rank == 2 && pick(0, 2) == 0)) {
       return {rank == 3 ? fused : resident, depth, {{width, rank == 3 ? pick(2, 4) : 4}, {16, 8}}};
     }
-    return {rank == 1 ? resident : fused, depth, {pick(0, 1) == 0 ? width : 2 * width, 32}};
+    const int stages = rank == 2 ? pick(1, 3) : 1;
+    return {rank == 1 ? resident : fused,
+            stages > 1 ? stages * pick(1, 2) : depth,
+            {width * static_cast<unsigned>(pick(1, 3)), {32, stages}}};
   }
 
   template <class Real>

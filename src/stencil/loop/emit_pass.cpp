@@ -42,14 +42,14 @@ class PassEmitter final : CellDialect {
     line_("\nstruct Steps {{");
     for (const Channel& channel : channels_) {
       line_("  {} {}[{}];", name_of(channel, "Level"), name_of(channel, "levels"),
-            shape_.is_resident ? "1" : "Column::depth");
+            shape_.is_resident ? "1" : "Column::stage_depth");
     }
     if (shape_.is_running_sum) {
-      line_("  RunningSum<Column, {}> sums[Column::depth];", shape_.cross_age);
+      line_("  RunningSum<Column, {}> sums[Column::stage_depth];", shape_.cross_age);
     }
     line_("}};");
     line_(
-        "\nstruct AtEachPlane {{\n  template <bool near_edge>\n  static __device__ __forceinline__ "
+        "\nstruct AtEachPlane {{\n  template <Edges edges>\n  static __device__ __forceinline__ "
         "void advance(");
     line_(
         "      const Column& column, const Arguments& arguments, Shared& shared, Planes& planes, "
@@ -57,12 +57,17 @@ class PassEmitter final : CellDialect {
     emit_plane();
     line_("  }}\n}};\n\nextern \"C\" __global__ void __launch_bounds__(Column::threads, {})",
           shape_.plan.tiling.min_blocks);
-    line_("pass(const Arguments arguments) {{\n  Shared& shared = shared_as<Shared>();");
+    line_(
+        "pass(const Arguments arguments) {{\n  Shared& shared = "
+        "*static_cast<Shared*>(shared_memory());");
     line_(
         "  Column column{{arguments.course}};\n  Planes planes{{column, shared.planes, "
         "arguments.from}};");
-    line_("  Steps steps;\n  column.march<{}, AtEachPlane>(arguments, shared, planes, steps);\n}}",
-          shape_.unroll);
+    line_(
+        "  Steps steps;\n  column.march<{}, {}, AtEachPlane>(arguments, shared, planes, "
+        "steps);",
+        shape_.unroll, shape_.has_sides);
+    line_("  planes.finish(column, shared.planes, arguments.to);\n}}");
     return line_.take();
   }
 
@@ -96,8 +101,9 @@ class PassEmitter final : CellDialect {
       const PassShape::Axis& axis = shape_.axes[place];
       line_.declare_axis(place, shape_.plan, {axis.before, axis.after}, axis.rule);
     }
-    line_("using Column = ColumnOf<Real, {}, AxisX, AxisY, AxisZ, {}, {}>;",
-          shape_.plan.has_wide_indices ? "long long" : "int", shape_.pack, shape_.depth);
+    line_("using Column = ColumnOf<Real, {}, AxisX, AxisY, AxisZ, {}, {}, {}>;",
+          shape_.plan.has_wide_indices ? "long long" : "int", shape_.pack, shape_.depth,
+          shape_.stages);
     line_("using Planes = Inlet<Column, {}, {}>;", channels_.size(), shape_.ahead);
     for (std::size_t index = 0; index < channels_.size(); ++index) {
       const auto& [ages, sides, crosses, corners] = shape_.levels[index];
@@ -126,24 +132,22 @@ class PassEmitter final : CellDialect {
   }
 
   void emit_plane() {
-    line_("    planes.advance(column, shared.planes, arguments.from);");
+    line_("    planes.advance(column, shared.planes, arguments.from, arguments.to);");
     for (const Symbol* field : shape_.is_resident ? std::vector<const Symbol*>{} : fusion_.fixed) {
       line_("    Fixed<{}>{{arguments.{}}}.prefetch(column);",
             element_name(shape_.plan.fields[field->slot]), identifier(*field, "field"));
     }
     for (std::size_t index = 0; index < channels_.size(); ++index) {
-      line_("    Column::Plane {0};\n    planes.take(shared.planes, {1}, {0});",
-            name_of(channels_[index], "plane"), index);
+      line_("    Column::Plane& {} = planes.values[{}];", name_of(channels_[index], "plane"),
+            index);
     }
-    line_("    Step<Column, near_edge> step{{column}};");
+    line_("    Step<Column, edges> step{{column}};");
     line_("#pragma unroll{}\n    for (int number = 0; number < {}; ++number, step.move_on()) {{",
           shape_.is_resident ? " 1" : "",
-          shape_.is_resident ? "arguments.course.steps" : "Column::depth");
+          shape_.is_resident ? "arguments.course.steps" : "Column::stage_depth");
     emit_step();
     line_("    }}");
-    for (std::size_t index = 0; index < channels_.size(); ++index) {
-      line_("    column.store(arguments.to[{}], {});", index, name_of(channels_[index], "plane"));
-    }
+    line_("    planes.give(column, shared.planes, arguments.to);");
     if (!shape_.has_barrier_each_step() && shape_.axes[1].before + shape_.axes[1].after > 0) {
       line_("    __syncthreads();");
     }

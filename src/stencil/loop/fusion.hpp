@@ -64,7 +64,7 @@ struct PassShape {
   PassShape(const Fusion& of, const LoopPlan& loop_plan);
 
   int cells() const { return axes[0].cells * axes[1].cells; }
-  int threads() const { return axes[0].threads * axes[1].threads; }
+  int threads() const { return axes[0].threads * axes[1].threads * stages; }
   /// Whether rows of other threads are read in the step that makes them.
   bool has_barrier_each_step() const;
 
@@ -72,11 +72,13 @@ struct PassShape {
   Plan plan;  ///< With the pass's axes and tiling.
   int depth;
   bool is_resident;
+  int stages = 1;  ///< The warps of a pipeline.
   int pack = 1;
   int ahead = 0;  ///< The planes on their way from memory.
   int unroll = 1;
   bool is_running_sum = false;
   int cross_age = 0;
+  bool has_sides = false;  ///< Whether blocks at the edges of x and y get code of their own.
   std::array<Axis, 3> axes{};
   std::vector<Level> levels;  ///< By channel.
   std::size_t shared_memory = 0;

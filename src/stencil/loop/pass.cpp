@@ -21,13 +21,16 @@ Cut cut_columns(const PassShape& shape, int places) {
   const auto& [x, y, z] = shape.axes;
   // In 2-D all the blocks run at once, so the pass would wait for the two slow columns.
   const bool has_slow_ends = y.extent == 1 && x.columns > 8 && x.rule.low != Boundary::wrap;
-  const auto warm_up = static_cast<double>(z.halo + shape.ahead + 1);
+  const auto warm_up = static_cast<double>(z.halo + shape.stages + 3);
   Cut best{.rounds = std::numeric_limits<double>::max()};
   for (int length = z.extent; length > 0; length = std::min(length - 1, length * 63 / 64)) {
     const std::int64_t parts = divide_up(z.extent, length);
     const auto even = static_cast<int>(divide_up(z.extent, parts));
     const int edge =
-        has_slow_ends ? std::max((even + z.halo) * 5 / 8 - z.halo, (even + 3) / 4) : even;
+        has_slow_ends
+            ? std::max((even + z.halo) * (getenv("ED") ? atoi(getenv("ED")) : 6) / 8 - z.halo,
+                       (even + 3) / 4)
+            : even;
     const std::int64_t blocks =
         y.columns *
         ((parts * x.columns) + (edge != even ? 2 * (divide_up(z.extent, edge) - parts) : 0));

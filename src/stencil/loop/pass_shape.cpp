@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 #include "stencil/loop/fusion.hpp"
 
@@ -24,7 +25,8 @@ int round_up(int count, int unit) { return (count + unit - 1) / unit * unit; }
 
 std::string check_tiling(const PassShape& shape) {
   const auto& [cells, threads, min_blocks] = shape.plan.tiling;
-  const bool has_y = shape.plan.axes[1] < shape.fusion.analysis.rank;
+  const std::size_t rank = shape.fusion.analysis.rank;
+  const bool has_y = shape.plan.axes[1] < rank;
   const double all_threads = static_cast<double>(threads.x) * threads.y;
   const double all_cells = static_cast<double>(cells.x) * cells.y;
   if (shape.depth < 2 || shape.depth > max_depth) {
@@ -33,16 +35,22 @@ std::string check_tiling(const PassShape& shape) {
   if (shape.is_resident && shape.fusion.analysis.rank == 3) {
     return "a resident tile has one or two axes";
   }
+  if (rank == 2 && !has_y &&
+      (threads.x != 32 || cells.y != 1 ||
+       static_cast<unsigned>(shape.depth) % std::max(threads.y, 1U) != 0)) {
+    return "with two axes it has one row of cells, 32 threads along x, and along y a count of "
+           "pipeline stages that divides its depth";
+  }
   const bool fits = all_cells >= 1 && all_cells <= 32 && cells.z == 1 && threads.z == 1 &&
-                    (has_y || cells.y * threads.y == 1) && threads.x >= 4 && 32 % threads.x == 0 &&
-                    all_threads >= 32 && all_threads <= 1024 &&
+                    (rank > 1 || cells.y * threads.y == 1) && threads.x >= 4 &&
+                    32 % threads.x == 0 && all_threads >= 32 && all_threads <= 1024 &&
                     static_cast<int>(all_threads) % 32 == 0 && min_blocks >= 1 &&
                     min_blocks * all_threads <= 2048;
   return fits ? ""
               : fmt::format(
                     "its tiling must have {}; up to 32 cells; 4, 8, 16 or 32 threads along x, in "
                     "whole warps up to 1024; and min_blocks up to 2048 threads",
-                    has_y ? "two axes" : "one axis");
+                    rank > 1 ? "two axes" : "one axis");
 }
 
 Axis measure_axis(const PassShape& shape, std::size_t place) {
@@ -97,8 +105,10 @@ PassShape::Level level_of(const PassShape& shape, const Fusion::Channel& channel
 std::size_t count_shared_memory(const PassShape& shape) {
   const auto& [x, y, z] = shape.axes;
   const int word = shape.plan.is_double ? 8 : 4;
-  int bytes = (shape.ahead + 1) * static_cast<int>(shape.levels.size()) * shape.cells() *
-              shape.threads() * word;
+  const bool changes_hands = x.cells != shape.pack || shape.stages > 1;
+  const int pitch = (x.cells * word) + (x.cells * word % 32 == 0 ? 16 : 0);
+  int bytes = (shape.ahead + 1 + (changes_hands ? 2 * shape.stages : 0)) *
+              static_cast<int>(shape.levels.size()) * y.cells * x.threads * y.threads * pitch;
   for (const PassShape::Level& level : shape.levels) {
     const int slots = static_cast<int>(std::bit_width(level.crosses));
     const int buffers = slots <= 1 ? 2 * slots : shape.depth * slots;
@@ -123,6 +133,9 @@ PassShape::PassShape(const Fusion& of, const LoopPlan& loop_plan)
   if (!obstacle.empty()) {
     return;
   }
+  if (!is_resident && fusion.analysis.rank == 2) {
+    stages = static_cast<int>(std::exchange(plan.tiling.threads.y, 1));
+  }
   pack = plan.tiling.cells.x % plan.width == 0 ? static_cast<int>(plan.width) : 1;
   for (std::size_t place = 0; place < 3; ++place) {
     axes[place] = measure_axis(*this, place);
@@ -145,11 +158,18 @@ PassShape::PassShape(const Fusion& of, const LoopPlan& loop_plan)
   for (const Fusion::Channel& channel : fusion.channels) {
     levels.push_back(level_of(*this, channel));
   }
-  ahead = is_resident ? 0 : fusion.analysis.rank == 2 ? 3 : 2;
+  ahead = is_resident ? 1 : fusion.analysis.rank == 2 ? 4 : 3;
   // A plane that moves from register to register comes back to its first after as many rounds.
   unroll = is_resident      ? 1
            : is_running_sum ? 2
                             : std::min(std::ranges::max(levels, {}, &Level::ages).ages, 5);
+  has_sides = x.rule.low != Boundary::wrap || (y.extent > 1 && y.rule.low != Boundary::wrap);
+  if (getenv("UN")) {
+    unroll = atoi(getenv("UN"));
+  }
+  if (getenv("AH") && ahead) {
+    ahead = atoi(getenv("AH"));
+  }
   shared_memory = count_shared_memory(*this);
 }
 
