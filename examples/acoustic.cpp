@@ -20,19 +20,14 @@ bool acoustic() {
       .bind({{"previous", field(0)}, {"u", field(1)}, {"speed", field(3)}})
       .run(stream);
 
-  const kiln::Stencil stencil = load_stencil("acoustic", kiln::Boundary::reflect);
-  std::vector<kiln::BoundStencil> steps;  // The three time levels take turns.
-  for (const std::size_t first : {0U, 1U, 2U}) {
-    steps.push_back(stencil.bind({{"previous", field(first)},
-                                  {"u", field((first + 1) % 3)},
-                                  {"next", field((first + 2) % 3)},
-                                  {"speed", field(3)},
-                                  {"dt", 1e-3},
-                                  {"h", 6}}));
-  }
-  for (std::size_t step = 0; step < 360; ++step) {
-    steps[step % 3].run(stream);
-  }
+  load_stencil("acoustic", kiln::Boundary::reflect)
+      .bind({{"previous", field(0)},
+             {"u", field(1)},
+             {"next", field(2)},
+             {"speed", field(3)},
+             {"dt", 1e-3},
+             {"h", 6}})
+      .iterate(stream, 360, {{"previous", "u"}, {"u", "next"}});
 
   const std::vector<float> middle =
       kiln::Buffer{stream, memory.subspan((size + (size / 2)) * plane, plane)}.to_vector(stream);

@@ -1,4 +1,4 @@
-// Two chemicals react and diffuse on a torus, and grow a coral pattern. A graph replays the steps.
+// Two chemicals react and diffuse on a torus, and grow a coral pattern.
 
 #include "example.hpp"
 
@@ -18,26 +18,16 @@ bool gray_scott() {
       .bind({{"v", field(0)}, {"u", field(1)}})
       .run(stream);
 
-  const kiln::Stencil stencil = load_stencil("gray_scott", kiln::Boundary::wrap);
-  const auto step = [&](std::size_t from, std::size_t to) {
-    return stencil.bind({{"v", field(from)},
-                         {"u", field(from + 1)},
-                         {"v_next", field(to)},
-                         {"u_next", field(to + 1)},
-                         {"du", 0.16},
-                         {"dv", 0.08},
-                         {"supply", 0.055},
-                         {"decay", 0.062}});
-  };
-  const kiln::Graph hundred_steps = kiln::Graph::capture(stream, [&] {
-    for (int round = 0; round < 50; ++round) {
-      step(0, 2).run(stream);
-      step(2, 0).run(stream);
-    }
-  });
-  for (int round = 0; round < 100; ++round) {
-    hundred_steps.launch(stream);
-  }
+  load_stencil("gray_scott", kiln::Boundary::wrap)
+      .bind({{"v", field(0)},
+             {"u", field(1)},
+             {"v_next", field(2)},
+             {"u_next", field(3)},
+             {"du", 0.16},
+             {"dv", 0.08},
+             {"supply", 0.055},
+             {"decay", 0.062}})
+      .iterate(stream, 10'000, {{"u", "u_next"}, {"v", "v_next"}});
 
   const auto cover =
       kiln::Stencil{"share += (v[0,0] > 0.2) / (extent(0) * extent(1))"}.bind({{"v", field(0)}});

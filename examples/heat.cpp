@@ -17,22 +17,18 @@ bool heat() {
 
   kiln::Stencil{R"(
     y = index(0) / extent(0); x = index(1) / extent(1)
-    u[0,0] = index(1) == 0; v[0,0] = u[0,0]
+    u[0,0] = index(1) == 0
     kappa[0,0] = min(hypot(x - 0.2, y - 0.3), hypot(x - 0.35, y - 0.7)) < 0.12 ? 0.002 : 1)"}
-      .bind({{"u", u}, {"v", v}, {"kappa", kappa}})
+      .bind({{"u", u}, {"kappa", kappa}})
       .run(stream);
 
-  const kiln::Stencil step = load_stencil("heat", kiln::Boundary::ghost);
-  const auto there = step.bind({{"u", u}, {"next", v}, {"kappa", kappa}, {"dt", 0.2}});
-  const auto back = step.bind({{"u", v}, {"next", u}, {"kappa", kappa}, {"dt", 0.2}});
+  const kiln::BoundStencil step = load_stencil("heat", kiln::Boundary::ghost)
+                                      .bind({{"u", u}, {"next", v}, {"kappa", kappa}, {"dt", 0.2}});
   int steps = 0;
   double change = 1;
-  while (change > 2e-5 && steps < 100'000) {
-    for (int round = 0; round < 100; ++round, steps += 2) {
-      there.run(stream);
-      back.run(stream);
-    }
-    change = back.fetch(stream, "change");
+  for (; change > 2e-5 && steps < 100'000; steps += 200) {
+    step.iterate(stream, 200, {{"u", "next"}});
+    change = step.fetch(stream, "change");
   }
 
   write_picture("heat.png",

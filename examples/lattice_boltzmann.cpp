@@ -33,15 +33,9 @@ bool lattice_boltzmann() {
                                : 1.F / 36);
   }
 
-  const kiln::Stencil stencil = load_stencil("lattice_boltzmann", kiln::Boundary::wrap);
-  const auto there =
-      stencil.bind({{"f", f}, {"next", g}, {"solid", solid}, {"omega", 1.85}, {"force", 2.5e-6}});
-  const auto back =
-      stencil.bind({{"f", g}, {"next", f}, {"solid", solid}, {"omega", 1.85}, {"force", 2.5e-6}});
-  for (int round = 0; round < 25'000; ++round) {
-    there.run(stream);
-    back.run(stream);
-  }
+  load_stencil("lattice_boltzmann", kiln::Boundary::wrap)
+      .bind({{"f", f}, {"next", g}, {"solid", solid}, {"omega", 1.85}, {"force", 2.5e-6}})
+      .iterate(stream, 50'000, {{"f", "next"}});
 
   const auto measure =
       kiln::Stencil{R"(

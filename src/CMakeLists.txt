@@ -8,6 +8,16 @@ add_library(kiln::kiln ALIAS kiln)
 kiln_embed(kiln NAME embedded_kernels NAMESPACE kiln::detail BASE_DIR "${PROJECT_SOURCE_DIR}/kernels"
            FILES probe.cuh ${device_code})
 
+# Each folder is one translation unit, which builds in a third of the time, except for developers.
+if(NOT KILN_BUILD_TESTS)
+  set_target_properties(kiln PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+  foreach(source IN LISTS sources)
+    cmake_path(GET source PARENT_PATH folder)
+    cmake_path(GET folder FILENAME group)
+    set_source_files_properties("${source}" PROPERTIES UNITY_GROUP ${group})
+  endforeach()
+endif()
+
 file(RELATIVE_PATH lib_to_include "${CMAKE_INSTALL_FULL_LIBDIR}" "${CMAKE_INSTALL_FULL_INCLUDEDIR}")
 set_source_files_properties(toolkit/search.cpp PROPERTIES
   COMPILE_DEFINITIONS "KILN_FALLBACK_TOOLKIT=\"${kiln_cuda_root}\"")

@@ -19,8 +19,11 @@ list(REMOVE_ITEM host_tests ${gpu_tests} ${fake_tests})
 function(kiln_add_tests name label)
   add_executable(${name} ${ARGN})
   target_link_libraries(${name} PRIVATE kiln_testing)
+  if(ARGC GREATER 5)
+    target_precompile_headers(${name} PRIVATE helpers/testing.hpp)
+  endif()
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST TEST_PREFIX ${label}. NO_PRETTY_VALUES
-                       PROPERTIES LABELS ${label} TIMEOUT 300)
+                       TEST_FILTER -Soak.* PROPERTIES LABELS ${label} TIMEOUT 300)
 endfunction()
 
 kiln_add_tests(kiln_tests host ${host_tests} ../src/service/resources.cpp)
@@ -46,6 +49,9 @@ kiln_add_tests(kiln_gpu_tests gpu ${gpu_tests} $<TARGET_OBJECTS:kiln_sweeps>)
 target_link_libraries(kiln_gpu_tests PRIVATE kiln_cudart kiln_fusion)
 add_dependencies(kiln_gpu_tests kiln_exit_check kiln_heat kiln_gray_scott kiln_acoustic
                  kiln_lattice_boltzmann kiln_array_language)
+
+add_test(NAME gpu.Soak COMMAND kiln_gpu_tests --gtest_filter=Soak.*)
+set_tests_properties(gpu.Soak PROPERTIES LABELS gpu RUN_SERIAL ON SKIP_REGULAR_EXPRESSION "SKIPPED")
 
 add_test(NAME Demo.CompilesLinksAndRunsIfItCan COMMAND kiln_demo)
 set_tests_properties(Demo.CompilesLinksAndRunsIfItCan PROPERTIES ENVIRONMENT KILN_CACHE=off PASS_REGULAR_EXPRESSION

@@ -88,6 +88,27 @@ using VariantRun = std::function<void(StreamRef, const Kernel&, const Variant&)>
 KILN_API Tuned tune(StreamRef stream, const Program& program, const std::string& kernel,
                     const TuneSpace& space, const VariantRun& run, const TuneOptions& options = {});
 
+namespace detail {
+
+template <class T>
+void note_in_place(TuneOptions& options, const PinnedBuffer<T>& buffer) {
+  options.in_place.push_back(ArrayView<T>{buffer.data(), Extents{buffer.size()}});
+}
+
+template <class T>
+void note_in_place([[maybe_unused]] TuneOptions& options, [[maybe_unused]] const T& argument) {
+  if constexpr (DeviceRange<T>) {
+    options.in_place.push_back(ArrayView{argument.data(), Extents{argument.size()}});
+  } else if constexpr (std::is_base_of_v<AnyArrayView, T>) {
+    options.in_place.push_back(argument);
+  } else if constexpr (std::is_pointer_v<T>) {
+    static_assert(std::is_const_v<std::remove_pointer_t<T>>,
+                  "what a bare pointer leads to cannot be restored; pass a kiln::DeviceSpan");
+  }
+}
+
+}  // namespace detail
+
 /// The same, for one launch with the shape `config_of(variant)`. Each array among the arguments
 /// that is not const counts as in place.
 template <class ConfigOf, class... Arguments>
@@ -95,19 +116,7 @@ template <class ConfigOf, class... Arguments>
 Tuned tune(StreamRef stream, const Program& program, const std::string& kernel,
            const TuneSpace& space, TuneOptions options, const ConfigOf& config_of,
            const Arguments&... arguments) {
-  [[maybe_unused]] const auto note = [&]<class T>(const T& argument) {
-    if constexpr (std::is_base_of_v<AnyArrayView, T>) {
-      options.in_place.push_back(argument);
-    } else if constexpr (std::is_pointer_v<T>) {
-      static_assert(std::is_const_v<std::remove_pointer_t<T>>,
-                    "what a bare pointer leads to cannot be restored; pass a kiln::DeviceSpan");
-    } else if constexpr (detail::DeviceRange<T> || std::ranges::contiguous_range<T>) {
-      if constexpr (!detail::DeviceValue<T> || detail::DeviceRange<T>) {
-        options.in_place.push_back(ArrayView{argument.data(), Extents{argument.size()}});
-      }
-    }
-  };
-  (note(arguments), ...);
+  (detail::note_in_place(options, arguments), ...);
   const auto run = [&](StreamRef on, const Kernel& candidate, const Variant& variant) {
     launch(on, config_of(variant), candidate, arguments...);
   };

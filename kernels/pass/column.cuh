@@ -30,6 +30,25 @@ __device__ int inside(int index, int extent) {
   return index < 0 ? 0 : index < extent ? index : extent - 1;
 }
 
+// A branch around a store would keep the compiler from moving the arithmetic past it.
+template <class Real, int size>
+__device__ __forceinline__ void store_if(bool is_wanted, Real* to, Pack<Real, size> values) {
+#ifdef __CUDA_ARCH__
+  if constexpr (sizeof(values) == 16) {
+    unsigned long long halves[2];
+    memcpy(halves, &values, 16);
+    asm volatile(
+        "{ .reg .pred p; setp.ne.b32 p, %0, 0; @p st.global.v2.b64 [%1], {%2, %3}; }" ::"r"(
+            int(is_wanted)),
+        "l"(to), "l"(halves[0]), "l"(halves[1]));
+    return;
+  }
+#endif
+  if (is_wanted) {
+    *reinterpret_cast<Pack<Real, size>*>(to) = values;
+  }
+}
+
 /// One thread's part of a column. It has `pack` cells along x in each read or write.
 template <class RealType, class IndexType, class AxisX, class AxisY, class AxisZ, int Width,
           int Depth, int Stages>
@@ -124,9 +143,7 @@ struct ColumnOf {
     const int z = front - total_lag - delay;
     const bool is_own = unsigned(z - begin_) < unsigned(end_ - begin_);
     const Index offset = (is_own ? z : 0) * Index(course.stride[2]) + offsets[at];
-    if (is_own & bool(owned_ >> at & 1)) {
-      *reinterpret_cast<Pack<Real, pack>*>(field + offset) = values;
-    }
+    store_if(is_own & bool(owned_ >> at & 1), field + offset, values);
   }
 
   /// Calls `Work::advance` for each plane. `has_sides` asks for code for `Edges::sides`.

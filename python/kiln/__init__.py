@@ -38,6 +38,7 @@ from kiln._kiln import (
     Program,
     Stencil,
     Stream,
+    TimeLoop,
     copy,
     current_stream,
     default_cache,
@@ -58,6 +59,7 @@ if TYPE_CHECKING:
     from kiln import ndimage
     from kiln._kiln import launch
     from kiln._service import CodeFuture, CompileService, Job, Progress, ServiceCounters
+    from kiln._tuning import Tuned, TuneSpace, tune
     from kiln._values import (
         AxisBoundary,
         Backend,
@@ -69,12 +71,14 @@ if TYPE_CHECKING:
         Diagnostic,
         KernelInfo,
         LinkerOptions,
+        LoopPlan,
         Parameter,
         ProgramOptions,
         Resources,
         Tiling,
         ToolkitComponent,
         ToolkitInfo,
+        Trial,
         Type,
     )
 else:
@@ -85,7 +89,7 @@ else:
         if name == "ndimage":
             return importlib.import_module("kiln.ndimage")
         if name in __all__:
-            for home in ("kiln._values", "kiln._service"):
+            for home in ("kiln._values", "kiln._service", "kiln._tuning"):
                 if hasattr(module := importlib.import_module(home), name):
                     return globals().setdefault(name, getattr(module, name))
         raise AttributeError(f"module 'kiln' has no attribute {name!r}")
@@ -129,6 +133,7 @@ __all__ = [
     "LinkError",
     "Linker",
     "LinkerOptions",
+    "LoopPlan",
     "Module",
     "NativeHandle",
     "ObjectCode",
@@ -144,9 +149,13 @@ __all__ = [
     "StreamLike",
     "Tiling",
     "TimeLimitError",
+    "TimeLoop",
     "ToolkitComponent",
     "ToolkitError",
     "ToolkitInfo",
+    "Trial",
+    "TuneSpace",
+    "Tuned",
     "Type",
     "WorkerError",
     "copy",
@@ -163,6 +172,7 @@ __all__ = [
     "set_precompiled_headers_max_size",
     "set_toolkit_root",
     "toolkit_info",
+    "tune",
     "version",
 ]
 

@@ -5,6 +5,7 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from kiln._kiln import Cache
 
@@ -194,3 +195,24 @@ class Tiling:
     cells: Sequence[int]
     threads: Sequence[int]
     min_blocks: int = 1
+
+
+@dataclass(frozen=True)
+class LoopPlan:
+    """How a time loop takes its steps: by "sweeps", a "graph", or "fused" or "resident" passes.
+
+    A pass takes `depth` steps in one launch. Later releases may add more methods.
+    """
+
+    method: str = "sweeps"
+    depth: int = 1
+    tiling: Tiling | None = None
+
+
+@dataclass(frozen=True)
+class Trial:
+    """What became of one variant: the median time of its runs, or else why it was skipped."""
+
+    variant: dict[str, Any]
+    time_ms: float | None
+    problem: str

@@ -6,7 +6,7 @@
 namespace kiln::detail {
 namespace {
 
-constexpr Format format{"KILNCODE", 1};
+constexpr Format code_format{"KILNCODE", 1};
 
 void put_type(ByteWriter& writer, const Type& type) {
   writer.put(type.kind).put_size(type.size).put_string(type.name);
@@ -65,7 +65,7 @@ Diagnostic get_diagnostic(ByteReader& reader) {
           get_text(reader)};
 }
 
-bool is_saved_code(std::string_view bytes) { return bytes.starts_with(format.magic); }
+bool is_saved_code(std::string_view bytes) { return bytes.starts_with(code_format.magic); }
 
 std::string encode_code(const CodeData& data) {
   ByteWriter writer;
@@ -76,11 +76,11 @@ std::string encode_code(const CodeData& data) {
   put_list(writer, data.lowered_names, put_name);
   writer.put_string(data.log);
   put_list(writer, data.diagnostics, put_diagnostic);
-  return seal(format, writer.bytes());
+  return seal(code_format, writer.bytes());
 }
 
 CodeData decode_code(std::string_view bytes) {
-  ByteReader reader{unseal(format, bytes)};
+  ByteReader reader{unseal(code_format, bytes)};
   CodeData data{reader.get_enum(CodeType::library), get_text(reader), get_text(reader)};
   data.contents = {get_text(reader), get_list(reader, get_kernel), get_list(reader, get_text)};
   const auto names = get_list(reader, get_name);

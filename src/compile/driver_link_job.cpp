@@ -11,7 +11,7 @@
 namespace kiln::detail {
 namespace {
 
-CUjitInputType input_type(CodeType type) {
+CUjitInputType driver_input_type(CodeType type) {
   switch (type) {
     case CodeType::ptx: return CU_JIT_INPUT_PTX;
     case CodeType::fatbin: return CU_JIT_INPUT_FATBINARY;
@@ -55,7 +55,7 @@ class DriverLinkJob final : public LinkJob {
     const std::size_t terminator = input.type() == CodeType::ptx ? 1 : 0;
     const ContextScope scope{context_};
     result_ =
-        api_.cuLinkAddData(state_, input_type(input.type()), bytes.data(),
+        api_.cuLinkAddData(state_, driver_input_type(input.type()), bytes.data(),
                            bytes.size() + terminator, input.name().c_str(), 0, nullptr, nullptr);
     return result_ == CUDA_SUCCESS;
   }

@@ -10,7 +10,7 @@ set_target_properties(kiln_python PROPERTIES OUTPUT_NAME _kiln UNITY_BUILD ON UN
                       INSTALL_RPATH "$ORIGIN/${CMAKE_INSTALL_LIBDIR}")
 
 # The generator imports the modules that signatures name, and must not find an installed Kiln's.
-foreach(name __init__ _protocols _values)
+foreach(name __init__ _protocols _service _values)
   file(GENERATE OUTPUT kiln/${name}.py CONTENT "")
 endforeach()
 nanobind_add_stub(kiln_python_stub MODULE _kiln OUTPUT _kiln.pyi

@@ -12,6 +12,7 @@ void bind_code(nb::module_& module);
 void bind_kernels(nb::module_& module);
 void bind_compiler(nb::module_& module);
 void bind_service(nb::module_& module);
+void bind_tuning(nb::module_& module);
 void bind_graphs(nb::module_& module);
 void bind_stencils(nb::module_& module);
 

@@ -2,7 +2,7 @@
 
 #include "python/bind.hpp"
 #include "python/elements.hpp"
-#include "python/work.hpp"
+#include "python/stencils.hpp"
 
 namespace kiln::bindings {
 namespace {
@@ -10,22 +10,13 @@ namespace {
 using BoundaryObject =
     KILN_ANNOTATED("str | collections.abc.Sequence[str | kiln._values.AxisBoundary]");
 using BoxObject = KILN_ANNOTATED("kiln._values.Box");
-using TilingObject = KILN_ANNOTATED("kiln._values.Tiling");
 
 struct Configured {
   Stencil stencil;
   BindOptions options{};
 };
 
-struct Bound {
-  KeptArrays arrays;
-  BoundStencil stencil;
-  std::optional<Stream> last_stream{};  ///< Kept only if there are reductions.
-  bool reduces = false;
-};
-
 using PyStencil = Closable<Configured>;
-using PyBound = Closable<std::shared_ptr<Bound>>;
 
 Boundary to_boundary(nb::handle name) {
   constexpr auto names = std::to_array<std::string_view>(
@@ -71,10 +62,7 @@ PyStencil with_options(const PyStencil& self, const BoxObject& box, const Tiling
                            to_extents(box.attr("end"), "the box's end")};
   }
   if (!tiling.is_none()) {
-    require_value(tiling, "Tiling");
-    changed.options.tiling = {to_dim3(tiling.attr("cells"), "cells"),
-                              to_dim3(tiling.attr("threads"), "threads"),
-                              convert<int>(tiling.attr("min_blocks"), "min_blocks")};
+    changed.options.tiling = to_tiling(tiling);
   }
   return PyStencil{changed};
 }
@@ -103,6 +91,7 @@ PyBound bind_values(const PyStencil& self, const nb::args& mapping, const nb::kw
   const std::vector<std::string> outputs = stencil.outputs();
   const std::vector<std::string> reductions = stencil.reductions();
   KeptArrays kept;
+  std::map<std::string, Bound::Field> fields;
   std::vector<StencilArgument> arguments;
   for (const nb::handle values :
        {mapping.size() == 1 ? mapping[0] : nb::handle{}, nb::handle{named}}) {
@@ -110,25 +99,21 @@ PyBound bind_values(const PyStencil& self, const nb::args& mapping, const nb::kw
       auto name = convert<std::string>(key, "an argument's name");
       const bool is_written =
           std::ranges::count(outputs, name) + std::ranges::count(reductions, name) > 0;
-      arguments.push_back(naming([&] { return name; },
-                                 [&] { return to_argument(name, values[key], is_written, kept); }));
+      const nb::object value = values[key];
+      arguments.push_back(
+          naming([&] { return name; }, [&] { return to_argument(name, value, is_written, kept); }));
+      if (const auto* const view = std::get_if<AnyArrayView>(&arguments.back().value)) {
+        fields.emplace(name, Bound::Field{share_object(value), *view});
+      }
     }
   }
-  return PyBound{std::make_shared<Bound>(
-      Bound{std::move(kept), stencil.bind(arguments, options), std::nullopt, !reductions.empty()})};
+  return PyBound{std::make_shared<Bound>(Bound{
+      std::move(kept), std::move(fields), stencil.bind(arguments, options), !reductions.empty()})};
 }
 
 void run(const PyBound& self, const StreamObject& stream) {
   const std::shared_ptr<Bound> bound = self.get();
-  Work work{stream, bound->arrays.objects()};
-  work.use_all(bound->arrays);
-  work.submit([&](StreamRef on) {
-    const Compiling may_compile;
-    bound->stencil.run(on);
-  });
-  if (bound->reduces) {
-    bound->last_stream = work.stream().keep();
-  }
+  bound->submit(stream, bound->arrays, [&](StreamRef on) { bound->stencil.run(on); });
 }
 
 double fetch(const PyBound& self, const std::string& reduction, const StreamObject& stream) {
@@ -139,11 +124,11 @@ double fetch(const PyBound& self, const std::string& reduction, const StreamObje
   return without_gil([&] { return bound->stencil.fetch(on, reduction); });
 }
 
-void bind_bound(nb::module_& module) {
-  closed_by_with(
-      closable_class<std::shared_ptr<Bound>>(
-          module, "BoundStencil",
-          "A stencil with its arguments, checked and planned. It keeps the arrays alive."))
+nb::class_<PyBound> bind_bound(nb::module_& module) {
+  return closed_by_with(
+             closable_class<std::shared_ptr<Bound>>(
+                 module, "BoundStencil",
+                 "A stencil with its arguments, checked and planned. It keeps the arrays alive."))
       .def("run", &run, "stream"_a = nb::none(),
            "Puts one sweep on the stream. The first for a device compiles.")
       .def(
@@ -153,7 +138,7 @@ void bind_bound(nb::module_& module) {
           },
           "scalar"_a, "value"_a, "Changes a scalar for later sweeps.")
       .def("fetch", &fetch, "reduction"_a, "stream"_a = nb::none(),
-           "A reduction's result. It waits for the stream, by default that of the last `run`.")
+           "A reduction's result. It waits for the stream, by default that of the last sweep.")
       .def_prop_ro(
           "box",
           [](const PyBound& self) -> BoxObject {
@@ -162,12 +147,7 @@ void bind_bound(nb::module_& module) {
           },
           "The cells that a sweep updates.")
       .def_prop_ro(
-          "tiling",
-          [](const PyBound& self) -> TilingObject {
-            const Tiling tiling = self.get()->stencil.tiling();
-            return value_class("Tiling")(to_python(tiling.cells), to_python(tiling.threads),
-                                         tiling.min_blocks);
-          },
+          "tiling", [](const PyBound& self) { return to_python(self.get()->stencil.tiling()); },
           "How a sweep is cut up.")
       .def(
           "source", [](const PyBound& self) { return self.get()->stencil.source(); },
@@ -265,8 +245,20 @@ describe(const AnyObject& object, const std::string& name) {
 
 }  // namespace
 
+Tiling to_tiling(nb::handle tiling) {
+  require_value(tiling, "Tiling");
+  return {to_dim3(tiling.attr("cells"), "cells"), to_dim3(tiling.attr("threads"), "threads"),
+          convert<int>(tiling.attr("min_blocks"), "min_blocks")};
+}
+
+TilingObject to_python(const Tiling& tiling) {
+  return value_class("Tiling")(to_python(tiling.cells), to_python(tiling.threads),
+                               tiling.min_blocks);
+}
+
 void bind_stencils(nb::module_& module) {
-  bind_bound(module);
+  nb::class_<PyBound> bound = bind_bound(module);
+  bind_loops(module, bound);
   bind_stencil(module, nb::kw_only{}, "boundary"_a = "ghost", "boundary_value"_a = 0.0,
                "name"_a = "", "fast_math"_a = false, "line_info"_a = false, "cache"_a = nb::none());
   module.def("stencil_from_weights", &from_weights, "For kiln.ndimage.");

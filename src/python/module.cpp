@@ -15,6 +15,7 @@ NB_MODULE(_kiln, module) {  // NOLINT
   bind_kernels(module);
   bind_compiler(module);
   bind_service(module);
+  bind_tuning(module);
   bind_graphs(module);
   bind_stencils(module);
 }

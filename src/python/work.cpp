@@ -34,6 +34,12 @@ void KeptArrays::add(nb::handle object, const Array& array, bool is_written, std
   entries_[place->second].is_written |= is_written;
 }
 
+void KeptArrays::mark_written(const AnyArrayView& view) {
+  for (Entry& entry : entries_) {
+    entry.is_written |= entry.address == view.address();
+  }
+}
+
 std::vector<PyObject*> KeptArrays::objects() const {
   std::vector<PyObject*> all;
   all.reserve(entries_.size());

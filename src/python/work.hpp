@@ -18,6 +18,7 @@ class KeptArrays {
   };
 
   void add(nb::handle object, const Array& array, bool is_written, std::string name);
+  void mark_written(const AnyArrayView& view);
   const std::vector<Entry>& entries() const { return entries_; }
   std::vector<PyObject*> objects() const;
 

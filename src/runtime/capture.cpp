@@ -16,14 +16,14 @@ std::atomic<int> open_captures{0};
 
 namespace {
 
-struct Range {
+struct OwnedRange {
   std::uintptr_t end;
   std::weak_ptr<Resource> owner;
 };
 
 struct Registry {
   std::mutex mutex;
-  std::map<std::uintptr_t, Range> ranges;
+  std::map<std::uintptr_t, OwnedRange> ranges;
   std::multimap<const Resource*, std::uintptr_t> starts;
   std::map<cuuint64_t, KeptResources*> captures;
   std::vector<std::unique_ptr<Resource>> postponed;
@@ -101,7 +101,7 @@ void release(Resource* resource) noexcept {
 void register_range(const void* address, std::size_t size, const std::shared_ptr<Resource>& owner) {
   const auto start = reinterpret_cast<std::uintptr_t>(address);
   const std::scoped_lock lock{registry().mutex};
-  if (registry().ranges.try_emplace(start, Range{start + size, owner}).second) {
+  if (registry().ranges.try_emplace(start, OwnedRange{start + size, owner}).second) {
     registry().starts.emplace(owner.get(), start);
   }
 }

@@ -11,7 +11,7 @@ namespace kiln {
 
 using namespace detail;
 
-namespace {
+namespace detail {
 
 /// Lets a `Buffer` find the owner behind a `StreamRef`. Of several, the first is the true one.
 struct Owners {
@@ -20,6 +20,10 @@ struct Owners {
   std::mutex mutex;
   Map by_handle;
 };
+
+}  // namespace detail
+
+namespace {
 
 thread_local StreamScope* innermost = nullptr;
 

@@ -11,8 +11,6 @@ using namespace detail;
 
 namespace {
 
-using Extents = std::vector<std::size_t>;
-
 CUtensorMapDataType data_type(const Type& element) {
   const bool floating = element.kind == TypeKind::floating;
   if (element.kind == TypeKind::bfloat) {
@@ -46,41 +44,32 @@ Choice choose(std::string_view option, int bytes, int least) {
   return static_cast<Choice>(std::bit_width(static_cast<unsigned>(bytes / least)));
 }
 
-Extents strides_of(const Extents& shape, const TensorMapOptions& options) {
-  if (!options.strides.empty()) {
-    return options.strides;
-  }
-  Extents strides(shape.size(), 1);
-  for (std::size_t axis = shape.size(); axis-- > 1;) {
-    strides[axis - 1] = strides[axis] * shape[axis];
-  }
-  return strides;
-}
-
-void check_layout(const Extents& shape, const Extents& tile, const Extents& strides,
-                  std::size_t element_size, int swizzle) {
+void check_layout(const AnyArrayView& array, const Extents& tile, int swizzle) {
+  const Extents& shape = array.shape();
+  const Extents& strides = array.strides();
+  const auto element_size = static_cast<std::int64_t>(array.element().size);
   const std::size_t rank = shape.size();
-  if (rank < 1 || rank > 5 || tile.size() != rank || strides.size() != rank) {
-    fail("a tensor map has 1 to 5 axes, but shape gives {}, tile {} and strides {}", rank,
-         tile.size(), strides.size());
+  if (rank < 1 || rank > 5 || tile.size() != rank) {
+    fail("a tensor map has 1 to 5 axes, but the array has {} and the tile {}", rank, tile.size());
   }
   for (std::size_t axis = 0; axis < rank; ++axis) {
-    if (shape[axis] < 1 || shape[axis] > std::size_t{1} << 32 || tile[axis] < 1 ||
+    if (shape[axis] < 1 || shape[axis] > std::int64_t{1} << 32 || tile[axis] < 1 ||
         tile[axis] > 256) {
       fail(
           "on axis {} a tensor map's shape is {} and its tile {}, but they must be 1 to 2^32 and 1 "
           "to 256",
           axis, shape[axis], tile[axis]);
     }
-    if (axis + 1 == rank ? strides[axis] != 1 : strides[axis] * element_size % 16 != 0) {
+    if (axis + 1 == rank ? strides[axis] != 1
+                         : strides[axis] < 0 || strides[axis] * element_size % 16 != 0) {
       fail(
           "on axis {} a tensor map's stride is {} bytes, but the last must be one element, and the "
-          "others multiples of 16 bytes",
+          "others positive multiples of 16 bytes",
           axis, strides[axis] * element_size);
     }
   }
-  const std::size_t row = tile.back() * element_size;
-  if (row % 16 != 0 || (swizzle != 0 && row > static_cast<std::size_t>(swizzle))) {
+  const std::int64_t row = tile[rank - 1] * element_size;
+  if (row % 16 != 0 || (swizzle != 0 && row > swizzle)) {
     fail(
         "a tensor map's tile has rows of {} bytes, but they must be a multiple of 16, and no more "
         "than any swizzle",
@@ -90,13 +79,13 @@ void check_layout(const Extents& shape, const Extents& tile, const Extents& stri
 
 }  // namespace
 
-TensorMap::TensorMap(const void* data, const Type& element, const Extents& shape,
-                     const Extents& tile, const TensorMapOptions& options) {
-  const CUtensorMapDataType type = data_type(element);
+TensorMap::TensorMap(const AnyArrayView& array, const Extents& tile,
+                     const TensorMapOptions& options) {
+  const void* const data = array.address();
+  const CUtensorMapDataType type = data_type(array.element());
   const auto swizzle = choose<CUtensorMapSwizzle>("swizzle", options.swizzle, 32);
   const auto promotion = choose<CUtensorMapL2promotion>("l2_promotion", options.l2_promotion, 64);
-  const Extents strides = strides_of(shape, options);
-  check_layout(shape, tile, strides, element.size, options.swizzle);
+  check_layout(array, tile, options.swizzle);
   const auto address = std::bit_cast<CUdeviceptr>(data);
   int device = 0;
   if (address % 16 != 0 ||
@@ -106,23 +95,28 @@ TensorMap::TensorMap(const void* data, const Type& element, const Extents& shape
   }
 
   // The driver lists the fastest axis first, and leaves out its stride.
-  const std::vector<cuuint64_t> extents(shape.rbegin(), shape.rend());
-  const std::vector<cuuint32_t> box(tile.rbegin(), tile.rend());
-  const std::vector<cuuint32_t> steps(shape.size(), 1);
-  std::vector<cuuint64_t> pitches(shape.size());
-  std::transform(strides.rbegin() + 1, strides.rend(), pitches.begin(),
-                 [&](std::size_t stride) { return stride * element.size; });
+  const std::size_t rank = array.rank();
+  std::array<cuuint64_t, 5> extents{};
+  std::array<cuuint64_t, 5> pitches{};
+  std::array<cuuint32_t, 5> box{};
+  constexpr std::array<cuuint32_t, 5> steps{1, 1, 1, 1, 1};
+  for (std::size_t place = 0; place < rank; ++place) {
+    const std::size_t axis = rank - 1 - place;
+    extents[place] = static_cast<cuuint64_t>(array.shape()[axis]);
+    box[place] = static_cast<cuuint32_t>(tile[axis]);
+    pitches[place] =
+        axis > 0 ? static_cast<cuuint64_t>(array.strides()[axis - 1]) * array.element().size : 0;
+  }
 
   static_assert(sizeof bits_ == sizeof(CUtensorMap));
   const ContextScope scope{primary_context(device)};
-  check(
-      driver().cuTensorMapEncodeTiled(
-          reinterpret_cast<CUtensorMap*>(bits_.data()), type, static_cast<cuuint32_t>(shape.size()),
-          const_cast<void*>(data), extents.data(), pitches.data(), box.data(), steps.data(),
-          CU_TENSOR_MAP_INTERLEAVE_NONE, swizzle, promotion,
-          options.fill_with_nan ? CU_TENSOR_MAP_FLOAT_OOB_FILL_NAN_REQUEST_ZERO_FMA
-                                : CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE),
-      "make a tensor map");
+  check(driver().cuTensorMapEncodeTiled(
+            reinterpret_cast<CUtensorMap*>(bits_.data()), type, static_cast<cuuint32_t>(rank),
+            const_cast<void*>(data), extents.data(), pitches.data(), box.data(), steps.data(),
+            CU_TENSOR_MAP_INTERLEAVE_NONE, swizzle, promotion,
+            options.fill_with_nan ? CU_TENSOR_MAP_FLOAT_OOB_FILL_NAN_REQUEST_ZERO_FMA
+                                  : CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE),
+        "make a tensor map");
 }
 
 }  // namespace kiln

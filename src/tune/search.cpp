@@ -72,6 +72,7 @@ class Search {
     std::vector<Trial> trials;
     for (const Variant& variant : candidates_.variants) {
       Trial& trial = trials.emplace_back(variant);
+      compile_ahead();
       try {
         trial.problem = Clock::now() < deadline_ ? attempt(trial) : out_of_time;
       } catch (const Error& error) {
@@ -87,12 +88,16 @@ class Search {
   }
 
  private:
-  /// Gives the problem, if there is one.
-  std::string attempt(Trial& trial) {
-    while (compiles_.size() < compiles_ahead && submitted_ < candidates_.variants.size()) {
+  void compile_ahead() {
+    while (compiles_.size() < compiles_ahead && submitted_ < candidates_.variants.size() &&
+           Clock::now() < deadline_) {
       const auto job = candidates_.job_of(candidates_.variants[submitted_++]);
       compiles_.push_back(job ? std::optional{service_.submit({*job}).front()} : std::nullopt);
     }
+  }
+
+  /// Gives the problem, if there is one.
+  std::string attempt(Trial& trial) {
     const std::optional<CodeFuture> compile = compiles_.front();
     if (compile && !compile->wait_for(
                        std::chrono::ceil<std::chrono::milliseconds>(deadline_ - Clock::now()))) {

@@ -38,6 +38,7 @@ struct Record {
   std::vector<std::pair<CUstream, CUstream>> waits;
   /// Runs a kernel, in place of nothing.
   std::function<void(const Launch&, void** arguments)> on_launch;
+  double clock = 0;  ///< The milliseconds that events read.
   /// Makes `cuLaunchKernel` return at once, as a driver that costs nothing would.
   bool ignore_launches = false;
 

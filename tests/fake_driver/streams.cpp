@@ -8,6 +8,7 @@
 
 struct CUevent_st {
   CUstream stream = nullptr;
+  double time = 0;
 };
 struct CUgraph_st {};
 struct CUgraphExec_st {};
@@ -23,8 +24,11 @@ void define_events() {
   in_context("cuEventCreate", [](CUevent* event, unsigned) { return create(event, {}); });
   anywhere("cuEventDestroy", [](CUevent event) { return destroy(event); });
   anywhere("cuEventRecord", [](CUevent event, CUstream stream) {
-    event->stream = stream;
+    *event = {stream, record().clock};
     return on_stream(stream);
+  });
+  anywhere("cuEventElapsedTime", [](float* time, CUevent start, CUevent end) {
+    return give(time, static_cast<float>(end->time - start->time));
   });
   anywhere("cuEventQuery", [](CUevent) { return CUDA_SUCCESS; });
   anywhere("cuEventSynchronize", [](CUevent) { return CUDA_SUCCESS; });

@@ -16,5 +16,9 @@ void use(const kiln::Stream& stream, const kiln::Kernel& kernel,
   kiln::launch(stream, {.grid = 2.5}, kernel);
 #elif defined(CONVERTING_COPY)
   kiln::copy(stream, std::vector<double>{}, buffer);
+#elif defined(TUNED_POINTER)
+  kiln::tune(
+      stream, kiln::Program{""}, "k", {}, {},
+      [](const kiln::Variant&) { return kiln::LaunchConfig{}; }, buffer.data());
 #endif
 }

@@ -215,13 +215,14 @@ TEST_F(LaunchOnHopper, ATensorMapLoadsItsTile) {
   std::iota(host.begin(), host.end(), 0.0F);
   const Buffer matrix{stream(), host};
   const Buffer<float> tile{stream(), 8};
-  const TensorMap map{matrix.data(), {20, 12}, {2, 4}, {.strides = {16, 1}}};
+  const TensorMap map{ArrayView{matrix, {20, 12}, {16, 1}}, {2, 4}};
   launch(stream(), {}, hopper_kernel("load_tile"), map, tile, 8, 19);
   EXPECT_THAT(tile.to_vector(stream()), ElementsAre(312, 313, 314, 315, 0, 0, 0, 0));
 
-  EXPECT_ERROR(ArgumentError, "stride is 20 bytes", TensorMap(matrix.data(), {4, 5}, {2, 4}));
-  EXPECT_ERROR(ArgumentError, "aligned to 16", TensorMap(matrix.data() + 1, {4, 4}, {2, 4}));
-  EXPECT_ERROR(ArgumentError, "its tile 300", TensorMap(matrix.data(), {320}, {300}));
+  EXPECT_ERROR(ArgumentError, "stride is 20 bytes", TensorMap(ArrayView{matrix, {4, 5}}, {2, 4}));
+  EXPECT_ERROR(ArgumentError, "aligned to 16",
+               TensorMap(ArrayView{matrix.subspan(1), {4, 4}}, {2, 4}));
+  EXPECT_ERROR(ArgumentError, "its tile 300", TensorMap(ArrayView{matrix, 320}, 300));
 }
 
 TEST_F(LaunchOnGpu, TheCubinReaderAgreesWithTheDriver) {

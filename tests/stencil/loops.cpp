@@ -51,6 +51,22 @@ TEST_F(Loops, ReductionsAndOtherOutputsAreThoseOfTheLastStep) {
   summing.expect_steps(5, {}, [&] { summing.bound->iterate(stream(), 5, feed); });
 }
 
+TEST_F(Loops, ASourceIsInjectedBetweenSingleSteps) {
+  const Buffer memory{stream(), std::vector<double>(12)};
+  const BoundStencil shift = Stencil{"next[0] = u[-1]"}.bind(
+      {{"u", ArrayView{memory, 6}}, {"next", ArrayView{memory.subspan(6), 6}}});
+  const TimeLoop loop{shift, {{"u", "next"}}};
+  run_kernels(shift, {}, [&] {
+    for (const double source : {1, 2, 3}) {
+      loop.advance(stream());
+      fill(stream(), DeviceSpan{ArrayView<double>{loop.array("u")}.data() + 1, 1}, source);
+    }
+    loop.settle(stream());
+  });
+  EXPECT_THAT(Buffer(stream(), memory.subspan(0, 6)).to_vector(stream()),
+              ElementsAre(0, 3, 2, 1, 0, 0));
+}
+
 /// Builds a random loop. Each seed is of the next kind, and together they cover every rule.
 class RandomLoop : public GpuTest, public ::testing::WithParamInterface<unsigned> {
  protected:
@@ -155,9 +171,7 @@ TEST_P(RandomLoop, EqualsAsManySingleSweeps) {
   GetParam() % 4 < 2 ? check<double>() : check<float>();
 }
 
-INSTANTIATE_TEST_SUITE_P(Seeds, RandomLoop,
-                         ::testing::Range(0U, is_emulated() ? (std::getenv("ALL") ? 160U : 14U)
-                                                            : 160U));
+INSTANTIATE_TEST_SUITE_P(Seeds, RandomLoop, ::testing::Range(0U, is_emulated() ? 14U : 160U));
 
 }  // namespace
 }  // namespace kiln::test

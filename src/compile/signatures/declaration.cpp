@@ -8,7 +8,7 @@
 namespace kiln::detail {
 namespace {
 
-using Tokens = std::span<const std::string_view>;
+using TokenSpan = std::span<const std::string_view>;
 using Form = KernelDeclaration::Form;
 
 constexpr auto attribute_words = std::to_array<std::string_view>(
@@ -21,7 +21,7 @@ constexpr auto type_words =
     std::to_array<std::string_view>({"void", "bool", "char", "short", "int", "long", "signed",
                                      "unsigned", "float", "double", "__int128"});
 
-bool is_among(std::string_view token, Tokens words) {
+bool is_among(std::string_view token, TokenSpan words) {
   return std::ranges::find(words, token) != words.end();
 }
 
@@ -34,7 +34,7 @@ int bracket_step(std::string_view token, std::string_view opening, std::string_v
 }
 
 /// Where the bracket opens that closes at `close`, or 0.
-std::size_t opening_of(Tokens tokens, std::size_t close) {
+std::size_t opening_of(TokenSpan tokens, std::size_t close) {
   const bool angle = tokens[close] == ">";
   int round = 0;
   int angles = 0;
@@ -48,13 +48,13 @@ std::size_t opening_of(Tokens tokens, std::size_t close) {
   return 0;
 }
 
-bool marks_kernel(Tokens tokens) {
+bool marks_kernel(TokenSpan tokens) {
   constexpr auto expanded = std::to_array<std::string_view>({"__attribute__", "(", "(", "global"});
   return is_among("__global__", tokens) || !std::ranges::search(tokens, expanded).empty();
 }
 
 /// The source again, but for what only a declaration may hold.
-std::string spell(Tokens tokens) {
+std::string spell(TokenSpan tokens) {
   std::string text;
   for (std::size_t at = 0; at < tokens.size(); ++at) {
     if (tokens[at] == "__attribute__") {
@@ -72,8 +72,8 @@ std::string spell(Tokens tokens) {
 }
 
 /// Each parameter, without its default.
-std::vector<Tokens> split_parameters(Tokens list) {
-  std::vector<Tokens> parameters;
+std::vector<TokenSpan> split_parameters(TokenSpan list) {
+  std::vector<TokenSpan> parameters;
   std::size_t start = 0;
   std::size_t end = list.size();
   int round = 0;
@@ -92,11 +92,11 @@ std::vector<Tokens> split_parameters(Tokens list) {
     }
   }
   const bool none = list.empty() || (list.size() == 1 && list[0] == "void");
-  return none ? std::vector<Tokens>{} : parameters;
+  return none ? std::vector<TokenSpan>{} : parameters;
 }
 
 /// The last word that follows a type and is no part of one.
-std::string parameter_name(Tokens parameter) {
+std::string parameter_name(TokenSpan parameter) {
   std::string_view name;
   bool typed = false;
   int nested = 0;
@@ -121,7 +121,7 @@ struct Group {
 };
 
 /// The last parentheses that belong to no attribute.
-std::optional<Group> find_parameter_list(Tokens tokens) {
+std::optional<Group> find_parameter_list(TokenSpan tokens) {
   for (std::size_t close = tokens.size(); close-- > 0;) {
     if (tokens[close] != ")") {
       continue;
@@ -135,7 +135,7 @@ std::optional<Group> find_parameter_list(Tokens tokens) {
   return std::nullopt;
 }
 
-Form form_of(Tokens tokens) {
+Form form_of(TokenSpan tokens) {
   const auto keyword = std::ranges::find(tokens, "template");
   if (tokens.end() - keyword < 3) {
     return is_among("auto", tokens) && !is_among(">", tokens) ? Form::generic : Form::function;
@@ -144,7 +144,7 @@ Form form_of(Tokens tokens) {
 }
 
 /// Reads "a::b::name<arguments>" from the end of `head`.
-bool read_name(Tokens head, KernelDeclaration& kernel) {
+bool read_name(TokenSpan head, KernelDeclaration& kernel) {
   if (head.back() == ">") {
     const std::size_t open = opening_of(head, head.size() - 1);
     kernel.template_arguments = spell(head.subspan(open));
@@ -172,7 +172,7 @@ std::string KernelDeclaration::qualified_name() const {
   return text + name;
 }
 
-std::optional<KernelDeclaration> parse_kernel(Tokens tokens, bool has_body) {
+std::optional<KernelDeclaration> parse_kernel(TokenSpan tokens, bool has_body) {
   if (!marks_kernel(tokens)) {
     return std::nullopt;
   }
@@ -185,7 +185,7 @@ std::optional<KernelDeclaration> parse_kernel(Tokens tokens, bool has_body) {
   }
 
   std::vector<std::string> spelled;
-  for (const Tokens parameter :
+  for (const TokenSpan parameter :
        split_parameters(tokens.first(list->close).subspan(list->open + 1))) {
     spelled.push_back(spell(parameter));
     kernel.parameter_names.push_back(parameter_name(parameter));

@@ -64,6 +64,7 @@ struct PassShape {
   PassShape(const Fusion& of, const LoopPlan& loop_plan);
 
   int cells() const { return axes[0].cells * axes[1].cells; }
+  int stage_depth() const { return depth / stages; }
   int threads() const { return axes[0].threads * axes[1].threads * stages; }
   /// Whether rows of other threads are read in the step that makes them.
   bool has_barrier_each_step() const;

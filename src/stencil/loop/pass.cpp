@@ -27,10 +27,7 @@ Cut cut_columns(const PassShape& shape, int places) {
     const std::int64_t parts = divide_up(z.extent, length);
     const auto even = static_cast<int>(divide_up(z.extent, parts));
     const int edge =
-        has_slow_ends
-            ? std::max((even + z.halo) * (getenv("ED") ? atoi(getenv("ED")) : 6) / 8 - z.halo,
-                       (even + 3) / 4)
-            : even;
+        has_slow_ends ? std::max(((even + z.halo) * 3 / 4) - z.halo, (even + 3) / 4) : even;
     const std::int64_t blocks =
         y.columns *
         ((parts * x.columns) + (edge != even ? 2 * (divide_up(z.extent, edge) - parts) : 0));

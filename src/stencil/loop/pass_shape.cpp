@@ -164,12 +164,6 @@ PassShape::PassShape(const Fusion& of, const LoopPlan& loop_plan)
            : is_running_sum ? 2
                             : std::min(std::ranges::max(levels, {}, &Level::ages).ages, 5);
   has_sides = x.rule.low != Boundary::wrap || (y.extent > 1 && y.rule.low != Boundary::wrap);
-  if (getenv("UN")) {
-    unroll = atoi(getenv("UN"));
-  }
-  if (getenv("AH") && ahead) {
-    ahead = atoi(getenv("AH"));
-  }
   shared_memory = count_shared_memory(*this);
 }
 

@@ -1,0 +1,195 @@
+// TimeLoop, and BoundStencil.iterate.
+
+#include "python/bind.hpp"
+#include "python/stencils.hpp"
+#include "python/tuning.hpp"
+
+namespace kiln::bindings {
+namespace {
+
+using FeedObject = KILN_ANNOTATED("collections.abc.Mapping[str, str]");
+using PlanObject = KILN_ANNOTATED("kiln._values.LoopPlan");
+using SparesObject = KILN_ANNOTATED("collections.abc.Sequence[typing.Any]");
+
+LoopPlan to_loop_plan(nb::handle given) {
+  constexpr auto names = std::to_array<std::string_view>({"sweeps", "graph", "fused", "resident"});
+  require_value(given, "LoopPlan");
+  const nb::object tiling = given.attr("tiling");
+  return {static_cast<LoopMethod>(choose(given.attr("method"), "the plan's method", names)),
+          convert<int>(given.attr("depth"), "the plan's depth"),
+          tiling.is_none() ? Tiling{} : to_tiling(tiling)};
+}
+
+/// The arguments of a loop, and all the arrays that it uses.
+struct LoopSetup {
+  LoopSetup(const PyBound& step, const FeedObject& names, const PlanObject& plan,
+            const SparesObject& spares, bool allocate)
+      : bound{step.get()},
+        feed{convert<Feed>(names, "feed, which says what each state field becomes,")},
+        options{.plan = plan.is_none() ? std::nullopt : std::optional{to_loop_plan(plan)},
+                .allocate = allocate},
+        used{bound->arrays} {
+    for (const auto& [name, field] : bound->fields) {
+      known.push_back(field);
+      if (feed.contains(name)) {
+        used.mark_written(field.view);
+      }
+    }
+    if (!nb::isinstance<nb::list>(spares) && !nb::isinstance<nb::tuple>(spares)) {
+      fail("spares must be a list of arrays, but is {}", show(spares));
+    }
+    for (const nb::handle spare : spares) {
+      naming([] { return "a spare"; }, [&] { add_spare(spare); });
+    }
+  }
+
+  void add_spare(nb::handle object) {
+    const Array array = require_array(object, nullptr);
+    require_on_device(array);
+    used.add(object, array, true, "a spare");
+    options.spares.push_back(array.view);
+    known.push_back({share_object(object), array.view});
+  }
+
+  /// Null for an array that the loop has allocated. It needs no GIL.
+  PyObject* object_of(const AnyArrayView& view) const {
+    const auto found = std::ranges::find_if(known, [&](const Bound::Field& field) {
+      return field.view.address() == view.address() && field.view.shape() == view.shape();
+    });
+    return found != known.end() ? static_cast<PyObject*>(found->object.get()) : nullptr;
+  }
+
+  std::shared_ptr<Bound> bound;
+  Feed feed;
+  LoopOptions options;
+  KeptArrays used;
+  std::vector<Bound::Field> known;
+};
+
+struct Stepper : LoopSetup {
+  using LoopSetup::LoopSetup;
+
+  TimeLoop loop = without_gil([&] { return TimeLoop{bound->stencil, feed, options}; });
+};
+
+using PyLoop = Closable<std::shared_ptr<Stepper>>;
+
+void submit_to(const PyLoop& self, const StreamObject& stream, const auto& enqueue) {
+  const std::shared_ptr<Stepper> stepper = self.get();
+  stepper->bound->submit(stream, stepper->used, [&](StreamRef on) { enqueue(*stepper, on); });
+}
+
+// The state must end in arrays that `array` can give.
+void advance_loop(const PyLoop& self, std::int64_t steps, const StreamObject& stream) {
+  submit_to(self, stream, [&](const Stepper& stepper, StreamRef on) {
+    stepper.loop.advance(on, steps);
+    if (std::ranges::any_of(stepper.feed, [&](const auto& pair) {
+          return stepper.object_of(stepper.loop.array(pair.first)) == nullptr;
+        })) {
+      stepper.loop.settle(on);
+    }
+  });
+}
+
+AnyObject array_now(const PyLoop& self, const std::string& field) {
+  const std::shared_ptr<Stepper> stepper = self.get();
+  PyObject* const object =
+      stepper->object_of(without_gil([&] { return stepper->loop.array(field); }));
+  if (object == nullptr) {
+    fail("a call that failed has left {} in an array of the loop's own; call settle", field);
+  }
+  return nb::borrow(object);
+}
+
+PlanObject plan_for(const PyLoop& self, const DeviceObject& device) {
+  const LoopPlan plan = without_gil(
+      [stepper = self.get(), on = to_device(device)] { return stepper->loop.plan(on); });
+  return value_class("LoopPlan")(
+      std::string{to_string(plan.method)}, plan.depth,
+      plan.tiling == Tiling{} ? nb::object{nb::none()} : to_python(plan.tiling));
+}
+
+TrialsObject tune_loop(const PyLoop& self, const StreamObject& stream, double budget, bool retune,
+                       const std::optional<std::filesystem::path>& directory,
+                       const ServiceObject& service) {
+  const CheckObject no_check = nb::object{nb::none()};
+  const TuneOptions options = to_tune_options(budget, no_check, retune, directory, service);
+  std::vector<Trial> trials;
+  submit_to(self, stream,
+            [&](const Stepper& stepper, StreamRef on) { trials = stepper.loop.tune(on, options); });
+  return to_python(trials);
+}
+
+void bind_time_loop(nb::module_& module, const auto&... options) {
+  closed_by_with(closable_class<std::shared_ptr<Stepper>>(
+                     module, "TimeLoop",
+                     "A bound stencil that is applied again and again, with its results fed back. "
+                     "Scalars and reductions stay those of the BoundStencil."))
+      .def(
+          "__init__",
+          [](PyLoop* self, const PyBound& step, const FeedObject& feed, const PlanObject& plan,
+             const SparesObject& spares, bool allocate) {
+            new (self) PyLoop{std::make_shared<Stepper>(step, feed, plan, spares, allocate)};
+          },
+          "step"_a, "feed"_a, nb::kw_only{}, options..., "The arguments of `BoundStencil.iterate`.")
+      .def(
+          "iterate",
+          [](const PyLoop& self, std::int64_t steps, const StreamObject& stream) {
+            submit_to(self, stream, [&](const Stepper& stepper, StreamRef on) {
+              stepper.loop.iterate(on, steps);
+            });
+          },
+          "steps"_a, "stream"_a = nb::none(),
+          "Takes the steps, and leaves the state in the arrays that it was bound to.")
+      .def("advance", &advance_loop, "steps"_a = 1, "stream"_a = nb::none(),
+           "The same, but it leaves the state where it lands, so one step is one launch.")
+      .def("array", &array_now, "field"_a,
+           "Which of your arrays holds a state field now. Its updated cells may be changed "
+           "between steps.")
+      .def(
+          "settle",
+          [](const PyLoop& self, const StreamObject& stream) {
+            submit_to(self, stream,
+                      [](const Stepper& stepper, StreamRef on) { stepper.loop.settle(on); });
+          },
+          "stream"_a = nb::none(), "Moves the state back to the arrays that it was bound to.")
+      .def("plan", &plan_for, "device"_a = nb::none(),
+           "The plan that is pinned, or else the tuned one, or else the planner's.")
+      .def(
+          "source",
+          [](const PyLoop& self, const DeviceObject& device) {
+            return without_gil([stepper = self.get(), on = to_device(device)] {
+              return stepper->loop.source(on);
+            });
+          },
+          "device"_a = nb::none(), "The CUDA source of the kernel that does the plan's work.")
+      .def("tune", &tune_loop, "stream"_a = nb::none(), nb::kw_only{}, "budget"_a = 60.0,
+           "retune"_a = false, "directory"_a = nb::none(), "service"_a = nb::none(),
+           "Times the likely plans, and keeps and stores the fastest. The state is unchanged. "
+           "Gives the trials, with the time of one step; none if a winner was stored.");
+}
+
+}  // namespace
+
+void bind_loops(nb::module_& module, nb::class_<PyBound>& bound) {
+  const auto bind = [&](const auto&... options) {
+    bound.def(
+        "iterate",
+        [](const PyBound& self, std::int64_t steps, const FeedObject& feed,
+           const StreamObject& stream, const PlanObject& plan, const SparesObject& spares,
+           bool allocate) {
+          const LoopSetup setup{self, feed, plan, spares, allocate};
+          setup.bound->submit(stream, setup.used, [&](StreamRef on) {
+            setup.bound->stencil.iterate(on, steps, setup.feed, setup.options);
+          });
+        },
+        "steps"_a, "feed"_a, "stream"_a = nb::none(), nb::kw_only{}, options...,
+        "Takes the steps as fast as it can. `feed` says what each state field becomes after one, "
+        "as in {'u': 'next'}. The result is in the state's arrays.\n\n"
+        "Where fusing needs further arrays, it takes `spares`, and then allocates if it may.");
+    bind_time_loop(module, options...);
+  };
+  bind("plan"_a = nb::none(), "spares"_a = nb::tuple{}, "allocate"_a = true);
+}
+
+}  // namespace kiln::bindings

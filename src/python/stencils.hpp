@@ -1,0 +1,44 @@
+#pragma once
+
+#include "python/work.hpp"
+
+namespace kiln::bindings {
+
+/// What is behind a kiln.BoundStencil.
+struct Bound {
+  struct Field {
+    std::shared_ptr<void> object;
+    AnyArrayView view;
+  };
+
+  KeptArrays arrays;
+  std::map<std::string, Field> fields;
+  BoundStencil stencil;
+  bool reduces = false;
+  std::optional<Stream> last_stream{};  ///< Kept only if it reduces.
+
+  /// Runs `enqueue` without the GIL, on a stream that waits for `used`.
+  template <class Enqueue>
+  void submit(const StreamObject& stream, const KeptArrays& used, const Enqueue& enqueue) {
+    Work work{stream, used.objects()};
+    work.use_all(used);
+    work.submit([&](StreamRef on) {
+      const Compiling may_compile;
+      enqueue(on);
+    });
+    if (reduces) {
+      last_stream = work.stream().keep();
+    }
+  }
+};
+
+using PyBound = Closable<std::shared_ptr<Bound>>;
+using TilingObject = KILN_ANNOTATED("kiln._values.Tiling");
+
+Tiling to_tiling(nb::handle tiling);
+TilingObject to_python(const Tiling& tiling);
+
+/// Binds `TimeLoop`, and adds `iterate` to `bound`.
+void bind_loops(nb::module_& module, nb::class_<PyBound>& bound);
+
+}  // namespace kiln::bindings

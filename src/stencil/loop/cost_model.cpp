@@ -1,0 +1,191 @@
+#include "stencil/loop/cost_model.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+
+#include "stencil/loop/pass.hpp"
+
+// The weights in this file are fitted to timings of some two dozen problems on an H200. The
+// benchmark's groups `time_loop/*` show how near the model's choice comes to the tuner's.
+
+namespace kiln::detail {
+namespace {
+
+constexpr double launch_time = 3.5e-6;
+constexpr double node_time = 1.3e-6;
+constexpr int registers_per_scheduler = 16384;
+
+// The numbers of `CUdevice_attribute`.
+constexpr int clock_rate = 13;
+constexpr int memory_clock_rate = 36;
+constexpr int memory_bus_width = 37;
+constexpr int l2_cache_size = 38;
+constexpr int single_to_double_ratio = 87;
+constexpr int max_shared_memory = 97;
+
+double cells_of(const Box& box) {
+  double cells = 1;
+  for (std::size_t axis = 0; axis < box.end.size(); ++axis) {
+    cells *= static_cast<double>(box.end[axis] - box.begin[axis]);
+  }
+  return cells;
+}
+
+double fixed_bytes(const Fusion& fusion) {
+  double bytes = 0;
+  for (const Symbol* field : fusion.fixed) {
+    bytes +=
+        static_cast<double>(fusion.plan.fields[field->slot].size) * std::max(field->components, 1);
+  }
+  return bytes;
+}
+
+/// What one thread does in one step at one plane, in instructions.
+struct Effort {
+  explicit Effort(const PassShape& shape) : arithmetic{shape.fusion.operations * shape.cells()} {
+    const auto& [x, y, z] = shape.axes;
+    const double words = shape.plan.is_double ? 2 : 1;
+    const double plane = words * shape.cells();
+    const int steps = shape.is_resident ? 1 : shape.stage_depth();
+    for (const PassShape::Level& level : shape.levels) {
+      const int rows = (std::popcount(level.sides) * y.cells) +
+                       (std::popcount(level.corners) * (y.before + y.after));
+      const int shuffles = rows * (x.before + x.after);
+      const int crossing = std::popcount(level.crosses) * (y.before + y.after) * x.cells;
+      const int shared = crossing + (level.crosses != 0 ? (y.before + y.after) * x.cells : 0);
+      const int planes = shape.is_running_sum ? z.before + z.after : level.ages - 1;
+      exchanges += (words * (shuffles + shared)) + (1.0 * plane / shape.stage_depth());
+      others += words * (shuffles + (shared / 4.0));
+      others += shape.is_running_sum ? 0 : planes * plane / (2 * shape.unroll);
+      others += 6.0 * shape.cells() / shape.pack / shape.stage_depth();
+      registers += (1.1 * plane * steps * planes) + (2.0 * plane);
+      registers += 1.0 * words * (crossing + shuffles);
+    }
+    const auto fixed = static_cast<double>(shape.fusion.fixed_reads);
+    exchanges += 2.0 * fixed * plane;
+    others += (30.0 / shape.stage_depth()) + (fixed * (8.0 + (4.0 * shape.cells() / shape.pack)));
+    registers += 30.0 + (2.0 * shape.cells() / shape.pack) + (1.0 * fixed * plane * steps);
+    registers += shape.has_sides ? 10.0 + (1.0 * plane) + (2.0 * steps) : 0;
+    at_edges = shape.cells() * static_cast<double>(shape.levels.size()) * words *
+               (1.5 + (1.5 * folded_reach(shape)));
+    code = (arithmetic + others) * steps * shape.unroll * (shape.has_sides ? 2 : 1);
+  }
+
+  static int folded_reach(const PassShape& shape) {
+    int reach = 0;
+    for (const PassShape::Axis& axis : shape.axes) {
+      const bool is_plain = axis.rule.low == Boundary::ghost || axis.rule.low == Boundary::wrap;
+      reach += is_plain ? 0 : axis.before + axis.after;
+    }
+    return reach;
+  }
+
+  double arithmetic;
+  double exchanges = 0;  ///< Words through the path that shuffles, shared memory and L1 share.
+  double others = 0;
+  double at_edges = 0;  ///< What boundary rules add.
+  double registers = 0;
+  double code = 0;  ///< The size of the loops that run at once.
+};
+
+/// The share of the blocks that are at the sides of x or y. One slow block in a 2-D pass is cut
+/// shorter, but a resident pass waits for its slowest.
+double share_at_sides(const PassShape& shape) {
+  const auto inner = [](const PassShape::Axis& axis) {
+    const bool has_ends = axis.extent > 1 && axis.rule.low != Boundary::wrap;
+    return has_ends ? std::max(1 - (2.0 / axis.columns), 0.0) : 1.0;
+  };
+  return std::min(2.0 * (1 - (inner(shape.axes[0]) * inner(shape.axes[1]))), 1.0);
+}
+
+}  // namespace
+
+CostModel::CostModel(Device device)
+    : multiprocessors_{device.multiprocessor_count()},
+      clock_{1e3 * std::max(device.attribute(clock_rate), 100'000)},
+      bandwidth_{0.88 * 2e3 * std::max(device.attribute(memory_clock_rate), 100'000) *
+                 std::max(device.attribute(memory_bus_width), 64) / 8},
+      cache_size_{static_cast<double>(device.attribute(l2_cache_size))},
+      double_cost_{static_cast<double>(std::max(device.attribute(single_to_double_ratio), 2))},
+      shared_memory_{static_cast<std::size_t>(device.attribute(max_shared_memory))} {}
+
+double CostModel::memory_time(double bytes, double footprint) const {
+  return bytes / bandwidth_ / (footprint < cache_size_ / 2 ? 1.5 : 1);
+}
+
+double CostModel::sweep_time(const Fusion& fusion) const {
+  const double word = fusion.plan.is_double ? 8 : 4;
+  double bytes = fixed_bytes(fusion);
+  for (const Fusion::Channel& channel : fusion.channels) {
+    bytes += channel.value->written.empty() ? word : 2 * word;
+  }
+  const double cells = cells_of(fusion.binding.box);
+  const double arithmetic = cells * fusion.operations * (fusion.plan.is_double ? double_cost_ : 1) /
+                            (128 * 0.7 * multiprocessors_ * clock_);
+  return std::max(memory_time(cells * bytes, cells * bytes), arithmetic);
+}
+
+double CostModel::by_sweeps(const Fusion& fusion) const {
+  return std::max(sweep_time(fusion) + 2e-6, launch_time);
+}
+
+std::optional<double> CostModel::by_graph(const Fusion& fusion) const {
+  const double sweep = sweep_time(fusion);
+  return sweep < 10e-6 ? std::optional{sweep + node_time} : std::nullopt;
+}
+
+int CostModel::blocks_at_once(const PassShape& shape, int registers) const {
+  const int warps = shape.threads() / 32;
+  const int warps_per_scheduler = registers_per_scheduler / (32 * ((registers + 7) / 8 * 8));
+  return std::min({4 * warps_per_scheduler / warps, 64 / warps, 32,
+                   static_cast<int>((shared_memory_ + 1024) / (shape.shared_memory + 1024))});
+}
+
+std::optional<double> CostModel::by_passes(const PassShape& shape) const {
+  const Fusion& fusion = shape.fusion;
+  const auto& [x, y, z] = shape.axes;
+  const Effort effort{shape};
+  const int warps = shape.threads() / 32;
+  const int room = std::min(registers_per_scheduler / (32 * ((warps + 3) / 4)) / 8 * 8, 255);
+  const int blocks = blocks_at_once(shape, std::min(static_cast<int>(effort.registers), room));
+  const double spilled = std::max(effort.registers - room, 0.0);
+  if (spilled > room / 4.0 || blocks < 1 || effort.code > 12'000) {
+    return std::nullopt;
+  }
+
+  const Cut cut = cut_columns(shape, blocks * multiprocessors_);
+  const double sharing =
+      std::min<double>(blocks, std::ceil(static_cast<double>(cut.blocks) / multiprocessors_));
+  const double busy = warps * sharing;
+  const auto cycles = [&](double edge_share) {
+    const double arithmetic = effort.arithmetic * (fusion.plan.is_double ? double_cost_ : 1);
+    const double others =
+        effort.others + (edge_share * effort.at_edges) + (2.0 * spilled / shape.stage_depth());
+    const double issue = std::max(arithmetic + (0.4 * others), effort.arithmetic + others);
+    const double throughput =
+        std::hypot(issue * std::ceil(busy / 4), 0.7 * effort.exchanges * busy);
+    const double wait = shape.has_barrier_each_step() ? 90.0 : 100.0 / shape.stage_depth();
+    const double cache_misses = 1 + (0.5 * std::clamp(effort.code / 2000.0 - 1, 0.0, 0.5));
+    return (throughput * cache_misses) + wait + (0.3 * issue);
+  };
+  // The blocks at the ends of z take their first or last planes through the code for all edges.
+  const double usual = cycles(share_at_sides(shape));
+  const double slow_planes = z.extent > 1 && z.rule.low != Boundary::wrap ? z.halo : 0;
+  const double planes = shape.is_resident ? std::ceil(cut.rounds / 4) : cut.rounds;
+  const double compute =
+      shape.stage_depth() * ((planes * usual) + (0.5 * slow_planes * cycles(2.0))) / clock_;
+
+  const double state_bytes =
+      (fusion.plan.is_double ? 8.0 : 4.0) * static_cast<double>(shape.levels.size());
+  const double cells = static_cast<double>(x.extent) * y.extent * z.extent;
+  const double read = static_cast<double>(cut.blocks) * x.threads * y.threads * shape.cells() *
+                      (cut.length + z.halo);
+  const double footprint = cells * ((2 * state_bytes) + fixed_bytes(fusion));
+  const double memory = memory_time(
+      footprint + (0.5 * (read - cells) * (state_bytes + fixed_bytes(fusion))), footprint);
+  const double both = std::pow(std::pow(compute, 3.0) + std::pow(memory, 3.0), 1 / 3.0);
+  return std::max(both + 3e-06, launch_time) / shape.depth;
+}
+
+}  // namespace kiln::detail

@@ -1,0 +1,118 @@
+#include "helpers/fake_driver_test.hpp"
+
+namespace kiln::test {
+namespace {
+
+using enum LoopMethod;
+using ::testing::Field;
+
+const std::string star = "next[0,0] = 0.2 * (u[-1,0] + u[1,0] + u[0,-1] + u[0,1] + u[0,0])";
+const std::string wave = "next[0,0] = u[-1,0] + u[0,1] - previous[0,0]";
+const Feed pair{{"u", "next"}};
+const Feed three_levels{{"previous", "u"}, {"u", "next"}};
+
+/// Its arrays are addresses that nothing reads.
+class Planner : public FakeDriverTest {
+ protected:
+  static ArrayView<float> array(std::size_t place, const Extents& shape) {
+    return {std::bit_cast<float*>(place << 36), shape};
+  }
+
+  static BoundStencil bind(const std::string& text, const Extents& shape = {2048, 2048}) {
+    const Stencil stencil{text, {.boundary = Boundary::wrap}};
+    std::vector<StencilArgument> arguments;
+    for (const std::string& name : stencil.fields()) {
+      arguments.emplace_back(name, array(arguments.size() + 1, shape));
+    }
+    return stencil.bind(arguments);
+  }
+
+  static LoopMethod method(const BoundStencil& bound, const Feed& feed,
+                           const LoopOptions& options = {}) {
+    return TimeLoop{bound, feed, options}.plan(Device{0}).method;
+  }
+};
+
+TEST_F(Planner, PicksTheMethodFromTheStencilAndTheSize) {
+  EXPECT_EQ(method(bind(star, {8192, 8192}), pair), fused);
+  EXPECT_EQ(method(bind(star, {128, 128}), pair), resident);
+  const std::string far = "next[0,0,0] = u[-9,0,0] + u[0,9,0] + u[0,0,9] + u[0,-9,-9]";
+  EXPECT_EQ(method(bind(far, {24, 24, 24}), pair), graph);
+  EXPECT_EQ(method(bind(far, {512, 512, 512}), pair), sweeps);
+}
+
+TEST_F(Planner, APlanIsPrintedAndPinned) {
+  const LoopPlan plan{fused, 8, {8, {32, 2}}};
+  EXPECT_EQ(to_string(plan), "fused, depth 8, cells 8x1, threads 32x2, min_blocks 1");
+  const TimeLoop loop{bind(star), pair, {.plan = plan}};
+  EXPECT_EQ(loop.plan(Device{0}), plan);
+  loop.iterate(Stream{}, 32);
+  EXPECT_EQ(fake::record().launches.size(), 4);
+  EXPECT_THAT(fake::record().launches, ::testing::Each(Field(&fake::Launch::symbol, "pass")));
+  EXPECT_ERROR(ArgumentError, "is for device 0", loop.iterate(Stream{Device{1}}, 1));
+  EXPECT_ERROR(ArgumentError, "cannot take -1 steps", loop.iterate(Stream{}, -1));
+}
+
+TEST_F(Planner, RefusesAPlanThatCannotWork) {
+  const auto pin = [](const LoopPlan& plan) { method(bind(star), pair, {.plan = plan}); };
+  EXPECT_ERROR(ArgumentError, "depth must be 2 to 64", pin({fused, 0, {4, 32}}));
+  EXPECT_ERROR(ArgumentError, "stages that divides", pin({fused, 3, {4, {32, 2}}}));
+  EXPECT_ERROR(ArgumentError, "leaves a block none", pin({fused, 64, {4, 32}}));
+  EXPECT_ERROR(ArgumentError, "shared memory", pin({resident, 2, {{8, 4}, {32, 32}}}));
+}
+
+TEST_F(Planner, TakesTheCallersSparesOrDoesWithout) {
+  const BoundStencil bound = bind(wave);
+  const LoopPlan plan{fused, 2, {4, 32}};
+  EXPECT_EQ(method(bound, three_levels), fused);
+  EXPECT_THAT(method(bound, three_levels, {.allocate = false}), ::testing::AnyOf(sweeps, graph));
+  EXPECT_ERROR(ArgumentError, "needs 1 spare",
+               method(bound, three_levels, {.plan = plan, .allocate = false}));
+
+  const auto with_spare = [&](const AnyArrayView& spare) {
+    bound.iterate(Stream{}, 8, three_levels, {plan, {spare}, false});
+  };
+  with_spare(array(9, {2048, 2048}));
+  EXPECT_EQ(fake::record().launches.front().symbol, "pass");
+  EXPECT_EQ(fake::record().count("cuMemAllocAsync"), 0);
+  EXPECT_ERROR(ArgumentError, "of the shape (2048, 2048)", with_spare(array(9, {2048, 2047})));
+  EXPECT_ERROR(ArgumentError, "overlaps", with_spare(array(1, {2048, 2048})));
+}
+
+TEST_F(Planner, FallsBackToSweepsWithoutMemoryForASpare) {
+  fake::record().failures["cuMemAllocAsync"] = CUDA_ERROR_OUT_OF_MEMORY;
+  bind(wave).iterate(Stream{}, 12, three_levels);
+  EXPECT_EQ(std::ranges::count(fake::record().launches, "sweep", &fake::Launch::symbol), 12);
+}
+
+TEST_F(Planner, ASingleStepIsOneDriverCall) {
+  const Stream stream;
+  const TimeLoop loop{bind(wave), three_levels};
+  for (int step = 0; step < 6; ++step) {
+    fake::record().calls.clear();
+    loop.advance(stream);
+  }
+  EXPECT_THAT(fake::record().calls, ElementsAre(Field(&fake::Call::name, "cuLaunchKernel")));
+}
+
+TEST_F(Planner, RefusesAFeedThatMakesNoSense) {
+  const auto feed = [](const Feed& names) { return TimeLoop{bind(wave), names}; };
+  EXPECT_ERROR(ArgumentError, "names nxt, which is no field", feed({{"u", "nxt"}}));
+  EXPECT_ERROR(ArgumentError, "which no step changes", feed({{"next", "u"}}));
+  EXPECT_ERROR(ArgumentError, "gives next to both", feed({{"u", "next"}, {"previous", "next"}}));
+  EXPECT_ERROR(ArgumentError, "is empty", feed({}));
+  EXPECT_ERROR(ArgumentError, "no state named next", feed(three_levels).array("next"));
+}
+
+TEST_F(Planner, StartsFromTheGoldenResultOfVersion1) {
+  const TemporaryFolder folder;
+  const ScopedVariable variable{"KILN_TUNING_DIR", folder.path()};
+  const CapturedLog log;
+  folder.write("2f238d3df01f550cb81793cf8ea93a50.tune", test_data("loop_v1.tune"));
+  EXPECT_EQ(to_string(TimeLoop{bind(star, {60, 68}), pair}.plan(Device{0})),
+            "resident, depth 24, cells 4x4, threads 16x16, min_blocks 1");
+  EXPECT_EQ(log.count("by the tuned plan"), 1);
+}
+
+}  // namespace
+}  // namespace kiln::test
