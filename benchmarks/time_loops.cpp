@@ -12,7 +12,6 @@ struct Problem {
   std::string name;
   std::int64_t size;
   Boundary boundary = Boundary::ghost;
-  bool is_tuned = true;
 };
 
 /// A stencil on random arrays, to be stepped by sweeps or through a loop.
@@ -139,12 +138,10 @@ void time_loop(benchmark::State& state, const Problem& problem) {
   std::vector<Contender> contenders{
       simulation.single_sweeps(),
       simulation.checked("untuned", TimeLoop{simulation.bound(), simulation.feed})};
-  if (problem.is_tuned) {
-    const Scratch scratch;
-    const TimeLoop loop{simulation.bound(), simulation.feed};
-    loop.tune(simulation.stream(), {.budget = std::chrono::seconds{20}, .directory = scratch.path});
-    contenders.push_back(simulation.checked("tuned", loop));
-  }
+  const Scratch scratch;
+  const TimeLoop loop{simulation.bound(), simulation.feed};
+  loop.tune(simulation.stream(), {.budget = std::chrono::seconds{20}, .directory = scratch.path});
+  contenders.push_back(simulation.checked("tuned", loop));
   compare(state, "billions of cell updates a second, over 96 steps", contenders);
 }
 
@@ -185,6 +182,13 @@ bool register_loops() {
                                                      {"acoustic", 512}}) {
     add("other", problem, false);
   }
+  // The planner's model was not fitted to these.
+  add("unseen", {"box2d9", 6000, wrap}, false);
+  add("unseen", {"heat", 4096}, true);
+  add("unseen", {"star2d5", 3000, nearest}, true);
+  add("unseen", {"gray_scott", 700, wrap}, false);
+  add("unseen", {"box3d27", 384}, false);
+  add("unseen", {"star3d7", 200, mirror}, true);
   return true;
 }
 

@@ -8,8 +8,7 @@ add_library(kiln::kiln ALIAS kiln)
 kiln_embed(kiln NAME embedded_kernels NAMESPACE kiln::detail BASE_DIR "${PROJECT_SOURCE_DIR}/kernels"
            FILES probe.cuh ${device_code})
 
-# Each folder is one translation unit, which builds in a third of the time, except for developers.
-if(NOT KILN_BUILD_TESTS)
+if(KILN_UNITY_BUILD)
   set_target_properties(kiln PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
   foreach(source IN LISTS sources)
     cmake_path(GET source PARENT_PATH folder)

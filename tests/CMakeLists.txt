@@ -40,10 +40,12 @@ target_link_libraries(kiln_exit_check PRIVATE kiln::kiln)
 # The same sweeps run on the GPU, and on the host under sanitizers.
 add_library(kiln_sweeps OBJECT stencil/sweeps.cpp stencil/random_sweeps.cpp stencil/loops.cpp)
 target_link_libraries(kiln_sweeps PRIVATE kiln_testing nlohmann_json::nlohmann_json)
-kiln_add_tests(kiln_emulated_tests emulated stencil/emulator.cpp $<TARGET_OBJECTS:kiln_sweeps>)
-target_compile_definitions(kiln_emulated_tests PRIVATE KILN_HOST_COMPILER="${CMAKE_CXX_COMPILER}"
-  KILN_TRANSFER_SOURCE="${PROJECT_SOURCE_DIR}/kernels/pass/transfer.cuh")
-target_link_libraries(kiln_emulated_tests PRIVATE kiln_fake_driver ${CMAKE_DL_LIBS} -fsanitize=address,undefined)
+if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize=thread")  # It cannot be combined with those.
+  kiln_add_tests(kiln_emulated_tests emulated stencil/emulator.cpp $<TARGET_OBJECTS:kiln_sweeps>)
+  target_compile_definitions(kiln_emulated_tests PRIVATE KILN_HOST_COMPILER="${CMAKE_CXX_COMPILER}"
+    KILN_TRANSFER_SOURCE="${PROJECT_SOURCE_DIR}/kernels/pass/transfer.cuh")
+  target_link_libraries(kiln_emulated_tests PRIVATE kiln_fake_driver ${CMAKE_DL_LIBS} -fsanitize=address,undefined)
+endif()
 
 kiln_add_tests(kiln_gpu_tests gpu ${gpu_tests} $<TARGET_OBJECTS:kiln_sweeps>)
 target_link_libraries(kiln_gpu_tests PRIVATE kiln_cudart kiln_fusion)

@@ -3,6 +3,7 @@ function(kiln_add_consumer name)
     "-DWORK=${CMAKE_CURRENT_BINARY_DIR}/${name}" "-DGENERATOR=${CMAKE_GENERATOR}"
     "-DCOMPILER=${CMAKE_CXX_COMPILER}" "-DFLAGS=${CMAKE_CXX_FLAGS}" "-DCUDA_ROOT=${kiln_cuda_root}"
     -P "${CMAKE_CURRENT_SOURCE_DIR}/consume.cmake")
+  set_tests_properties(Package.${name} PROPERTIES LABELS package)
 endfunction()
 
 if(KILN_INSTALL)

@@ -6,8 +6,8 @@
 
 #include "stencil/loop/pass.hpp"
 
-// The weights in this file are fitted to timings of some two dozen problems on an H200. The
-// benchmark's groups `time_loop/*` show how near the model's choice comes to the tuner's.
+// The weights in this file are fitted to timings of some 1,500 plans for 36 problems on an H200.
+// The benchmark's groups `time_loop/*` show how near the model's choice comes to the tuner's.
 
 namespace kiln::detail {
 namespace {
@@ -55,20 +55,21 @@ struct Effort {
       const int crossing = std::popcount(level.crosses) * (y.before + y.after) * x.cells;
       const int shared = crossing + (level.crosses != 0 ? (y.before + y.after) * x.cells : 0);
       const int planes = shape.is_running_sum ? z.before + z.after : level.ages - 1;
-      exchanges += (words * (shuffles + shared)) + (1.0 * plane / shape.stage_depth());
+      state += plane;
+      exchanges += (words * (shuffles + shared)) + (5.1 * plane / shape.stage_depth());
       others += words * (shuffles + (shared / 4.0));
       others += shape.is_running_sum ? 0 : planes * plane / (2 * shape.unroll);
-      others += 6.0 * shape.cells() / shape.pack / shape.stage_depth();
-      registers += (1.1 * plane * steps * planes) + (2.0 * plane);
-      registers += 1.0 * words * (crossing + shuffles);
+      others += 5.6 * shape.cells() / shape.pack / shape.stage_depth();
+      registers += (1.2 * plane * steps * planes) + (2.9 * plane);
+      registers += 0.22 * words * (crossing + shuffles);
     }
     const auto fixed = static_cast<double>(shape.fusion.fixed_reads);
-    exchanges += 2.0 * fixed * plane;
-    others += (30.0 / shape.stage_depth()) + (fixed * (8.0 + (4.0 * shape.cells() / shape.pack)));
-    registers += 30.0 + (2.0 * shape.cells() / shape.pack) + (1.0 * fixed * plane * steps);
-    registers += shape.has_sides ? 10.0 + (1.0 * plane) + (2.0 * steps) : 0;
+    exchanges += 2.2 * fixed * plane;
+    others += (29.0 / shape.stage_depth()) + (fixed * (17.0 + (2.1 * shape.cells() / shape.pack)));
+    registers += 47.0 + (2.1 * shape.cells() / shape.pack) + (0.87 * fixed * plane * steps);
+    registers += shape.has_sides ? 3.0 + (0.66 * plane) + (2.3 * steps) : 0;
     at_edges = shape.cells() * static_cast<double>(shape.levels.size()) * words *
-               (1.5 + (1.5 * folded_reach(shape)));
+               (0.47 + (1.9 * folded_reach(shape)));
     code = (arithmetic + others) * steps * shape.unroll * (shape.has_sides ? 2 : 1);
   }
 
@@ -84,6 +85,7 @@ struct Effort {
   double arithmetic;
   double exchanges = 0;  ///< Words through the path that shuffles, shared memory and L1 share.
   double others = 0;
+  double state = 0;     ///< In words.
   double at_edges = 0;  ///< What boundary rules add.
   double registers = 0;
   double code = 0;  ///< The size of the loops that run at once.
@@ -96,7 +98,8 @@ double share_at_sides(const PassShape& shape) {
     const bool has_ends = axis.extent > 1 && axis.rule.low != Boundary::wrap;
     return has_ends ? std::max(1 - (2.0 / axis.columns), 0.0) : 1.0;
   };
-  return std::min(2.0 * (1 - (inner(shape.axes[0]) * inner(shape.axes[1]))), 1.0);
+  const double share = std::min(1.1 * (1 - (inner(shape.axes[0]) * inner(shape.axes[1]))), 1.0);
+  return shape.is_resident && share > 0 ? 0.39 : share;
 }
 
 }  // namespace
@@ -161,20 +164,23 @@ std::optional<double> CostModel::by_passes(const PassShape& shape) const {
   const auto cycles = [&](double edge_share) {
     const double arithmetic = effort.arithmetic * (fusion.plan.is_double ? double_cost_ : 1);
     const double others =
-        effort.others + (edge_share * effort.at_edges) + (2.0 * spilled / shape.stage_depth());
-    const double issue = std::max(arithmetic + (0.4 * others), effort.arithmetic + others);
+        effort.others + (edge_share * effort.at_edges) + (2.4 * spilled / shape.stage_depth());
+    const double issue = std::max(arithmetic + (0.16 * others), effort.arithmetic + others);
     const double throughput =
-        std::hypot(issue * std::ceil(busy / 4), 0.7 * effort.exchanges * busy);
-    const double wait = shape.has_barrier_each_step() ? 90.0 : 100.0 / shape.stage_depth();
-    const double cache_misses = 1 + (0.5 * std::clamp(effort.code / 2000.0 - 1, 0.0, 0.5));
-    return (throughput * cache_misses) + wait + (0.3 * issue);
+        std::hypot(issue * std::ceil(busy / 4), 0.51 * effort.exchanges * busy);
+    const double wait = shape.has_barrier_each_step() ? 34.0 : 95.0 / shape.stage_depth();
+    const double cache_misses = 1 + (1.5 * std::clamp(effort.code / 2100.0 - 1, 0.0, 0.5));
+    return (throughput * cache_misses) + wait + ((shape.is_resident ? 0.63 : 0.088) * issue);
   };
   // The blocks at the ends of z take their first or last planes through the code for all edges.
   const double usual = cycles(share_at_sides(shape));
   const double slow_planes = z.extent > 1 && z.rule.low != Boundary::wrap ? z.halo : 0;
   const double planes = shape.is_resident ? std::ceil(cut.rounds / 4) : cut.rounds;
+  // A resident block cannot compute while it loads and stores its tile.
+  const double filling = shape.is_resident ? planes * busy * 1.0 * effort.state : 0;
   const double compute =
-      shape.stage_depth() * ((planes * usual) + (0.5 * slow_planes * cycles(2.0))) / clock_;
+      (filling + (shape.stage_depth() * ((planes * usual) + (0.36 * slow_planes * cycles(2.0))))) /
+      clock_;
 
   const double state_bytes =
       (fusion.plan.is_double ? 8.0 : 4.0) * static_cast<double>(shape.levels.size());
@@ -183,9 +189,9 @@ std::optional<double> CostModel::by_passes(const PassShape& shape) const {
                       (cut.length + z.halo);
   const double footprint = cells * ((2 * state_bytes) + fixed_bytes(fusion));
   const double memory = memory_time(
-      footprint + (0.5 * (read - cells) * (state_bytes + fixed_bytes(fusion))), footprint);
+      footprint + (2.0 * (read - cells) * (state_bytes + fixed_bytes(fusion))), footprint);
   const double both = std::pow(std::pow(compute, 3.0) + std::pow(memory, 3.0), 1 / 3.0);
-  return std::max(both + 3e-06, launch_time) / shape.depth;
+  return std::max(both + (shape.is_resident ? 3e-6 : 3.9e-6), launch_time) / shape.depth;
 }
 
 }  // namespace kiln::detail
