@@ -7,52 +7,56 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-import cupy
-from cuda.core import Device, Program, ProgramOptions
-from cuda.core.utils import FileStreamProgramCache
+from tables import emit, has
 
 KERNELS = Path(__file__).parent / "kernels"
 
 
-def report(name: str, work: Callable[[], object]) -> None:
-    """Prints the median time of `work`, once a first call has filled the cache."""
+def microseconds(work: Callable[[], object]) -> float:
+    """The median time of `work`, once a first call has filled the cache."""
     work()
     samples = []
     for _ in range(51):
         start = time.perf_counter()
         work()
         samples.append(time.perf_counter() - start)
-    print(f"  {name:<44}{statistics.median(samples) * 1e6:>12.5g}")
+    return statistics.median(samples) * 1e6
 
 
-def time_cupy(label: str, source: str, kernel: str) -> None:
+def time_cupy(source: str, kernel: str) -> float:
     """CuPy has no call that stops short of loading the module."""
+    import cupy
 
     def load() -> object:
         cupy.clear_memo()
         return cupy.RawKernel(source, kernel).kernel
 
-    report(f"CuPy {cupy.__version__}, {label}", load)
+    return microseconds(load)
 
 
-def time_cuda_core(source: str, folder: str) -> None:
+def time_cuda_core(source: str, folder: str) -> float:
     """cuda.core caches nothing that has an include path, so it has no figure for CUB."""
+    from cuda.core import Device, Program, ProgramOptions
+    from cuda.core.utils import FileStreamProgramCache
+
+    Device().set_current()
     cache = FileStreamProgramCache(folder)
     options = ProgramOptions(arch=f"sm_{Device().arch}")
-    report(
-        "cuda.core, small", lambda: Program(source, "c++", options).compile("cubin", cache=cache)
-    )
+    return microseconds(lambda: Program(source, "c++", options).compile("cubin", cache=cache))
 
 
 def main() -> None:
-    Device().set_current()
     small = (KERNELS / "saxpy.cu").read_text()
-    print("microseconds for a hit on disk")
+    rows = {}
     with tempfile.TemporaryDirectory() as folder:
         os.environ["CUPY_CACHE_DIR"] = folder
-        time_cupy("small", small, "saxpy")
-        time_cupy("CUB", (KERNELS / "block_sum.cu").read_text(), "block_sum")
-        time_cuda_core(small, f"{folder}/cuda.core")
+        if has("cupy"):
+            rows["CuPy, small"] = time_cupy(small, "saxpy")
+            rows["CuPy, CUB"] = time_cupy((KERNELS / "block_sum.cu").read_text(), "block_sum")
+        if has("cuda.core"):
+            rows["cuda.core, small"] = time_cuda_core(small, f"{folder}/cuda.core")
+    if rows:
+        emit("cache_peers", "microseconds for a hit on disk", rows)
 
 
 if __name__ == "__main__":

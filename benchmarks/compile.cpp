@@ -70,7 +70,7 @@ void new_operator(benchmark::State& state) {
               .drop_unused_variables = true,
               .cache = cache}}
           .link()
-          .kernel("reduce");
+          .kernel_info("reduce");
     });
   };
   compare(state, "milliseconds for a CUB reduction with a new operator",

@@ -26,7 +26,7 @@ class TableReporter : public benchmark::BenchmarkReporter {
       fmt::print("\n{}: {}\n", run.run_name.function_name,
                  run.counters.empty() ? "skipped" : run.report_label);
       for (const auto& [name, counter] : run.counters) {
-        fmt::print("  {:<44}{:>12.5g}{:>10.4g}\n", name.substr(2), counter.value,
+        fmt::print("  {:<66}{:>12.5g}{:>10.4g}\n", name.substr(2), counter.value,
                    counter.value / run.counters.begin()->second.value);
       }
       std::fflush(stdout);
@@ -39,7 +39,9 @@ class TableReporter : public benchmark::BenchmarkReporter {
 void compare(benchmark::State& state, const std::string& unit,
              const std::vector<Contender>& contenders) {
   for (const Contender& contender : contenders) {
-    contender.sample();  // Warms up.
+    if (state.max_iterations > 1) {  // A single sample is long enough to need no warming up.
+      contender.sample();
+    }
   }
   std::vector<std::vector<double>> samples(contenders.size());
   std::vector<std::size_t> order(contenders.size());

@@ -11,14 +11,10 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import cuda.core
-import cupy
 import numpy as np
-import torch
-import triton
-import triton.language as tl
 
 import kiln
+from tables import emit, has
 
 KERNELS = Path(__file__).parent / "kernels"
 SOURCE = (KERNELS / "saxpy.cu").read_text()
@@ -61,6 +57,8 @@ def bare_driver(kernel: kiln.Kernel, stream: kiln.Stream, x: int, y: int) -> Bat
 
 
 def by_cuda_core(stream: kiln.Stream, x: int, y: int) -> Batch:
+    import cuda.core
+
     device = cuda.core.Device()
     device.set_current()
     code = cuda.core.Program(SOURCE, "c++").compile("cubin")
@@ -78,6 +76,10 @@ def by_cuda_core(stream: kiln.Stream, x: int, y: int) -> Batch:
 
 
 def by_triton(x: Any, y: Any) -> Batch:
+    global tl  # Triton looks its kernel's names up among the module's.
+    import triton
+    import triton.language as tl
+
     @triton.jit  # type: ignore[misc]
     def saxpy(a: tl.float32, x: tl.tensor, y: tl.tensor, n: tl.int32) -> None:
         at = tl.arange(0, 32)
@@ -101,17 +103,26 @@ def by_numba(stream: kiln.Stream, x: Any, y: Any) -> Batch:
 
 
 def contenders(stream: kiln.Stream, x: Any, y: Any) -> dict[str, Callable[[], Batch]]:
+    import torch
+
     code = kiln.Program(SOURCE).compile()
     kernel, config = code.get_kernel("saxpy"), kiln.LaunchConfig(block=COUNT)
-    arrays = (cupy.from_dlpack(x), cupy.from_dlpack(y))
     addresses = (x.data_ptr(), y.data_ptr())
 
     def by_kiln(on: Any, *arguments: object) -> Callable[[], Batch]:
         return lambda: repeated(kiln.launch, on, config, kernel, 2.0, *arguments, COUNT)
 
+    def of_cupy() -> list[Any]:
+        import cupy
+
+        cupy.cuda.Stream.from_external(stream).use()
+        return [cupy.from_dlpack(x), cupy.from_dlpack(y)]
+
     def by_cupy() -> Batch:
+        import cupy
+
         raw = cupy.RawKernel(SOURCE, "saxpy")
-        return repeated(raw, (1,), (COUNT,), (np.float32(2), *arrays, np.int32(COUNT)))
+        return repeated(raw, (1,), (COUNT,), (np.float32(2), *of_cupy(), np.int32(COUNT)))
 
     return {
         "cuLaunchKernel, from C": lambda: bare_driver(kernel, stream, *addresses),
@@ -122,16 +133,18 @@ def contenders(stream: kiln.Stream, x: Any, y: Any) -> dict[str, Callable[[], Ba
         "Kiln, PyTorch tensors, NumPy scalars": lambda: repeated(
             kiln.launch, stream, config, kernel, np.float32(2), x, y, np.int32(COUNT)
         ),
-        "Kiln, CuPy arrays": by_kiln(stream, *arrays),
+        "Kiln, CuPy arrays": lambda: by_kiln(stream, *of_cupy())(),
         "Kiln, bare pointers": by_kiln(stream, *addresses),
         "cuda.core, bare pointers": lambda: by_cuda_core(stream, *addresses),
         "CuPy RawKernel": by_cupy,
         "Triton": lambda: by_triton(x, y),
-        "numba-cuda, its own arrays": lambda: by_numba(stream, *arrays),
+        "numba-cuda, its own arrays": lambda: by_numba(stream, x, y),
     }
 
 
 def is_right(batch: Batch, x: Any, y: Any) -> bool:
+    import torch
+
     expected = y + 2 * BATCH * x
     torch.cuda.synchronize()
     batch()
@@ -140,11 +153,10 @@ def is_right(batch: Batch, x: Any, y: Any) -> bool:
 
 
 def time_launches() -> None:
+    import torch
+
     stream = kiln.Stream()
-    with (
-        torch.cuda.stream(torch.cuda.ExternalStream(stream.handle)),
-        cupy.cuda.Stream.from_external(stream),
-    ):
+    with torch.cuda.stream(torch.cuda.ExternalStream(stream.handle)):
         x, y = (torch.randint(100, (COUNT,), device="cuda").float() for _ in range(2))
         batches = {}
         for name, make in contenders(stream, x, y).items():
@@ -153,7 +165,7 @@ def time_launches() -> None:
                 if not is_right(batches[name], x, y):
                     raise RuntimeError("a wrong result")
             except Exception as error:  # One rival's trouble should not cost the rest.
-                print(f"{name} is left out: {error}")
+                print(f"{name} is left out: {error}", file=sys.stderr)
                 batches.pop(name, None)
         samples: dict[str, list[float]] = {name: [] for name in batches}
         for _ in range(101):
@@ -162,9 +174,8 @@ def time_launches() -> None:
                 batches[name]()
                 samples[name].append((time.perf_counter() - start) / BATCH)
                 torch.cuda.synchronize()
-    print(f"Host microseconds for a launch on an {kiln.Device().name}")
-    for name, times in samples.items():
-        print(f"  {name:<44}{statistics.median(times) * 1e6:>8.2f}")
+    rows = {name: statistics.median(times) * 1e6 for name, times in samples.items()}
+    emit("python_launch", "host microseconds for a launch", rows)
 
 
 def time_import() -> None:
@@ -172,9 +183,10 @@ def time_import() -> None:
         "import time; start = time.perf_counter(); import kiln; print(time.perf_counter() - start)"
     )
     times = [float(subprocess.check_output([sys.executable, "-c", script])) for _ in range(11)]
-    print(f"import kiln takes {statistics.median(times) * 1e3:.1f} ms")
+    emit("python_import", "milliseconds", {"import kiln": statistics.median(times) * 1e3})
 
 
 if __name__ == "__main__":
-    time_launches()
+    if has("torch"):  # All the contenders work on its tensors.
+        time_launches()
     time_import()

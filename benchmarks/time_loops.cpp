@@ -19,7 +19,9 @@ template <class Real>
 class Simulation {
  public:
   explicit Simulation(const Problem& problem)
-      : stencil_{text_of(problem.name), {.name = problem.name, .boundary = problem.boundary}},
+      : stencil_{
+            text_of(problem.name),
+            {.name = problem.name, .boundary = problem.boundary, .cache = Cache{{.max_size = 0}}}},
         shape_(stencil_.rank(), problem.size) {
     if (problem.name == "gray_scott") {
       feed = {{"u", "u_next"}, {"v", "v_next"}};
@@ -135,12 +137,13 @@ void time_loop(benchmark::State& state, const Problem& problem) {
     return;
   }
   const Simulation<Real> simulation{problem};
+  const Scratch scratch;
+  ::setenv("KILN_TUNING_DIR", scratch.path.c_str(), 1);  // No winner of the user's may count.
   std::vector<Contender> contenders{
       simulation.single_sweeps(),
       simulation.checked("untuned", TimeLoop{simulation.bound(), simulation.feed})};
-  const Scratch scratch;
   const TimeLoop loop{simulation.bound(), simulation.feed};
-  loop.tune(simulation.stream(), {.budget = std::chrono::seconds{20}, .directory = scratch.path});
+  loop.tune(simulation.stream(), {.budget = std::chrono::seconds{20}});
   contenders.push_back(simulation.checked("tuned", loop));
   compare(state, "billions of cell updates a second, over 96 steps", contenders);
 }

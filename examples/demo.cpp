@@ -102,7 +102,7 @@ bool run(const std::string& picture) {
   const std::string name = kiln::template_name<float>("heat_step");
   const kiln::ObjectCode code = build(has_gpu ? kiln::Device{0}.arch() : "sm_90", name);
 
-  const kiln::KernelInfo& info = code.kernel(name);
+  const kiln::KernelInfo& info = code.kernel_info(name);
   const kiln::Resources used = info.resources.value_or(kiln::Resources{});
   fmt::print("\n{} for {}\n  {} registers, {} bytes of shared memory\n\n", to_string(info),
              code.arch(), used.registers, used.shared_memory);

@@ -43,33 +43,46 @@ has_toolkit() {
   return 1
 }
 
-# Gathers NVIDIA's wheels into the layout of a toolkit, of the newest CUDA that the driver runs.
-fetch_toolkit() {
-  local version=13.0 driver part
+# The newest CUDA that the driver runs.
+usable_cuda() {
+  local driver
   driver=$(nvidia-smi --query-gpu=driver_version --format=csv,noheader 2>/dev/null || true)
-  if [[ $driver =~ ^([0-9]+) ]] && ((BASH_REMATCH[1] < 580)); then
-    version=12.9
-  fi
-  echo "Fetching CUDA $version from NVIDIA's wheels into build/toolkit"
-  rm -rf build/wheels build/toolkit build/toolkit.new
-  venv_pip install --target build/wheels \
-    "cuda-toolkit[nvrtc,nvjitlink,cudart,cccl,curand,nvcc,crt,nvvm]==$version.*"
-  mkdir build/toolkit.new
-  for part in build/wheels/nvidia/*/; do
-    cp -rlf "$part." build/toolkit.new
-  done
-  rm -rf build/wheels
-  mv build/toolkit.new build/toolkit
+  if [[ $driver =~ ^([0-9]+) ]] && ((BASH_REMATCH[1] < 580)); then echo 12.9; else echo 13.0; fi
 }
 
-# Installs all that a build needs, and builds the given targets of the dev preset, or all.
-build() {
+# Gathers NVIDIA's wheels of a version into a folder, in the layout of a toolkit.
+fetch_toolkit() {
+  local version=$1 root=$2 part
+  echo "Fetching CUDA $version from NVIDIA's wheels into $root"
+  rm -rf build/wheels "$root" "$root.new"
+  if [[ $version == 12.* ]]; then
+    venv_pip install --target build/wheels "nvidia-nvjitlink-cu12==$version.*" \
+      nvidia-cuda-{nvrtc,runtime,cccl,nvcc}-cu12=="$version.*" 'nvidia-curand-cu12==10.3.*'
+  else
+    venv_pip install --target build/wheels \
+      "cuda-toolkit[nvrtc,nvjitlink,cudart,cccl,curand,nvcc,crt,nvvm]==$version.*"
+  fi
+  mkdir -p "$root.new"
+  for part in build/wheels/nvidia/*/; do
+    cp -rlf "$part." "$root.new"
+  done
+  rm -rf build/wheels
+  mv "$root.new" "$root"
+}
+
+# Installs all that a build needs.
+prepare() {
   need_packages g++ cmake ninja-build libfmt-dev libxxhash-dev nlohmann-json3-dev libcli11-dev \
     libstb-dev libdlpack-dev libgtest-dev libgmock-dev libbenchmark-dev libhiredis-dev
   if ! has_toolkit; then
-    [[ -d build/toolkit ]] || fetch_toolkit
+    [[ -d build/toolkit ]] || fetch_toolkit "$(usable_cuda)" build/toolkit
     export CUDA_HOME=$PWD/build/toolkit
   fi
+}
+
+# Builds the given targets of the dev preset, or all.
+build() {
+  prepare
   # A newer compiler's warnings should stop the project's own checks, and not a user.
   cmake --preset dev --log-level=WARNING "-DKILN_WERROR=${KILN_WERROR:-OFF}" \
     "-DKILN_TEST_PYTHON=$PWD/build/venv/bin/python" >/dev/null

@@ -47,7 +47,7 @@ class KILN_API ObjectCode {
   /// Writes `serialize()` to `path`, replacing it whole or not at all.
   void save(const std::filesystem::path& path) const;
   /// Writes the bare code to `path`, for other tools.
-  void save_bytes(const std::filesystem::path& path) const;
+  void save_bare(const std::filesystem::path& path) const;
 
   CodeType type() const noexcept;
   const std::string& name() const noexcept;
@@ -67,8 +67,8 @@ class KILN_API ObjectCode {
   /// Sorted by name. Empty for code from elsewhere that does not reveal its kernels.
   const std::vector<KernelInfo>& kernels() const noexcept;
   /// Finds a kernel by name expression, name or symbol; an overload, as "twin(float*)".
-  const KernelInfo& kernel(std::string_view name) const;
-  /// The symbol of a kernel or variable, found as `kernel` finds it.
+  const KernelInfo& kernel_info(std::string_view name) const;
+  /// The symbol of a kernel or variable, found as `kernel_info` finds it.
   const std::string& lowered_name(std::string_view name) const;
 
   /// Whether the two have equal content.

@@ -49,6 +49,9 @@ class KILN_API Program {
  public:
   explicit Program(std::string source, SourceType type = SourceType::cpp,
                    ProgramOptions options = {});
+  /// For C++.
+  Program(std::string source, ProgramOptions options)
+      : Program{std::move(source), SourceType::cpp, std::move(options)} {}
 
   /// Reads PTX if the name ends in ".ptx", and else C++. `options.name` defaults to the path.
   static Program from_file(const std::filesystem::path& path, ProgramOptions options = {});

@@ -86,7 +86,7 @@ using VariantRun = std::function<void(StreamRef, const Kernel&, const Variant&)>
 /// Finds the fastest variant of `kernel` on the stream's device, or the one stored for this device,
 /// source, space and size. It waits for the stream. Throws `Error` if no variant works.
 KILN_API Tuned tune(StreamRef stream, const Program& program, const std::string& kernel,
-                    const TuneSpace& space, const VariantRun& run, const TuneOptions& options = {});
+                    const TuneSpace& space, const TuneOptions& options, const VariantRun& run);
 
 namespace detail {
 
@@ -109,18 +109,20 @@ void note_in_place([[maybe_unused]] TuneOptions& options, [[maybe_unused]] const
 
 }  // namespace detail
 
-/// The same, for one launch with the shape `config_of(variant)`. Each array among the arguments
-/// that is not const counts as in place.
+/// The same, for one launch with the shape `config_of(variant)`. Unless `in_place` lists any, it
+/// is each array among the arguments that is not const.
 template <class ConfigOf, class... Arguments>
   requires std::is_invocable_r_v<LaunchConfig, const ConfigOf&, const Variant&>
 Tuned tune(StreamRef stream, const Program& program, const std::string& kernel,
            const TuneSpace& space, TuneOptions options, const ConfigOf& config_of,
            const Arguments&... arguments) {
-  (detail::note_in_place(options, arguments), ...);
+  if (options.in_place.empty()) {
+    (detail::note_in_place(options, arguments), ...);
+  }
   const auto run = [&](StreamRef on, const Kernel& candidate, const Variant& variant) {
     launch(on, config_of(variant), candidate, arguments...);
   };
-  return tune(stream, program, kernel, space, VariantRun{run}, options);
+  return tune(stream, program, kernel, space, options, VariantRun{run});
 }
 
 }  // namespace kiln

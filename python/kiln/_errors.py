@@ -65,3 +65,13 @@ class WorkerError(Error):
 
 class TimeLimitError(WorkerError):
     """A job ran for longer than its limit."""
+
+
+def _publish(error: type[Error]) -> None:
+    """Tracebacks and pickles then have the public names."""
+    error.__module__ = "kiln"
+    for derived in error.__subclasses__():
+        _publish(derived)
+
+
+_publish(Error)

@@ -67,7 +67,7 @@ ObjectCode write(const ObjectCode& code, const fs::path& output) {
   if (output.extension() == ".kiln") {
     code.save(output);
   } else if (!output.empty()) {
-    code.save_bytes(output);
+    code.save_bare(output);
   }
   return code;
 }

@@ -86,7 +86,7 @@ std::vector<std::byte> ObjectCode::serialize() const {
 
 void ObjectCode::save(const fs::path& path) const { replace_file(path, encode_code(*state_)); }
 
-void ObjectCode::save_bytes(const fs::path& path) const { replace_file(path, state_->bytes); }
+void ObjectCode::save_bare(const fs::path& path) const { replace_file(path, state_->bytes); }
 
 CodeType ObjectCode::type() const noexcept { return state_->type; }
 
@@ -113,13 +113,13 @@ const std::vector<KernelInfo>& ObjectCode::kernels() const noexcept {
   return state_->contents.kernels;
 }
 
-const KernelInfo& ObjectCode::kernel(std::string_view name) const {
+const KernelInfo& ObjectCode::kernel_info(std::string_view name) const {
   return get_kernel(*state_, kernels(), name);
 }
 
 const std::string& ObjectCode::lowered_name(std::string_view name) const {
   const std::string* const variable = find_variable(*state_, name);
-  return variable != nullptr ? *variable : kernel(name).lowered_name;
+  return variable != nullptr ? *variable : kernel_info(name).lowered_name;
 }
 
 bool ObjectCode::operator==(const ObjectCode& other) const noexcept {

@@ -120,7 +120,10 @@ Flags nvjitlink_flags(const LinkerOptions& options, CodeType type) {
     require_real(target);
   }
 
+  const NvJitLink* const linker = Loaded<NvJitLink>::instance().find();
   Flags flags{"-arch=" + target.sm()};
+  // Its own cache calls cuInit, which breaks a later fork.
+  add_if(flags, linker != nullptr && linker->version >= CudaVersion{12, 9}, "-no-cache");
   add_if(flags, options.lto, "-lto");
   add_if(flags, type == CodeType::ptx, "-ptx");
   add_if(flags, options.line_info && !options.debug, "-lineinfo");
@@ -131,7 +134,6 @@ Flags nvjitlink_flags(const LinkerOptions& options, CodeType type) {
       add_if(flags, options.fast_math, flag);
     }
     // These only save time, and nvJitLink 12.1 crashes on them.
-    const NvJitLink* const linker = Loaded<NvJitLink>::instance().find();
     const bool can_drop = linker != nullptr && linker->version >= CudaVersion{12, 4};
     for (const std::string& kernel : options.kernels_used) {
       add_if(flags, can_drop, "-kernels-used=" + kernel);

@@ -67,7 +67,7 @@ void bind_code(nb::module_& module) {
           "The code with its names, signatures and log, in a form that later releases read.")
       .def("save", &ObjectCode::save, "path"_a, unlocked,
            "Writes `serialize()`, whole or not at all.")
-      .def("save_bytes", &ObjectCode::save_bytes, "path"_a, unlocked,
+      .def("save_bare", &ObjectCode::save_bare, "path"_a, unlocked,
            "Writes the bare code, for other tools.")
       .def(
           "get_kernel",
@@ -79,6 +79,12 @@ void bind_code(nb::module_& module) {
           "module",
           [](nb::handle_t<ObjectCode> self) -> KILN_ANNOTATED("Module") { return module_of(self); },
           "This object's one Module, which is loaded on first request.")
+      .def(
+          "kernel_info",
+          [](const ObjectCode& self, const std::string& name) {
+            return to_python(self.kernel_info(name));
+          },
+          "name"_a, "A kernel's parameters and resources. Unlike `get_kernel`, it needs no GPU.")
       .def(
           "lowered_name",
           [](const ObjectCode& self, const std::string& name) { return self.lowered_name(name); },

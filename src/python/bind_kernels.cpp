@@ -162,10 +162,10 @@ Closable<Kernel> get_kernel(const PyModule& self, const std::string& name) {
 Closable<SharedBuffer> get_variable(const PyModule& self, const std::string& name,
                                     const AnyObject& type, const StreamObject& stream) {
   const Module module = self.get();
-  const Stream on = (stream.is_none() ? implied_stream(std::nullopt) : to_stream(stream)).keep();
+  const Stream on = given_or_implied(stream).keep();
   const DeviceSpan<std::byte> bytes = without_gil([&] { return module.variable(on, name); });
   const nb::object dtype = to_dtype(type);
-  const Type element = naming([] { return "the dtype"; }, [&] { return element_of_dtype(dtype); });
+  const Type element = element_of(dtype);
   if (bytes.size() % element.size != 0) {
     fail("{} has {} bytes, which are not whole elements of {}", name, bytes.size(),
          to_string(element));

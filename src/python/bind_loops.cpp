@@ -139,9 +139,9 @@ void bind_time_loop(nb::module_& module, const auto&... options) {
               stepper.loop.iterate(on, steps);
             });
           },
-          "steps"_a, "stream"_a = nb::none(),
+          "steps"_a, nb::kw_only{}, "stream"_a = nb::none(),
           "Takes the steps, and leaves the state in the arrays that it was bound to.")
-      .def("advance", &advance_loop, "steps"_a = 1, "stream"_a = nb::none(),
+      .def("advance", &advance_loop, "steps"_a = 1, nb::kw_only{}, "stream"_a = nb::none(),
            "The same, but it leaves the state where it lands, so one step is one launch.")
       .def("array", &array_now, "field"_a,
            "Which of your arrays holds a state field now. Its updated cells may be changed "
@@ -183,7 +183,7 @@ void bind_loops(nb::module_& module, nb::class_<PyBound>& bound) {
             setup.bound->stencil.iterate(on, steps, setup.feed, setup.options);
           });
         },
-        "steps"_a, "feed"_a, "stream"_a = nb::none(), nb::kw_only{}, options...,
+        "steps"_a, "feed"_a, nb::kw_only{}, "stream"_a = nb::none(), options...,
         "Takes the steps as fast as it can. `feed` says what each state field becomes after one, "
         "as in {'u': 'next'}. The result is in the state's arrays.\n\n"
         "Where fusing needs further arrays, it takes `spares`, and then allocates if it may.");

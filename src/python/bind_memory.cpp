@@ -14,10 +14,6 @@ namespace {
 using PyBuffer = Closable<SharedBuffer>;
 using HostArray = KILN_ANNOTATED("numpy.typing.NDArray[typing.Any]");
 
-Type element_of(nb::handle dtype) {
-  return naming([] { return "the dtype"; }, [&] { return element_of_dtype(dtype); });
-}
-
 PyBuffer allocate(const HeldStream& stream, const Extents& shape, nb::handle dtype) {
   return PyBuffer{without_gil(
       [&shape, kept = stream.keep(), element = element_of(dtype), held = share_object(dtype)] {
@@ -174,8 +170,7 @@ void bind_buffer(nb::module_& module) {
           "__init__",
           [](PyBuffer* self, const ShapeObject& shape, const AnyObject& dtype,
              const StreamObject& stream) {
-            const HeldStream on =
-                stream.is_none() ? implied_stream(std::nullopt) : to_stream(stream);
+            const HeldStream on = given_or_implied(stream);
             new (self) PyBuffer{allocate(on, to_extents(shape, "the shape"), to_dtype(dtype))};
           },
           "shape"_a, "dtype"_a = "uint8", "stream"_a = nb::none(),

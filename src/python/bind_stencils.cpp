@@ -206,8 +206,7 @@ void bind_stencil(nb::module_& module, const Extra&... options) {
       .def(
           "source",
           [](const PyStencil& self, const AnyObject& dtype) {
-            return self.get().stencil.source(naming(
-                [] { return "the dtype"; }, [&] { return element_of_dtype(to_dtype(dtype)); }));
+            return self.get().stencil.source(element_of(to_dtype(dtype)));
           },
           "dtype"_a = "float32", "The CUDA source for aligned arrays in C order.")
       .def_prop_ro(

@@ -16,10 +16,6 @@ PyStream create_stream(Device device, int priority, bool blocking) {
   return PyStream{without_gil([&] { return Stream{device, {priority, blocking}}; })};
 }
 
-HeldStream given_or_implied(nb::handle stream) {
-  return stream.is_none() ? implied_stream(std::nullopt) : to_stream(stream);
-}
-
 void bind_device(nb::class_<Device>& type) {
   const auto unlocked = nb::call_guard<WithoutGil>{};
   type.def(

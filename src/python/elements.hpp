@@ -21,4 +21,9 @@ nb::object dtype_of(const Type& element);
 /// Nothing for a struct.
 std::optional<dlpack::DataType> to_dlpack(const Type& element);
 
+/// `element_of_dtype`, for an argument that is called the dtype.
+inline Type element_of(nb::handle dtype) {
+  return naming([] { return "the dtype"; }, [&] { return element_of_dtype(dtype); });
+}
+
 }  // namespace kiln::bindings

@@ -20,6 +20,10 @@ HeldStream to_stream(nb::handle object);
 /// Where work goes when no stream is given. Without a device, any `with` block of Kiln's decides.
 HeldStream implied_stream(std::optional<int> device);
 
+inline HeldStream given_or_implied(nb::handle stream) {
+  return stream.is_none() ? implied_stream(std::nullopt) : to_stream(stream);
+}
+
 /// Begins and ends the `with` block of the object `key`.
 void enter_stream(const Stream& stream, const void* key);
 void leave_stream(const void* key);

@@ -1,5 +1,7 @@
 #include "kiln/graph.hpp"
 
+#include <mutex>
+
 #include "runtime/capture.hpp"
 #include "support/access.hpp"
 #include "toolkit/context.hpp"
@@ -15,6 +17,7 @@ struct detail::GraphState {
   GraphState& operator=(const GraphState&) = delete;
 
   ~GraphState() {
+    const RelaxedCaptureScope relaxed;
     if (executable != nullptr) {
       check_release(api.cuGraphExecDestroy(executable), "destroy a graph");
     }
@@ -27,10 +30,12 @@ struct detail::GraphState {
   KeptResources kept;
   CUgraph graph = nullptr;
   CUgraphExec executable = nullptr;
+  mutable std::mutex mutex;  ///< The driver's graphs are not safe for several threads.
 };
 
 void Graph::launch(StreamRef stream) const {
   const ContextScope scope{stream.context()};
+  const std::scoped_lock lock{state_->mutex};
   check(driver().cuGraphLaunch(executable(), stream.handle()), "launch a graph");
 }
 

@@ -23,23 +23,38 @@ void check_allocation(CUresult result, std::size_t bytes, std::string_view where
 /// Memory that was dropped while another library was capturing its stream, when a free is illegal.
 class Leftovers {
  public:
-  void add(CUstream stream, CUdeviceptr address) {
+  void add(CUcontext context, CUstream stream, CUdeviceptr address) {
     const std::scoped_lock lock{mutex_};
-    entries_.emplace_back(stream, address);
+    entries_.push_back({context, stream, address});
   }
 
-  /// `stream` must be past its capture, and its context current.
-  void free_on(CUstream stream) {
+  /// `stream` must be past its capture, and `context` current.
+  void free_on(CUcontext context, CUstream stream) {
     const std::scoped_lock lock{mutex_};
-    std::erase_if(entries_, [&](const auto& entry) {
-      return entry.first == stream && driver().cuMemFreeAsync(entry.second, stream) == CUDA_SUCCESS;
+    std::erase_if(entries_, [&](const Entry& entry) {
+      return entry.context == context && entry.stream == stream &&
+             driver().cuMemFreeAsync(entry.address, stream) == CUDA_SUCCESS;
     });
   }
 
  private:
+  struct Entry {
+    CUcontext context;
+    CUstream stream;
+    CUdeviceptr address;
+  };
+
   std::mutex mutex_;
-  std::vector<std::pair<CUstream, CUdeviceptr>> entries_;
+  std::vector<Entry> entries_;
 };
+
+/// Whether `stream` is being captured, or is the legacy one while a blocking stream is.
+bool is_held_by_capture(CUstream stream) {
+  CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
+  return driver().cuStreamGetCaptureInfo(stream, &status, nullptr) ==
+             CUDA_ERROR_STREAM_CAPTURE_IMPLICIT ||
+         status != CU_STREAM_CAPTURE_STATUS_NONE;
+}
 
 class PinnedMemory final : public Resource {
  public:
@@ -80,8 +95,8 @@ class Allocation final : public Resource {
     CUresult result = CUDA_ERROR_NOT_SUPPORTED;
     if (!for_graph) {
       in_foreign_graph_ = stream.is_capturing();
-      if (!in_foreign_graph_) {
-        immortal<Leftovers>().free_on(stream_);
+      if (!in_foreign_graph_ && !is_held_by_capture(stream_)) {
+        immortal<Leftovers>().free_on(context_, stream_);
       }
       result = driver().cuMemAllocAsync(&address_, bytes, stream.handle());
     }
@@ -130,8 +145,10 @@ class Allocation final : public Resource {
       const CUresult waited = api.cuCtxSynchronize();
       return waited == CUDA_SUCCESS ? api.cuMemFree(address_) : waited;
     }
-    if (!in_foreign_graph_ && StreamRef{stream_}.is_capturing()) {
-      immortal<Leftovers>().add(stream_, address_);
+    if (!is_held_by_capture(stream_)) {
+      immortal<Leftovers>().free_on(context_, stream_);
+    } else if (!in_foreign_graph_) {
+      immortal<Leftovers>().add(context_, stream_, address_);
       return CUDA_SUCCESS;
     }
     return api.cuMemFreeAsync(address_, stream_);
@@ -213,9 +230,10 @@ void upload(StreamRef stream, const void* from, void* to, std::size_t bytes) {
     return;
   }
   copy(stream, from, bytes, to, bytes, 1);
-  // The driver stages pageable memory before it returns, but reads pinned memory when it likes.
+  // The driver stages what the device cannot reach before it returns, but reads the rest later.
   unsigned type = 0;
-  if (driver().cuPointerGetAttribute(&type, CU_POINTER_ATTRIBUTE_MEMORY_TYPE,
+  if (stream.device().attribute(CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS) != 0 ||
+      driver().cuPointerGetAttribute(&type, CU_POINTER_ATTRIBUTE_MEMORY_TYPE,
                                      std::bit_cast<CUdeviceptr>(from)) == CUDA_SUCCESS) {
     stream.synchronize();
   }

@@ -130,7 +130,7 @@ class Maker {
 }  // namespace
 
 Tuned tune(StreamRef stream, const Program& program, const std::string& kernel,
-           const TuneSpace& space, const VariantRun& run, const TuneOptions& options) {
+           const TuneSpace& space, const TuneOptions& options, const VariantRun& run) {
   if (!run) {
     fail("tune was given no function to run a variant");
   }

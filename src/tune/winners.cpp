@@ -34,6 +34,13 @@ std::pair<std::string, Variant::Value> get_value(ByteReader& reader) {
 
 }  // namespace
 
+Winner decode_winner(std::string_view bytes) {
+  ByteReader reader{unseal(winner_format, bytes)};
+  reader.get_string();
+  return {{get_list(reader, get_value)},
+          std::chrono::duration<double, std::pico>{reader.get<std::uint64_t>()}};
+}
+
 WinnerFile::WinnerFile(const fs::path& directory, Device device, std::string_view problem)
     : device_{fmt::format("{}, {}, {} multiprocessors", device.name(), device.arch(),
                           device.multiprocessor_count())},
@@ -43,10 +50,7 @@ WinnerFile::WinnerFile(const fs::path& directory, Device device, std::string_vie
 std::optional<Winner> WinnerFile::load() const {
   try {
     if (const auto bytes = try_read_file(path_, 1 << 24)) {
-      ByteReader reader{unseal(winner_format, *bytes)};
-      reader.get_string();
-      return Winner{{get_list(reader, get_value)},
-                    std::chrono::duration<double, std::pico>{reader.get<std::uint64_t>()}};
+      return decode_winner(*bytes);
     }
   } catch (const FormatError& error) {
     log(LogLevel::warning, "the tuning result {} is ignored: {}", path_.native(), error.what());

@@ -13,6 +13,9 @@ struct Winner {
   Milliseconds time;
 };
 
+/// Throws `FormatError`.
+Winner decode_winner(std::string_view bytes);
+
 /// The place of one problem's winner on one kind of device.
 class WinnerFile {
  public:

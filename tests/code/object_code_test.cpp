@@ -23,7 +23,7 @@ ObjectCode from_text(std::string_view bytes) {
 TEST(ObjectCode, KnowsACubinsResourcesWithoutAGpu) {
   for (const char* arch : {"sm_75", "sm_90", "sm_90a"}) {
     const ObjectCode code = compile(source, CodeType::cubin, {}, {.arch = arch});
-    const Resources used = code.kernel("tile").resources.value_or(Resources{});
+    const Resources used = code.kernel_info("tile").resources.value_or(Resources{});
     EXPECT_EQ(code.arch(), arch);
     EXPECT_EQ(used.shared_memory, 1200);
     EXPECT_THAT(used.registers, ::testing::AllOf(::testing::Gt(4), ::testing::Lt(33)));
@@ -50,12 +50,12 @@ TEST(ObjectCode, OpensTheGoldenFileOfVersion1) {
   EXPECT_EQ(code.name(), "golden.cu");
   EXPECT_THAT(signatures(code),
               ElementsAre("scale<float>(float*, float)", "tile(const Pair*, Pair, float, int*)"));
-  EXPECT_EQ(code.kernel("tile").signature.parameters.at(0),
+  EXPECT_EQ(code.kernel_info("tile").signature.parameters.at(0),
             (Parameter{"pairs",
                        {TypeKind::pointer, 8, "const Pair*"},
                        {TypeKind::structure, 16, "Pair"},
                        true}));
-  EXPECT_EQ(code.kernel("tile").resources.value_or(Resources{}).shared_memory, 1200);
+  EXPECT_EQ(code.kernel_info("tile").resources.value_or(Resources{}).shared_memory, 1200);
   EXPECT_EQ(code.lowered_name("scale<float>"), "_Z5scaleIfEvPT_S0_");
   EXPECT_EQ(code.lowered_name("total"), "total");
   EXPECT_EQ(code.diagnostics().at(0).line, 4);
@@ -118,9 +118,9 @@ TEST(ObjectCode, AnUnknownKernelListsThoseThatExist) {
   const ObjectCode code = compile("__global__ void twin(int*) {} __global__ void twin(float*) {}");
   EXPECT_ERROR(ArgumentError,
                "no kernel named twins; its kernels are:\n  twin(float*)\n  twin(int*)",
-               code.kernel("twins"));
-  EXPECT_ERROR(ArgumentError, "has 2 kernels named twin", code.kernel("twin"));
-  EXPECT_ERROR(ArgumentError, "name expressions given to compile()", code.kernel("k<int>"));
+               code.kernel_info("twins"));
+  EXPECT_ERROR(ArgumentError, "has 2 kernels named twin", code.kernel_info("twin"));
+  EXPECT_ERROR(ArgumentError, "name expressions given to compile()", code.kernel_info("k<int>"));
   EXPECT_EQ(code.lowered_name("twin(float *)"), "_Z4twinPf");
 }
 

@@ -30,7 +30,7 @@ TEST(TemplateName, InstantiatesTheVeryValues) {
       static_assert(sizeof(letter) == 1 && letter == 'a');
     })",
                                   CodeType::cubin, {name});
-  EXPECT_EQ(to_string(code.kernel(name).signature), "(shapes::Tile<double, 2>)");
+  EXPECT_EQ(to_string(code.kernel_info(name).signature), "(shapes::Tile<double, 2>)");
 }
 
 }  // namespace

@@ -44,7 +44,8 @@ int run(const fs::path& folder) {
   const kiln::Linker linker{{body, compile(user_source, cache)}, {.arch = arch, .cache = cache}};
   linker.link().save(folder / "histogram.kiln");
   const kiln::ObjectCode code = kiln::ObjectCode::from_file(folder / "histogram.kiln");
-  require(code.kernel("histogram").signature.parameters.at(2).name == "bins", "lost signature");
+  require(code.kernel_info("histogram").signature.parameters.at(2).name == "bins",
+          "lost signature");
   if (kiln::Device::count() == 0) {
     return 77;
   }

@@ -33,7 +33,7 @@ TEST(Linker, KeepsNamesAndSignaturesWhateverTheInputs) {
       const ObjectCode linked = Linker{{caller(first), callee(second)}, {.arch = "sm_90"}}.link();
       EXPECT_THAT(signatures(linked),
                   ElementsAre("apply<float>(float*)", "other(const double*, long long)"));
-      EXPECT_TRUE(linked.kernel("apply<real>").resources.has_value());
+      EXPECT_TRUE(linked.kernel_info("apply<real>").resources.has_value());
     }
   }
 }

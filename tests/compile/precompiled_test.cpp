@@ -143,7 +143,8 @@ TEST_F(Precompiled, WarningsHiddenKernelsAndHostCodeComeOutTheSame) {
         "#include <a.h>\n#include <host.h>\nint main() { return host(); }"}) {
     is_sped_up(source);
     EXPECT_TRUE(is_sped_up(source));
-    EXPECT_EQ(to_string(program(last).compile().kernel("hidden")), "hidden(short*, unsigned int)");
+    EXPECT_EQ(to_string(program(last).compile().kernel_info("hidden")),
+              "hidden(short*, unsigned int)");
   }
   EXPECT_ERROR(CompileError, "k.cu(3): error: identifier \"oops\"",
                service.compile(program("#include <a.h>\n\n__global__ void k() { oops; }")).get());

@@ -43,7 +43,7 @@ TEST(Program, MaxRegistersCapsTheKernel) {
     float a[60]; for (int i = 0; i < 60; ++i) a[i] = x[i]; for (int i = 0; i < 60; ++i) x[i] = a[59 - i]; })";
   const auto registers = [&](int limit) {
     const ObjectCode code = compile(hungry, CodeType::cubin, {}, {.max_registers = limit});
-    return code.kernel("k").resources.value_or(Resources{}).registers;
+    return code.kernel_info("k").resources.value_or(Resources{}).registers;
   };
   EXPECT_GT(registers(0), 32);
   EXPECT_EQ(registers(32), 32);
@@ -70,8 +70,8 @@ TEST(Program, NameExpressionsFindKernelsAndVariables) {
     template <int N> __device__ int table[N];
     template <class T, int N = 4> __global__ void k(T* x) { *x = table<N>[0]; })",
                                   CodeType::cubin, {"k<real>", "&table<4>", "k<real>"});
-  EXPECT_EQ(code.kernel("k<real>").name, "k<float, 4>");
-  EXPECT_EQ(code.kernel("k<float,4>").lowered_name, "_Z1kIfLi4EEvPT_");
+  EXPECT_EQ(code.kernel_info("k<real>").name, "k<float, 4>");
+  EXPECT_EQ(code.kernel_info("k<float,4>").lowered_name, "_Z1kIfLi4EEvPT_");
   EXPECT_EQ(code.lowered_name("table<4>"), "_Z5tableILi4EE");
 }
 

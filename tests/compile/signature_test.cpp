@@ -103,7 +103,7 @@ TEST_P(Signatures, AreExactInEveryOutputAndAfterALink) {
     const ObjectCode linked = Linker{{code}, {.arch = "sm_90"}}.link();
     ASSERT_EQ(linked.kernels().size(), code.kernels().size()) << to_string(type);
     for (const KernelInfo& kernel : linked.kernels()) {
-      EXPECT_EQ(kernel.signature, code.kernel(to_string(kernel)).signature);
+      EXPECT_EQ(kernel.signature, code.kernel_info(to_string(kernel)).signature);
       for (const Parameter& parameter : kernel.signature.parameters) {
         EXPECT_NE(parameter.type.kind, TypeKind::unknown);
         EXPECT_TRUE(parameter.type.kind != TypeKind::pointer || parameter.pointee.size > 0);
@@ -123,7 +123,7 @@ TEST(Signature, HasKindsSizesAndNames) {
                                   CodeType::cubin, {}, {.standard = 11});
   using enum TypeKind;
   EXPECT_THAT(
-      code.kernel("k").signature.parameters,
+      code.kernel_info("k").signature.parameters,
       ElementsAre(
           Parameter{"mode", {unsigned_integer, 2, "Mode"}},
           Parameter{"in", {pointer, 8, "const volatile __half*"}, {floating, 2, "__half"}, true},
@@ -147,7 +147,7 @@ TEST(Signature, OfAKernelInAHeaderTakesOnePass) {
 TEST(Signature, ThatTheSymbolSpellsTakesOnePassEvenIfHidden) {
   const CapturedLog log;
   const ObjectCode code = compile("#define KERNEL __global__\nKERNEL void k(const float* in) {}");
-  EXPECT_EQ(code.kernel("k").signature.parameters.at(0).name, "in");
+  EXPECT_EQ(code.kernel_info("k").signature.parameters.at(0).name, "in");
   EXPECT_EQ(log.count("running NVRTC"), 1);
 }
 

@@ -117,6 +117,12 @@ void define_devices() {
 
 }  // namespace fake
 
+// NVRTC and nvJitLink look it up by name, and must not go on to the rest.
+CUresult cuInit(unsigned /*flags*/) {
+  fake::record().calls.push_back({"cuInit", nullptr});
+  return CUDA_ERROR_NO_DEVICE;
+}
+
 CUresult cuDriverGetVersion(int* version) { return fake::give(version, 13000); }
 
 // NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name)

@@ -11,6 +11,27 @@ if(KILN_INSTALL)
 endif()
 kiln_add_consumer(WorksAsASubdirectory "-DSOURCE=${PROJECT_SOURCE_DIR}")
 
+# Each public header compiles alone, strictly, and with no CUDA on the include path.
+file(GLOB headers CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/include/kiln/*.hpp")
+find_program(KILN_GCC g++)
+find_program(KILN_CLANG NAMES clang++-22 clang++)
+find_package(Python COMPONENTS Development.Module QUIET)
+if(NOT Python_FOUND)
+  list(FILTER headers EXCLUDE REGEX "/python.hpp$")
+endif()
+list(TRANSFORM Python_INCLUDE_DIRS PREPEND -isystem OUTPUT_VARIABLE python_flags)
+foreach(compiler GCC CLANG)
+  add_test(NAME Headers.CompileAloneWith${compiler}
+           COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/compile_alone.sh" "${KILN_${compiler}}"
+                   "${PROJECT_SOURCE_DIR}/include" "${python_flags}" ${headers})
+  set_tests_properties(Headers.CompileAloneWith${compiler} PROPERTIES LABELS package SKIP_RETURN_CODE 77)
+endforeach()
+
+add_test(NAME Library.ExportsOnlyWhatThePublicHeadersName
+         COMMAND "${CMAKE_COMMAND}" "-DNM=${CMAKE_NM}" "-DLIBRARY=$<TARGET_FILE:kiln>"
+                 "-DHEADERS=${PROJECT_SOURCE_DIR}/include" -P "${CMAKE_CURRENT_SOURCE_DIR}/exports.cmake")
+set_tests_properties(Library.ExportsOnlyWhatThePublicHeadersName PROPERTIES LABELS package)
+
 add_library(kiln_compiles OBJECT must_not_compile.cpp)
 target_link_libraries(kiln_compiles PRIVATE kiln::kiln)
 

@@ -23,4 +23,19 @@ execute_process(COMMAND "${WORK}/build/consumer" OUTPUT_VARIABLE output COMMAND_
 if(NOT output MATCHES "scale\\(double\\*, double\\)")
   message(FATAL_ERROR "The consumer printed: ${output}")
 endif()
+
+# Programs that were written against earlier releases. Without a GPU they stop half-way, with 77.
+if(NOT SOURCE)
+  run("${CMAKE_COMMAND}" -S "${CMAKE_CURRENT_LIST_DIR}/../compatibility" -B "${WORK}/old" -G "${GENERATOR}"
+      "-DCMAKE_PREFIX_PATH=${WORK}/moved prefix" "-DCMAKE_CXX_COMPILER=${COMPILER}")
+  run("${CMAKE_COMMAND}" --build "${WORK}/old")
+  unset(ENV{KILN_CACHE})
+  set(ENV{KILN_CACHE_DIR} "${WORK}/cache")
+  foreach(program histogram transpose waves)
+    execute_process(COMMAND "${WORK}/old/${program}" RESULT_VARIABLE status)
+    if(NOT (status EQUAL 0 OR (status EQUAL 77 AND NOT "$ENV{KILN_REQUIRE_GPU}" STREQUAL "1")))
+      message(FATAL_ERROR "${program} ended with ${status}")
+    endif()
+  endforeach()
+endif()
 file(REMOVE_RECURSE "${WORK}")

@@ -236,7 +236,7 @@ TEST_F(LaunchOnGpu, TheCubinReaderAgreesWithTheDriver) {
   const ObjectCode bare = ObjectCode::from_bytes(module.code().bytes());
   device().make_current();
   for (const Kernel& each : module.kernels()) {
-    const KernelInfo& read = bare.kernel(each.info().lowered_name);
+    const KernelInfo& read = bare.kernel_info(each.info().lowered_name);
     const auto get = [&](KernelAttribute which) { return each.attribute(device(), which); };
     EXPECT_EQ(read.resources,
               (Resources{get(KernelAttribute::registers),

@@ -213,6 +213,23 @@ TEST_F(ObjectsOnGpu, WorkJoinsTheRuntimesOwnCapture) {
   cudaGraphDestroy(graph);
 }
 
+TEST_F(ObjectsOnGpu, DroppingThingsLeavesTheRuntimesCaptureWhole) {
+  const Stream blocking{device(), {.blocking = true}};
+  const Buffer count{blocking, std::vector{0}};
+  const Kernel increment = load_kernels().kernel("increment");
+  Buffer<int> of_legacy{StreamRef::legacy(device()), 1};
+  std::optional<Graph> own =
+      Graph::capture(stream(), [&] { launch(stream(), {}, increment, count); });
+  ASSERT_EQ(cudaStreamBeginCapture(blocking.handle(), cudaStreamCaptureModeGlobal), cudaSuccess);
+  of_legacy = {};
+  own.reset();
+  launch(blocking, {}, increment, count);
+  cudaGraph_t graph = nullptr;
+  EXPECT_EQ(cudaStreamEndCapture(blocking.handle(), &graph), cudaSuccess);
+  cudaGraphDestroy(graph);
+  of_legacy = {StreamRef::legacy(device()), 1};  // This frees the first.
+}
+
 TEST_F(ObjectsOnGpu, StaticObjectsAreSafeAtExit) {
   const Outcome outcome = run("kiln_exit_check");
   EXPECT_EQ(outcome.status, 0);

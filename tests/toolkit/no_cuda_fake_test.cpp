@@ -9,6 +9,8 @@ TEST(Compiling, ForAStatedTargetNeverStartsCuda) {
   const auto calls_to_the_driver = [] {
     Linker{{compile("__global__ void k() {}", CodeType::ltoir)}, {.arch = "sm_90"}}.link();
     compile("__global__ void k() {}");
+    const ObjectCode ptx = compile("__global__ void k() {}", CodeType::ptx);
+    Program{std::string{ptx.text()}, SourceType::ptx, {.arch = "sm_90"}}.compile();
     toolkit_info();
     return static_cast<int>(fake::record().calls.size());
   };

@@ -92,8 +92,8 @@ TEST_F(Tuner, RestoresArraysBeforeEachRunAndAfterAnException) {
     launch(on, {}, candidate, data);
     throw std::out_of_range{"the caller's own"};
   };
-  EXPECT_THROW(tune(stream, Program{"__global__ void k(int*) {}"}, "k", {}, run_and_throw,
-                    {.in_place = {ArrayView{data, 1}}}),
+  EXPECT_THROW(tune(stream, Program{"__global__ void k(int*) {}"}, "k", {},
+                    {.in_place = {ArrayView{data, 1}}}, run_and_throw),
                std::out_of_range);
   EXPECT_THAT(data.to_vector(stream), ElementsAre(7));
 }
@@ -142,7 +142,7 @@ TEST_F(Tuner, KeepsWinnersWhenTheCacheIsClearedOrEvicts) {
   const ScopedVariable no_folder{"KILN_TUNING_DIR", std::nullopt};
   const ScopedVariable cache_folder{"KILN_CACHE_DIR", folder.path()};
   const auto trials = [] {
-    return tune(Stream{}, Program{"__global__ void k() {}"}, "k", {}, [](auto&&...) {}).trials;
+    return tune(Stream{}, Program{"__global__ void k() {}"}, "k", {}, {}, [](auto&&...) {}).trials;
   };
   EXPECT_THAT(trials(), SizeIs(1));
   const Cache cache{{.directory = folder.path(), .max_size = 1}};

@@ -13,7 +13,7 @@ int main() {
       std::cerr << message << '\n';  // Such as that the helper was not found.
       std::abort();
     });
-    kiln::CompileService{}.compile(program).get().kernel("missing");
+    kiln::CompileService{}.compile(program).get().kernel_info("missing");
   } catch (const kiln::ArgumentError& error) {
     std::cout << error.what() << '\n';
   }

@@ -17,7 +17,7 @@ PyObject* hold(PyObject* /*module*/, PyObject* program) try {
 }
 
 PyObject* compile_held(PyObject* /*module*/, PyObject* /*none*/) {
-  return PyUnicode_FromString(held ? to_string(held->compile().kernel("held")).c_str() : "");
+  return PyUnicode_FromString(held ? to_string(held->compile().kernel_info("held")).c_str() : "");
 }
 
 std::array<PyMethodDef, 3> methods{

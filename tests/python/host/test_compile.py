@@ -12,6 +12,14 @@ from helpers import SM90
 SAXPY = "template <class T> __global__ void saxpy(T a, const T* x, T* y, int n) { *y += a * *x; }"
 
 
+def test_a_kernel_is_described_by_name_without_a_gpu():
+    code = kiln.Program("__global__ void k(float* out) {}", options=SM90).compile()
+    assert code.kernel_info("k").parameters[0].name == "out"
+    with pytest.raises(kiln.ArgumentError, match="missing") as caught:
+        code.kernel_info("missing")
+    assert caught.exconly().startswith("kiln.ArgumentError")
+
+
 def test_a_template_knows_its_parameters():
     code = kiln.Program(SAXPY, "c++", SM90).compile("cubin", name_expressions=["saxpy<float>"])
     (kernel,) = code.kernels

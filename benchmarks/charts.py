@@ -1,0 +1,88 @@
+"""Draws the charts that the results of run.py have figures for: charts.py RESULTS FOLDER"""
+
+import json
+import sys
+from pathlib import Path
+
+import matplotlib.pyplot as plt
+
+from tables import Table
+
+Groups = dict[str, dict[str, float]]
+
+OURS = ["#c2410c", "#fb923c"]
+OTHERS = ["#475569", "#94a3b8", "#cbd5e1"]
+
+
+def draw(path: Path, title: str, groups: Groups) -> None:
+    """A group of bars for each key, with a colour for each series."""
+    series = list(dict.fromkeys(name for rows in groups.values() for name in rows))
+    colours = {True: iter(OURS), False: iter(OTHERS)}
+    height = 0.85 / len(series)
+    figure, axes = plt.subplots(
+        figsize=(7.5, 0.9 + len(groups) * (0.14 + 0.15 * len(series))), layout="constrained"
+    )
+    for index, name in enumerate(series):
+        found = [(at, rows[name]) for at, rows in enumerate(groups.values()) if name in rows]
+        bars = axes.barh(
+            [at + (index - (len(series) - 1) / 2) * height for at, _ in found],
+            [value for _, value in found],
+            height,
+            label=name,
+            color=next(colours[name.startswith("Kiln")]),
+        )
+        labels = [f"{value:,.0f}" if value >= 50 else f"{value:.3g}" for _, value in found]
+        axes.bar_label(bars, labels, padding=3, fontsize=8)
+    axes.set_yticks(range(len(groups)), list(groups))
+    axes.invert_yaxis()
+    axes.set_xticks([])
+    axes.margins(x=0.08, y=0.01)
+    axes.spines[["top", "right", "bottom"]].set_visible(False)
+    figure.suptitle(title, fontsize=11)
+    if len(series) > 1:
+        axes.legend(frameon=False, loc="lower right", fontsize=9)
+    figure.savefig(path, metadata={"Date": None, "Creator": None})
+
+
+def time_loops(tables: dict[str, Table]) -> Groups:
+    names = {"tuned": "Kiln, iterate, tuned", "untuned": "Kiln, iterate"}
+    groups: Groups = {}
+    for name, table in tables.items():
+        if name.startswith(("time_loop/wrap/", "time_loop/coupled/")):
+            groups[" ".join(name.split("/")[2:4])] = {
+                names.get(row.partition(":")[0], "one sweep a step"): value
+                for row, value in table["rows"].items()
+            }
+    return groups
+
+
+def sweeps(tables: dict[str, Table]) -> Groups:
+    return {
+        " ".join(name.split("/")[1:]): table["rows"]
+        for name, table in tables.items()
+        if name.startswith("stencil_peers/")
+    }
+
+
+def launches(tables: dict[str, Table]) -> Groups:
+    rows = tables["python_launch"]["rows"] if "python_launch" in tables else {}
+    return {row: {"Kiln": value} for row, value in sorted(rows.items(), key=lambda row: row[1])}
+
+
+def main() -> None:
+    results, folder = json.loads(Path(sys.argv[1]).read_text()), Path(sys.argv[2])
+    tables = {table["name"]: table for table in results["tables"]}
+    folder.mkdir(parents=True, exist_ok=True)
+    plt.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "kiln", "font.size": 9})
+    for name, title, groups in [
+        ("time_loops", "Time loops: billions of cell updates a second", time_loops(tables)),
+        ("sweeps", "One sweep: billions of cells a second", sweeps(tables)),
+        ("launches", "A launch from Python: host microseconds", launches(tables)),
+    ]:
+        if groups:
+            draw(folder / f"{name}.svg", f"{title}, {results['device']}", groups)
+            print(f"Drew {folder / name}.svg")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,201 @@
+#include "fuzz/targets.hpp"
+
+#include <bit>
+#include <kiln/kiln.hpp>
+
+#include "cache/archive.hpp"
+#include "cache/disk_store.hpp"
+#include "cache/redis_address.hpp"
+#include "code/code_format.hpp"
+#include "code/demangle.hpp"
+#include "code/readers.hpp"
+#include "compile/diagnostics.hpp"
+#include "compile/signatures/kernel_scan.hpp"
+#include "compile/source/lexer.hpp"
+#include "compile/source/listing.hpp"
+#include "compile/tracking/dependencies.hpp"
+#include "fuzz_seeds.hpp"
+#include "service/messages.hpp"
+#include "support/envelope.hpp"
+#include "support/scratch_folder.hpp"
+#include "tune/winners.hpp"
+
+namespace kiln::test {
+namespace {
+
+using namespace detail;
+using Seeds = std::vector<std::string>;
+
+const Program& sample() {
+  static const Program program{R"(
+    struct P { int a; };
+    __device__ int total;
+    extern __device__ int outside(int);
+    namespace n { __global__ void k(const float* x, P p, double d) { total = outside(*x + d + p.a); } }
+    extern "C" __global__ void c(char) { int unused; })",
+                               SourceType::cpp,
+                               {.arch = "sm_90", .relocatable = true, .cache = Cache::none()}};
+  return program;
+}
+
+std::string bytes_of(CodeType type) {
+  const ObjectCode code = sample().compile(type);
+  return {reinterpret_cast<const char*>(code.bytes().data()), code.bytes().size()};
+}
+
+void read_stencil(std::string_view text) {
+  const Stencil stencil{text, {.boundary = static_cast<Boundary>(text.size() % 6)}};
+  stencil.source();
+  std::vector<StencilArgument> arguments;
+  for (const std::string& name : stencil.fields()) {
+    arguments.emplace_back(name, ArrayView{std::bit_cast<float*>((arguments.size() + 1) << 30),
+                                           std::vector<std::int64_t>(stencil.rank(), 36)});
+  }
+  for (const std::string& name : stencil.scalars()) {
+    arguments.emplace_back(name, 1);
+  }
+  const TimeLoop loop{stencil.bind(arguments), {{"u", "next"}}};
+}
+
+Seeds stencils() {
+  return {"t = u[-1,0] + 2.5e-1*u[0,1]**2 # heat\nnext[0,0] = m[0,0] ? t : -k % 3; e max= abs(t)",
+          "next[0,0,0] = (index(1) < extent(0) && !s) * fma(u[1,-2,0], .5, (1/2))\ns2 += 1",
+          "next[0] = 1*u[-6]+2*u[-5]+3*u[-4]+u[-3]+u[-2]+u[-1]+u[0]-u[1]+u[2]*a+u[3]+u[4]+u[5]"};
+}
+
+void describe(const ObjectCode& code) {
+  for (const KernelInfo& kernel : code.kernels()) {
+    to_string(kernel);
+    code.lowered_name(kernel.name);
+  }
+}
+
+void read_code(std::string_view bytes) {
+  const ObjectCode code = ObjectCode::from_bytes(std::as_bytes(std::span{bytes}));
+  if (code.type() == CodeType::cubin) {
+    cubin_definitions(bytes);
+  } else if (code.type() == CodeType::ptx) {
+    ptx_definitions(bytes);
+    ptx_imports(bytes);
+  }
+  describe(code);
+}
+
+Seeds cubins() {
+  const std::string cubin = bytes_of(CodeType::cubin);
+  // A fatbin's header, and that of its one entry.
+  ByteWriter entry;
+  entry.put<std::uint16_t>(2).put<std::uint16_t>(0x101).put<std::uint32_t>(64).put_size(
+      cubin.size());
+  ByteWriter fatbin;
+  fatbin.put<std::uint32_t>(0xBA55ED50).put<std::uint16_t>(1).put<std::uint16_t>(16);
+  return {cubin, fatbin.put_string(entry.bytes() + std::string(48, '\0') + cubin).bytes()};
+}
+
+// A fuzzer cannot guess a checksum, so these inputs are payloads.
+constexpr Format code_format{"KILNCODE", 1};
+constexpr Format export_format{"KILNPACK", 1};
+constexpr Format winner_format{"KILNTUNE", 1};
+
+std::string payload(const Format& format, const std::string& golden) {
+  return std::string{unseal(format, fuzz_seeds().at(golden))};
+}
+
+void read_saved_code(std::string_view input) {
+  const std::string sealed = seal(code_format, input);
+  describe(ObjectCode::from_bytes(std::as_bytes(std::span{sealed})));
+}
+
+void read_export(std::string_view input) {
+  static const ScratchFolder folder;
+  DiskStore disk{folder.path() / "cache", 1 << 20, false};
+  publish_file(folder.path() / "file", seal(export_format, input));
+  import_entries(disk, folder.path() / "file");
+}
+
+void read_dependencies(std::string_view input) {
+  decode_dependencies(input);
+  places_read(input);
+}
+
+Seeds dependency_lists() {
+  return {encode_dependencies({{{1, "a/b.h"}, {Dependency::Kind::content}}, {{0, "c.h"}, {}}},
+                              Roots{"k.cu", {}})};
+}
+
+void read_message(std::string_view input) {
+  const std::string_view message = input.substr(std::min<std::size_t>(input.size(), 1));
+  if (input.starts_with('s')) {
+    HelperSettings::decode(message);
+  } else if (input.starts_with('o')) {
+    Order::decode(message);
+  } else {
+    decode_report(message);
+  }
+}
+
+Seeds messages() {
+  const ObjectCode code = sample().compile(CodeType::ptx);
+  const CompileError error{"failed", "log", {"-G"}, code.diagnostics()};
+  return {"s" + HelperSettings{1, {"/lib"}}.encode(),
+          "o" + Order{{sample(), CodeType::ptx, {"n::k"}}, {{"a", "b"}}, "/", {}}.encode(),
+          "o" + Order{Linker{{code}, {.arch = "sm_90"}}, {}, "/", {}}.encode(),
+          "r" + encode_report(LogLine{LogLevel::info, "text"}),
+          "r" + encode_report(std::make_exception_ptr(error))};
+}
+
+void read_log(std::string_view log) {
+  parse_diagnostics(log);
+  parse_messages(log);
+  without_messages(log, [](std::string_view message) { return message.size() % 2 == 0; });
+  split_function(demangle_within(log));
+}
+
+Seeds logs() {
+  return {
+      sample().compile().log(),
+      "ptxas k.ptx, line 3; error   : Unknown symbol '_ZN1n1kIfEEvPKT_'\nptxas fatal   : aborted\n",
+      "error   : Undefined reference to '_Z7outsidei' in 'a'\nk.cu(1): catastrophic error: no\n"};
+}
+
+void read_source(std::string_view text) {
+  tokens_of(text);
+  scan_preprocessed(text);
+  read_listing(text, true);
+  preprocessed_text(text);
+}
+
+Seeds sources() {
+  return {sample().source(),
+          "template <int N = (1>2)> __global__ void __launch_bounds__(1) k(int a[2] = {}) {}\n"
+          "/* */ auto s = R\"x()x\" '\\''; // \\\n",
+          "L 1 \"k.cu\"\nN#include \"a.h\"\nL 1 \"a.h\" 1\nNM(a)\nXint a;\nSno\nL 2 \"k.cu\" 2\n"};
+}
+
+}  // namespace
+
+const std::map<std::string, FuzzTarget>& fuzz_targets() {
+  static const std::map<std::string, FuzzTarget> targets{
+      {"stencil", {read_stencil, stencils}},
+      {"cubin", {read_code, cubins}},
+      {"ptx", {read_code, [] { return Seeds{bytes_of(CodeType::ptx)}; }}},
+      {"saved_code",
+       {read_saved_code, [] { return Seeds{payload(code_format, "object_code_v1.kiln")}; }}},
+      {"export", {read_export, [] { return Seeds{payload(export_format, "cache_v1.pack")}; }}},
+      {"winner",
+       {[](std::string_view input) { decode_winner(seal(winner_format, input)); },
+        [] { return Seeds{payload(winner_format, "kernel_v1.tune")}; }}},
+      {"dependencies", {read_dependencies, dependency_lists}},
+      {"message", {read_message, messages}},
+      {"diagnostics", {read_log, logs}},
+      {"source", {read_source, sources}},
+      {"redis_url",
+       {[](std::string_view url) { RedisAddress::parse(url).server(); },
+        [] {
+          return Seeds{"redis://me:p%40@[::1]:7/2?expiry=7d&timeout=5ms&read_only&prefix=p"};
+        }}},
+  };
+  return targets;
+}
+
+}  // namespace kiln::test

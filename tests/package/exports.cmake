@@ -1,0 +1,30 @@
+# Fails if LIBRARY exports a symbol with a name that no header under HEADERS has.
+
+file(GLOB_RECURSE headers "${HEADERS}/*.hpp")
+foreach(header IN LISTS headers)
+  file(READ "${header}" text)
+  string(REGEX MATCHALL "[A-Za-z_][A-Za-z_0-9]*" words "${text}")
+  foreach(word IN LISTS words)
+    set(public_${word} ON)
+  endforeach()
+endforeach()
+
+execute_process(COMMAND "${NM}" --dynamic --defined-only --demangle "${LIBRARY}"
+                OUTPUT_VARIABLE listing COMMAND_ERROR_IS_FATAL ANY)
+string(REGEX REPLACE "[[(<][^\n]*" "" listing "${listing}")
+string(REGEX MATCHALL "[^\n]+" lines "${listing}")
+list(LENGTH lines count)
+if(count LESS 100)
+  message(FATAL_ERROR "Only ${count} symbols were read")
+endif()
+# The helper program has one entry point.
+list(FILTER lines EXCLUDE REGEX " kiln_run_helper$")
+foreach(line IN LISTS lines)
+  string(REGEX MATCHALL "::[A-Za-z_0-9]+" names "${line}")
+  list(TRANSFORM names REPLACE "::" "public_")
+  foreach(name IN LISTS names ITEMS public_kiln)
+    if(NOT ${name} OR NOT line MATCHES " kiln::")
+      message(SEND_ERROR "It exports ${line}")
+    endif()
+  endforeach()
+endforeach()
