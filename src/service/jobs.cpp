@@ -39,7 +39,7 @@ struct Putter {
   }
   void put(const ObjectCode& code) const { put(encode_code(data_of(code))); }
   void put(const auto& list) const {
-    put_list(writer, list, [this](ByteWriter& /*writer*/, const auto& item) { put(item); });
+    put_list(writer, list, [this](ByteWriter& /*writer*/, const auto& item) { this->put(item); });
   }
   void operator()(const auto&... values) const { (put(values), ...); }
 

@@ -13,9 +13,9 @@
 namespace kiln::detail {
 namespace {
 
-constexpr std::int64_t second = 1'000'000'000;
+constexpr std::int64_t one_second = 1'000'000'000;
 
-std::int64_t nanoseconds(const timespec& time) { return (time.tv_sec * second) + time.tv_nsec; }
+std::int64_t nanoseconds(const timespec& time) { return (time.tv_sec * one_second) + time.tv_nsec; }
 
 std::optional<Stamp> stamp_at(int folder, const char* path) {
   struct stat status{};
@@ -35,7 +35,7 @@ timespec clock_now() {
 }  // namespace
 
 bool Stamp::is_settled_at(std::int64_t time) const {
-  const std::int64_t tick = changed % second == 0 ? 2 * second : second / 40;
+  const std::int64_t tick = changed % one_second == 0 ? 2 * one_second : one_second / 40;
   return changed + tick < time;
 }
 

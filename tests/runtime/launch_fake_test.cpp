@@ -8,9 +8,12 @@ namespace {
 thread_local int allocations = 0;
 }
 
-void* operator new(std::size_t size) {
+void* operator new(std::size_t size, const std::nothrow_t& /*tag*/) noexcept {
   ++allocations;
-  void* const memory = std::malloc(size == 0 ? 1 : size);
+  return std::malloc(size == 0 ? 1 : size);
+}
+void* operator new(std::size_t size) {
+  void* const memory = operator new(size, std::nothrow);
   return memory != nullptr ? memory : throw std::bad_alloc{};
 }
 void operator delete(void* memory) noexcept { std::free(memory); }

@@ -12,8 +12,6 @@
 namespace kiln::detail {
 namespace {
 
-using Kind = Action::Kind;
-
 /// Chains of two, three, four or six arrays are back where they were after it.
 constexpr int graph_steps = 48;
 constexpr int out_of_memory = 2;  // The CUresult.
@@ -224,9 +222,9 @@ Sweep& Loop::sweep_over(StreamRef stream, const std::vector<std::size_t>& arrays
 
 void Loop::prepare(StreamRef stream, const Actions& actions) {
   for (const Action& action : actions) {
-    if (action.kind == Kind::sweep) {
+    if (action.kind == Action::Kind::sweep) {
       sweep_over(stream, action.from).prepare(stream);
-    } else if (action.kind != Kind::pass) {
+    } else if (action.kind != Action::Kind::pass) {
       arrays_.prepare(stream, action);
     }
   }
@@ -234,9 +232,9 @@ void Loop::prepare(StreamRef stream, const Actions& actions) {
 
 void Loop::run(StreamRef stream, const Actions& actions, bool reduces) {
   for (const Action& action : actions) {
-    if (action.kind == Kind::sweep) {
+    if (action.kind == Action::Kind::sweep) {
       sweep_over(stream, action.from).run(stream, reduces);
-    } else if (action.kind != Kind::pass) {
+    } else if (action.kind != Action::Kind::pass) {
       arrays_.prepare(stream, action);
       arrays_.run(stream, action);
     } else if (pass_) {

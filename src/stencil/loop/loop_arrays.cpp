@@ -9,8 +9,6 @@
 
 namespace kiln::detail {
 
-using Kind = Action::Kind;
-
 LoopArrays::LoopArrays(const Sweep& sweep, const Roles& roles, const LoopOptions& options)
     : sweep_{sweep},
       roles_{roles},
@@ -92,7 +90,7 @@ void LoopArrays::prepare(StreamRef stream, const Action& action) {
   if (!transfer_) {
     transfer_ = sweep_.stencil()->kernel(transfer_source(), "transfer", stream.device());
   }
-  if (action.kind == Kind::save_rim && !saved_rims_.contains(action.to[0])) {
+  if (action.kind == Action::Kind::save_rim && !saved_rims_.contains(action.to[0])) {
     std::vector<AnyArrayView> parts = rim_of(arrays_[action.to[0]], sweep_.binding().box);
     for (AnyArrayView& part : parts) {
       part = {allocate(stream, part, part.size()), part.element(), part.shape()};
@@ -104,19 +102,20 @@ void LoopArrays::prepare(StreamRef stream, const Action& action) {
 void LoopArrays::run(StreamRef stream, const Action& action) {
   const Box& box = sweep_.binding().box;
   const auto parts = [&](std::size_t index, bool is_saved) {
-    return action.kind == Kind::copy_box || action.kind == Kind::swap_box
+    return action.kind == Action::Kind::copy_box || action.kind == Action::Kind::swap_box
                ? std::vector{part_of(arrays_[index], box)}
            : is_saved ? saved_rims_.at(index)
                       : rim_of(arrays_[index], box);
   };
-  const std::vector<AnyArrayView> from = parts(action.from[0], action.kind == Kind::restore_rim);
-  const std::vector<AnyArrayView> to = parts(action.to[0], action.kind == Kind::save_rim);
+  const std::vector<AnyArrayView> from =
+      parts(action.from[0], action.kind == Action::Kind::restore_rim);
+  const std::vector<AnyArrayView> to = parts(action.to[0], action.kind == Action::Kind::save_rim);
   ViewPairs pairs;
   for (std::size_t index = 0; index < from.size(); ++index) {
     pairs.emplace_back(from[index], to[index]);
   }
   if (transfer_) {
-    transfer(stream, *transfer_, pairs, action.kind == Kind::swap_box);
+    transfer(stream, *transfer_, pairs, action.kind == Action::Kind::swap_box);
   }
 }
 

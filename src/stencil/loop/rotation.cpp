@@ -5,8 +5,6 @@
 
 namespace kiln::detail {
 
-using Kind = Action::Kind;
-
 Rotation::Rotation(const Roles& roles, std::size_t field_count, std::vector<bool> reads_rim)
     : roles_{roles}, reads_rim_{std::move(reads_rim)} {
   state_.arrays.resize(field_count);
@@ -45,13 +43,14 @@ void Rotation::give_rim(std::size_t state, Actions& actions) {
     return;
   }
   if (former != none && std::ranges::count(state_.rims, former) == 1 && !state_.is_saved[former]) {
-    actions.push_back({Kind::save_rim, {array}, {former}});
+    actions.push_back({Action::Kind::save_rim, {array}, {former}});
     state_.is_saved[former] = true;
   }
   const auto holder =
       static_cast<std::size_t>(std::ranges::find(state_.rims, state) - state_.rims.begin());
-  actions.push_back(holder < state_.rims.size() ? Action{Kind::copy_rim, {holder}, {array}}
-                                                : Action{Kind::restore_rim, {state}, {array}});
+  actions.push_back(holder < state_.rims.size()
+                        ? Action{Action::Kind::copy_rim, {holder}, {array}}
+                        : Action{Action::Kind::restore_rim, {state}, {array}});
   state_.rims[array] = state;
 }
 
@@ -87,12 +86,12 @@ void Rotation::sweep(Actions& actions) {
       state_.arrays[chain.states[place]] = arrays[chain.value_of(place)];
     }
   }
-  actions.push_back({Kind::sweep, std::move(arrays)});
+  actions.push_back({Action::Kind::sweep, std::move(arrays)});
 }
 
 void Rotation::pass(int steps, Actions& actions) {
   restore_rims(actions);
-  Action action{Kind::pass, state_.arrays, state_.arrays, steps};
+  Action action{Action::Kind::pass, state_.arrays, state_.arrays, steps};
   for (std::size_t chain = 0; chain < pools_.size(); ++chain) {
     std::vector<std::size_t> taken = held_by_states(chain);
     const std::vector<std::size_t> before = taken;
@@ -118,9 +117,10 @@ void Rotation::settle(Actions& actions) {
     };
     for (std::size_t state = 0; ease(state = std::ranges::max(chain.states, {}, ease)) > 0;) {
       const auto tenant = tenant_of(state);
-      actions.push_back({tenant == chain.states.end() ? Kind::copy_box : Kind::swap_box,
-                         {array_of(state)},
-                         {state}});
+      actions.push_back(
+          {tenant == chain.states.end() ? Action::Kind::copy_box : Action::Kind::swap_box,
+           {array_of(state)},
+           {state}});
       if (tenant != chain.states.end()) {
         state_.arrays[*tenant] = array_of(state);
       }

@@ -64,7 +64,7 @@ class Rotation {
   void set_state(State state) { state_ = std::move(state); }
 
  private:
-  static constexpr std::size_t none = -1;
+  static constexpr std::size_t none = SIZE_MAX;
 
   /// An array of the chain that is not among `taken`, by preference `wanted`.
   std::size_t pick_free(std::size_t chain, const std::vector<std::size_t>& taken,
