@@ -5,7 +5,9 @@
 #if __has_include(<cuda/std/algorithm>)
 #include <cuda/std/algorithm>
 #else
+#if __has_include(<cuda/std/__algorithm_>)
 #include <cuda/std/__algorithm_>
+#endif
 #endif
 
 namespace std {

@@ -4,9 +4,21 @@
 #include <__kiln/base>
 #include <__kiln/stdint_macros>
 
+// Up to CUDA 12.4, libcu++ declares them too, in a file that no stand-in can come before. So
+// whichever of the two is first declares them for both.
+#if __KILN_HAS_OLD_LIBCUDACXX && defined(_LIBCUDACXX___CUDA_CSTDINT_PRELUDE_H)
+#define __KILN_TYPEDEFS(name, type)
+#else
+#define __KILN_TYPEDEFS(name, type) \
+  typedef signed type name;         \
+  typedef unsigned type u##name;
+#if __KILN_HAS_OLD_LIBCUDACXX
+#define _LIBCUDACXX___CUDA_CSTDINT_PRELUDE_H
+#endif
+#endif
+
 #define __KILN_INTEGER(name, type) \
-  typedef signed type name;        \
-  typedef unsigned type u##name;   \
+  __KILN_TYPEDEFS(name, type)      \
   namespace std {                  \
   using ::name;                    \
   using ::u##name;                 \

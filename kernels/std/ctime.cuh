@@ -4,7 +4,11 @@
 
 #define CLOCKS_PER_SEC 1000000L
 
+#if __KILN_HAS_OLD_LIBCUDACXX
+typedef long long time_t;
+#else
 typedef long time_t;
+#endif
 
 namespace std {
 // clang-format off

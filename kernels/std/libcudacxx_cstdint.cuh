@@ -6,6 +6,9 @@
 #include <cuda/std/climits>
 #include <cuda/std/version>
 
+#if __KILN_HAS_OLD_LIBCUDACXX
+#include <cuda/std/./cstdint>
+#else
 #define int64_t __cuda_int64_t
 #define uint64_t __cuda_uint64_t
 #define int_least64_t __cuda_int_least64_t
@@ -54,4 +57,5 @@ __KILN_GLOBAL(intmax_t) __KILN_GLOBAL(uintmax_t)
                     _CCCL_END_NAMESPACE_CUDA_STD
 #else
                     _LIBCUDACXX_END_NAMESPACE_STD
+#endif
 #endif

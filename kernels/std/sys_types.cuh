@@ -1,5 +1,10 @@
 #pragma once
 
+#include <__kiln/base>
+#if __KILN_HAS_OLD_LIBCUDACXX
+#include <__kiln/cstdint>
+#endif
+
 typedef signed char int8_t;
 typedef short int16_t;
 typedef int int32_t;

@@ -37,6 +37,11 @@ std::string hint_for(const Diagnostic& error, const std::vector<std::string>& ho
            "CUB's "
            "block and warp algorithms, or <algorithm>";
   }
+  if (contains(error.message, "source file \"cuda/std/") ||
+      contains(error.message, "source file \"nv/")) {
+    return "the toolkit's headers lack libcu++, as NVIDIA's wheels before 12.3 do; `kiln info` "
+           "shows which were found";
+  }
   if (lacks_part_of_std(error)) {
     return "if its header is included, this part of the standard library is for the host alone; "
            "put "

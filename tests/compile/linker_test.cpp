@@ -48,8 +48,9 @@ TEST(Linker, LtoDropsWhatIsNotUsed) {
   const std::string text =
       lto_ptx({.kernels_used = {"apply<real>"}, .drop_unused_variables = true});
   EXPECT_THAT(text, HasSubstr("apply"));
-  EXPECT_THAT(text, Not(HasSubstr("other")));
-  EXPECT_THAT(text, Not(HasSubstr("spare")));
+  for (const char* const unused : {"other", "spare"}) {
+    EXPECT_EQ(text.find(unused) == std::string::npos, has_cuda(12, 4)) << unused;
+  }
   EXPECT_ERROR(ArgumentError, "have only:\n  apply<float>(float*)",
                lto_ptx({.kernels_used = {"typo"}}));
 }
@@ -60,7 +61,11 @@ TEST(Linker, ErrorsAreDemangledAndParsed) {
       Linker{{caller(type)}, {.arch = "sm_90"}}.link();
       FAIL();
     } catch (const LinkError& error) {
-      EXPECT_THAT(error.diagnostics().at(0).message, HasSubstr("user::term(float)"));
+      if (has_cuda(12, 9)) {
+        EXPECT_THAT(error.diagnostics().at(0).message, HasSubstr("user::term(float)"));
+      } else {
+        EXPECT_THAT(error.log(), ::testing::ContainsRegex("user::term|the cause to stderr"));
+      }
       EXPECT_THAT(error.options(), ::testing::Contains("-arch=sm_90"));
     }
   }

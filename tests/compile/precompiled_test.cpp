@@ -7,8 +7,7 @@ namespace {
 class Precompiled : public ServiceTest {
  protected:
   void SetUp() override {
-    const ToolkitComponent nvrtc = toolkit_info().nvrtc;
-    if (std::pair{nvrtc.version_major, nvrtc.version_minor} < std::pair{12, 9}) {
+    if (!has_cuda(12, 9)) {
       GTEST_SKIP() << "needs NVRTC 12.9";
     }
     tree.write("first/a.h", "#pragma once\n#define A 1\nnamespace { __device__ int hidden; }\n");

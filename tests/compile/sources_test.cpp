@@ -47,6 +47,10 @@ using Refused = ::testing::TestWithParam<Source>;
 
 TEST_P(Accepted, ByKilnWithoutWarningsAndIsCached) {
   const Source& source = GetParam();
+  if (const std::size_t at = source.remarks.find("cuda12.");
+      source.has("cuda12.") && !has_cuda(12, std::stoi(source.remarks.substr(at + 7)))) {
+    GTEST_SKIP() << "needs " << source.remarks.substr(at);
+  }
   const ProgramOptions options{.standard = source.standard(), .cache = Cache{{.max_size = 0}}};
   EXPECT_EQ(compile(source.text, CodeType::cubin, {}, options).log(), "");
   EXPECT_EQ(compile(source.text, CodeType::cubin, {}, options).origin(), CacheOrigin::memory);

@@ -2,6 +2,7 @@
 //   relaxed   nvcc needs --expt-relaxed-constexpr
 //   nvrtc     it has been adapted to NVRTC, and nvcc need not take it
 //   c++NN     the standard, if not 17
+//   cuda12.N  the oldest toolkit that takes it
 
 //// EveryCHeaderInBothSpellings c++11
 #include <assert.h>
@@ -57,7 +58,7 @@ static_assert(SIZE_MAX == ~0ul && INT64_MIN + 1 == -INT64_MAX && UINT_FAST16_MAX
 #error the limits must work in conditions
 #endif
 
-//// FloatLimitsAreExact
+//// FloatLimitsAreExact cuda12.8
 #include <cfloat>
 #include <cmath>
 static_assert(FLT_MAX == 0x1.fffffep127f && FLT_MIN == 0x1p-126f && FLT_EPSILON == 0x1p-23f);
@@ -211,7 +212,7 @@ __global__ void k(float* o, std::array<float, 3> a) {
        std::numeric_limits<float>::infinity() + std::numeric_limits<int>::max();
 }
 
-//// Algorithms relaxed c++20
+//// Algorithms relaxed c++20 cuda12.9
 #include <algorithm>
 #include <bit>
 #include <concepts>
@@ -316,7 +317,7 @@ __global__ void k(cuda::std::complex<float>* z, std::uint64_t n) {
   z[n] = cuda::std::exp(*z) + float(pair[0] = 1);
 }
 
-//// CubThroughItsUmbrella
+//// CubThroughItsUmbrella cuda12.9
 #include <cstdint>
 #include <cub/cub.cuh>
 __global__ void k(int64_t* o) {
@@ -329,7 +330,7 @@ __global__ void k(int64_t* o) {
   Scan(storage.scan).ExclusiveSum(keys[0], o[threadIdx.x]);
 }
 
-//// ThrustComplex
+//// ThrustComplex cuda12.9
 #include <math.h>
 #include <thrust/complex.h>
 #include <thrust/pair.h>

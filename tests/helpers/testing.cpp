@@ -126,6 +126,11 @@ std::string quoted(const fs::path& path) {
   return text + "'";
 }
 
+bool has_cuda(int major, int minor) {
+  const ToolkitComponent nvrtc = toolkit_info().nvrtc;
+  return std::pair{nvrtc.version_major, nvrtc.version_minor} >= std::pair{major, minor};
+}
+
 std::string nvcc() {
   const fs::path path = toolkit_info().nvrtc.path.parent_path().parent_path() / "bin/nvcc";
   return fs::exists(path) ? quoted(path) : "";

@@ -95,6 +95,9 @@ fs::path program_folder();
 /// `path`, quoted for the shell.
 std::string quoted(const fs::path& path);
 
+/// Whether the loaded NVRTC is of that version or a later one.
+bool has_cuda(int major, int minor);
+
 /// The nvcc of the loaded NVRTC's toolkit, quoted for the shell, or empty if it has none.
 std::string nvcc();
 

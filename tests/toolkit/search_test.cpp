@@ -80,7 +80,8 @@ TEST_F(Search, PassesOverHeadersOfAnotherVersionAndBrokenLibraries) {
   place(real.nvrtc, "home/lib");
   place_headers("home/include", 11, 8);
   root.write("home/lib" / real.nvjitlink.path.filename(), "not a library");
-  const std::vector<std::string> folders = found("CUDA_HOME=\"$PWD/home\"");
+  const std::vector<std::string> folders = found(
+      "CUDA_HOME=\"$PWD/home\" CUDA_PATH=" + quoted(real.nvrtc.path.parent_path().parent_path()));
   EXPECT_EQ(folders[0], "home/lib");
   EXPECT_THAT(folders[1], ::testing::StartsWith("../"));
   EXPECT_THAT(folders[2], ::testing::StartsWith("../"));

@@ -9,6 +9,7 @@
 #include "embedded_kernels.hpp"
 #include "support/immortal.hpp"
 #include "support/text.hpp"
+#include "toolkit/nvrtc.hpp"
 
 namespace kiln::detail {
 namespace {
@@ -59,6 +60,17 @@ std::string inclusion(std::string_view name) {
   return fmt::format("#include <{}{}>\n", stand_in_prefix, name);
 }
 
+// Up to CUDA 12.5 libcu++ includes its own parts by standard names, and so gets the stand-ins.
+void forward_to_libcudacxx(Headers& headers) {
+  for (auto& [name, text] : headers) {
+    if (name.find_first_of("/.") == std::string::npos) {
+      text.insert(0, fmt::format("#if defined(__cuda_std__) && __has_include(<cuda/std/{0}>)\n"
+                                 "#include <cuda/std/detail/libcxx/include/{0}>\n#endif\n",
+                                 name));
+    }
+  }
+}
+
 Headers make_stand_ins() {
   Headers headers;
   for (const auto& [path, text] : embedded_kernels()) {
@@ -77,6 +89,10 @@ Headers make_stand_ins() {
   for_each_name(empty_headers, [&](std::string_view name) { headers.emplace(name, ""); });
   for (const auto& [name, file] : other_names) {
     headers.emplace(name, inclusion(file));
+  }
+  if (nvrtc().version < CudaVersion{12, 6}) {
+    forward_to_libcudacxx(headers);
+    headers.emplace("features.h", "");  // It wants that wherever `__linux__` is defined.
   }
   return headers;
 }
