@@ -96,7 +96,7 @@ AnyObject tune_kernel(const StreamObject& stream, const Closable<Program>& progr
   std::optional<Tuned> tuned;
   work.submit([&, source = program.get()](StreamRef on) {
     const Compiling compiling;
-    tuned = tune(on, source, kernel, space, run_variant, options);
+    tuned = tune(on, source, kernel, space, options, run_variant);
   });
   auto& [variant, winner, time, trials] = tuned.value();
   return nb::object{
