@@ -76,9 +76,10 @@ def by_cuda_core(stream: kiln.Stream, x: int, y: int) -> Batch:
 
 
 def by_triton(x: Any, y: Any) -> Batch:
-    global tl  # Triton looks its kernel's names up among the module's.
     import triton
     import triton.language as tl
+
+    globals()["tl"] = tl  # Triton looks its kernel's names up among the module's.
 
     @triton.jit  # type: ignore[misc]
     def saxpy(a: tl.float32, x: tl.tensor, y: tl.tensor, n: tl.int32) -> None:

@@ -91,6 +91,7 @@ class Simulation {
 
   BoundStencil bind(const std::map<std::string, std::size_t>& places) const {
     std::vector<StencilArgument> arguments;
+    arguments.reserve(places.size());
     for (const auto& [name, place] : places) {
       arguments.emplace_back(name, ArrayView{arena_.arrays[place], shape_});
     }
@@ -185,13 +186,13 @@ bool register_loops() {
                                                      {"acoustic", 512}}) {
     add("other", problem, false);
   }
+  add("other", {"gray_scott", 700, wrap}, false);
+  add("other", {"box3d27", 384}, false);
   // The planner's model was not fitted to these.
-  add("unseen", {"box2d9", 6000, wrap}, false);
-  add("unseen", {"heat", 4096}, true);
-  add("unseen", {"star2d5", 3000, nearest}, true);
-  add("unseen", {"gray_scott", 700, wrap}, false);
-  add("unseen", {"box3d27", 384}, false);
-  add("unseen", {"star3d7", 200, mirror}, true);
+  add("unseen", {"box2d9", 5000, nearest}, false);
+  add("unseen", {"heat", 1500, wrap}, true);
+  add("unseen", {"gray_scott", 400, reflect}, true);
+  add("unseen", {"star3d7", 300, wrap}, false);
   return true;
 }
 

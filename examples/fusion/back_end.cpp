@@ -79,6 +79,7 @@ void BackEnd::warm_up(const std::vector<std::string>& expressions,
   const kiln::CodeFuture reduction =
       service.compile(program("reduce.cu"), CodeType::ltoir, {}, {.priority = 1});
   std::vector<kiln::Job> batch;
+  batch.reserve(operators.size() + expressions.size());
   for (const Operator& combine : operators) {
     batch.emplace_back(program("operator.cu", {"COMBINE=" + combine.text}), CodeType::ltoir);
   }

@@ -93,14 +93,17 @@ AnyObject tune_kernel(const StreamObject& stream, const Closable<Program>& progr
       throw Error{problem};
     }
   };
-  std::optional<Tuned> tuned;
+  nb::object result;
   work.submit([&, source = program.get()](StreamRef on) {
     const Compiling compiling;
-    tuned = tune(on, source, kernel, space, options, run_variant);
+    const Tuned tuned = tune(on, source, kernel, space, options, run_variant);
+    call_back([&] {
+      result = nb::make_tuple(to_dict(tuned.variant), Closable{tuned.kernel}, tuned.time.count(),
+                              to_python(tuned.trials));
+      return true;
+    });
   });
-  auto& [variant, winner, time, trials] = tuned.value();
-  return nb::object{
-      nb::make_tuple(to_dict(variant), Closable{winner}, time.count(), to_python(trials))};
+  return result;
 }
 
 }  // namespace

@@ -47,7 +47,7 @@ class Work {
 
   /// Orders the streams, and runs `enqueue` without the GIL.
   template <class Enqueue>
-  void submit(Enqueue enqueue) {
+  void submit(const Enqueue& enqueue) {
     plan_waits();
     wait_for_arrays();
     const WithoutGil released;

@@ -92,15 +92,15 @@ void HelperProcess::greet(const ServiceOptions& options, const fs::path& program
   };
   const HelperSettings settings{::getpid(), folders_for_helper(), max_precompiled_size(),
                                 options.max_worker_memory};
-  if (channel_->receive(give_up_in_time) != protocol_identity() ||
-      !channel_->send(settings.encode(), give_up_in_time)) {
+  if (channel_.receive(give_up_in_time) != protocol_identity() ||
+      !channel_.send(settings.encode(), give_up_in_time)) {
     fail<WorkerError>("{} is not the helper of this build of Kiln", program.native());
   }
 }
 
 // Only this one child is ever waited for. A host that reaps every child may have done so already.
 void HelperProcess::end() noexcept {
-  shut_down(channel_->descriptor());
+  shut_down(channel_.descriptor());
   const auto deadline = Clock::now() + 5s;
   while (::waitpid(id_, nullptr, WNOHANG) == 0) {
     if (Clock::now() > deadline) {
@@ -111,11 +111,11 @@ void HelperProcess::end() noexcept {
 }
 
 bool HelperProcess::fork_worker(const Channel& jobs, const Channel& lifeline) {
-  return channel_->send_channels(jobs, lifeline);
+  return channel_.send_channels(jobs, lifeline);
 }
 
 bool HelperProcess::has_gone() const {
-  pollfd waiter{channel_->descriptor(), POLLIN, 0};
+  pollfd waiter{channel_.descriptor(), POLLIN, 0};
   return ::poll(&waiter, 1, 0) > 0;  // It says nothing after its greeting.
 }
 
@@ -131,8 +131,8 @@ WorkerProcess::WorkerProcess(HelperProcess& helper) {
 }
 
 std::optional<std::string> WorkerProcess::fate(const Tick& tick) const {
-  lifeline_->stop_sending();
-  return lifeline_->receive(tick);
+  lifeline_.stop_sending();
+  return lifeline_.receive(tick);
 }
 
 }  // namespace kiln::detail

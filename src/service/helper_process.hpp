@@ -25,7 +25,7 @@ class HelperProcess {
   void greet(const ServiceOptions& options, const fs::path& program);
   void end() noexcept;
 
-  std::optional<Channel> channel_;
+  Channel channel_{Descriptor{-1}};
   int id_ = 0;
 };
 
@@ -36,15 +36,15 @@ class WorkerProcess {
   WorkerProcess(const WorkerProcess&) = delete;
   WorkerProcess& operator=(const WorkerProcess&) = delete;
   /// Has it killed, whatever it is doing.
-  ~WorkerProcess() { lifeline_->stop_sending(); }
+  ~WorkerProcess() { lifeline_.stop_sending(); }
 
-  const Channel& channel() const { return *channel_; }
+  const Channel& channel() const { return channel_; }
   /// Once its channel has closed: how it ended. Nothing if it went with the helper.
   std::optional<std::string> fate(const Tick& tick) const;
 
  private:
-  std::optional<Channel> channel_;
-  std::optional<Channel> lifeline_;
+  Channel channel_{Descriptor{-1}};
+  Channel lifeline_{Descriptor{-1}};
 };
 
 }  // namespace kiln::detail

@@ -55,7 +55,10 @@ void HelperSource::do_without(std::string_view reason) {
 
 Product Runner::run(const Order& order, const Task& task, const Tick& tick) {
   for (int attempt = 0; attempt < max_attempts; ++attempt) {
-    if (needs_driver(order.job) || (!worker_ && !(helper_ = source_.get()))) {
+    if (!worker_ && !needs_driver(order.job)) {
+      helper_ = source_.get();
+    }
+    if (needs_driver(order.job) || (!worker_ && !helper_)) {
       return run_on_a_thread(order, task, tick);
     }
     std::optional<Report> report;

@@ -44,8 +44,9 @@ class Sweep {
 class Loop;
 
 struct BoundState {
-  BoundState(std::shared_ptr<StencilState> stencil, Binding binding, Plan plan, BindOptions given)
-      : sweep{std::move(stencil), std::move(binding), std::move(plan)}, options{std::move(given)} {}
+  BoundState(std::shared_ptr<StencilState> stencil, Binding binding, Plan plan,
+             const BindOptions& given)
+      : sweep{std::move(stencil), std::move(binding), std::move(plan)}, options{given} {}
 
   std::mutex mutex;  ///< For its loops too.
   Sweep sweep;

@@ -73,14 +73,14 @@ std::string device_arch(int device) {
 ContextScope::ContextScope(CUcontext context) {
   if (thread_context() != context) {
     check(driver().cuCtxPushCurrent(context), "make a context current");
-    pushed_ = true;
+    api_ = &driver();
   }
 }
 
 ContextScope::~ContextScope() {
-  if (pushed_) {
+  if (api_ != nullptr) {
     CUcontext popped = nullptr;
-    check_release(driver().cuCtxPopCurrent(&popped), "restore the current context");
+    check_release(api_->cuCtxPopCurrent(&popped), "restore the current context");
   }
 }
 

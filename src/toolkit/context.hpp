@@ -30,7 +30,7 @@ class ContextScope {
   ~ContextScope();
 
  private:
-  bool pushed_ = false;
+  const Driver* api_ = nullptr;  ///< Set if it has pushed the context.
 };
 
 /// For destructors: runs `call(driver)` in `context`, and treats a failure as `check_release` does.

@@ -40,7 +40,7 @@ class LoopCase {
       });
     }
     actual_ = expected_;
-    bound.emplace(bind(actual_, setup_.aliases));
+    bound = std::make_unique<const BoundStencil>(bind(actual_, setup_.aliases));
   }
 
   /// Takes as many single sweeps, and expects the state that `work` leaves to equal theirs.
@@ -69,7 +69,7 @@ class LoopCase {
     expect_steps(steps, loop.source(stream_.device()), [&] { loop.iterate(stream_, steps); });
   }
 
-  std::optional<BoundStencil> bound;
+  std::unique_ptr<const BoundStencil> bound;
 
  private:
   using Arrays = std::map<std::string, TestArray<Real>>;
@@ -81,6 +81,7 @@ class LoopCase {
       views.emplace(name, name == "mask" ? mask_view_ : AnyArrayView{array.upload(stream_)});
     }
     std::vector<StencilArgument> arguments;
+    arguments.reserve(views.size());
     for (const auto& [name, view] : views) {
       arguments.emplace_back(name, aliases.contains(name) ? views.at(aliases.at(name)) : view);
     }

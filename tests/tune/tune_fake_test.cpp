@@ -54,6 +54,7 @@ TEST_F(Tuner, TriesEachAllowedCombinationAndRanksThem) {
   EXPECT_EQ(tuned.kernel.name(), "k<2>");
   EXPECT_EQ(tuned.time.count(), 1);
   std::vector<double> times;
+  times.reserve(tuned.trials.size());
   for (const Trial& trial : tuned.trials) {
     times.push_back(trial.time.value_or(0ms).count());
   }

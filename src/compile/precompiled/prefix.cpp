@@ -124,8 +124,10 @@ std::vector<Prefix> Prefix::all_of(const NvrtcInput& input, const SourceTree& tr
   ends.push_back(end);
 
   std::vector<Prefix> prefixes;
-  for (auto last = ends.rbegin(); last != ends.rend(); ++last) {
-    prefixes.push_back(Prefix{input, {clauses.begin(), clauses.begin() + *last}, tree, roots});
+  prefixes.reserve(ends.size());
+  std::ranges::reverse(ends);
+  for (const auto last : ends) {
+    prefixes.push_back(Prefix{input, {clauses.begin(), clauses.begin() + last}, tree, roots});
   }
   return prefixes;
 }

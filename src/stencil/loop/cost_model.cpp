@@ -6,14 +6,14 @@
 
 #include "stencil/loop/pass.hpp"
 
-// The weights in this file are fitted to timings of some 1,500 plans for 36 problems on an H200.
+// The weights in this file are fitted to timings of some 1,500 plans for 40 problems on an H200.
 // The benchmark's groups `time_loop/*` show how near the model's choice comes to the tuner's.
 
 namespace kiln::detail {
 namespace {
 
 constexpr double launch_time = 3.5e-6;
-constexpr double node_time = 1.3e-6;
+constexpr double node_time = 2e-6;
 constexpr int registers_per_scheduler = 16384;
 
 // The numbers of `CUdevice_attribute`.
@@ -56,20 +56,20 @@ struct Effort {
       const int shared = crossing + (level.crosses != 0 ? (y.before + y.after) * x.cells : 0);
       const int planes = shape.is_running_sum ? z.before + z.after : level.ages - 1;
       state += plane;
-      exchanges += (words * (shuffles + shared)) + (5.1 * plane / shape.stage_depth());
+      exchanges += (words * (shuffles + shared)) + (8.4 * plane / shape.stage_depth());
       others += words * (shuffles + (shared / 4.0));
       others += shape.is_running_sum ? 0 : planes * plane / (2 * shape.unroll);
-      others += 5.6 * shape.cells() / shape.pack / shape.stage_depth();
-      registers += (1.2 * plane * steps * planes) + (2.9 * plane);
+      others += 6.8 * shape.cells() / shape.pack / shape.stage_depth();
+      registers += (1.2 * plane * steps * planes) + (2.8 * plane);
       registers += 0.22 * words * (crossing + shuffles);
     }
     const auto fixed = static_cast<double>(shape.fusion.fixed_reads);
-    exchanges += 2.2 * fixed * plane;
-    others += (29.0 / shape.stage_depth()) + (fixed * (17.0 + (2.1 * shape.cells() / shape.pack)));
-    registers += 47.0 + (2.1 * shape.cells() / shape.pack) + (0.87 * fixed * plane * steps);
-    registers += shape.has_sides ? 3.0 + (0.66 * plane) + (2.3 * steps) : 0;
+    exchanges += 2.7 * fixed * plane;
+    others += (16.0 / shape.stage_depth()) + (fixed * (19.0 + (2.2 * shape.cells() / shape.pack)));
+    registers += 47.0 + (2.3 * shape.cells() / shape.pack) + (1.7 * fixed * plane * steps);
+    registers += shape.has_sides ? 3.3 + (0.76 * plane) + (2.2 * steps) : 0;
     at_edges = shape.cells() * static_cast<double>(shape.levels.size()) * words *
-               (0.47 + (1.9 * folded_reach(shape)));
+               (0.98 + (1.7 * folded_reach(shape)));
     code = (arithmetic + others) * steps * shape.unroll * (shape.has_sides ? 2 : 1);
   }
 
@@ -91,15 +91,15 @@ struct Effort {
   double code = 0;  ///< The size of the loops that run at once.
 };
 
-/// The share of the blocks that are at the sides of x or y. One slow block in a 2-D pass is cut
-/// shorter, but a resident pass waits for its slowest.
+/// How much the blocks at the sides of x or y count. In a marching pass that is their share, but a
+/// resident pass waits for its slowest, however few.
 double share_at_sides(const PassShape& shape) {
   const auto inner = [](const PassShape::Axis& axis) {
     const bool has_ends = axis.extent > 1 && axis.rule.low != Boundary::wrap;
     return has_ends ? std::max(1 - (2.0 / axis.columns), 0.0) : 1.0;
   };
-  const double share = std::min(1.1 * (1 - (inner(shape.axes[0]) * inner(shape.axes[1]))), 1.0);
-  return shape.is_resident && share > 0 ? 0.39 : share;
+  const double share = 1 - (inner(shape.axes[0]) * inner(shape.axes[1]));
+  return shape.is_resident && share > 0 ? 0.35 : share;
 }
 
 }  // namespace
@@ -114,7 +114,7 @@ CostModel::CostModel(Device device)
       shared_memory_{static_cast<std::size_t>(device.attribute(max_shared_memory))} {}
 
 double CostModel::memory_time(double bytes, double footprint) const {
-  return bytes / bandwidth_ / (footprint < cache_size_ / 2 ? 1.5 : 1);
+  return bytes / bandwidth_ / (footprint < cache_size_ / 2 ? 0.43 : 1);
 }
 
 double CostModel::sweep_time(const Fusion& fusion) const {
@@ -126,7 +126,9 @@ double CostModel::sweep_time(const Fusion& fusion) const {
   const double cells = cells_of(fusion.binding.box);
   const double arithmetic = cells * fusion.operations * (fusion.plan.is_double ? double_cost_ : 1) /
                             (128 * 0.7 * multiprocessors_ * clock_);
-  return std::max(memory_time(cells * bytes, cells * bytes), arithmetic);
+  // Each term is a read too, and in 3-D fewer of those hit the nearest cache.
+  const double reads = (fusion.analysis.rank == 3 ? 0.55 : 0.2) * arithmetic;
+  return std::max((1.04 * memory_time(cells * bytes, cells * bytes)) + reads, arithmetic);
 }
 
 double CostModel::by_sweeps(const Fusion& fusion) const {
@@ -165,21 +167,21 @@ std::optional<double> CostModel::by_passes(const PassShape& shape) const {
     const double arithmetic = effort.arithmetic * (fusion.plan.is_double ? double_cost_ : 1);
     const double others =
         effort.others + (edge_share * effort.at_edges) + (2.4 * spilled / shape.stage_depth());
-    const double issue = std::max(arithmetic + (0.16 * others), effort.arithmetic + others);
+    const double issue = std::max(arithmetic + (0.17 * others), effort.arithmetic + others);
     const double throughput =
-        std::hypot(issue * std::ceil(busy / 4), 0.51 * effort.exchanges * busy);
-    const double wait = shape.has_barrier_each_step() ? 34.0 : 95.0 / shape.stage_depth();
-    const double cache_misses = 1 + (1.5 * std::clamp(effort.code / 2100.0 - 1, 0.0, 0.5));
-    return (throughput * cache_misses) + wait + ((shape.is_resident ? 0.63 : 0.088) * issue);
+        std::hypot(issue * std::ceil(busy / 4), 0.31 * effort.exchanges * busy);
+    const double wait = shape.has_barrier_each_step() ? 150.0 : 120.0 / shape.stage_depth();
+    const double cache_misses = 1 + (1.3 * std::clamp(effort.code / 2100.0 - 1, 0.0, 0.5));
+    return (throughput * cache_misses) + wait + ((shape.is_resident ? 0.35 : 0.56) * issue);
   };
   // The blocks at the ends of z take their first or last planes through the code for all edges.
   const double usual = cycles(share_at_sides(shape));
   const double slow_planes = z.extent > 1 && z.rule.low != Boundary::wrap ? z.halo : 0;
   const double planes = shape.is_resident ? std::ceil(cut.rounds / 4) : cut.rounds;
   // A resident block cannot compute while it loads and stores its tile.
-  const double filling = shape.is_resident ? planes * busy * 1.0 * effort.state : 0;
+  const double filling = shape.is_resident ? planes * busy * effort.state : 0;
   const double compute =
-      (filling + (shape.stage_depth() * ((planes * usual) + (0.36 * slow_planes * cycles(2.0))))) /
+      (filling + (shape.stage_depth() * ((planes * usual) + (0.23 * slow_planes * cycles(2.0))))) /
       clock_;
 
   const double state_bytes =
@@ -189,9 +191,9 @@ std::optional<double> CostModel::by_passes(const PassShape& shape) const {
                       (cut.length + z.halo);
   const double footprint = cells * ((2 * state_bytes) + fixed_bytes(fusion));
   const double memory = memory_time(
-      footprint + (2.0 * (read - cells) * (state_bytes + fixed_bytes(fusion))), footprint);
+      footprint + (1.7 * (read - cells) * (state_bytes + fixed_bytes(fusion))), footprint);
   const double both = std::pow(std::pow(compute, 3.0) + std::pow(memory, 3.0), 1 / 3.0);
-  return std::max(both + (shape.is_resident ? 3e-6 : 3.9e-6), launch_time) / shape.depth;
+  return std::max(both + (shape.is_resident ? 2.9e-6 : 1.7e-6), launch_time) / shape.depth;
 }
 
 }  // namespace kiln::detail
