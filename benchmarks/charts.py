@@ -18,14 +18,16 @@ def draw(path: Path, title: str, groups: Groups) -> None:
     """A group of bars for each key, with a colour for each series."""
     series = list(dict.fromkeys(name for rows in groups.values() for name in rows))
     colours = {True: iter(OURS), False: iter(OTHERS)}
-    height = 0.85 / len(series)
+    bars_each = max(len(rows) for rows in groups.values())
+    height = 0.85 / bars_each
     figure, axes = plt.subplots(
-        figsize=(7.5, 0.9 + len(groups) * (0.14 + 0.15 * len(series))), layout="constrained"
+        figsize=(7.5, 1.1 + len(groups) * (0.14 + 0.15 * bars_each)), layout="constrained"
     )
     for index, name in enumerate(series):
+        shift = (index % bars_each - (bars_each - 1) / 2) * height
         found = [(at, rows[name]) for at, rows in enumerate(groups.values()) if name in rows]
         bars = axes.barh(
-            [at + (index - (len(series) - 1) / 2) * height for at, _ in found],
+            [at + shift for at, _ in found],
             [value for _, value in found],
             height,
             label=name,
@@ -39,8 +41,7 @@ def draw(path: Path, title: str, groups: Groups) -> None:
     axes.margins(x=0.08, y=0.01)
     axes.spines[["top", "right", "bottom"]].set_visible(False)
     figure.suptitle(title, fontsize=11)
-    if len(series) > 1:
-        axes.legend(frameon=False, loc="lower right", fontsize=9)
+    figure.legend(frameon=False, loc="outside lower center", ncols=len(series))
     figure.savefig(path, metadata={"Date": None, "Creator": None})
 
 
@@ -59,14 +60,17 @@ def time_loops(tables: dict[str, Table]) -> Groups:
 def sweeps(tables: dict[str, Table]) -> Groups:
     return {
         " ".join(name.split("/")[1:]): table["rows"]
-        for name, table in tables.items()
+        for name, table in sorted(tables.items())
         if name.startswith("stencil_peers/")
     }
 
 
 def launches(tables: dict[str, Table]) -> Groups:
     rows = tables["python_launch"]["rows"] if "python_launch" in tables else {}
-    return {row: {"Kiln": value} for row, value in sorted(rows.items(), key=lambda row: row[1])}
+    return {
+        row: {"Kiln" if row.startswith("Kiln") else "others": value}
+        for row, value in sorted(rows.items(), key=lambda row: row[1])
+    }
 
 
 def main() -> None:

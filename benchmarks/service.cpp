@@ -1,4 +1,5 @@
 #include <fmt/core.h>
+#include <malloc.h>
 
 #include <fstream>
 #include <future>
@@ -89,8 +90,10 @@ void service_memory(benchmark::State& state) {
     for (int jobs = 1000; jobs <= 10'000; jobs += 1000) {
       run_batch(service, "saxpy.cu", 1000, cache);
       if (jobs == 1000 || jobs % 5000 == 0) {
-        state.counters[fmt::format("0 host, after {:5} jobs", jobs)] =
-            number_after("/proc/self/status", "RssAnon:") / 1024;
+        const auto heap =
+            ::mallinfo2();  // Growth could hide in what earlier benchmarks have freed.
+        state.counters[fmt::format("0 host's heap, after {:5} jobs", jobs)] =
+            static_cast<double>(heap.uordblks + heap.hblkhd) / (1 << 20);
         state.counters[fmt::format("1 workers, after {:5} jobs", jobs)] = memory_below(self);
       }
     }

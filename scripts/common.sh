@@ -89,13 +89,15 @@ build() {
   cmake --build --preset dev ${1:+--target "$@"}
 }
 
-# Builds the wheel, after `build`, and installs it in the project's virtual environment.
+# Builds the wheel, after `build`, and installs it in the project's virtual environment. An argument
+# gives the compiler's flags.
 install_package() {
   need_packages python3-dev
   venv_pip install 'scikit-build-core==1.*' 'nanobind==3.*' numpy scipy pytest
   rm -rf build/dist
   venv_pip wheel --no-build-isolation --no-deps --wheel-dir build/dist \
     --config-settings build-dir=build/wheel \
+    ${1:+--config-settings "cmake.define.CMAKE_CXX_FLAGS_RELEASE=$1"} \
     --config-settings cmake.define.CMAKE_EXPORT_COMPILE_COMMANDS=ON \
     --config-settings "cmake.define.KILN_WERROR=${KILN_WERROR:-OFF}" .
   venv_pip install --force-reinstall --no-deps build/dist/*.whl

@@ -1,6 +1,11 @@
 // Stands in for <cub/cub.cuh>, without the device-wide algorithms, which are host code.
 #pragma once
 
+// Under NVRTC, CUB 2.8 warns of its own uses of what it has deprecated.
+#if __CUDACC_VER_MAJOR__ == 12 && !defined(CCCL_IGNORE_DEPRECATED_API)
+#define CCCL_IGNORE_DEPRECATED_API
+#endif
+
 namespace std {
 class ostream;  // CUB 2 prints its iterators.
 }

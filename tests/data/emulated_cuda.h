@@ -1,10 +1,10 @@
-// Enough of CUDA to run a generated stencil on the host. A kernel with barriers gets a thread for
-// each of a block's; any other runs them in turn.
+// Enough of CUDA to run a generated stencil on the host. A kernel with barriers gets a fibre for
+// each thread of a block; any other runs them in turn.
 
 #include <math.h>
-#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
+#include <ucontext.h>
 
 #define __device__
 #define __global__
@@ -13,8 +13,33 @@
 #define __launch_bounds__(...)
 #define __shared__ static
 
-static thread_local struct { unsigned x; } threadIdx, blockIdx;
-static pthread_barrier_t block_barrier, warp_barriers[32];
+static struct { unsigned x; } threadIdx, blockIdx;
+
+struct Barrier { unsigned size, arrived, round; };
+static Barrier block_barrier, warp_barriers[32];
+
+struct Fibre { void* place[8]; const Barrier* barrier; unsigned round; bool is_started, is_done; ucontext_t start; };
+static Fibre fibres[1024];
+static void* scheduler[8];
+
+// Unlike swapcontext, these make no system call.
+#define SWITCH __attribute__((noinline, no_sanitize("address", "undefined"))) static void
+SWITCH jump(void** place) { __builtin_longjmp(place, 1); }
+SWITCH suspend(Fibre& fibre) { if (!__builtin_setjmp(fibre.place)) jump(scheduler); }
+SWITCH resume(Fibre& fibre) {
+  if (__builtin_setjmp(scheduler)) return;
+  if (fibre.is_started) jump(fibre.place);
+  fibre.is_started = true;
+  setcontext(&fibre.start);
+}
+
+static void wait_at(Barrier& barrier) {
+  Fibre& own = fibres[threadIdx.x];
+  own.barrier = &barrier;
+  own.round = barrier.round;
+  if (++barrier.arrived == barrier.size) barrier = {barrier.size, 0, barrier.round + 1};
+  suspend(own);
+}
 
 static void* shared_bytes;
 static void* shared_memory() { return shared_bytes; }
@@ -26,50 +51,68 @@ inline long long llmax(long long a, long long b) { return a > b ? a : b; }
 inline long long llabs(long long a) noexcept { return a < 0 ? -a : a; }
 template <class T> T rsqrt(T x) { return 1 / sqrt(x); }
 
-inline void __syncthreads() { pthread_barrier_wait(&block_barrier); }
+inline void __syncthreads() { wait_at(block_barrier); }
 
-inline void __syncwarp() { pthread_barrier_wait(&warp_barriers[threadIdx.x / 32]); }
+inline void __syncwarp() { wait_at(warp_barriers[threadIdx.x / 32]); }
 
 inline double __shfl_xor_sync(unsigned, double value, int distance) {
   static double lanes[1024];
   lanes[threadIdx.x] = value;
-  pthread_barrier_wait(&warp_barriers[threadIdx.x / 32]);
+  wait_at(warp_barriers[threadIdx.x / 32]);
   value = lanes[threadIdx.x ^ distance];
-  pthread_barrier_wait(&warp_barriers[threadIdx.x / 32]);
+  wait_at(warp_barriers[threadIdx.x / 32]);
   return value;
 }
 
 template <class T> T shuffle_by(T value, int distance) {
   static T lanes[2][1024];
-  static thread_local int turn = 0;
-  T* const slots = lanes[turn ^= 1];
+  T* const slots = lanes[warp_barriers[threadIdx.x / 32].round % 2];
   slots[threadIdx.x] = value;
-  pthread_barrier_wait(&warp_barriers[threadIdx.x / 32]);
+  wait_at(warp_barriers[threadIdx.x / 32]);
   return threadIdx.x % 32 + distance < 32 ? slots[threadIdx.x + distance] : value;
 }
 template <class T> T __shfl_up_sync(unsigned, T value, int distance) { return shuffle_by(value, -distance); }
 template <class T> T __shfl_down_sync(unsigned, T value, int distance) { return shuffle_by(value, distance); }
 
+static void run_block(void (*body)(), unsigned threads) {
+  constexpr size_t stack_size = 1 << 20;
+  static char* stacks[1024];
+  block_barrier = {threads};
+  for (Barrier& barrier : warp_barriers) barrier = {32};
+  for (unsigned thread = 0; thread < threads; ++thread) {
+    Fibre& fibre = fibres[thread] = {};
+    if (!stacks[thread]) stacks[thread] = static_cast<char*>(malloc(stack_size));
+    getcontext(&fibre.start);
+    fibre.start.uc_stack = {stacks[thread], 0, stack_size};
+    makecontext(&fibre.start, body, 0);
+  }
+  // Each runs as far ahead as it may, and the order alternates, so that a missing barrier shows.
+  for (unsigned done = 0, pass = 0; done < threads; ++pass) {
+    bool has_moved = false;
+    for (unsigned turn = 0; turn < threads; ++turn) {
+      Fibre& fibre = fibres[threadIdx.x = pass % 2 ? threads - 1 - turn : turn];
+      if (fibre.is_done || (fibre.barrier && fibre.barrier->round == fibre.round)) continue;
+      resume(fibre);
+      has_moved = true;
+      done += fibre.is_done;
+    }
+    if (!has_moved) abort();  // Some thread has missed a barrier.
+  }
+}
+
 template <class Arguments>
 void emulate(void (*kernel)(Arguments), unsigned blocks, unsigned threads, void* arguments, bool has_barriers) {
-  struct Job { void (*kernel)(Arguments); Arguments* arguments; unsigned blocks, thread; bool has_barriers; pthread_t handle; };
-  const auto run_blocks = [](void* data) -> void* {
-    const Job& job = *static_cast<Job*>(data);
-    threadIdx.x = job.thread;
-    for (blockIdx.x = 0; blockIdx.x < job.blocks; ++blockIdx.x) {
+  static struct { void (*kernel)(Arguments); Arguments* arguments; } job;
+  job = {kernel, static_cast<Arguments*>(arguments)};
+  for (blockIdx.x = 0; blockIdx.x < blocks; ++blockIdx.x) {
+    for (threadIdx.x = 0; !has_barriers && threadIdx.x < threads; ++threadIdx.x) kernel(*job.arguments);
+    if (!has_barriers) continue;
+    run_block([] {
       job.kernel(*job.arguments);
-      if (job.has_barriers) __syncthreads();  // The next block takes over its shared memory.
-    }
-    return nullptr;
-  };
-  pthread_barrier_init(&block_barrier, nullptr, threads);
-  for (pthread_barrier_t& barrier : warp_barriers) pthread_barrier_init(&barrier, nullptr, 32);
-  static Job jobs[1024];
-  for (unsigned thread = 0; thread < threads; ++thread) {
-    jobs[thread] = {kernel, static_cast<Arguments*>(arguments), blocks, thread, has_barriers};
-    has_barriers ? void(pthread_create(&jobs[thread].handle, nullptr, run_blocks, &jobs[thread])) : void(run_blocks(&jobs[thread]));
+      fibres[threadIdx.x].is_done = true;
+      jump(scheduler);
+    }, threads);
   }
-  for (unsigned thread = 0; has_barriers && thread < threads; ++thread) pthread_join(jobs[thread].handle, nullptr);
 }
 
 #define EMULATE(kernel, has_barriers)                                                    \

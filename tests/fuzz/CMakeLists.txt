@@ -16,6 +16,7 @@ if(KILN_BUILD_FUZZER)
 endif()
 if(KILN_BUILD_TESTS)
   find_package(GTest 1.11 CONFIG REQUIRED)
+  include(GoogleTest)
   kiln_add_fuzzer(kiln_parser_tests mutations.cpp GTest::gtest_main)
   gtest_discover_tests(kiln_parser_tests DISCOVERY_MODE PRE_TEST TEST_PREFIX host. NO_PRETTY_VALUES
                        PROPERTIES LABELS host)
