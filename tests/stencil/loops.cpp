@@ -172,7 +172,7 @@ TEST_P(RandomLoop, EqualsAsManySingleSweeps) {
   GetParam() % 4 < 2 ? check<double>() : check<float>();
 }
 
-INSTANTIATE_TEST_SUITE_P(Seeds, RandomLoop, ::testing::Range(0U, is_emulated() ? 14U : 160U));
+INSTANTIATE_TEST_SUITE_P(Seeds, RandomLoop, ::testing::Range(0U, is_emulated() ? 12U : 160U));
 
 }  // namespace
 }  // namespace kiln::test

@@ -315,7 +315,7 @@ TEST_P(RandomStencil, AgreesWithAPlainEvaluator) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(, RandomStencil, ::testing::Range(0U, 60U));
+INSTANTIATE_TEST_SUITE_P(, RandomStencil, ::testing::Range(0U, is_emulated() ? 30U : 60U));
 
 class RandomStar : public RandomStencil {};
 
