@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <deque>
+#include <map>
 
 #include "kiln/buffer.hpp"
 #include "runtime/overlap.hpp"
@@ -15,6 +16,7 @@ using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
 
 constexpr std::size_t compiles_ahead = 128;
+constexpr std::size_t max_finalists = 8;
 constexpr std::string_view out_of_time = "the budget ran out";
 
 /// Copies of the arrays that runs change.
@@ -70,6 +72,7 @@ class Search {
 
   std::vector<Trial> run() {
     std::vector<Trial> trials;
+    trials.reserve(candidates_.variants.size());  // The finalists point into it.
     for (const Variant& variant : candidates_.variants) {
       Trial& trial = trials.emplace_back(variant);
       compile_ahead();
@@ -82,12 +85,18 @@ class Search {
       log(LogLevel::debug, "{}: {}", to_string(variant),
           trial.time ? fmt::format("{:.4g} ms", trial.time->count()) : trial.problem);
     }
+    time_finalists();
     std::ranges::stable_sort(
         trials, {}, [](const Trial& trial) { return trial.time.value_or(Milliseconds::max()); });
     return trials;
   }
 
  private:
+  struct Finalist {
+    Trial* trial;
+    std::optional<ObjectCode> code;
+  };
+
   void compile_ahead() {
     while (compiles_.size() < compiles_ahead && submitted_ < candidates_.variants.size() &&
            Clock::now() < deadline_) {
@@ -104,8 +113,8 @@ class Search {
       return std::string{out_of_time};
     }
     compiles_.pop_front();
-    const Runnable runnable =
-        candidates_.load(trial.variant, compile ? std::optional{compile->get()} : std::nullopt);
+    const auto code = compile ? std::optional{compile->get()} : std::nullopt;
+    const Runnable runnable = candidates_.load(trial.variant, code);
     backup_.restore();
     runnable.run();
     stream_.synchronize();
@@ -114,7 +123,28 @@ class Search {
     }
     trial.time = median_time(runnable);
     best_ = std::min(best_, *trial.time);
+    finalists_.emplace(*trial.time, Finalist{&trial, code});
+    if (finalists_.size() > max_finalists) {
+      finalists_.erase(std::prev(finalists_.end()));
+    }
     return {};
+  }
+
+  // The first times were taken while compiles had every core, which slows short launches.
+  void time_finalists() const {
+    for (const auto& [time, finalist] : finalists_) {
+      if (finalists_.size() == 1 || Clock::now() >= deadline_ || time / 2 > best_) {
+        return;
+      }
+      Trial& trial = *finalist.trial;
+      try {
+        trial.time = std::min(time, median_time(candidates_.load(trial.variant, finalist.code)));
+      } catch (const Error& error) {
+        trial.time.reset();
+        trial.problem = error.what();
+        check_device(trial.variant);
+      }
+    }
   }
 
   // Short runs are repeated often, and one that is plainly losing hardly at all.
@@ -157,6 +187,7 @@ class Search {
   Backup backup_{stream_, options_.in_place};
   CompileService service_ = options_.service.value_or(CompileService{});
   std::deque<std::optional<CodeFuture>> compiles_;
+  std::multimap<Milliseconds, Finalist> finalists_;
   std::size_t submitted_ = 0;
   Milliseconds best_ = Milliseconds::max();
 };

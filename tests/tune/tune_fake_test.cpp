@@ -61,6 +61,17 @@ TEST_F(Tuner, TriesEachAllowedCombinationAndRanksThem) {
   EXPECT_THAT(times, ElementsAre(1, 33, 33, 33, 33, 65, 65, 65, 65));
 }
 
+TEST_F(Tuner, TimesTheLeadersAgainOnceTheHostIsQuiet) {
+  bool is_busy = true;
+  fake::record().on_launch = [&](const fake::Launch& launch, void** /*arguments*/) {
+    is_busy = is_busy && launch.config.blockDimX == 32;
+    fake::record().clock += launch.config.blockDimX != 32 ? 3 : is_busy ? 4 : 2;
+  };
+  const Tuned tuned = run_tuner();
+  EXPECT_EQ(tuned.variant["block"], 32);
+  EXPECT_EQ(tuned.time.count(), 2);
+}
+
 TEST_F(Tuner, SkipsAndReportsWhatFailsToCompileOrLaunchOrIsWrong) {
   space = {.template_arguments = {{"N", {3, 1}}}, .launch = {{"block", {2048, 64, 32}}}};
   space.allows = [](const Variant& each) { return each["N"] == 1 || each["block"] == 64; };
