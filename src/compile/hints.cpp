@@ -34,8 +34,7 @@ std::string hint_for(const Diagnostic& error, const std::vector<std::string>& ho
   }
   if (contains(error.file, "/thrust/") || contains(error.file, "/cub/device/")) {
     return "the algorithms of Thrust and of cub/device/ need a host compiler; in a kernel, use "
-           "CUB's "
-           "block and warp algorithms, or <algorithm>";
+           "CUB's block and warp algorithms, or <algorithm>";
   }
   if (contains(error.message, "source file \"cuda/std/") ||
       contains(error.message, "source file \"nv/")) {
@@ -44,8 +43,7 @@ std::string hint_for(const Diagnostic& error, const std::vector<std::string>& ho
   }
   if (lacks_part_of_std(error)) {
     return "if its header is included, this part of the standard library is for the host alone; "
-           "put "
-           "what uses it under #ifndef __CUDACC_RTC__";
+           "put what uses it under #ifndef __CUDACC_RTC__";
   }
   return {};
 }

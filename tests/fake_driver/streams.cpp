@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <deque>
+#include <thread>
 #include <utility>
 
 #include "fake_driver/state.hpp"
@@ -11,7 +12,9 @@ struct CUevent_st {
   double time = 0;
 };
 struct CUgraph_st {};
-struct CUgraphExec_st {};
+struct CUgraphExec_st {
+  bool is_launching = false;
+};
 
 namespace fake {
 namespace {
@@ -53,7 +56,17 @@ void define_graphs() {
   in_context(
       "cuGraphInstantiateWithFlags",
       [](CUgraphExec* executable, CUgraph, unsigned long long) { return create(executable, {}); });
-  anywhere("cuGraphLaunch", [](CUgraphExec, CUstream stream) { return on_stream(stream); });
+  anywhere("cuGraphLaunch", [](CUgraphExec executable, CUstream stream) {
+    // The driver forbids two launches of one graph at once. This gives a second time to arrive.
+    if (std::exchange(executable->is_launching, true)) {
+      return CUDA_ERROR_ILLEGAL_STATE;
+    }
+    mutex().unlock();
+    std::this_thread::sleep_for(std::chrono::microseconds{100});
+    mutex().lock();
+    executable->is_launching = false;
+    return on_stream(stream);
+  });
   anywhere("cuGraphDestroy", [](CUgraph graph) { return destroy(graph); });
   anywhere("cuGraphExecDestroy", [](CUgraphExec executable) { return destroy(executable); });
 }

@@ -1,4 +1,5 @@
 #include <numeric>
+#include <thread>
 
 #include "helpers/fake_driver_test.hpp"
 
@@ -103,6 +104,21 @@ TEST_F(Ownership, AGraphKeepsWhatItCapturedAndNothingElse) {
   EXPECT_EQ(fake::record().count("cuLibraryUnload"), 0);
   graph.reset();
   EXPECT_EQ(fake::live_objects(), 1);
+}
+
+TEST_F(Ownership, ThreadsThatShareAGraphTakeTurnsToLaunchIt) {
+  const Stream stream;
+  const Graph graph = Graph::capture(stream, [&] { launch(stream, {}, kernel("nothing")); });
+  std::vector<std::jthread> threads;
+  while (threads.size() < 4) {
+    threads.emplace_back([&] {
+      for (int round = 0; round < 25; ++round) {
+        EXPECT_NO_THROW(graph.launch(stream));
+      }
+    });
+  }
+  threads.clear();
+  EXPECT_EQ(fake::record().count("cuGraphLaunch"), 100);
 }
 
 TEST_F(Ownership, ReleasesWaitUntilACaptureEnds) {

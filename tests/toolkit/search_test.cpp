@@ -87,6 +87,14 @@ TEST_F(Search, PassesOverHeadersOfAnotherVersionAndBrokenLibraries) {
   EXPECT_THAT(folders[2], ::testing::StartsWith("../"));
 }
 
+TEST_F(Search, AnErrorSaysWhenTheHeadersLackLibcudacxx) {
+  place_all("home/lib", "home/lib", "home/include");
+  root.write("k.cu", "#include <cuda/std/absent>\n");
+  const Outcome outcome = run("CUDA_HOME=home kiln compile k.cu --arch sm_90", root.path());
+  EXPECT_NE(outcome.status, 0);
+  EXPECT_THAT(outcome.errors, HasSubstr("the toolkit's headers lack libcu++"));
+}
+
 /// Ends a fresh process that sees only `folder`, printing what `work` throws or returns.
 [[noreturn]] void report_within(const fs::path& folder, const std::function<std::string()>& work) {
   set_toolkit_root(folder);
