@@ -12,7 +12,8 @@ using PlanObject = KILN_ANNOTATED("kiln._values.LoopPlan");
 using SparesObject = KILN_ANNOTATED("collections.abc.Sequence[typing.Any]");
 
 LoopPlan to_loop_plan(nb::handle given) {
-  constexpr auto names = std::to_array<std::string_view>({"sweeps", "graph", "fused", "resident"});
+  using enum LoopMethod;
+  const std::array names{to_string(sweeps), to_string(graph), to_string(fused), to_string(resident)};
   require_value(given, "LoopPlan");
   const nb::object tiling = given.attr("tiling");
   return {static_cast<LoopMethod>(choose(given.attr("method"), "the plan's method", names)),

@@ -54,11 +54,14 @@ void HelperSource::do_without(std::string_view reason) {
 }
 
 Product Runner::run(const Order& order, const Task& task, const Tick& tick) {
+  if (needs_driver(order.job)) {
+    return run_on_a_thread(order, task, tick);
+  }
   for (int attempt = 0; attempt < max_attempts; ++attempt) {
-    if (!worker_ && !needs_driver(order.job)) {
+    if (!worker_) {
       helper_ = source_.get();
     }
-    if (needs_driver(order.job) || (!worker_ && !helper_)) {
+    if (!worker_ && !helper_) {
       return run_on_a_thread(order, task, tick);
     }
     std::optional<Report> report;
