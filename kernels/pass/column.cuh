@@ -229,6 +229,15 @@ struct ColumnOf {
   bool is_plain_ = true;
 };
 
+/// A pass may start, and find its place, while the kernel before it runs. It must touch no array
+/// before this call, after which the next pass may start.
+__device__ __forceinline__ void await_turn() {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.wait;" ::: "memory");
+  asm volatile("griddepcontrol.launch_dependents;");
+#endif
+}
+
 #ifdef __CUDACC__
 __device__ inline void* shared_memory() {
   extern __shared__ __align__(16) unsigned char shared_bytes[];

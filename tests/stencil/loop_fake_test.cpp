@@ -53,6 +53,16 @@ TEST_F(Planner, APlanIsPrintedAndPinned) {
   EXPECT_ERROR(ArgumentError, "cannot take -1 steps", loop.iterate(Stream{}, -1));
 }
 
+TEST_F(Planner, PassesAreDependentLaunchesFromHopperOn) {
+  bind(star, {128, 128}).iterate(Stream{Device{0}}, 96, pair);
+  EXPECT_THAT(fake::record().launches.back().attributes,
+              ElementsAre(Field(&CUlaunchAttribute::id,
+                                CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION)));
+  bind(star, {128, 128}).iterate(Stream{Device{1}}, 96, pair);
+  EXPECT_EQ(fake::record().launches.back().symbol, "pass");
+  EXPECT_THAT(fake::record().launches.back().attributes, IsEmpty());
+}
+
 TEST_F(Planner, RefusesAPlanThatCannotWork) {
   const auto pin = [](const LoopPlan& plan) { method(bind(star), pair, {.plan = plan}); };
   EXPECT_ERROR(ArgumentError, "depth must be 2 to 64", pin({fused, 0, {4, 32}}));

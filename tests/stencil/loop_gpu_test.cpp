@@ -45,6 +45,36 @@ TEST_F(LoopOnGpu, IsCapturedInAGraphThatOutlivesIt) {
   EXPECT_EQ(memory.to_vector(stream())[0], 144);
 }
 
+TEST_F(LoopOnGpu, APassWaitsForAKernelThatLetsItStartEarly) {
+  const Kernel slow_fill = load(R"(
+      __global__ void slow_fill(double* x, double value) {
+      #if __CUDA_ARCH__ >= 900
+        cudaTriggerProgrammaticLaunchCompletion();
+      #endif
+        for (const long long start = clock64(); clock64() - start < 2'000'000;) {}
+        x[threadIdx.x] = value;
+      })")
+                               .kernel("slow_fill");
+  const Buffer memory{stream(), std::vector<double>(96)};
+  const ArrayView rate{memory.subspan(64), 32};
+  const TimeLoop loop{
+      Stencil{"next[0] = u[0] + rate[0]"}.bind({{"u", ArrayView{memory, 32}},
+                                                {"next", ArrayView{memory.subspan(32), 32}},
+                                                {"rate", rate}}),
+      {{"u", "next"}},
+      {.plan = LoopPlan{LoopMethod::resident, 4, {2, 32}}}};
+  const auto work = [&](double value) {
+    launch(stream(), {.block = 96}, slow_fill, memory, value);
+    loop.iterate(stream(), 400);
+  };
+  for (const double value : {1, 2}) {  // The first time, the pass is late, as it must be compiled.
+    work(value);
+    EXPECT_EQ(memory.to_vector(stream())[5], 401 * value);
+  }
+  Graph::capture(stream(), [&] { work(3); }).launch(stream());
+  EXPECT_EQ(memory.to_vector(stream())[5], 401 * 3);
+}
+
 TEST_F(LoopOnGpu, TuningKeepsTheStateAndTheNextLoopStartsTuned) {
   const TemporaryFolder folder;
   const ScopedVariable variable{"KILN_TUNING_DIR", folder.path()};

@@ -6,7 +6,7 @@
 
 #include "stencil/loop/pass.hpp"
 
-// The weights in this file are fitted to timings of some 1,500 plans for 40 problems on an H200.
+// The weights in this file are fitted to timings of some 2,500 plans for 50 problems on an H200.
 // The benchmark's groups `time_loop/*` show how near the model's choice comes to the tuner's.
 
 namespace kiln::detail {
@@ -23,6 +23,11 @@ constexpr int memory_bus_width = 37;
 constexpr int l2_cache_size = 38;
 constexpr int single_to_double_ratio = 87;
 constexpr int max_shared_memory = 97;
+
+/// The greater of two times that overlap, and a little more as they come near each other.
+double soft_max(double first, double second, double sharpness) {
+  return std::pow(std::pow(first, sharpness) + std::pow(second, sharpness), 1 / sharpness);
+}
 
 double cells_of(const Box& box) {
   double cells = 1;
@@ -91,16 +96,57 @@ struct Effort {
   double code = 0;  ///< The size of the loops that run at once.
 };
 
-/// How much the blocks at the sides of x or y count. In a marching pass that is their share, but a
-/// resident pass waits for its slowest, however few.
+/// The share of the blocks that are at the sides of x or y.
 double share_at_sides(const PassShape& shape) {
   const auto inner = [](const PassShape::Axis& axis) {
     const bool has_ends = axis.extent > 1 && axis.rule.low != Boundary::wrap;
     return has_ends ? std::max(1 - (2.0 / axis.columns), 0.0) : 1.0;
   };
-  const double share = 1 - (inner(shape.axes[0]) * inner(shape.axes[1]));
-  return shape.is_resident && share > 0 ? 0.35 : share;
+  return 1 - (inner(shape.axes[0]) * inner(shape.axes[1]));
 }
+
+/// What a pass asks of the busiest multiprocessor.
+struct Load {
+  const PassShape& shape;
+  Effort effort;
+  double arithmetic_cost;  ///< In issue slots.
+  double spilled;          ///< Registers.
+  int at_once;             ///< Blocks.
+  double blocks;
+
+  double issue_slots(double edge_share, double spill_cost) const {
+    const double others = effort.others + (edge_share * effort.at_edges) + (spill_cost * spilled);
+    return std::max((effort.arithmetic * arithmetic_cost) + (0.17 * others),
+                    effort.arithmetic + others);
+  }
+
+  /// It waits for its slowest blocks, however few, and none computes while it moves its tile.
+  double resident_cycles() const {
+    const double warps = blocks * shape.threads() / 32;
+    const double issue = issue_slots(share_at_sides(shape) > 0 ? 0.86 : 0, 0.57);
+    const double step = (1.38 * warps * std::hypot(issue / 4, 0.5 * effort.exchanges)) +
+                        (14 * std::ceil(blocks / at_once));
+    const bool changes_hands = shape.axes[0].cells != shape.pack;
+    return (warps * effort.state * (changes_hands ? 20.8 : 5.9)) + (shape.depth * step);
+  }
+
+  double marching_cycles(double planes) const {
+    const double busy = std::min<double>(at_once, blocks) * shape.threads() / 32;
+    const auto step = [&](double edge_share) {
+      const double issue = issue_slots(edge_share, 2.4 / shape.stage_depth());
+      const double throughput =
+          std::hypot(issue * std::ceil(busy / 4), 0.31 * effort.exchanges * busy);
+      const double wait = shape.has_barrier_each_step() ? 150.0 : 120.0 / shape.stage_depth();
+      const double cache_misses = 1 + (1.3 * std::clamp(effort.code / 2100.0 - 1, 0.0, 0.5));
+      return (throughput * cache_misses) + wait + (0.56 * issue);
+    };
+    // The blocks at the ends of z take their first or last planes through the code for all edges.
+    const PassShape::Axis& z = shape.axes[2];
+    const double slow_planes = z.extent > 1 && z.rule.low != Boundary::wrap ? z.halo : 0;
+    return shape.stage_depth() *
+           ((planes * step(share_at_sides(shape))) + (0.23 * slow_planes * step(2.0)));
+  }
+};
 
 }  // namespace
 
@@ -111,11 +157,8 @@ CostModel::CostModel(Device device)
                  std::max(device.attribute(memory_bus_width), 64) / 8},
       cache_size_{static_cast<double>(device.attribute(l2_cache_size))},
       double_cost_{static_cast<double>(std::max(device.attribute(single_to_double_ratio), 2))},
+      pass_gap_{overlaps_launches(device) ? 1.3e-6 : 2.5e-6},
       shared_memory_{static_cast<std::size_t>(device.attribute(max_shared_memory))} {}
-
-double CostModel::memory_time(double bytes, double footprint) const {
-  return bytes / bandwidth_ / (footprint < cache_size_ / 2 ? 0.43 : 1);
-}
 
 double CostModel::sweep_time(const Fusion& fusion) const {
   const double word = fusion.plan.is_double ? 8 : 4;
@@ -128,7 +171,9 @@ double CostModel::sweep_time(const Fusion& fusion) const {
                             (128 * 0.7 * multiprocessors_ * clock_);
   // Each term is a read too, and in 3-D fewer of those hit the nearest cache.
   const double reads = (fusion.analysis.rank == 3 ? 0.55 : 0.2) * arithmetic;
-  return std::max((1.04 * memory_time(cells * bytes, cells * bytes)) + reads, arithmetic);
+  // So short a kernel spends much of its time on filling and emptying the device.
+  const double share = cells * bytes < cache_size_ / 2 ? 0.43 : 1;
+  return std::max((1.04 * cells * bytes / bandwidth_ / share) + reads, arithmetic);
 }
 
 double CostModel::by_sweeps(const Fusion& fusion) const {
@@ -160,29 +205,10 @@ std::optional<double> CostModel::by_passes(const PassShape& shape) const {
   }
 
   const Cut cut = cut_columns(shape, blocks * multiprocessors_);
-  const double sharing =
-      std::min<double>(blocks, std::ceil(static_cast<double>(cut.blocks) / multiprocessors_));
-  const double busy = warps * sharing;
-  const auto cycles = [&](double edge_share) {
-    const double arithmetic = effort.arithmetic * (fusion.plan.is_double ? double_cost_ : 1);
-    const double others =
-        effort.others + (edge_share * effort.at_edges) + (2.4 * spilled / shape.stage_depth());
-    const double issue = std::max(arithmetic + (0.17 * others), effort.arithmetic + others);
-    const double throughput =
-        std::hypot(issue * std::ceil(busy / 4), 0.31 * effort.exchanges * busy);
-    const double wait = shape.has_barrier_each_step() ? 150.0 : 120.0 / shape.stage_depth();
-    const double cache_misses = 1 + (1.3 * std::clamp(effort.code / 2100.0 - 1, 0.0, 0.5));
-    return (throughput * cache_misses) + wait + ((shape.is_resident ? 0.35 : 0.56) * issue);
-  };
-  // The blocks at the ends of z take their first or last planes through the code for all edges.
-  const double usual = cycles(share_at_sides(shape));
-  const double slow_planes = z.extent > 1 && z.rule.low != Boundary::wrap ? z.halo : 0;
-  const double planes = shape.is_resident ? std::ceil(cut.rounds / 4) : cut.rounds;
-  // A resident block cannot compute while it loads and stores its tile.
-  const double filling = shape.is_resident ? planes * busy * effort.state : 0;
+  const Load load{shape,   effort, fusion.plan.is_double ? double_cost_ : 1,
+                  spilled, blocks, std::ceil(static_cast<double>(cut.blocks) / multiprocessors_)};
   const double compute =
-      (filling + (shape.stage_depth() * ((planes * usual) + (0.23 * slow_planes * cycles(2.0))))) /
-      clock_;
+      (shape.is_resident ? load.resident_cycles() : load.marching_cycles(cut.rounds)) / clock_;
 
   const double state_bytes =
       (fusion.plan.is_double ? 8.0 : 4.0) * static_cast<double>(shape.levels.size());
@@ -190,10 +216,9 @@ std::optional<double> CostModel::by_passes(const PassShape& shape) const {
   const double read = static_cast<double>(cut.blocks) * x.threads * y.threads * shape.cells() *
                       (cut.length + z.halo);
   const double footprint = cells * ((2 * state_bytes) + fixed_bytes(fusion));
-  const double memory = memory_time(
-      footprint + (1.7 * (read - cells) * (state_bytes + fixed_bytes(fusion))), footprint);
-  const double both = std::pow(std::pow(compute, 3.0) + std::pow(memory, 3.0), 1 / 3.0);
-  return std::max(both + (shape.is_resident ? 2.9e-6 : 1.7e-6), launch_time) / shape.depth;
+  const double memory =
+      (footprint + (1.7 * (read - cells) * (state_bytes + fixed_bytes(fusion)))) / bandwidth_;
+  return soft_max(soft_max(compute, memory, 3) + pass_gap_, launch_time, 4) / shape.depth;
 }
 
 }  // namespace kiln::detail

@@ -21,8 +21,6 @@ class CostModel {
 
  private:
   double sweep_time(const Fusion& fusion) const;
-  /// The time to move `bytes` in all, to and from arrays that take `footprint`.
-  double memory_time(double bytes, double footprint) const;
   int blocks_at_once(const PassShape& shape, int registers) const;
 
   int multiprocessors_;
@@ -30,6 +28,7 @@ class CostModel {
   double bandwidth_;
   double cache_size_;
   double double_cost_;  ///< In operations on floats.
+  double pass_gap_;     ///< From one pass to the next.
   std::size_t shared_memory_;
 };
 

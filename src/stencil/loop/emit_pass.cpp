@@ -60,9 +60,8 @@ class PassEmitter final : CellDialect {
     line_(
         "pass(const Arguments arguments) {{\n  Shared& shared = "
         "*static_cast<Shared*>(shared_memory());");
-    line_(
-        "  Column column{{arguments.course}};\n  Planes planes{{column, shared.planes, "
-        "arguments.from}};");
+    line_("  Column column{{arguments.course}};\n  await_turn();");
+    line_("  Planes planes{{column, shared.planes, arguments.from}};");
     line_(
         "  Steps steps;\n  column.march<{}, {}, AtEachPlane>(arguments, shared, planes, "
         "steps);",

@@ -4,6 +4,7 @@
 
 #include "kiln/launch.hpp"
 #include "stencil/packing.hpp"
+#include "toolkit/driver.hpp"
 
 namespace kiln::detail {
 namespace {
@@ -16,6 +17,11 @@ std::int64_t component_stride(const AnyArrayView& array, std::size_t rank) {
 }
 
 }  // namespace
+
+// An older driver cannot capture a dependent launch in a graph.
+bool overlaps_launches(Device device) {
+  return device.compute_capability() >= 90 && driver().version >= CudaVersion{12, 3};
+}
 
 Cut cut_columns(const PassShape& shape, int places) {
   const auto& [x, y, z] = shape.axes;
@@ -63,7 +69,10 @@ Pass::Pass(const PassShape& shape, Kernel kernel, Device device)
   course_.columns = {shape.axes[0].columns, shape.axes[1].columns};
   course_.length = cut.length;
   course_.edge_length = cut.edge_length;
-  config_ = {.grid = cut.blocks, .block = shape.threads(), .shared_memory = shape.shared_memory};
+  config_ = {.grid = cut.blocks,
+             .block = shape.threads(),
+             .shared_memory = shape.shared_memory,
+             .dependent = overlaps_launches(device)};
 }
 
 void Pass::run(StreamRef stream, const Action& action,

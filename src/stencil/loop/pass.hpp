@@ -6,6 +6,9 @@
 
 namespace kiln::detail {
 
+/// Whether a pass is launched while the kernel before it still runs.
+bool overlaps_launches(Device device);
+
 /// How a pass's columns are cut along z.
 struct Cut {
   int length = 1;

@@ -27,9 +27,9 @@ std::vector<LoopPlan> all_pass_plans(const Fusion& fusion) {
     // Other counts of stages load a multiprocessor's four schedulers unevenly.
     add(LoopMethod::fused, {2, 3, 4, 6, 8, 12, 16, 24}, {width, 2 * width, 3 * width, 4 * width},
         {{32, 1}, {32, 2}, {32, 4}});
-    add(LoopMethod::resident, {4, 8, 12, 16, 24, 32},
-        {{width, 1}, {width, 2}, {width, 4}, {2 * width, 2}, {2 * width, 4}},
-        {{16, 16}, {16, 32}, {32, 8}, {32, 16}, {32, 32}});
+    add(LoopMethod::resident, {4, 6, 8, 12, 16, 24, 32},
+        {{width, 1}, {width, 2}, {width, 3}, {width, 4}, {2 * width, 2}, {2 * width, 4}},
+        {{16, 16}, {16, 24}, {16, 32}, {32, 8}, {32, 16}, {32, 32}});
   } else {
     add(LoopMethod::fused, {2, 3, 4, 6},
         {{width, 1},
