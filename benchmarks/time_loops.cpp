@@ -182,11 +182,13 @@ bool register_loops() {
                                                      {"star3d7", 511, reflect},
                                                      {"star3d7", 32},
                                                      {"star3d7", 128},
+                                                     {"star3d25", 96},
                                                      {"star3d25", 512},
                                                      {"acoustic", 512}}) {
     add("other", problem, false);
   }
   add("other", {"gray_scott", 700, wrap}, false);
+  add("other", {"box2d9", 900, wrap}, true);
   add("other", {"box3d27", 384}, false);
   // The planner's model was not fitted to these.
   add("unseen", {"box2d9", 5000, nearest}, false);

@@ -13,7 +13,7 @@ namespace kiln::detail {
 namespace {
 
 constexpr double launch_time = 3.5e-6;
-constexpr double node_time = 2e-6;
+constexpr double node_time = 1.8e-6;
 constexpr int registers_per_scheduler = 16384;
 
 // The numbers of `CUdevice_attribute`.
@@ -123,11 +123,14 @@ struct Load {
   /// It waits for its slowest blocks, however few, and none computes while it moves its tile.
   double resident_cycles() const {
     const double warps = blocks * shape.threads() / 32;
-    const double issue = issue_slots(share_at_sides(shape) > 0 ? 0.86 : 0, 0.57);
-    const double step = (1.38 * warps * std::hypot(issue / 4, 0.5 * effort.exchanges)) +
-                        (14 * std::ceil(blocks / at_once));
+    const bool has_sides = share_at_sides(shape) > 0;
+    const double issue = issue_slots(has_sides ? 0.87 : 0, 0.62);
+    const double step = (1.45 * warps * std::hypot(issue / 4, 0.43 * effort.exchanges)) +
+                        (34 * std::ceil(blocks / at_once));
     const bool changes_hands = shape.axes[0].cells != shape.pack;
-    return (warps * effort.state * (changes_hands ? 20.8 : 5.9)) + (shape.depth * step);
+    const double wrapping = has_sides ? 0 : 50;  // Indices take divisions.
+    return (warps * (wrapping + (effort.state * (changes_hands ? 22 : 6.8)))) +
+           (shape.depth * step);
   }
 
   double marching_cycles(double planes) const {
@@ -182,7 +185,7 @@ double CostModel::by_sweeps(const Fusion& fusion) const {
 
 std::optional<double> CostModel::by_graph(const Fusion& fusion) const {
   const double sweep = sweep_time(fusion);
-  return sweep < 10e-6 ? std::optional{sweep + node_time} : std::nullopt;
+  return sweep < 20e-6 ? std::optional{sweep + node_time} : std::nullopt;
 }
 
 int CostModel::blocks_at_once(const PassShape& shape, int registers) const {
