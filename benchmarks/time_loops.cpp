@@ -195,6 +195,8 @@ bool register_loops() {
   add("unseen", {"heat", 1500, wrap}, true);
   add("unseen", {"gray_scott", 400, reflect}, true);
   add("unseen", {"star3d7", 300, wrap}, false);
+  add("unseen", {"box2d9", 450, mirror}, false);
+  add("unseen", {"star2d5", 1050, wrap}, true);
   return true;
 }
 

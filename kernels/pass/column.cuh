@@ -25,7 +25,8 @@ enum class Edges { none, sides, all };
 template <class A>
 __device__ int inside(int index, int extent) {
   if (A::low == Boundary::wrap) {
-    return (index % extent + extent) % extent;
+    const int rest = index % extent;
+    return rest < 0 ? rest + extent : rest;
   }
   return index < 0 ? 0 : index < extent ? index : extent - 1;
 }

@@ -6,13 +6,13 @@
 
 #include "stencil/loop/pass.hpp"
 
-// The weights in this file are fitted to timings of some 2,500 plans for 50 problems on an H200.
+// The weights in this file are fitted to timings of some 3,500 plans for 70 problems on an H200.
 // The benchmark's groups `time_loop/*` show how near the model's choice comes to the tuner's.
 
 namespace kiln::detail {
 namespace {
 
-constexpr double launch_time = 3.5e-6;
+constexpr double launch_time = 4e-6;
 constexpr double node_time = 1.8e-6;
 constexpr int registers_per_scheduler = 16384;
 
@@ -105,6 +105,13 @@ double share_at_sides(const PassShape& shape) {
   return 1 - (inner(shape.axes[0]) * inner(shape.axes[1]));
 }
 
+/// The share of its usual time that a marching 2-D pass takes on arrays that stay in the L2 cache.
+double share_in_cache(const PassShape& shape) {
+  const bool is_narrow = shape.axes[0].cells == shape.pack;
+  const double edges = share_at_sides(shape) > 0 ? 1.15 : is_narrow ? 1.16 : 1;
+  return 0.65 * std::pow(shape.stages, 0.14) * edges * (1 + (0.15 / shape.stage_depth()));
+}
+
 /// What a pass asks of the busiest multiprocessor.
 struct Load {
   const PassShape& shape;
@@ -124,12 +131,12 @@ struct Load {
   double resident_cycles() const {
     const double warps = blocks * shape.threads() / 32;
     const bool has_sides = share_at_sides(shape) > 0;
-    const double issue = issue_slots(has_sides ? 0.87 : 0, 0.62);
-    const double step = (1.45 * warps * std::hypot(issue / 4, 0.43 * effort.exchanges)) +
+    const double issue = issue_slots(has_sides ? 0.65 : 0, 0.6);
+    const double step = (1.47 * warps * std::hypot(issue / 4, 0.32 * effort.exchanges)) +
                         (34 * std::ceil(blocks / at_once));
     const bool changes_hands = shape.axes[0].cells != shape.pack;
-    const double wrapping = has_sides ? 0 : 50;  // Indices take divisions.
-    return (warps * (wrapping + (effort.state * (changes_hands ? 22 : 6.8)))) +
+    const double wrapping = has_sides ? 0 : 38;  // Indices take divisions.
+    return (warps * (wrapping + (effort.state * (changes_hands ? 23.7 : 8.3)))) +
            (shape.depth * step);
   }
 
@@ -160,7 +167,7 @@ CostModel::CostModel(Device device)
                  std::max(device.attribute(memory_bus_width), 64) / 8},
       cache_size_{static_cast<double>(device.attribute(l2_cache_size))},
       double_cost_{static_cast<double>(std::max(device.attribute(single_to_double_ratio), 2))},
-      pass_gap_{overlaps_launches(device) ? 1.3e-6 : 2.5e-6},
+      pass_gap_{overlaps_launches(device) ? 1.35e-6 : 2.5e-6},
       shared_memory_{static_cast<std::size_t>(device.attribute(max_shared_memory))} {}
 
 double CostModel::sweep_time(const Fusion& fusion) const {
@@ -210,8 +217,6 @@ std::optional<double> CostModel::by_passes(const PassShape& shape) const {
   const Cut cut = cut_columns(shape, blocks * multiprocessors_);
   const Load load{shape,   effort, fusion.plan.is_double ? double_cost_ : 1,
                   spilled, blocks, std::ceil(static_cast<double>(cut.blocks) / multiprocessors_)};
-  const double compute =
-      (shape.is_resident ? load.resident_cycles() : load.marching_cycles(cut.rounds)) / clock_;
 
   const double state_bytes =
       (fusion.plan.is_double ? 8.0 : 4.0) * static_cast<double>(shape.levels.size());
@@ -221,7 +226,11 @@ std::optional<double> CostModel::by_passes(const PassShape& shape) const {
   const double footprint = cells * ((2 * state_bytes) + fixed_bytes(fusion));
   const double memory =
       (footprint + (1.7 * (read - cells) * (state_bytes + fixed_bytes(fusion)))) / bandwidth_;
-  return soft_max(soft_max(compute, memory, 3) + pass_gap_, launch_time, 4) / shape.depth;
+  const bool is_cached = fusion.analysis.rank == 2 && footprint < cache_size_ / 2;
+  const double cycles = shape.is_resident ? load.resident_cycles()
+                                          : load.marching_cycles(cut.rounds) *
+                                                (is_cached ? share_in_cache(shape) : 1);
+  return soft_max(soft_max(cycles / clock_, memory, 3) + pass_gap_, launch_time, 4) / shape.depth;
 }
 
 }  // namespace kiln::detail
