@@ -43,6 +43,8 @@ int device_attribute(CUdevice_attribute attribute, int device) {
     case CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH: return 6144;
     case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN:
       return device == 0 ? 232448 : 166912;
+    case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR:
+      return device == 0 ? 233472 : 167936;
     default: return 0;
   }
 }

@@ -18,8 +18,9 @@ class Planner : public FakeDriverTest {
     return {std::bit_cast<float*>(place << 36), shape};
   }
 
-  static BoundStencil bind(const std::string& text, const Extents& shape = {2048, 2048}) {
-    const Stencil stencil{text, {.boundary = Boundary::wrap}};
+  static BoundStencil bind(const std::string& text, const Extents& shape = {2048, 2048},
+                           Boundary boundary = Boundary::wrap) {
+    const Stencil stencil{text, {.boundary = boundary}};
     std::vector<StencilArgument> arguments;
     for (const std::string& name : stencil.fields()) {
       arguments.emplace_back(name, array(arguments.size() + 1, shape));
@@ -61,6 +62,23 @@ TEST_F(Planner, PassesAreDependentLaunchesFromHopperOn) {
   bind(star, {128, 128}).iterate(Stream{Device{1}}, 96, pair);
   EXPECT_EQ(fake::record().launches.back().symbol, "pass");
   EXPECT_THAT(fake::record().launches.back().attributes, IsEmpty());
+}
+
+TEST_F(Planner, ADependentPassOfOneWaveTakesAMultiprocessorForEachBlock) {
+  const auto pass = [](int device, std::int64_t rows, Boundary boundary) {
+    const LoopPlan plan{resident, 4, {{2, 2}, {32, 8}}};
+    bind(star, {rows, 512}, boundary).iterate(Stream{Device{device}}, 8, pair, {.plan = plan});
+    return fake::record().launches.back().config;
+  };
+  const unsigned half = 233472 / 2;
+  const CUlaunchConfig one_wave = pass(0, 64, Boundary::reflect);
+  ASSERT_THAT(one_wave.gridDimX, ::testing::AllOf(::testing::Gt(50), ::testing::Le(100)));
+  EXPECT_EQ(one_wave.sharedMemBytes, half);
+  const unsigned needed = pass(1, 64, Boundary::reflect).sharedMemBytes;
+  EXPECT_LT(needed, half / 2);
+  EXPECT_EQ(pass(0, 64, Boundary::wrap).sharedMemBytes, needed);
+  EXPECT_EQ(pass(0, 24, Boundary::reflect).sharedMemBytes, needed);
+  EXPECT_EQ(pass(0, 256, Boundary::reflect).sharedMemBytes, needed);
 }
 
 TEST_F(Planner, RefusesAPlanThatCannotWork) {

@@ -73,6 +73,14 @@ Pass::Pass(const PassShape& shape, Kernel kernel, Device device)
              .block = shape.threads(),
              .shared_memory = shape.shared_memory,
              .dependent = overlaps_launches(device)};
+  // The next pass is placed while this one holds most multiprocessors, so two of its blocks could
+  // land on one that is free, unless each asks for half of it. Under wrap, an early start beside
+  // this pass gains more than that costs.
+  if (const int places = device.multiprocessor_count();
+      config_.dependent && shape.has_sides && cut.blocks <= places && 2 * cut.blocks > places) {
+    const int half = device.attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR) / 2;
+    config_.shared_memory = std::max(config_.shared_memory, static_cast<std::size_t>(half));
+  }
 }
 
 void Pass::run(StreamRef stream, const Action& action,
