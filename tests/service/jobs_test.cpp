@@ -124,19 +124,18 @@ TEST_F(Service, ARequestMadeAfterAnEditDoesNotShareAnOlderRun) {
   options.cache = Cache::none();
   tree.write("first/a.h", "#define N 1001");
   const Program user = program("#include <a.h>\n__device__ int n = N;");
+  std::vector<CodeFuture> later;
   const CompileService service;
-  std::optional<CodeFuture> later;
   set_log_handler([&](LogLevel /*level*/, std::string_view message) {
-    if (message.starts_with("running NVRTC") && !later) {
+    if (message.starts_with("running NVRTC") && later.empty()) {
       std::this_thread::sleep_for(1s);  // The worker goes on meanwhile.
       tree.write("first/a.h", "#define N 1002");
-      later = service.compile(user, CodeType::ptx);
+      later.push_back(service.compile(user, CodeType::ptx));
     }
   });
   service.compile(user, CodeType::ptx).wait();
   service.wait();
-  EXPECT_THAT(std::string{later.value_or(service.compile(small(0))).get().text()},
-              HasSubstr("1002"));
+  EXPECT_THAT(std::string{later.at(0).get().text()}, HasSubstr("1002"));
   EXPECT_EQ(service.counters().shared, 1);
 }
 
