@@ -59,7 +59,8 @@ fetch_toolkit() {
     venv_pip install --target build/wheels "nvidia-nvjitlink-cu12==$version.*" \
       nvidia-cuda-{nvrtc,runtime,cccl,nvcc}-cu12=="$version.*" 'nvidia-curand-cu12==10.3.*'
   else
-    venv_pip install --target build/wheels \
+    # Left to itself, cuda-toolkit takes the newest nvJitLink.
+    venv_pip install --target build/wheels "nvidia-nvjitlink==$version.*" \
       "cuda-toolkit[nvrtc,nvjitlink,cudart,cccl,curand,nvcc,crt,nvvm]==$version.*"
   fi
   mkdir -p "$root.new"
