@@ -156,9 +156,10 @@ bool register_loops() {
     const std::string name =
         fmt::format("time_loop/{}/{}/{}/{}/{}", group, problem.name, is_double ? "double" : "float",
                     problem.size, rules.at(static_cast<std::size_t>(problem.boundary)));
+    // A sample on a tiny grid takes a millisecond, so one stall of the host can spoil several.
     benchmark::RegisterBenchmark(name.c_str(), is_double ? time_loop<double> : time_loop<float>,
                                  problem)
-        ->Iterations(5);
+        ->Iterations(problem.size <= 128 ? 51 : 5);
   };
   for (const Boundary rule : {wrap, ghost}) {
     const char* const group = rule == wrap ? "wrap" : "ghost";
