@@ -13,7 +13,8 @@ using SparesObject = KILN_ANNOTATED("collections.abc.Sequence[typing.Any]");
 
 LoopPlan to_loop_plan(nb::handle given) {
   using enum LoopMethod;
-  const std::array names{to_string(sweeps), to_string(graph), to_string(fused), to_string(resident)};
+  const std::array names{to_string(sweeps), to_string(graph), to_string(fused),
+                         to_string(resident)};
   require_value(given, "LoopPlan");
   const nb::object tiling = given.attr("tiling");
   return {static_cast<LoopMethod>(choose(given.attr("method"), "the plan's method", names)),
