@@ -156,7 +156,7 @@ bool register_loops() {
     const std::string name =
         fmt::format("time_loop/{}/{}/{}/{}/{}", group, problem.name, is_double ? "double" : "float",
                     problem.size, rules.at(static_cast<std::size_t>(problem.boundary)));
-    // A sample on a tiny grid takes a millisecond, so one stall of the host can spoil several.
+    // A sample on a tiny grid takes a millisecond, and some are far slower than the rest.
     benchmark::RegisterBenchmark(name.c_str(), is_double ? time_loop<double> : time_loop<float>,
                                  problem)
         ->Iterations(problem.size <= 128 ? 51 : 5);
