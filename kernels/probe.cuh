@@ -106,6 +106,17 @@ __device__ __kiln_kernel<__kiln_T...> __kiln_describe(void (*)(__kiln_T...), int
 struct __kiln_absent;
 __device__ __kiln_kernel<__kiln_absent*> __kiln_describe(const volatile void*, long);
 
+// nvcc gives no lowered names, so there each kernel's body is replaced by a call of this.
+template <class>
+__device__ __attribute__((noinline)) void __kiln_report() {
+  asm volatile("pmevent 0;");
+}
+template <class... __kiln_T>
+__device__ __attribute__((always_inline)) inline void __kiln_report_kernel(void (*)(__kiln_T...)) {
+  __kiln_report<typename __kiln_kernel<__kiln_T...>::__kiln_types>();
+  __kiln_report<typename __kiln_kernel<__kiln_T...>::__kiln_layout>();
+}
+
 // A kernel that was seen in the text may not exist, so its probe declares a function of the same
 // name to fall back on, and names `__kiln_probe<void>` if that is all that there is.
 template <class... __kiln_T>

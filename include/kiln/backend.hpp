@@ -14,11 +14,6 @@
 
 namespace kiln {
 
-/// The library that does a `Program`'s or a `Linker`'s work. Later releases may add more.
-enum class Backend : std::uint8_t { nvrtc, nvjitlink, driver };
-
-KILN_API std::string_view to_string(Backend backend) noexcept;
-
 namespace detail {
 
 template <class Handle>
@@ -45,7 +40,7 @@ class KILN_API NativeHandle {
     return static_cast<Handle>(address());
   }
 
-  /// The same pointer, unchecked.
+  /// The same pointer, unchecked. Null for nvcc, which is a program.
   void* address() const noexcept { return object_.get(); }
 
   /// A function of the very library that made the handle, as no other copy of it would do:

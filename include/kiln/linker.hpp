@@ -14,9 +14,10 @@ namespace kiln {
 
 struct LinkerOptions {
   std::string name{};  ///< The result's name, for messages.
-  /// As in "sm_90". By default `KILN_ARCH`, and else the current device's.
+  /// As in "sm_90". By default `KILN_ARCH`, and else the current device's; either becomes sm_90a or
+  /// the like if an input was made for that.
   std::string arch{};
-  /// Optimises across the inputs. An input that is LTO-IR turns it on.
+  /// Optimises across the inputs. LTO-IR turns it on, and cubins and PTX alone turn it off.
   bool lto = false;
   /// Under LTO, drops all other kernels, which saves compiling them. Empty keeps all.
   std::vector<std::string> kernels_used{};

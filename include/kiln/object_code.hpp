@@ -20,6 +20,11 @@ enum class CodeType : std::uint8_t { cubin, ptx, ltoir, fatbin, object, library 
 
 KILN_API std::string_view to_string(CodeType type) noexcept;
 
+/// What does a `Program`'s or a `Linker`'s work. Later releases may add more.
+enum class Backend : std::uint8_t { nvrtc, nvjitlink, driver, nvcc };
+
+KILN_API std::string_view to_string(Backend backend) noexcept;
+
 /// Where a compile or link found its result. `miss` means that it did the work.
 enum class CacheOrigin : std::uint8_t { miss, memory, disk, remote };
 
@@ -60,6 +65,9 @@ class KILN_API ObjectCode {
   /// What the compiler or linker printed.
   const std::string& log() const noexcept;
   const std::vector<Diagnostic>& diagnostics() const noexcept;
+
+  /// Nothing for code from elsewhere, and for code that Kiln 0.1 saved.
+  std::optional<Backend> made_by() const noexcept;
 
   /// No part of the value: it is not compared or saved.
   CacheOrigin origin() const noexcept { return origin_; }

@@ -38,6 +38,9 @@ struct ProgramOptions {
   bool warnings_as_errors = false;
   std::vector<std::string> extra{};  ///< Raw flags for the back end, one an element.
   std::optional<Cache> cache{};      ///< By default `default_cache()`.
+  /// `nvrtc` or `nvcc` alone. By default `KILN_BACKEND`, and else NVRTC, with nvcc for the sources
+  /// that NVRTC cannot compile as nvcc would.
+  std::optional<Backend> backend{};
 };
 
 namespace detail {
@@ -61,7 +64,8 @@ class KILN_API Program {
   ObjectCode compile(CodeType type = CodeType::cubin,
                      const std::vector<std::string>& name_expressions = {}) const;
 
-  /// NVRTC for C++. For PTX, as `Linker::backend`.
+  /// For C++ NVRTC, unless nvcc has been chosen; `ObjectCode::made_by` tells which did the work.
+  /// For PTX, as `Linker::backend`.
   Backend backend() const;
   /// Made on first request. An `nvrtcProgram` has the source and headers, and awaits `flags`.
   NativeHandle handle() const;

@@ -24,6 +24,8 @@ struct ToolkitInfo {
   ToolkitComponent driver{};
   /// Searched by every compile, after the program's own.
   std::vector<std::filesystem::path> include_paths{};
+  ToolkitComponent nvcc{};           ///< Optional. It is the one that came with NVRTC.
+  ToolkitComponent host_compiler{};  ///< Only nvcc needs it.
 };
 
 /// Finds and loads every part. This does not initialise CUDA.

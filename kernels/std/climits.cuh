@@ -5,7 +5,8 @@
 #define SCHAR_MIN (-128)
 #define SCHAR_MAX 127
 #define UCHAR_MAX 255
-#ifdef __CHAR_UNSIGNED__
+// NVRTC never defines __CHAR_UNSIGNED__, and libcu++ always does.
+#if '\xff' > 0
 #define CHAR_MIN 0
 #define CHAR_MAX UCHAR_MAX
 #else
@@ -28,3 +29,4 @@
 #define LONG_LONG_MAX LLONG_MAX
 #define ULONG_LONG_MAX ULLONG_MAX
 #define SSIZE_MAX LONG_MAX
+#define PATH_MAX 4096

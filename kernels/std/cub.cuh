@@ -6,9 +6,8 @@
 #define CCCL_IGNORE_DEPRECATED_API
 #endif
 
-namespace std {
-class ostream;  // CUB 2 prints its iterators.
-}
+// CUB 2 prints its iterators.
+#include <__kiln/host_classes>
 
 #include <cub/block/block_adjacent_difference.cuh>
 #include <cub/block/block_discontinuity.cuh>

@@ -7,6 +7,14 @@
 #define __GNUC_MINOR__ 2
 #define __GNUC_PATCHLEVEL__ 0
 #define __GNUG__ 12
+#define __GLIBC__ 2
+#define _GNU_SOURCE 1
+#define __ATOMIC_RELAXED 0
+#define __ATOMIC_CONSUME 1
+#define __ATOMIC_ACQUIRE 2
+#define __ATOMIC_RELEASE 3
+#define __ATOMIC_ACQ_REL 4
+#define __ATOMIC_SEQ_CST 5
 #define __linux__ 1
 #define __linux 1
 #define __gnu_linux__ 1

@@ -4,14 +4,8 @@
 #include <thrust/detail/config.h>
 
 #include <__kiln/complex>
+#include <__kiln/host_classes>
 #include <__kiln/limits>
-
-namespace std {
-template <class, class>
-class basic_istream;
-template <class, class>
-class basic_ostream;
-}  // namespace std
 
 #undef _CCCL_HOST
 #define _CCCL_HOST __host__ __device__

@@ -11,11 +11,12 @@ from kiln._kiln import Cache
 
 
 class Backend(enum.StrEnum):
-    """The library that does a Program's or a Linker's work. Later releases may add more."""
+    """What does a Program's or a Linker's work. Later releases may add more."""
 
     NVRTC = "nvrtc"
     NVJITLINK = "nvjitlink"
     DRIVER = "driver"
+    NVCC = "nvcc"
 
 
 class CodeType(enum.StrEnum):
@@ -67,6 +68,8 @@ class ProgramOptions(_BuildOptions):
     relocatable: bool = False
     """For a Linker. LTO-IR always is."""
     warnings_as_errors: bool = False
+    backend: str | None = None
+    """Pins "nvrtc" or "nvcc". By default KILN_BACKEND, and else NVRTC with nvcc to fall back on."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -168,6 +171,9 @@ class ToolkitInfo:
     headers: ToolkitComponent
     driver: ToolkitComponent
     include_paths: tuple[Path, ...]
+    nvcc: ToolkitComponent | None = None
+    host_compiler: ToolkitComponent | None = None
+    """Only nvcc needs it. toolkit_info() always fills both."""
 
 
 @dataclass(frozen=True)

@@ -174,7 +174,8 @@ Status run(const StencilCommand& command) {
         .source(command.dtype == "f32" ? type_of<float>() : type_of<double>());
   };
   if (command.emit == "cubin") {
-    const ProgramOptions options{.name = "stencil.cu", .arch = command.arch};
+    const ProgramOptions options{
+        .name = "stencil.cu", .arch = command.arch, .backend = Backend::nvrtc};
     check_options(options, CodeType::cubin);
     return report(command.file, command.json, [&] {
       return write(Program{generate(), SourceType::cpp, options}.compile(), command.output);

@@ -39,6 +39,8 @@ Json gather() {
           {"nvjitlink", describe(toolkit.nvjitlink)},
           {"headers", describe(toolkit.headers)},
           {"driver", describe(toolkit.driver)},
+          {"nvcc", describe(toolkit.nvcc)},
+          {"host_compiler", describe(toolkit.host_compiler)},
           {"include_paths", toolkit.include_paths},
           {"devices", devices}};
 }
@@ -46,9 +48,9 @@ Json gather() {
 void print_text(const Json& info) {
   const auto text = [](const Json& object, const char* key) { return object.value(key, ""); };
   fmt::print("{:<10} {}\n", "kiln", version());
-  for (const char* name : {"nvrtc", "nvjitlink", "headers", "driver"}) {
+  for (const char* name : {"nvrtc", "nvjitlink", "headers", "driver", "nvcc", "host_compiler"}) {
     const Json& part = info.at(name);
-    fmt::print("{:<10} {}\n", name,
+    fmt::print("{:<10} {}\n", std::string_view{name} == "host_compiler" ? "host c++" : name,
                part.at("found") ? text(part, "version") + " at " + text(part, "path") : "missing");
     if (part.contains("problem")) {
       fmt::print("{:<10} {}\n", "", text(part, "problem"));

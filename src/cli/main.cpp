@@ -60,6 +60,14 @@ void describe_compile(CLI::App& parser, CompileCommand& command) {
   parser.add_option("--std", command.options.standard, "11, 14, 17 (the default) or 20");
   parser.add_flag("--rdc", command.options.relocatable, "Make relocatable code, to be linked");
   parser.add_flag("--werror", command.options.warnings_as_errors, "Make warnings errors");
+  parser
+      .add_option_function<std::string>(
+          "--backend",
+          [&command](const std::string& name) {
+            command.options.backend = name == "nvcc" ? Backend::nvcc : Backend::nvrtc;
+          },
+          "Use this compiler alone; by default nvcc takes what NVRTC cannot")
+      ->check(CLI::IsMember({"nvrtc", "nvcc"}));
   add_build_options(parser, command.options);
   parser
       .add_option("-j,--jobs", command.jobs,

@@ -39,9 +39,11 @@ Json describe(const fs::path& file, const ObjectCode& code) {
   for (const KernelInfo& kernel : code.kernels()) {
     kernels.push_back(describe(kernel));
   }
+  const std::optional<Backend> made_by = code.made_by();
   return {{"file", file.native()},
           {"ok", true},
           {"cache", to_string(code.origin())},
+          {"backend", made_by ? Json(to_string(*made_by)) : Json{}},
           {"type", to_string(code.type())},
           {"arch", code.arch()},
           {"kernels", kernels},

@@ -3,6 +3,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -31,6 +32,7 @@ struct CodeData {
   LoweredNames lowered_names{};
   std::string log{};
   std::vector<Diagnostic> diagnostics{};
+  std::optional<Backend> made_by{};
 
   bool operator==(const CodeData&) const = default;
 };

@@ -6,7 +6,7 @@
 namespace kiln::detail {
 namespace {
 
-constexpr Format code_format{"KILNCODE", 1};
+constexpr Format code_format{"KILNCODE", 2};
 
 void put_type(ByteWriter& writer, const Type& type) {
   writer.put(type.kind).put_size(type.size).put_string(type.name);
@@ -76,6 +76,8 @@ std::string encode_code(const CodeData& data) {
   put_list(writer, data.lowered_names, put_name);
   writer.put_string(data.log);
   put_list(writer, data.diagnostics, put_diagnostic);
+  put_flag(writer, data.made_by.has_value());
+  writer.put(data.made_by.value_or(Backend::nvrtc));
   return seal(code_format, writer.bytes());
 }
 
@@ -87,6 +89,11 @@ CodeData decode_code(std::string_view bytes) {
   data.lowered_names.insert(names.begin(), names.end());
   data.log = get_text(reader);
   data.diagnostics = get_list(reader, get_diagnostic);
+  if (version_of(code_format, bytes) >= 2) {
+    const bool is_known = get_flag(reader);
+    const Backend backend = reader.get_enum(Backend::nvcc);
+    data.made_by = is_known ? std::optional{backend} : std::nullopt;
+  }
   return data;
 }
 

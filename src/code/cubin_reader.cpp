@@ -139,6 +139,13 @@ std::size_t read_shared_memory(const Elf& elf, const std::string& kernel) {
   return padded && size >= 1024 ? size - 1024 : size;
 }
 
+/// Whether it was made for a target such as sm_90a.
+bool is_specific(const Elf& elf) {
+  return elf.header().e_ident[EI_ABIVERSION] >= 8
+             ? elf.content(elf.section(".nv.compat")).starts_with("\x02\x09\x01")
+             : (elf.header().e_flags & 0x800) != 0;
+}
+
 bool is_variable(const Elf& elf, const Elf64_Sym& symbol, std::string_view name) {
   const unsigned char type = ELF64_ST_TYPE(symbol.st_info);
   if ((type != STT_OBJECT && type != cuda_object_type) || name.starts_with('$') ||
@@ -164,12 +171,27 @@ std::vector<std::string> cubin_definitions(std::string_view bytes) {
   return names;
 }
 
+std::vector<std::string> cubin_imports(std::string_view bytes) {
+  const Elf elf{bytes};
+  const Elf64_Shdr table = elf.section(".symtab");
+  const std::string_view symbols = elf.content(table);
+  std::vector<std::string> names;
+  for (std::size_t at = 0; at + sizeof(Elf64_Sym) <= symbols.size(); at += sizeof(Elf64_Sym)) {
+    const auto symbol = read_at<Elf64_Sym>(symbols, at);
+    if (symbol.st_shndx == SHN_UNDEF && ELF64_ST_TYPE(symbol.st_info) == STT_FUNC) {
+      names.emplace_back(string_at(elf.content(elf.section(table.sh_link)), symbol.st_name));
+    }
+  }
+  return names;
+}
+
 Contents read_cubin(std::string_view bytes) {
   const Elf elf{bytes};
   auto resources = read_resources_by_symbol(elf.content(elf.section(".nv.info")));
 
   Contents contents;
-  contents.arch = fmt::format("sm_{}", read_architecture(elf.header()));
+  contents.arch =
+      fmt::format("sm_{}{}", read_architecture(elf.header()), is_specific(elf) ? "a" : "");
   for_each_definition(
       elf, [&](std::size_t index, const Elf64_Sym& symbol, const std::string& name) {
         if (ELF64_ST_TYPE(symbol.st_info) == STT_FUNC && (symbol.st_other & kernel_flag) != 0) {

@@ -103,6 +103,8 @@ std::string_view ObjectCode::text() const {
   return state_->bytes;
 }
 
+std::optional<Backend> ObjectCode::made_by() const noexcept { return state_->made_by; }
+
 const std::string& ObjectCode::log() const noexcept { return state_->log; }
 
 const std::vector<Diagnostic>& ObjectCode::diagnostics() const noexcept {

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <unordered_map>
 
 #include "code/readers.hpp"
 #include "code/spelling.hpp"
@@ -142,6 +143,27 @@ std::vector<std::string> ptx_imports(std::string_view text) {
     }
   }
   return names;
+}
+
+std::vector<PtxVariable> ptx_variables(std::string_view text) {
+  std::vector<PtxVariable> variables;
+  std::unordered_map<std::string_view, std::size_t> indices;
+  Tokens tokens{text};
+  int depth = 0;
+  for (std::string_view token = tokens.next(); !token.empty(); token = tokens.next()) {
+    depth += static_cast<int>(token == "{" || token == "(") -
+             static_cast<int>(token == "}" || token == ")");
+    if (token == ".global" && depth == 0) {
+      const std::string_view name = read_variable_name(tokens);
+      const bool is_array = tokens.next() == "[";  // Always of bytes, unless it holds addresses.
+      indices.emplace(name, variables.size());
+      variables.push_back({std::string{name},
+                           is_array ? parse_integer<std::size_t>(tokens.next()).value_or(0) : 1});
+    } else if (const auto used = indices.find(token); used != indices.end()) {
+      variables[used->second].is_used = true;
+    }
+  }
+  return variables;
 }
 
 Contents read_ptx(std::string_view text) {

@@ -21,8 +21,18 @@ Contents read_fatbin(std::string_view bytes);
 std::vector<std::string> cubin_definitions(std::string_view bytes);
 std::vector<std::string> ptx_definitions(std::string_view text);
 
-/// The functions that PTX leaves to other code.
+/// The functions that code leaves to other code.
+std::vector<std::string> cubin_imports(std::string_view bytes);
 std::vector<std::string> ptx_imports(std::string_view text);
+
+struct PtxVariable {
+  std::string name;
+  std::size_t size = 0;
+  bool is_used = false;  ///< By code, or by another variable's initializer.
+};
+
+/// The variables in global memory that PTX defines or declares.
+std::vector<PtxVariable> ptx_variables(std::string_view text);
 
 bool looks_like_ptx(std::string_view text);
 

@@ -12,6 +12,7 @@ std::string_view to_string(Backend backend) noexcept {
   switch (backend) {
     case Backend::nvrtc: return "nvrtc";
     case Backend::nvjitlink: return "nvjitlink";
+    case Backend::nvcc: return "nvcc";
     case Backend::driver: break;
   }
   return "driver";
@@ -31,6 +32,7 @@ void* NativeHandle::symbol(std::string_view name) const {
     case Backend::nvrtc: address = nvrtc().library.symbol(text); break;
     case Backend::nvjitlink: address = nvjitlink().symbol(text); break;
     case Backend::driver: address = driver().symbol(text.c_str(), 12000); break;
+    case Backend::nvcc: break;
   }
   if (address == nullptr) {
     fail("{} has no function named {}", to_string(backend_), name);

@@ -7,7 +7,7 @@ namespace kiln::detail {
 namespace {
 
 /// Raise it whenever the same request comes to give another result, or another layout of variant.
-constexpr std::uint32_t revision = 1;
+constexpr std::uint32_t revision = 2;
 
 Digest own_identity() {
   ByteWriter writer;

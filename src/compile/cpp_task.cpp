@@ -1,14 +1,17 @@
 // A variant is: the digest of where it was compiled if its code shows that, and else zero; the
-// folders of its roots; its dependencies; and its saved code.
+// host compiler that nvcc used or would have, if any, with the identity of both; the folders of its
+// roots; its dependencies; and its saved code.
 
 #include "compile/cpp_task.hpp"
 
 #include <algorithm>
+#include <atomic>
 
 #include "code/code_format.hpp"
 #include "compile/cache_key.hpp"
 #include "compile/cpp_compiler.hpp"
 #include "compile/diagnostics.hpp"
+#include "compile/nvcc/nvcc_compiler.hpp"
 #include "compile/tracking/dependencies.hpp"
 #include "support/log.hpp"
 #include "support/text.hpp"
@@ -21,9 +24,11 @@ namespace {
 Digest key_of(const CompileRequest& request) {
   KeyWriter key{"compile"};
   key.add(nvrtc().identity).add(to_string(request.type)).add(file_name(request.name));
-  key.add_large(request.source)
-      .add_all(without_folders(request.flags))
-      .add_all(request.name_expressions);
+  key.add(request.backend ? to_string(*request.backend) : "").add_large(request.source);
+  for (const Flag& flag : request.flags) {
+    key.add(flag.kind == Flag::Kind::include_path ? "-I" : std::string_view{flag.text});
+  }
+  key.add_all(request.name_expressions);
   for (const auto& [name, text] : request.headers) {
     key.add(name).add_large(text);
   }
@@ -33,7 +38,8 @@ Digest key_of(const CompileRequest& request) {
 Digest location_of(const CompileRequest& request, const Roots& roots) {
   std::error_code ignored;
   KeyWriter key{"location"};
-  key.add_all(roots.folders()).add(request.has_line_info ? fs::current_path(ignored).native() : "");
+  key.add_all(roots.folders())
+      .add(request.has_line_info() ? fs::current_path(ignored).native() : "");
   for (const auto& [name, path] : request.debug_paths) {
     key.add(path);
   }
@@ -67,6 +73,10 @@ Verdict examine_variant(std::string_view variant, const CompileRequest& request,
   if (const auto location = reader.get<Digest>();
       location != Digest{} && location != location_of(request, roots)) {
     return {"it was compiled in another folder, and its code names that"};
+  }
+  if (const std::string host_compiler = get_text(reader);
+      !host_compiler.empty() && reader.get<Digest>() != nvcc_identity(host_compiler)) {
+    return {"nvcc or its host compiler has changed"};
   }
   std::vector<std::string> folders(roots.folders().size());
   std::ranges::generate(folders, [&] { return std::string{reader.get_string()}; });
@@ -102,6 +112,10 @@ std::string encode_variant(const Compilation& result, const CompileRequest& requ
                            const Roots& roots) {
   ByteWriter writer;
   writer.put(result.names_its_files ? location_of(request, roots) : Digest{});
+  writer.put_string(result.host_compiler.value_or(""));
+  if (result.host_compiler) {
+    writer.put(nvcc_identity(*result.host_compiler));
+  }
   for (const std::string& folder : roots.folders()) {
     writer.put_string(folder);
   }
@@ -123,7 +137,10 @@ class CppTask final : public Task {
   Product run() const override {
     Compilation result = compile_cpp(request_, roots_, key_);
     if (!result.doubt.empty()) {
-      log(LogLevel::info, "{} is not kept in the cache: {}", name(), result.doubt);
+      static std::atomic_flag has_warned;
+      const bool warns = result.doubt == no_listing && !has_warned.test_and_set();
+      log(warns ? LogLevel::warning : LogLevel::info, "{} is not kept in the cache: {}", name(),
+          result.doubt);
       return {std::move(result.code), std::nullopt};
     }
     std::string variant = encode_variant(result, request_, roots_);

@@ -4,9 +4,12 @@
 //     ptxas heat.ptx, line 12; error   : Unknown symbol 'x'
 //     ptxas fatal   : Unresolved extern function 'f'
 //     error   : Undefined reference to 'f' in 'heat.cu'
+//     heat.cu:3:10: fatal error: x.h: No such file or directory
 //     nvrtc: error: unrecognized option --nope found
 
 #include "compile/diagnostics.hpp"
+
+#include <fmt/core.h>
 
 #include <array>
 #include <optional>
@@ -23,6 +26,7 @@ constexpr auto labels = std::to_array<std::pair<std::string_view, Severity>>({
     {"error", Severity::error},
     {"Error", Severity::error},
     {"ERROR", Severity::error},
+    {"fatal error", Severity::error},
     {"fatal", Severity::error},
     {"catastrophic error", Severity::error},
     {"Catastrophic error", Severity::error},
@@ -68,44 +72,70 @@ std::optional<Diagnostic> parse_placed(std::string_view text, std::string_view o
   return std::nullopt;
 }
 
+/// Reads "<file>:<line>[:<column>]: <message>".
+std::optional<Diagnostic> parse_host_compilers(std::string_view text) {
+  auto diagnostic = parse_placed(text, ":", ": ");
+  const std::size_t colon = diagnostic ? diagnostic->file.rfind(':') : npos;
+  if (diagnostic && colon != npos) {
+    if (const auto line = parse_integer<int>(diagnostic->file.substr(colon + 1))) {
+      diagnostic->line = *line;
+      diagnostic->file.resize(colon);
+    }
+  }
+  return diagnostic;
+}
+
 std::optional<Diagnostic> parse_line(std::string_view line) {
   // Indented lines quote the source, but for the notes that follow an error.
   if (line.starts_with(' ') && !contains(line, "): note #")) {
     return std::nullopt;
   }
   line = trim(line);
-  const bool from_tool = consume(line, "ptxas ") || consume(line, "nvrtc: ");
+  const bool from_tool =
+      consume(line, "ptxas ") || consume(line, "nvrtc: ") || consume(line, "nvcc ");
   consume(line, "At end of source: ");
   if (auto diagnostic = parse_message(line)) {
     return diagnostic;
   }
-  return from_tool ? parse_placed(line, ", line ", "; ") : parse_placed(line, "(", "): ");
+  if (from_tool) {
+    return parse_placed(line, ", line ", "; ");
+  }
+  auto diagnostic = parse_placed(line, "(", "): ");
+  return diagnostic ? diagnostic : parse_host_compilers(line);
 }
 
 }  // namespace
 
-std::vector<Message> parse_messages(std::string_view log) {
-  std::vector<Message> messages;
-  for (std::string_view previous; !log.empty();) {
-    const std::string_view line = take_until(log, '\n');
-    if (auto diagnostic = parse_line(line)) {
-      messages.push_back({std::move(*diagnostic)});
-    } else if (trim(line) == "^" && line.find('^') >= 2 && consume(previous, "  ") &&
-               !messages.empty()) {
-      messages.back().quoted = previous;
-      messages.back().column = line.find('^') - 2;
-    }
-    previous = line;
-  }
-  return messages;
-}
-
 std::vector<Diagnostic> parse_diagnostics(std::string_view log) {
   std::vector<Diagnostic> diagnostics;
-  for (Message& message : parse_messages(log)) {
-    diagnostics.push_back(std::move(message.diagnostic));
+  while (!log.empty()) {
+    if (auto diagnostic = parse_line(take_until(log, '\n'))) {
+      diagnostics.push_back(std::move(*diagnostic));
+    }
   }
   return diagnostics;
+}
+
+std::vector<Diagnostic> errors_in(std::string_view log) {
+  std::vector<Diagnostic> errors = parse_diagnostics(log);
+  std::erase_if(errors, [](const Diagnostic& each) { return each.severity != Severity::error; });
+  return errors;
+}
+
+std::string to_log(const Diagnostic& diagnostic) {
+  return fmt::format(
+      "{}{}: {}\n\n",
+      diagnostic.file.empty() ? "" : fmt::format("{}({}): ", diagnostic.file, diagnostic.line),
+      to_string(diagnostic.severity), diagnostic.message);
+}
+
+bool is_failed_assertion(const Diagnostic& error) {
+  return error.message.starts_with("static assertion failed") && !contains(error.message, "NVRTC");
+}
+
+std::string_view missing_from_std(const Diagnostic& error) {
+  std::string_view message = error.message;
+  return consume(message, "namespace \"std\" has no member \"") ? take_word(message) : "";
 }
 
 std::string without_messages(std::string_view log,

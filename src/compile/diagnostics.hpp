@@ -9,17 +9,18 @@
 
 namespace kiln::detail {
 
-/// The messages in a log of NVRTC, ptxas, nvJitLink or the driver's linker.
+/// The messages in a log of NVRTC, nvcc, its host compiler, ptxas, nvJitLink or the driver's
+/// linker.
 std::vector<Diagnostic> parse_diagnostics(std::string_view log);
 
-/// A diagnostic, with the line of source that the log quotes after it, if any.
-struct Message {
-  Diagnostic diagnostic;
-  std::string_view quoted{};
-  std::size_t column = 0;  ///< From 0.
-};
+std::vector<Diagnostic> errors_in(std::string_view log);
 
-std::vector<Message> parse_messages(std::string_view log);
+/// As NVRTC would print it.
+std::string to_log(const Diagnostic& diagnostic);
+
+bool is_failed_assertion(const Diagnostic& error);
+/// The name that an error says `std` lacks, if any.
+std::string_view missing_from_std(const Diagnostic& error);
 
 /// An NVRTC log without the paragraphs that `is_unwanted` picks.
 std::string without_messages(std::string_view log,

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "compile/flag.hpp"
 #include "compile/target.hpp"
 #include "support/fail.hpp"
 #include "support/text.hpp"
@@ -15,19 +16,12 @@
 namespace kiln::detail {
 namespace {
 
-using Flags = std::vector<std::string>;
+using Texts = std::vector<std::string>;
 
-void add_if(Flags& flags, bool wanted, std::string flag) {
+void add_if(Texts& flags, bool wanted, std::string flag) {
   if (wanted) {
     flags.push_back(std::move(flag));
   }
-}
-
-bool has_flag(const Flags& flags, std::string_view name) {
-  return std::ranges::any_of(flags, [&](std::string_view flag) {
-    flag.remove_prefix(std::min(flag.size(), flag.find_first_not_of('-')));
-    return take_until(flag, '=') == name;
-  });
 }
 
 void check_registers(int count) {
@@ -58,7 +52,7 @@ std::string nvrtc_target(const ProgramOptions& options, CodeType type) {
   if (type != CodeType::cubin && type != CodeType::ptx && type != CodeType::ltoir) {
     fail("C++ compiles to cubin, ptx or ltoir, not {}", to_string(type));
   }
-  if (has_flag(options.extra, "arch") || has_flag(options.extra, "gpu-architecture")) {
+  if (has_flag(parse_flags(options.extra), Flag::Kind::target)) {
     fail("give the target as the arch option, not among the extra flags");
   }
   const Target target = resolve_target(options.arch);
@@ -72,16 +66,17 @@ std::string nvrtc_target(const ProgramOptions& options, CodeType type) {
 
 }  // namespace
 
-Flags nvrtc_flags(const ProgramOptions& options, CodeType type) {
+Texts nvrtc_flags(const ProgramOptions& options, CodeType type) {
   const int standard = options.standard;
   if (standard != 11 && standard != 14 && standard != 17 && standard != 20) {
     fail("standard is {}, but must be 11, 14, 17 or 20", standard);
   }
   check_registers(options.max_registers);
   const CudaVersion version = nvrtc().version;
+  const Flags extra = parse_flags(options.extra);
 
-  Flags flags{"-arch=" + nvrtc_target(options, type)};
-  add_if(flags, !has_flag(options.extra, "std"), fmt::format("-std=c++{}", standard));
+  Texts flags{"-arch=" + nvrtc_target(options, type)};
+  add_if(flags, !has_flag(extra, Flag::Kind::standard), fmt::format("-std=c++{}", standard));
   add_if(flags, type == CodeType::ltoir, "-dlto");
   add_if(flags, type == CodeType::ltoir || options.relocatable, "-rdc=true");
   add_if(flags, options.fast_math, "-use_fast_math");
@@ -91,7 +86,10 @@ Flags nvrtc_flags(const ProgramOptions& options, CodeType type) {
   // NVRTC calls cuInit unless told --no-cache, which breaks a later fork.
   add_if(flags, version >= CudaVersion{12, 9}, "--no-cache");
   // It would otherwise change the whole process's stack limit during each compile.
-  add_if(flags, version >= CudaVersion{12, 4} && !has_flag(options.extra, "modify-stack-limit"),
+  const auto sets_stack_limit = [](const Flag& flag) {
+    return flag.kind == Flag::Kind::nvrtc_setting && contains(flag.text, "modify-stack-limit");
+  };
+  add_if(flags, version >= CudaVersion{12, 4} && std::ranges::none_of(extra, sets_stack_limit),
          "--modify-stack-limit=false");
   for (const std::string& define : options.defines) {
     check_define(define);
@@ -107,7 +105,7 @@ Flags nvrtc_flags(const ProgramOptions& options, CodeType type) {
   return flags;
 }
 
-Flags nvjitlink_flags(const LinkerOptions& options, CodeType type) {
+Texts nvjitlink_flags(const LinkerOptions& options, CodeType type) {
   if (type != CodeType::cubin && type != CodeType::ptx) {
     fail("a link gives cubin or ptx, not {}", to_string(type));
   }
@@ -121,7 +119,7 @@ Flags nvjitlink_flags(const LinkerOptions& options, CodeType type) {
   }
 
   const NvJitLink* const linker = Loaded<NvJitLink>::instance().find();
-  Flags flags{"-arch=" + target.sm()};
+  Texts flags{"-arch=" + target.sm()};
   // Its own cache calls cuInit, which breaks a later fork.
   add_if(flags, linker != nullptr && linker->version >= CudaVersion{12, 9}, "-no-cache");
   add_if(flags, options.lto, "-lto");

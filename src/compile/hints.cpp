@@ -7,7 +7,6 @@
 
 #include "code/demangle.hpp"
 #include "compile/diagnostics.hpp"
-#include "compile/source/host_errors.hpp"
 #include "support/text.hpp"
 
 namespace kiln::detail {
@@ -32,8 +31,14 @@ std::string hint_for(const Diagnostic& error, const std::vector<std::string>& ho
       is_named_among(message.substr(0, message.find('"')), host_functions)) {
     return as_host_function(take_word(message));
   }
+  if (consume(message, "calling a __host__ function(\"")) {
+    return as_host_function(message.substr(0, message.find('"')));
+  }
+  if (error.message.ends_with("is undefined in device code")) {
+    return "a kernel can use a variable that is __device__ or __constant__, or is an argument";
+  }
   if (contains(error.file, "/thrust/") || contains(error.file, "/cub/device/")) {
-    return "the algorithms of Thrust and of cub/device/ need a host compiler; in a kernel, use "
+    return "the algorithms of Thrust and of cub/device/ need nvcc; in a kernel, use "
            "CUB's block and warp algorithms, or <algorithm>";
   }
   if (contains(error.message, "source file \"cuda/std/") ||
@@ -41,9 +46,11 @@ std::string hint_for(const Diagnostic& error, const std::vector<std::string>& ho
     return "the toolkit's headers lack libcu++, as NVIDIA's wheels before 12.3 do; `kiln info` "
            "shows which were found";
   }
-  if (lacks_part_of_std(error)) {
-    return "if its header is included, this part of the standard library is for the host alone; "
-           "put what uses it under #ifndef __CUDACC_RTC__";
+  if (!missing_from_std(error).empty() ||
+      (contains(error.message, "incomplete type") && contains(error.message, "\"std::"))) {
+    return "if its header is included, this part of the standard library is for the host alone, "
+           "and "
+           "NVRTC lacks it";
   }
   return {};
 }

@@ -10,6 +10,7 @@
 #include "compile/diagnostics.hpp"
 #include "compile/flags.hpp"
 #include "compile/lazy_handle.hpp"
+#include "compile/link_inputs.hpp"
 #include "compile/link_job.hpp"
 #include "compile/task.hpp"
 #include "support/text.hpp"
@@ -49,6 +50,14 @@ std::string lower_kernel_name(const std::vector<ObjectCode>& inputs, const std::
   return name;
 }
 
+/// The options, completed from the inputs.
+LinkerOptions effective_options(const Linker& linker) {
+  LinkerOptions options = linker.options();
+  options.arch = arch_for(linker.inputs(), options.arch);
+  options.lto = options.lto && may_hold_ltoir(linker.inputs());
+  return options;
+}
+
 void check_driver_can_link(const LinkerOptions& options) {
   if (!options.lto && options.extra.empty()) {
     return;
@@ -70,9 +79,15 @@ bool shows_version_mismatch(std::string_view log) {
 /// `culprit` is the input that was being read, which ptxas does not name.
 [[noreturn]] void fail_to_link(const Linker& linker, CodeType type, std::string_view messages,
                                const std::string& culprit = "an input") {
-  const std::string log = replace_all(demangle_within(messages), "application ptx input", culprit);
+  std::string log = replace_all(demangle_within(messages), "application ptx input", culprit);
   const std::string summary = "cannot link " + linker.options().name;
-  if (shows_version_mismatch(log)) {
+  std::string mismatches;
+  for (const ObjectCode& input : linker.inputs()) {
+    const std::string mismatch = target_mismatch(input, effective_options(linker).arch);
+    mismatches += mismatch.empty() ? "" : "error: " + mismatch + "\n";
+  }
+  log.insert(0, mismatches);
+  if (mismatches.empty() && shows_version_mismatch(log)) {
     fail_with_versions(
         fmt::format("{}:\n{}", summary, trim(log)),
         "An input comes from a CUDA that the linker does not know. Set CUDA_HOME to a toolkit of "
@@ -101,15 +116,26 @@ void check_definitions(const Linker& linker, CodeType type) {
   }
 }
 
+bool has_device_runtime(const Linker& linker) {
+  return std::ranges::any_of(linker.inputs(), [](const ObjectCode& input) {
+    return input.type() == CodeType::library &&
+           contains(data_of(input).bytes, "cuda_device_runtime");
+  });
+}
+
 std::shared_ptr<LinkJob> start(const Linker& linker, CodeType type) {
   const std::vector<std::string> flags = linker.flags(type);
   const bool by_driver = linker.backend() == Backend::driver;
   if (by_driver) {
-    check_driver_can_link(linker.options());
+    check_driver_can_link(effective_options(linker));
   }
   check_definitions(linker, type);
-  auto job = by_driver ? start_driver_link(linker.options()) : start_nvjitlink(flags);
-  for (const ObjectCode& input : linker.inputs()) {
+  auto job = by_driver ? start_driver_link(effective_options(linker)) : start_nvjitlink(flags);
+  std::vector<ObjectCode> inputs = linker.inputs();
+  if (std::ranges::any_of(inputs, needs_device_runtime) && !has_device_runtime(linker)) {
+    inputs.push_back(device_runtime());
+  }
+  for (const ObjectCode& input : inputs) {
     if (!job->add(input)) {
       fail_to_link(linker, type, job->log(), input.name());
     }
@@ -120,11 +146,18 @@ std::shared_ptr<LinkJob> start(const Linker& linker, CodeType type) {
 CodeData run_link(const Linker& linker, CodeType type) {
   const auto job = start(linker, type);
   auto bytes = job->complete(type);
+  // Only a linker can see that LTO-IR or a container calls the device runtime.
+  if (!bytes && lacks_device_runtime(job->log()) && !has_device_runtime(linker)) {
+    std::vector<ObjectCode> inputs = linker.inputs();
+    inputs.push_back(device_runtime());
+    return run_link(Linker{std::move(inputs), linker.options()}, type);
+  }
   if (!bytes) {
     fail_to_link(linker, type, job->log());
   }
   CodeData linked{type, linker.options().name, std::move(*bytes)};
   linked.contents = read_contents(type, linked.bytes);
+  linked.made_by = linker.backend();
   linked.log = demangle_within(job->log());
   linked.diagnostics = parse_diagnostics(linked.log);
   return linked;
@@ -134,7 +167,7 @@ Digest key_of(const Linker& linker, CodeType type) {
   KeyWriter key{"link"};
   key.add_all(linker.flags(type));
   if (linker.backend() == Backend::driver) {
-    check_driver_can_link(linker.options());
+    check_driver_can_link(effective_options(linker));
     key.add(driver().identity);
   } else {
     key.add(nvjitlink().identity);
@@ -223,8 +256,9 @@ Linker::Linker(std::vector<ObjectCode> inputs, LinkerOptions options)
   if (inputs.empty()) {
     fail("a Linker needs at least one input");
   }
-  if (options.backend == Backend::nvrtc) {
-    fail("NVRTC cannot link; the backend option takes nvjitlink or driver");
+  if (options.backend == Backend::nvrtc || options.backend == Backend::nvcc) {
+    fail("{} cannot link; the backend option takes nvjitlink or driver",
+         options.backend == Backend::nvrtc ? "NVRTC" : "nvcc");
   }
   if (options.name.empty()) {
     options.name = inputs.front().name();
@@ -251,7 +285,7 @@ NativeHandle Linker::handle() const {
 }
 
 std::vector<std::string> Linker::flags(CodeType type) const {
-  LinkerOptions lowered = options();
+  LinkerOptions lowered = effective_options(*this);
   for (std::string& name : lowered.kernels_used) {
     name = lower_kernel_name(inputs(), name);
   }

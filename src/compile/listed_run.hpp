@@ -1,5 +1,6 @@
 #pragma once
 
+#include "compile/flag.hpp"
 #include "compile/nvrtc_program.hpp"
 
 namespace kiln::detail {
@@ -13,6 +14,6 @@ struct ListedRun {
 
 /// Compiles `program`. Nothing if NVRTC refused to write a listing; a new program will then be
 /// compiled without one.
-std::optional<ListedRun> run_listed(NvrtcProgram& program, std::vector<std::string> flags);
+std::optional<ListedRun> run_listed(NvrtcProgram& program, Flags flags);
 
 }  // namespace kiln::detail

@@ -56,7 +56,8 @@ bool NvrtcProgram::compile(const std::vector<std::string>& flags) {
   if (result == NVRTC_ERROR_BUILTIN_OPERATION_FAILURE) {
     fail_with_versions(trim(log()), "Install the libnvrtc-builtins that came with this NVRTC.");
   }
-  if (result != NVRTC_SUCCESS && trim(log()).empty()) {
+  // A run that only preprocesses counts as a failed compile.
+  if (result != NVRTC_SUCCESS && result != NVRTC_ERROR_COMPILATION && trim(log()).empty()) {
     check(result, "compile");
   }
   return result == NVRTC_SUCCESS;

@@ -6,9 +6,11 @@
 #include "compile/cpp_task.hpp"
 #include "compile/flags.hpp"
 #include "compile/lazy_handle.hpp"
+#include "compile/nvcc/nvcc_session.hpp"
 #include "compile/nvrtc_program.hpp"
 #include "compile/source/source_tree.hpp"
 #include "kiln/linker.hpp"
+#include "support/environment.hpp"
 #include "support/file.hpp"
 #include "support/text.hpp"
 
@@ -38,10 +40,21 @@ Headers clean_headers(Headers headers) {
 
 bool has_line_info(const ProgramOptions& options) {
   return options.line_info || options.debug ||
-         std::ranges::any_of(options.extra, [](const std::string& flag) {
-           return flag == "-G" || flag.ends_with("-lineinfo") || flag.ends_with("-line-info") ||
-                  flag.ends_with("-device-debug");
-         });
+         has_flag(parse_flags(options.extra), Flag::Kind::line_info);
+}
+
+std::optional<Backend> choose_compiler(std::optional<Backend> asked) {
+  if (asked && asked != Backend::nvrtc && asked != Backend::nvcc) {
+    fail("{} cannot compile C++; the backend option takes nvrtc or nvcc", to_string(*asked));
+  }
+  const std::optional<std::string> name = asked ? std::nullopt : environment("KILN_BACKEND");
+  if (!name) {
+    return asked;
+  }
+  if (name != "nvrtc" && name != "nvcc") {
+    fail("KILN_BACKEND is \"{}\", but must be nvrtc or nvcc", *name);
+  }
+  return name == "nvcc" ? Backend::nvcc : Backend::nvrtc;
 }
 
 void check_name_expressions(const std::vector<std::string>& name_expressions) {
@@ -53,7 +66,9 @@ void check_name_expressions(const std::vector<std::string>& name_expressions) {
   }
 }
 
-Linker linker_for_ptx(const Program& program) {
+}  // namespace
+
+Linker detail::linker_for_ptx(const Program& program) {
   const ProgramOptions& options = program.options();
   CodeData code{CodeType::ptx, options.name, clean_text(program.source())};
   try {
@@ -69,8 +84,6 @@ Linker linker_for_ptx(const Program& program) {
                  .extra = options.extra,
                  .cache = options.cache}};
 }
-
-}  // namespace
 
 DebugPaths detail::keep_for_debuggers(const Program& program, Tiers& cache) {
   DebugPaths paths;
@@ -98,8 +111,8 @@ std::unique_ptr<Task> detail::make_task(const Program& program, CodeType type,
   if (program.source_type() == SourceType::cpp) {
     check_name_expressions(name_expressions);
     return make_cpp_task({options.name, program.source(), options.headers,
-                          nvrtc_flags(options, type), name_expressions, type,
-                          has_line_info(options), std::move(debug_paths)});
+                          parse_flags(nvrtc_flags(options, type)), name_expressions, type,
+                          options.backend, std::move(debug_paths)});
   }
   if (type != CodeType::cubin || options.relocatable) {
     fail("PTX compiles only to a finished cubin; to link {}, give ObjectCode::from_ptx to a Linker",
@@ -128,6 +141,9 @@ Program::Program(std::string source, SourceType type, ProgramOptions options)
   if (options.name.empty()) {
     options.name = type == SourceType::ptx ? "program.ptx" : "program.cu";
   }
+  if (type == SourceType::cpp) {
+    options.backend = choose_compiler(options.backend);
+  }
   check_source_text(source, options.name);
   for (const auto& [name, text] : options.headers) {
     check_source_text(text, name);
@@ -155,13 +171,17 @@ ObjectCode Program::compile(CodeType type, const std::vector<std::string>& name_
 }
 
 Backend Program::backend() const {
-  return source_type() == SourceType::cpp ? Backend::nvrtc : linker_for_ptx(*this).backend();
+  return source_type() == SourceType::cpp ? options().backend.value_or(Backend::nvrtc)
+                                          : linker_for_ptx(*this).backend();
 }
 
 NativeHandle Program::handle() const {
   return state_->handle.get([this] {
     if (source_type() == SourceType::ptx) {
       return linker_for_ptx(*this).handle();
+    }
+    if (backend() == Backend::nvcc) {
+      return Access::make<NativeHandle>(Backend::nvcc, nullptr);
     }
     return make_handle(Backend::nvrtc,
                        std::make_shared<NvrtcProgram>(clean_text(source()), options().name,
@@ -170,8 +190,11 @@ NativeHandle Program::handle() const {
 }
 
 std::vector<std::string> Program::flags(CodeType type) const {
-  return source_type() == SourceType::cpp ? nvrtc_flags(options(), type)
-                                          : linker_for_ptx(*this).flags(type);
+  if (source_type() == SourceType::ptx) {
+    return linker_for_ptx(*this).flags(type);
+  }
+  const std::vector<std::string> flags = nvrtc_flags(options(), type);
+  return backend() == Backend::nvcc ? spell(nvcc_flags(parse_flags(flags), type)) : flags;
 }
 
 const std::string& Program::source() const noexcept { return state_->source; }

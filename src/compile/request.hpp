@@ -1,24 +1,31 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "compile/flag.hpp"
 #include "kiln/program.hpp"
+#include "support/text.hpp"
 
 namespace kiln::detail {
 
-/// All that decides what NVRTC makes, but for the files that it reads.
+/// All that decides what a C++ compile makes, but for the files that it reads.
 struct CompileRequest {
   const std::string& name;
   const std::string& source;
   const Headers& headers;
-  std::vector<std::string> flags;  ///< The first is the target.
+  Flags flags;  ///< As NVRTC spells them. The first is the target.
   const std::vector<std::string>& name_expressions;
   CodeType type;
-  bool has_line_info = false;
+  std::optional<Backend> backend{};
   /// Where a debugger can find the text that is held in memory, by that text's name.
   std::map<std::string, std::string> debug_paths{};
+
+  bool has_line_info() const { return has_flag(flags, Flag::Kind::line_info); }
+  /// As in "sm_90".
+  std::string arch() const { return replace_all(flags.front().value, "compute_", "sm_"); }
 };
 
 }  // namespace kiln::detail

@@ -48,6 +48,8 @@ DebugPaths keep_for_debuggers(const Program& program, Tiers& cache);
 std::unique_ptr<Task> make_task(const Program& program, CodeType type,
                                 const std::vector<std::string>& name_expressions,
                                 DebugPaths debug_paths);
+/// The link that compiles a PTX program.
+Linker linker_for_ptx(const Program& program);
 /// `is_compile` makes its errors `CompileError`s, as it stands for a PTX program.
 std::unique_ptr<Task> make_task(const Linker& linker, CodeType type, bool is_compile = false);
 

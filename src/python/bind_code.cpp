@@ -105,6 +105,13 @@ void bind_code(nb::module_& module) {
           "diagnostics", [](const ObjectCode& self) { return to_python(self.diagnostics()); },
           "The log's messages.")
       .def_prop_ro(
+          "made_by",
+          [](const ObjectCode& self) -> KILN_ANNOTATED("kiln._values.Backend | None") {
+            const std::optional<Backend> backend = self.made_by();
+            return backend ? nb::object{to_python(*backend)} : nb::none();
+          },
+          "What compiled or linked it. None for code from elsewhere.")
+      .def_prop_ro(
           "origin",
           [](const ObjectCode& self) -> KILN_ANNOTATED("kiln._values.CacheOrigin") {
             return value_class("CacheOrigin")(std::string{to_string(self.origin())});

@@ -37,6 +37,11 @@ ProgramOptions to_program_options(nb::handle given) {
   read_option(given, "headers", options.headers);
   read_option(given, "relocatable", options.relocatable);
   read_option(given, "warnings_as_errors", options.warnings_as_errors);
+  if (const nb::object backend = given.attr("backend"); !backend.is_none()) {
+    constexpr auto names = std::to_array<std::string_view>({"nvrtc", "nvcc"});
+    options.backend =
+        choose(backend, "the option backend", names) == 0 ? Backend::nvrtc : Backend::nvcc;
+  }
   if (const nb::object defines = given.attr("defines"); nb::hasattr(defines, "items")) {
     for (const nb::handle item : defines.attr("items")()) {
       const nb::object value = item[1];

@@ -106,7 +106,8 @@ void bind_settings(nb::module_& module) {
         return value_class("ToolkitInfo")(
             component_value(info.nvrtc), component_value(info.nvjitlink),
             component_value(info.headers), component_value(info.driver),
-            nb::tuple{nb::cast(info.include_paths)});
+            nb::tuple{nb::cast(info.include_paths)}, component_value(info.nvcc),
+            component_value(info.host_compiler));
       },
       "Finds and loads every part of CUDA, without initialising it.");
   module.def(

@@ -5,6 +5,7 @@
 
 #include "code/lookup.hpp"
 #include "code/spelling.hpp"
+#include "compile/link_inputs.hpp"
 #include "runtime/kernel_state.hpp"
 #include "support/text.hpp"
 
@@ -57,6 +58,9 @@ ObjectCode loadable(const ObjectCode& code) {
   if (type != CodeType::cubin && type != CodeType::ptx && type != CodeType::fatbin) {
     fail("{} is {}, which cannot be loaded; give it to a Linker first", code.name(),
          to_string(type));
+  }
+  if (needs_device_runtime(code)) {
+    return Linker{{code}, {.arch = type == CodeType::cubin ? code.arch() : ""}}.link();
   }
   return code;
 }

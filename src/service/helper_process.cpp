@@ -1,18 +1,16 @@
 #include "service/helper_process.hpp"
 
-#include <fcntl.h>
 #include <poll.h>
-#include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <array>
 #include <csignal>
 #include <thread>
 
 #include "compile/precompiled/precompiler.hpp"
 #include "service/helper.hpp"
 #include "service/messages.hpp"
+#include "support/process.hpp"
 #include "toolkit/nvjitlink.hpp"
 #include "toolkit/search.hpp"
 
@@ -21,39 +19,6 @@ namespace {
 
 using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
-
-// Its own session keeps it from the terminal's signals, which are the host's to handle.
-pid_t spawn(const fs::path& program, const Channel& channel) {
-  posix_spawn_file_actions_t actions;
-  ::posix_spawn_file_actions_init(&actions);
-  ::posix_spawn_file_actions_adddup2(&actions, channel.descriptor(), helper_descriptor);
-  ::posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-  ::posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
-
-  posix_spawnattr_t attributes;
-  sigset_t signals;
-  ::posix_spawnattr_init(&attributes);
-  ::sigemptyset(&signals);
-  ::posix_spawnattr_setsigmask(&attributes, &signals);
-  ::sigfillset(&signals);
-  ::posix_spawnattr_setsigdefault(&attributes, &signals);
-  ::posix_spawnattr_setflags(&attributes,
-                             POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
-
-  std::string name = program;
-  std::string argument{helper_argument};
-  std::string library = own_library_path();
-  const std::array<char*, 4> arguments{name.data(), argument.data(), library.data(), nullptr};
-  pid_t id = 0;
-  const int error =
-      ::posix_spawn(&id, name.c_str(), &actions, &attributes, arguments.data(), environ);
-  ::posix_spawnattr_destroy(&attributes);
-  ::posix_spawn_file_actions_destroy(&actions);
-  if (error != 0) {
-    fail<WorkerError>("cannot start {}: {}", name, std::generic_category().message(error));
-  }
-  return id;
-}
 
 /// NVRTC's own comes first, as the dynamic loader may have found that for this process alone.
 std::vector<fs::path> folders_for_helper() {
@@ -71,7 +36,9 @@ HelperProcess::HelperProcess(const ServiceOptions& options) {
       options.helper.empty() ? own_library_path().parent_path() / KILN_HELPER : options.helper;
   {
     auto [ours, theirs] = Channel::make_pair();
-    id_ = spawn(program, theirs);
+    // Each job says which back end it wants, if any.
+    id_ = spawn_in_own_session({program, std::string{helper_argument}, own_library_path()},
+                               {{helper_descriptor, theirs.descriptor()}}, {{"KILN_BACKEND", ""}});
     channel_ = std::move(ours);
   }
   try {

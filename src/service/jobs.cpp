@@ -1,7 +1,7 @@
 #include "service/jobs.hpp"
 
 #include "code/code_format.hpp"
-#include "compile/target.hpp"
+#include "compile/link_inputs.hpp"
 
 namespace kiln::detail {
 namespace {
@@ -11,9 +11,9 @@ void for_each_option(auto& options, auto visit)
   requires std::same_as<std::remove_cvref_t<decltype(options)>, ProgramOptions>
 {
   auto& [name, arch, standard, include_paths, defines, headers, fast_math, relocatable, line_info,
-         debug, max_registers, warnings_as_errors, extra, cache] = options;
+         debug, max_registers, warnings_as_errors, extra, cache, backend] = options;
   visit(name, arch, standard, include_paths, defines, headers, fast_math, relocatable, line_info,
-        debug, max_registers, warnings_as_errors, extra);
+        debug, max_registers, warnings_as_errors, extra, backend);
 }
 
 void for_each_option(auto& options, auto visit)
@@ -52,7 +52,7 @@ struct Getter {
   void get(std::string& text) const { text = reader.get_string(); }
   void get(std::optional<Backend>& backend) const {
     const bool is_set = get_flag(reader);
-    const Backend value = reader.get_enum(Backend::driver);
+    const Backend value = reader.get_enum(Backend::nvcc);
     backend = is_set ? std::optional{value} : std::nullopt;
   }
   void get(Headers& headers) const {
@@ -70,9 +70,8 @@ struct Getter {
 };
 
 template <class Options>
-Options with_arch(Options options) {
-  const Target target = resolve_target(options.arch);
-  options.arch = target.is_virtual ? target.compute() : target.sm();
+Options with_arch(Options options, const std::vector<ObjectCode>& inputs) {
+  options.arch = arch_for(inputs, options.arch);
   return options;
 }
 
@@ -80,11 +79,14 @@ Options with_arch(Options options) {
 
 Job with_target(const Job& job) {
   if (const auto* const program = std::get_if<Program>(&job.producer)) {
-    return {Program{program->source(), program->source_type(), with_arch(program->options())},
-            job.type, job.name_expressions};
+    const bool is_ptx = program->source_type() == SourceType::ptx;
+    const auto inputs = is_ptx ? linker_for_ptx(*program).inputs() : std::vector<ObjectCode>{};
+    return {
+        Program{program->source(), program->source_type(), with_arch(program->options(), inputs)},
+        job.type, job.name_expressions};
   }
   const auto& linker = std::get<Linker>(job.producer);
-  return {Linker{linker.inputs(), with_arch(linker.options())}, job.type};
+  return {Linker{linker.inputs(), with_arch(linker.options(), linker.inputs())}, job.type};
 }
 
 bool needs_driver(const Job& job) {

@@ -18,6 +18,7 @@ enum class ErrorKind : std::uint8_t {
   file,
   format,
   toolkit,
+  time_limit,
   worker,
   other
 };
@@ -29,8 +30,9 @@ std::ptrdiff_t first_match(const std::exception& error) {
 }
 
 ErrorKind kind_of(const std::exception& error) {
-  return static_cast<ErrorKind>(first_match<CompileError, LinkError, ArgumentError, FileError,
-                                            FormatError, ToolkitError, WorkerError>(error));
+  return static_cast<ErrorKind>(
+      first_match<CompileError, LinkError, ArgumentError, FileError, FormatError, ToolkitError,
+                  TimeLimitError, WorkerError>(error));
 }
 
 void put_error(ByteWriter& writer, const std::exception_ptr& thrown) {
@@ -66,6 +68,7 @@ std::exception_ptr get_error(ByteReader& reader) {
     case ErrorKind::file: return std::make_exception_ptr(FileError{text});
     case ErrorKind::format: return std::make_exception_ptr(FormatError{text});
     case ErrorKind::toolkit: return std::make_exception_ptr(ToolkitError{text});
+    case ErrorKind::time_limit: return std::make_exception_ptr(TimeLimitError{text});
     case ErrorKind::worker: return std::make_exception_ptr(WorkerError{text});
     case ErrorKind::other: break;
   }

@@ -103,7 +103,8 @@ Program StencilState::program(std::string source, Device device) const {
                   .fast_math = options.fast_math,
                   .line_info = options.line_info,
                   .extra = flags_for(analysis),
-                  .cache = options.cache}};
+                  .cache = options.cache,
+                  .backend = Backend::nvrtc}};
 }
 
 StencilKernels StencilState::kernels(const Plan& plan, Device device) {

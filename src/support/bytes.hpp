@@ -35,7 +35,7 @@ inline std::string_view slice(std::string_view bytes, std::uint64_t offset, std:
 template <class T>
   requires std::is_trivially_copyable_v<T>
 T read_at(std::string_view bytes, std::uint64_t offset) {
-  T value;
+  T value{};
   slice(bytes, offset, sizeof(T)).copy(reinterpret_cast<char*>(&value), sizeof(T));
   return value;
 }

@@ -24,11 +24,15 @@ std::string_view unseal(const Format& format, std::string_view bytes) {
       checksum != hash(bytes.substr(0, bytes.size() - sizeof(Digest)))) {
     fail<FormatError>("it is damaged: its checksum does not match");
   }
-  if (stored_version != format.version) {
-    fail<FormatError>("it has format version {}, but Kiln {} reads version {}; upgrade Kiln",
+  if (stored_version == 0 || stored_version > format.version) {
+    fail<FormatError>("it has format version {}, but Kiln {} reads up to version {}; upgrade Kiln",
                       stored_version, version(), format.version);
   }
   return payload;
+}
+
+std::uint32_t version_of(const Format& format, std::string_view bytes) {
+  return ByteReader{bytes.substr(format.magic.size())}.get<std::uint32_t>();
 }
 
 }  // namespace kiln::detail

@@ -17,13 +17,19 @@ constexpr std::int64_t one_second = 1'000'000'000;
 
 std::int64_t nanoseconds(const timespec& time) { return (time.tv_sec * one_second) + time.tv_nsec; }
 
+std::int64_t nanoseconds(const statx_timestamp& time) {
+  return (time.tv_sec * one_second) + time.tv_nsec;
+}
+
+// A network file system would otherwise answer from its attribute cache, for up to a minute.
 std::optional<Stamp> stamp_at(int folder, const char* path) {
-  struct stat status{};
-  if (::fstatat(folder, path, &status, 0) != 0 || !S_ISREG(status.st_mode)) {
+  struct statx status{};
+  if (::statx(folder, path, AT_STATX_FORCE_SYNC, STATX_BASIC_STATS, &status) != 0 ||
+      !S_ISREG(status.stx_mode)) {
     return std::nullopt;
   }
-  return Stamp{status.st_ino, static_cast<std::uint64_t>(status.st_size),
-               nanoseconds(status.st_mtim), nanoseconds(status.st_ctim)};
+  return Stamp{status.stx_ino, status.stx_size, nanoseconds(status.stx_mtime),
+               nanoseconds(status.stx_ctime)};
 }
 
 timespec clock_now() {

@@ -22,6 +22,9 @@ inline bool contains(std::string_view text, std::string_view part) {
   return text.find(part) != std::string_view::npos;
 }
 
+/// Whether `word` is one of `words`, which single spaces separate.
+bool is_among(std::string_view word, std::string_view words);
+
 std::string_view trim(std::string_view text);
 std::string_view without_byte_order_mark(std::string_view text);
 

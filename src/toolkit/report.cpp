@@ -4,6 +4,7 @@
 #include "support/file.hpp"
 #include "toolkit/cuda_headers.hpp"
 #include "toolkit/driver.hpp"
+#include "toolkit/nvcc.hpp"
 #include "toolkit/nvjitlink.hpp"
 #include "toolkit/nvrtc.hpp"
 
@@ -21,10 +22,19 @@ ToolkitComponent component() {
   ToolkitComponent result{true, part->version.major, part->version.minor};
   if constexpr (requires { part->library; }) {
     result.path = part->library.path();
+  } else if constexpr (requires { part->path; }) {
+    result.path = part->path;
   } else {
     result.path = part->folders.front();
   }
   return result;
+}
+
+ToolkitComponent host_compiler() try {
+  const HostCompiler compiler = HostCompiler::find(HostCompiler::default_name());
+  return {true, compiler.version.major, compiler.version.minor, compiler.path};
+} catch (const ToolkitError& error) {
+  return {.problem = error.what()};
 }
 
 CudaVersion version_of(const ToolkitComponent& part) {
@@ -62,17 +72,18 @@ std::string line(std::string_view name, const ToolkitComponent& part) {
 }  // namespace
 
 void fail_with_versions(std::string_view problem, std::string_view cure) {
-  const ToolkitInfo info = toolkit_info();
-  fail<ToolkitError>("{}\n{}{}{}{}", problem, line("NVRTC", info.nvrtc),
-                     line("nvJitLink", info.nvjitlink), line("driver", info.driver), cure);
+  fail<ToolkitError>("{}\n{}{}{}{}", problem, line("NVRTC", component<Nvrtc>()),
+                     line("nvJitLink", component<NvJitLink>()), line("driver", component<Driver>()),
+                     cure);
 }
 
 }  // namespace detail
 
 ToolkitInfo toolkit_info() {
   using namespace detail;
-  ToolkitInfo info{component<Nvrtc>(), component<NvJitLink>(), component<CudaHeaders>(),
-                   component<Driver>(), toolkit_include_paths()};
+  ToolkitInfo info{component<Nvrtc>(),  component<NvJitLink>(),  component<CudaHeaders>(),
+                   component<Driver>(), toolkit_include_paths(), component<Nvcc>(),
+                   host_compiler()};
   note_mismatches(info);
   return info;
 }

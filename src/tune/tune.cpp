@@ -62,8 +62,9 @@ std::vector<Variant> variants_of(const std::vector<Choice>& choices, const TuneS
 void put_source(ByteWriter& writer, const Program& program) {
   const ProgramOptions& options = program.options();
   const std::vector<std::string> no_names;
-  const CompileRequest request{options.name,    program.source(), options.headers,
-                               program.flags(), no_names,         CodeType::cubin};
+  const CompileRequest request{options.name,    program.source(),
+                               options.headers, parse_flags(program.flags()),
+                               no_names,        CodeType::cubin};
   const Roots roots{options.name, request.flags};
   put_list(writer, SourceTree{request, roots}.files(),
            [](ByteWriter& to, const SourceFile& file) { to.put_string(file.text); });

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "compile/cache_key.hpp"
+#include "compile/compilation.hpp"
 #include "compile/diagnostics.hpp"
 #include "compile/source/stand_ins.hpp"
 #include "compile/tracking/tracker.hpp"
@@ -19,8 +20,9 @@ constexpr std::string_view first_code = "struct __kiln_end;\n";
 constexpr std::string_view remark = "Remark: The warnings can be suppressed";
 
 /// Instantiating early could overlook what the program declares after its includes.
-std::vector<std::string> with_header_flag(std::vector<std::string> flags, std::string flag) {
-  flags.insert(flags.begin() + 1, {std::move(flag), "--instantiate-templates-in-pch=false"});
+Flags with_header_flag(Flags flags, const std::string& flag) {
+  flags.insert(flags.begin() + 1,
+               {Flag::parse(flag), Flag::parse("--instantiate-templates-in-pch=false")});
   return flags;
 }
 
@@ -37,18 +39,17 @@ bool drop_first_look(std::string& listing) {
   return restart != std::string::npos;
 }
 
-bool is_tripped(std::string_view listing) {
-  while (!listing.empty()) {
-    const std::string_view line = take_until(listing, '\n');
-    if (contains(line, tripwire) && !line.substr(1).starts_with("#define ")) {
-      return true;
-    }
-  }
-  return false;
+bool is_tripped(const Visit& top) {
+  bool is_found = false;
+  for_each_line(top, [&](const Visit& /*file*/, const Visit::Line& line) {
+    is_found =
+        is_found || (contains(line.expansion, tripwire) && !line.expansion.starts_with("#define "));
+  });
+  return is_found;
 }
 
-std::string problem_with(const ListedRun& run, const Tracker& tracker, const Split& split,
-                         const HeaderInfo& info, const std::string& name) {
+std::string problem_with(const ListedRun& run, const Visit& top, const Tracker& tracker,
+                         const Split& split, const HeaderInfo& info, const std::string& name) {
   const auto is_mentioned = [&](const std::string& macro) { return info.words.has(macro); };
   if (const auto macro = std::ranges::find_if(split.moved, is_mentioned);
       macro != split.moved.end()) {
@@ -57,7 +58,7 @@ std::string problem_with(const ListedRun& run, const Tracker& tracker, const Spl
   if (!run.succeeded || find_notice(run.log, name, "creating") == std::string::npos) {
     return "NVRTC cannot precompile them alone";
   }
-  if (is_tripped(run.listing)) {
+  if (is_tripped(top)) {
     return "they paste the name of a macro together";
   }
   if (contains("\n" + info.log, "\n" + name + "(") || contains(info.log, " of " + name)) {
@@ -120,14 +121,18 @@ Precompilation precompile(const Occasion& occasion, const Split& split, Shelf& s
   NvrtcProgram program{input.source, name, input.headers};
   ListedRun run = run_listed(program, input.flags).value_or(ListedRun{});
   drop_first_look(run.listing);
+  const std::optional<Visit> listed = read_listing(run.listing, false);
+  if (!listed) {
+    return {{}, std::string{no_listing}};
+  }
 
   HeaderInfo info{KeyWriter{"file"}.add(path.native()).add(split.key.hex()).digest(),
                   stamp_of(path).value_or(Stamp{}).size,
-                  Words::of_headers(run.listing),
-                  tracker.record_prefix(input, run.listing),
+                  Words::of_headers(*listed),
+                  tracker.record_prefix(input, *listed),
                   run.log.substr(0, find_notice(run.log, name, "creating")),
-                  preprocessed_text(run.listing)};
-  std::string problem = problem_with(run, tracker, split, info, name);
+                  preprocessed_text(*listed)};
+  std::string problem = problem_with(run, *listed, tracker, split, info, name);
   if (problem.empty() && (info.size == 0 || info.size > max_size)) {
     problem = fmt::format("they take {} MiB, and the limit is {}", info.size >> 20, max_size >> 20);
   }

@@ -114,7 +114,7 @@ void attempt(const Occasion& occasion, const Prefix& prefix, const Split& split,
 // Line information names each file, and a program's own precompiled headers would clash with these.
 bool can_precompile(const CompileRequest& request) {
   return max_precompiled_size() > 0 && nvrtc().version >= CudaVersion{12, 9} &&
-         !request.has_line_info && std::ranges::none_of(request.flags, is_precompiled_header_flag);
+         !request.has_line_info() && !has_flag(request.flags, Flag::Kind::precompiled_header);
 }
 
 }  // namespace

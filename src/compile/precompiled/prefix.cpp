@@ -15,35 +15,22 @@ using Clause = Prefix::Clause;
 
 constexpr std::size_t max_prefixes = 4;
 
-/// NVRTC and its built-in header heed these.
-bool is_reserved(std::string_view macro) {
-  return macro.empty() || macro.starts_with('_') || macro.starts_with("CUDA_") || macro == "NDEBUG";
-}
-
-std::string_view macro_of_flag(std::string_view flag) {
-  return consume(flag, "-D") ? take_word(flag) : "";
-}
-
-Clause read_flag(const std::string& flag, const std::vector<std::string>& flags) {
-  const std::string_view macro = macro_of_flag(flag);
+Clause read_flag(const Flag& flag, const Flags& flags) {
+  const std::string_view macro = flag.kind == Flag::Kind::define ? macro_of(flag) : "";
   const auto is_odd = [](unsigned char c) { return c == '\\' || c < ' ' || c >= 0x7f; };
-  const bool reads_the_same_in_source =
-      !contains(flag, "/*") && !contains(flag, "//") && std::ranges::none_of(flag, is_odd);
-  const bool can_move = !is_reserved(macro) && reads_the_same_in_source &&
-                        std::ranges::count(flags, macro, macro_of_flag) == 1;
-  return {flag, true, can_move ? std::vector{macro} : std::vector<std::string_view>{}};
+  const bool reads_the_same_in_source = !contains(flag.value, "/*") &&
+                                        !contains(flag.value, "//") &&
+                                        std::ranges::none_of(flag.value, is_odd);
+  const bool can_move = !is_reserved_macro(macro) && reads_the_same_in_source &&
+                        std::ranges::count(flags, macro, macro_of) == 1;
+  return {flag.text, &flag, can_move ? std::vector{macro} : std::vector<std::string_view>{}};
 }
 
 std::vector<std::string_view> words_of(const Clause& clause) {
-  const bool is_joined = clause.text.starts_with("-D") || clause.text.starts_with("-U");
-  return words_in(clause.text.starts_with("-I") ? "" : clause.text.substr(is_joined ? 2 : 0));
-}
-
-std::string as_directive(std::string_view flag) {
-  flag.remove_prefix(2);
-  const bool has_value = contains(flag, "=");
-  const std::string_view name = take_until(flag, '=');
-  return fmt::format("#define {} {}\n", name, has_value ? flag : "1");
+  if (clause.flag == nullptr) {
+    return words_in(clause.text);
+  }
+  return words_in(macro_of(*clause.flag).empty() ? "" : std::string_view{clause.flag->value});
 }
 
 /// Nothing at the first line of code.
@@ -72,7 +59,7 @@ std::optional<Clause> read_directives(Lexer& lexer) {
     }
     clause.text = {start, directive.end()};
   } while (depth > 0);
-  if (!can_move || clause.has_includes || std::ranges::any_of(clause.macros, is_reserved)) {
+  if (!can_move || clause.has_includes || std::ranges::any_of(clause.macros, is_reserved_macro)) {
     clause.macros.clear();
   }
   return clause;
@@ -108,7 +95,7 @@ std::vector<Prefix> Prefix::all_of(const NvrtcInput& input, const SourceTree& tr
                                    const Roots& roots) {
   std::vector<Clause> clauses;
   clauses.reserve(input.flags.size());
-  for (const std::string& flag : input.flags) {
+  for (const Flag& flag : input.flags) {
     clauses.push_back(read_flag(flag, input.flags));
   }
   std::vector<std::ptrdiff_t> ends;
@@ -142,12 +129,9 @@ Prefix::Prefix(const NvrtcInput& input, std::vector<Clause> clauses, const Sourc
     const auto header = input.headers.find(include.name);
     key.add_large(header != input.headers.end() ? header->second : "");
     has_includes_ = true;
-    pastes_ = pastes_ || !include.name.starts_with("__kiln");
   }
   for (const Clause& clause : clauses_) {
     has_includes_ = has_includes_ || clause.has_includes;
-    pastes_ = pastes_ || contains(clause.text, "##") ||
-              std::ranges::count(clause.includes, "", &Include::name) > 0;
     if (clause.macros.empty()) {
       key.add(clause.text);
     }
@@ -156,7 +140,6 @@ Prefix::Prefix(const NvrtcInput& input, std::vector<Clause> clauses, const Sourc
     }
     for (const SourceFile* file : own_files_of(clause, input, tree)) {
       key.add(file->digest.hex()).add_large(file->text);
-      pastes_ = pastes_ || contains(file->text, "##");
     }
   }
   identity_ = key.digest();
@@ -194,14 +177,14 @@ Split Prefix::split(const Words& mentioned) const {
     }
     if (!kept[index]) {
       split.moved.insert(clause.macros.begin(), clause.macros.end());
-      from_flags += clause.is_flag ? as_directive(clause.text) : "";
+      from_flags += clause.flag != nullptr ? as_directive(*clause.flag) : "";
       continue;
     }
     if (!clause.macros.empty()) {
       split.kept_macros.insert(hash(clause.text));
     }
-    if (clause.is_flag) {
-      split.flags.emplace_back(clause.text);
+    if (clause.flag != nullptr) {
+      split.flags.push_back(*clause.flag);
     } else {
       split.head.append(clause.text).append("\n");
       in_place.append(std::exchange(done, clause.text.end()), clause.text.begin());
@@ -210,12 +193,13 @@ Split Prefix::split(const Words& mentioned) const {
   }
   in_place.append(done, std::string_view{input_->source}.end());
 
-  for (const std::string& macro : pastes_ ? split.moved : std::set<std::string>{}) {
+  for (const std::string& macro : split.moved) {
     split.head = fmt::format("#define {0} \"{1}\"\n{2}#undef {0}\n", macro, tripwire, split.head);
   }
   split.head += header_stop;
   split.body = from_flags + "#line 1\n" + in_place;
-  split.key = KeyWriter{"split"}.add(identity_.hex()).add(split.head).add_all(split.flags).digest();
+  split.key =
+      KeyWriter{"split"}.add(identity_.hex()).add(split.head).add_all(spell(split.flags)).digest();
   return split;
 }
 

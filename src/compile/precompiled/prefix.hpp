@@ -15,11 +15,11 @@ inline constexpr std::string_view tripwire = "__kiln_tripwire";
 
 /// A program, rearranged so that its start suits a precompiled header.
 struct Split {
-  Digest key;                      ///< Equal for programs that can share one.
-  std::string head;                ///< Directives, up to the one that ends a precompiled header.
-  std::string body;                ///< The rest, on its own line numbers.
-  std::vector<std::string> flags;  ///< Without the macros that have moved into the body.
-  std::set<std::string> moved;     ///< The names of those macros.
+  Digest key;                   ///< Equal for programs that can share one.
+  std::string head;             ///< Directives, up to the one that ends a precompiled header.
+  std::string body;             ///< The rest, on its own line numbers.
+  Flags flags;                  ///< Without the macros that have moved into the body.
+  std::set<std::string> moved;  ///< The names of those macros.
   std::set<Digest> kept_macros;
   std::set<Digest> all_macros;
 };
@@ -42,7 +42,7 @@ class Prefix {
   /// A flag, a directive, or a whole `#if` group.
   struct Clause {
     std::string_view text;
-    bool is_flag = false;
+    const Flag* flag = nullptr;
     std::vector<std::string_view> macros{};  ///< What it defines or tests. Empty if it cannot move.
     std::vector<Include> includes{};
     bool has_includes = false;  ///< A macro may name one.
@@ -58,7 +58,6 @@ class Prefix {
   std::vector<Clause> clauses_;
   Digest identity_;
   bool has_includes_ = false;
-  bool pastes_ = false;  ///< Whether the program's own headers could build a macro's name.
 };
 
 }  // namespace kiln::detail

@@ -12,16 +12,17 @@ namespace {
 
 std::uint32_t hash_of(std::string_view word) { return static_cast<std::uint32_t>(hash(word).low); }
 
-std::string text_of_headers(std::string_view listing) {
+std::string text_of_headers(const Visit& top) {
   std::string text;
-  for (int depth = 0; !listing.empty();) {
-    std::string_view line = take_until(listing, '\n');
-    if (line.starts_with("L ")) {
-      depth += static_cast<int>(line.ends_with("\" 1")) - static_cast<int>(line.ends_with("\" 2"));
-    } else if (depth > 0 && (consume(line, "N") || consume(line, "S"))) {
-      text.append(line).append("\n");
+  const auto add = [&](const Visit& file, const Visit::Line& line) {
+    if (&file != &top) {
+      text.append(line.text).append("\n");
     }
+  };
+  for (const Visit& builtin : top.builtins) {
+    for_each_line(builtin, add);
   }
+  for_each_line(top, add);
   return text;
 }
 
@@ -46,9 +47,9 @@ Words::Words(std::string_view encoded) : hashes_(encoded.size() / sizeof(std::ui
   encoded.copy(reinterpret_cast<char*>(hashes_.data()), hashes_.size() * sizeof(std::uint32_t));
 }
 
-Words Words::of_headers(std::string_view listing) {
+Words Words::of_headers(const Visit& top) {
   Words words;
-  const std::string text = text_of_headers(listing);
+  const std::string text = text_of_headers(top);
   std::ranges::transform(words_in(text), std::back_inserter(words.hashes_), hash_of);
   words.sort();
   return words;

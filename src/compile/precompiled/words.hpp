@@ -5,6 +5,8 @@
 #include <string_view>
 #include <vector>
 
+#include "compile/source/listing.hpp"
+
 namespace kiln::detail {
 
 /// The identifiers that some headers mention outside comments. It errs towards having one.
@@ -13,7 +15,7 @@ class Words {
   Words() = default;
   explicit Words(std::string_view encoded);
   /// Those of all the files in a listing but the program itself.
-  static Words of_headers(std::string_view listing);
+  static Words of_headers(const Visit& top);
 
   bool has(std::string_view word) const;
   void merge(const Words& other);

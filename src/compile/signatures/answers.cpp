@@ -7,19 +7,6 @@
 namespace kiln::detail {
 namespace {
 
-/// Whether the symbol has told all that a probe would.
-bool is_exact(const KernelInfo& kernel) {
-  return std::ranges::all_of(kernel.signature.parameters, [](const Parameter& parameter) {
-    const auto known = [](const Type& type) {
-      return !type.name.empty() && type.kind != TypeKind::unknown &&
-             type.kind != TypeKind::integer_or_pointer;
-    };
-    return known(parameter.type) &&
-           ((parameter.type.kind != TypeKind::pointer && parameter.pointee.name.empty()) ||
-            known(parameter.pointee));
-  });
-}
-
 const KernelInfo* find_answer(const Probed& probed, const KernelInfo& kernel) {
   const auto answer =
       std::ranges::find(probed.answers, kernel.lowered_name, &KernelInfo::lowered_name);
@@ -53,6 +40,18 @@ void name_parameters(KernelInfo& kernel, const Declarations& declarations) {
 }
 
 }  // namespace
+
+bool is_exact(const KernelInfo& kernel) {
+  return std::ranges::all_of(kernel.signature.parameters, [](const Parameter& parameter) {
+    const auto known = [](const Type& type) {
+      return !type.name.empty() && type.kind != TypeKind::unknown &&
+             type.kind != TypeKind::integer_or_pointer;
+    };
+    return known(parameter.type) &&
+           ((parameter.type.kind != TypeKind::pointer && parameter.pointee.name.empty()) ||
+            known(parameter.pointee));
+  });
+}
 
 bool is_complete(const Probed& probed, const Declarations& declarations) {
   return probed.code.type != CodeType::ltoir &&

@@ -15,6 +15,9 @@ struct Probed {
   std::vector<KernelInfo> answers;
 };
 
+/// Whether the symbol has told all that a probe would.
+bool is_exact(const KernelInfo& kernel);
+
 /// Whether the scan of the text as written has accounted for every kernel.
 bool is_complete(const Probed& probed, const Declarations& declarations);
 

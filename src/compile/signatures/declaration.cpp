@@ -11,19 +11,14 @@ namespace {
 using TokenSpan = std::span<const std::string_view>;
 using Form = KernelDeclaration::Form;
 
-constexpr auto attribute_words = std::to_array<std::string_view>(
-    {"__attribute__", "__launch_bounds__", "__cluster_dims__", "__maxnreg__", "__block_size__",
-     "noexcept", "throw", "requires", "decltype"});
-constexpr auto qualifier_words = std::to_array<std::string_view>(
-    {"const", "volatile", "__restrict__", "__restrict", "__grid_constant__", "struct", "class",
-     "enum", "union", "typename", "register"});
-constexpr auto type_words =
-    std::to_array<std::string_view>({"void", "bool", "char", "short", "int", "long", "signed",
-                                     "unsigned", "float", "double", "__int128"});
-
-bool is_among(std::string_view token, TokenSpan words) {
-  return std::ranges::find(words, token) != words.end();
-}
+constexpr std::string_view attribute_words =
+    "__attribute__ __launch_bounds__ __cluster_dims__ __maxnreg__ __block_size__ noexcept throw "
+    "requires decltype _Pragma";
+constexpr std::string_view qualifier_words =
+    "const volatile __restrict__ __restrict __grid_constant__ struct class enum union typename "
+    "register";
+constexpr std::string_view type_words =
+    "void bool char short int long signed unsigned float double __int128";
 
 bool is_name(std::string_view token) { return is_word(token.front()) && !is_digit(token.front()); }
 
@@ -50,7 +45,8 @@ std::size_t opening_of(TokenSpan tokens, std::size_t close) {
 
 bool marks_kernel(TokenSpan tokens) {
   constexpr auto expanded = std::to_array<std::string_view>({"__attribute__", "(", "(", "global"});
-  return is_among("__global__", tokens) || !std::ranges::search(tokens, expanded).empty();
+  return std::ranges::count(tokens, "__global__") > 0 ||
+         !std::ranges::search(tokens, expanded).empty();
 }
 
 /// The source again, but for what only a declaration may hold.
@@ -138,7 +134,9 @@ std::optional<Group> find_parameter_list(TokenSpan tokens) {
 Form form_of(TokenSpan tokens) {
   const auto keyword = std::ranges::find(tokens, "template");
   if (tokens.end() - keyword < 3) {
-    return is_among("auto", tokens) && !is_among(">", tokens) ? Form::generic : Form::function;
+    return std::ranges::count(tokens, "auto") > 0 && std::ranges::count(tokens, ">") == 0
+               ? Form::generic
+               : Form::function;
   }
   return keyword[1] == "<" && keyword[2] != ">" ? Form::generic : Form::instance;
 }

@@ -39,6 +39,8 @@ Type decode(std::size_t code, std::string name) {
   return with_library_kind({static_cast<TypeKind>(code % 16), code / 32, std::move(name)});
 }
 
+}  // namespace
+
 Signature read_signature(std::string_view types, std::string_view layout) {
   const std::vector<std::size_t> codes = read_codes(layout);
   const std::size_t count = codes.size() / 2;
@@ -55,8 +57,6 @@ Signature read_signature(std::string_view types, std::string_view layout) {
   }
   return signature;
 }
-
-}  // namespace
 
 bool Probes::is_new(const std::string& key) {
   const bool fresh = std::ranges::find(asked_, key) == asked_.end();

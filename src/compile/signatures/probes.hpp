@@ -11,6 +11,9 @@
 
 namespace kiln::detail {
 
+/// Reads the symbols of two templates, instantiated for `__kiln_types` and `__kiln_layout`.
+Signature read_signature(std::string_view types, std::string_view layout);
+
 /// Questions about kernels' parameter types, which ride along with the compile itself.
 /// kernels/probe.cuh is their other half.
 class Probes {

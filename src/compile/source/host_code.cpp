@@ -1,240 +1,300 @@
 #include "compile/source/host_code.hpp"
 
-#include <algorithm>
-#include <optional>
+#include <fmt/core.h>
 
-#include "compile/source/host_errors.hpp"
-#include "compile/source/lexer.hpp"
+#include <algorithm>
+#include <map>
+
+#include "compile/source/statement_expressions.hpp"
 #include "support/text.hpp"
 
 namespace kiln::detail {
 namespace {
 
-using Token = Tokens::const_iterator;
+constexpr const char* on_device = "__attribute__((device))";
 
-bool is_one_of(std::string_view token, std::string_view characters) {
-  return token.size() == 1 && contains(characters, token);
+bool is_host_function(Role role) {
+  return role == Role::constant_function || role == Role::deducing_function ||
+         role == Role::host_function;
 }
 
-/// The bracket that closes `open`, or `last`. Each branch of an `#if` may open the same one.
-Token closing(Token open, Token last) {
-  std::vector<int> depth_at_if;
-  int depth = 0;
-  for (Token token = open; token != last; ++token) {
-    const std::string_view keyword = is_directive(*token) ? Lexer::within(*token).next() : "";
-    if (keyword.starts_with("if")) {
-      depth_at_if.push_back(depth);
-    } else if (keyword.starts_with("el") && !depth_at_if.empty()) {
-      depth = depth_at_if.back();
-    } else if (keyword == "endif" && !depth_at_if.empty()) {
-      depth_at_if.pop_back();
-    }
-    depth +=
-        static_cast<int>(is_one_of(*token, "([{")) - static_cast<int>(is_one_of(*token, ")]}"));
-    if (depth == 0) {
-      return token;
-    }
-  }
-  return last;
+bool is_array(const ExpandedText& text, const Declarator& name) {
+  return text.is(name.name + 1, "[");
 }
 
-/// The tokens of one declaration.
-struct Declaration {
-  Token start;
-  Token name;
-  Token body;  ///< Its `{`, or a constructor's `:`; else `last`.
-  Token last;
-
-  bool has(std::string_view word) const { return std::find(start, body, word) != body; }
-};
-
-/// After a function's parameters, only these can come before its body. Anything else shows that the
-/// name was a macro's, and that what follows is another declaration.
-bool may_follow_parameters(std::string_view token) {
-  return token == "const" || token == "volatile" || token == "noexcept" || token == "override" ||
-         token == "final" || token == "throw" || token == "requires" || token == "__attribute__" ||
-         !is_word(token.front());
+/// NVRTC puts each constant in device memory, used or not.
+bool is_host_array(const Survey& survey, const Declaration& declaration) {
+  return declaration.kind == Declaration::Kind::variable && !declaration.is_device &&
+         !declaration.parent && !declaration.is_template &&
+         survey.origin_of(declaration) == Origin::program &&
+         is_array(survey.text, declaration.declarators.front());
 }
 
-std::optional<Declaration> find_declaration(const Tokens& tokens, const char* position,
-                                            bool is_function) {
-  const auto name = std::ranges::partition_point(
-      tokens, [&](std::string_view token) { return std::to_address(token.end()) <= position; });
-  if (name == tokens.end() || is_directive(*name) || std::to_address(name->begin()) > position) {
-    return std::nullopt;
-  }
-  Declaration found{name, name, tokens.end(), name};
-  while (found.start != tokens.begin() && !is_one_of(found.start[-1], ";{}:") &&
-         !is_directive(found.start[-1])) {
-    --found.start;
-  }
-  for (Token token = name; token != tokens.end() && *token != "}"; ++token) {
-    const bool opens_body =
-        is_function && *token == "{" && (found.body == tokens.end() || is_one_of(token[-1], ")}."));
-    if (is_function && found.body == tokens.end() && is_one_of(*token, "{:")) {
-      found.body = token;
-    }
-    if (is_one_of(*token, "([{")) {
-      token = closing(token, tokens.end());
-      if (token == tokens.end() || (is_function && *token == ")" && token + 1 != tokens.end() &&
-                                    !may_follow_parameters(token[1]))) {
-        return std::nullopt;
-      }
-    }
-    if (opens_body || *token == ";") {
-      found.last = token;
-      found.body = std::min(found.body, token);
-      const bool is_device_code = found.has("__global__") || found.has("__device__");
-      return is_device_code ? std::nullopt : std::optional{found};
+void remove_specifiers(const ExpandedText& text, const Declaration& declaration,
+                       std::string_view words, Edits& edits) {
+  for (std::size_t at = declaration.specifiers; at < declaration.declarators.front().qualified;
+       at = text.after(at)) {
+    if (is_among(text[at], words)) {
+      edits.replace(at, at + 1);
     }
   }
-  return std::nullopt;
 }
 
-enum class Scope : std::uint8_t { space, type, other };
-
-Scope scope_after(std::string_view text) {
-  std::vector<Scope> open{Scope::space};
-  Scope next = Scope::other;
-  for (const std::string_view token : tokens_of(text)) {
-    if (is_one_of(token, "{(")) {
-      open.push_back(token == "{" && open.back() != Scope::other ? next : Scope::other);
-    } else if (is_one_of(token, ")}") && open.size() > 1) {
-      open.pop_back();
-    }
-    if (token == "namespace" || token == "\"C\"") {
-      next = Scope::space;
-    } else if (token == "struct" || token == "class" || token == "union") {
-      next = Scope::type;
-    } else if (is_one_of(token, ";{}()=")) {
-      next = Scope::other;
-    }
+void turn_host_attributes(const Declaration& declaration, Edits& edits) {
+  for (const std::size_t attribute : declaration.host_attributes) {
+    edits.replace(attribute, attribute + 1, "device");
   }
-  return open.back();
 }
 
-/// Only the first error counts, since the rest may follow from it.
-bool has_mistake(const std::vector<HostCode::Error>& errors, std::size_t start, std::size_t end) {
-  const auto first = std::ranges::find_if(errors, [&](const HostCode::Error& error) {
-    return start <= error.offset && error.offset < end && !refuses_host_code(*error.diagnostic);
-  });
-  return first != errors.end() && !first->is_excused;
+/// The place after `extern "C"`, where another specifier can go.
+std::size_t specifier_place(const ExpandedText& text, const Declaration& declaration) {
+  return declaration.specifiers + (text[declaration.specifiers + 1].starts_with('"') ? 2 : 0);
 }
 
-/// Keeps line ends and directives, which later code may depend on.
-void blank(std::string& text, std::size_t start, std::size_t end) {
-  for (const std::string_view token :
-       tokens_of(std::string_view{text}.substr(start, end - start))) {
-    const auto first = text.begin() + (std::to_address(token.begin()) - text.data());
-    if (!is_directive(token)) {
-      std::replace_if(first, first + std::ssize(token), [](char c) { return c != '\n'; }, ' ');
+/// A class or a constant that nothing reaches may name what only the host has.
+bool may_need_the_host(const Survey& survey, std::size_t index) {
+  const Declaration& declaration = survey.outline[index];
+  return !declaration.parent && survey.text.has(declaration.begin, declaration.end, "std");
+}
+
+bool is_unevaluated(const ExpandedText& text, std::size_t begin, std::size_t token) {
+  for (std::size_t at = begin; at < token; ++at) {
+    if (is_among(text[at], "sizeof alignof decltype __alignof__") && token < text.after(at + 1)) {
+      return true;
     }
   }
+  return false;
+}
+
+bool may_be_a_macro(std::string_view word) {
+  const auto is_lower = [](char c) { return c >= 'a' && c <= 'z'; };
+  return word.size() > 2 && is_word(word.front()) &&
+         (word.starts_with('_') || std::ranges::none_of(word, is_lower));
 }
 
 }  // namespace
 
-void HostCode::set_aside(const std::vector<Error>& errors) {
-  for (const Error& error : errors) {
-    if (refuses_host_function(*error.diagnostic)) {
-      add_function(error.offset, errors);
-    } else if (refuses_host_variable(*error.diagnostic)) {
-      add_variable(error.offset, errors);
-    }
-  }
-  for (const Error& error : errors) {
-    if (error.is_excused) {
-      add_unparsed(error.offset);
-    }
-    if (!refuses_host_code(*error.diagnostic)) {
-      remove_error_at(error.offset);
+HostCode::HostCode(std::string expanded, std::vector<std::string> name_expressions,
+                   bool defaults_to_device)
+    : expanded_{std::move(expanded)},
+      name_expressions_{std::move(name_expressions)},
+      survey_{expanded_, defaults_to_device},
+      reach_{reach_from_device(survey_, name_expressions_)} {
+  for (const std::size_t at : reach_.mentions) {
+    if (survey_.text[at] == "decltype") {
+      in_decltype_.insert(survey_.text[survey_.text.after(at + 1) - 2]);
     }
   }
 }
 
-void HostCode::add_function(std::size_t offset, const std::vector<Error>& errors) {
-  const Tokens tokens = tokens_of(text_);
-  const auto found = find_declaration(tokens, &text_[offset], true);
-  if (!found) {
-    return;
+bool HostCode::is_present() const {
+  for (std::size_t index = 0; index < survey_.outline.size(); ++index) {
+    const Role role = survey_.roles[index];
+    if ((role != Role::device && role != Role::neutral) || uninitialized_.contains(index) ||
+        (!reach_.is_reached[index] &&
+         survey_.origin_of(survey_.outline[index]) != Origin::device_library &&
+         (is_host_array(survey_, survey_.outline[index]) || may_need_the_host(survey_, index)))) {
+      return true;
+    }
   }
-  Extent extent{offset_of(*found->start), offset_of(*found->body), offset_of(*found->last) + 1};
-  if (has_mistake(errors, extent.start, extent.end)) {
-    return;
-  }
-  const bool is_defined = *found->last == "}";
-  const bool is_constant = found->has("constexpr") || found->has("consteval");
-  const Token plain_name =
-      found->name != found->start && found->name[-1] == "~" ? found->name - 1 : found->name;
-  const bool is_qualified = (plain_name != found->start && plain_name[-1] == "::") ||
-                            std::find(found->name, std::find(found->name, found->body, "("), "::") <
-                                std::find(found->name, found->body, "(");
-  if (!is_constant) {
-    functions_.emplace_back(*(std::find(found->name, found->body, "(") - 1));
-  }
-  if (const auto marker = std::find(found->start, found->body, "__host__"); marker != found->body) {
-    blank(text_, offset_of(*marker), offset_of(*marker) + marker->size());
-  }
-
-  if (is_defined && !is_constant && is_qualified) {  // It has been declared, and cannot be again.
-    blank(text_, extent.start, extent.end);
-    return;
-  }
-  if (!is_defined) {
-    extent.body = extent.end;
-  } else if (!is_constant) {
-    remove_body(extent);
-  }
-  extents_.push_back(extent);
+  return has_statement_expressions(survey_.text);
 }
 
-void HostCode::add_variable(std::size_t offset, const std::vector<Error>& errors) {
-  const Tokens tokens = tokens_of(text_);
-  if (const auto found = find_declaration(tokens, &text_[offset], false)) {
-    const std::size_t start = offset_of(*found->start);
-    const std::size_t end = offset_of(*found->last) + 1;
-    if (!has_mistake(errors, start, end)) {
-      extents_.push_back({start, end, end});
+std::string HostCode::device_text() const {
+  Edits edits{survey_.text};
+  for (std::size_t index = 0; index < survey_.outline.size(); ++index) {
+    const Declaration& declaration = survey_.outline[index];
+    if (declaration.parent && !reach_.is_reached[*declaration.parent]) {
+      continue;
+    }
+    if (!reach_.is_reached[index] ||
+        (uninitialized_.contains(index) && declaration.declarators.front().is_qualified())) {
+      edits.replace(declaration.begin, declaration.end);
+    } else if (is_host_function(survey_.roles[index])) {
+      edit_function(index, edits);
+    } else if (is_variable(index)) {
+      edit_variable(index, edits);
+    } else if (!declaration.is_device) {
+      turn_host_attributes(declaration, edits);
+    }
+  }
+  replace_statement_expressions(survey_.text, edits);
+  return edits.apply();
+}
+
+std::string HostCode::whole_text() const {
+  Edits edits{survey_.text};
+  for (const Declaration& declaration : survey_.outline) {
+    turn_host_attributes(declaration, edits);
+  }
+  replace_statement_expressions(survey_.text, edits);
+  return edits.apply();
+}
+
+void HostCode::edit_function(std::size_t index, Edits& edits) const {
+  const ExpandedText& text = survey_.text;
+  const Declaration& function = survey_.outline[index];
+  const Declarator& name = function.declarators.front();
+  const bool has_body = function.has_body(text);
+  turn_host_attributes(function, edits);
+  // A kernel may be declared again without its attribute.
+  if (!text.is(name.initializer, "=") || text[name.initializer + 1] == "0") {
+    if (has_body || !survey_.kernel_names.contains(text[name.name])) {
+      edits.insert(name.qualified, on_device);
+    }
+  }
+
+  if (has_body && survey_.roles[index] == Role::deducing_function) {
+    if (!function.has_specifier(text, "inline") && !function.has_specifier(text, "__inline__")) {
+      edits.insert(specifier_place(text, function), "inline");
+    }
+    edits.replace(name.initializer, name.initializer + 1,
+                  fmt::format("{{ {0} void {1}{2}(); {1}{2}();", on_device, host_call_prefix,
+                              text[name.name]));
+  }
+  // A device variable may have a type whose constructor and destructor are empty.
+  const bool is_empty_special =
+      text[name.name] == survey_.owner_of(function) && name.initializer + 2 == name.end;
+  if (has_body && survey_.roles[index] == Role::host_function && !is_empty_special) {
+    edits.replace(name.initializer, name.end, ";");
+  }
+}
+
+void HostCode::edit_variable(std::size_t index, Edits& edits) const {
+  const ExpandedText& text = survey_.text;
+  const Declaration& variable = survey_.outline[index];
+  const bool keeps_initializer =
+      needs_initializer(survey_, variable) && !uninitialized_.contains(index);
+  std::string specifiers = fmt::format("__attribute__((deprecated(\"{}\"))) {}", host_variable_mark,
+                                       variable.parent ? "" : on_device);
+  if (!keeps_initializer) {
+    specifiers += variable.parent || variable.has_specifier(text, "extern") ? "" : " extern";
+    remove_specifiers(text, variable,
+                      variable.parent ? "inline thread_local" : "static inline thread_local",
+                      edits);
+  }
+  edits.insert(specifier_place(text, variable), std::move(specifiers));
+
+  for (const Declarator& name :
+       keeps_initializer ? std::vector<Declarator>{} : variable.declarators) {
+    if (variable.parent && !survey_.is_const(variable)) {  // NVRTC takes no other static member.
+      edits.insert(name.name, "const");
+    }
+    // A reference has the array's size, and takes no memory. Only decltype can tell them apart.
+    if (is_array(text, name) && !in_decltype_.contains(text[name.name])) {
+      edits.insert(name.name, "(&");
+      edits.insert(name.name + 1, ")");
+    }
+    if (name.initializer < name.end) {
+      edits.replace(name.initializer, name.end);
     }
   }
 }
 
-// A declaration that starts with a type of the host's library is never seen to be host code.
-void HostCode::add_unparsed(std::size_t offset) {
-  const Scope scope = scope_after(std::string_view{text_}.substr(0, offset));
-  const Tokens tokens = tokens_of(text_);
-  const auto found =
-      scope != Scope::other ? find_declaration(tokens, &text_[offset], true) : std::nullopt;
-  // Without a data member, a class would not be the host's.
-  if (found &&
-      (scope == Scope::space || (found->has("(") && !found->has("=") && !found->has("virtual")))) {
-    const std::size_t end = offset_of(*found->last) + 1;
-    extents_.insert(extents_.begin(), {offset_of(*found->start), end, end});
-  }
+bool HostCode::is_variable(std::size_t index) const {
+  return survey_.roles[index] == Role::host_variable || uninitialized_.contains(index);
 }
 
-std::size_t HostCode::offset_of(std::string_view token) const {
-  return static_cast<std::size_t>(std::to_address(token.begin()) - text_.data());
+bool HostCode::can_lose_initializer(std::size_t index) const {
+  const Declaration& declaration = survey_.outline[index];
+  return reach_.is_reached[index] && !uninitialized_.contains(index) &&
+         declaration.kind == Declaration::Kind::variable && !declaration.is_device &&
+         !declaration.is_template && !declaration.is_specialization &&
+         declaration.class_body == 0 &&
+         (!declaration.parent || declaration.has_specifier(survey_.text, "static")) &&
+         !declaration.has_specifier(survey_.text, "constexpr");
 }
 
-void HostCode::remove_body(Extent& extent) {
-  blank(text_, extent.body, extent.end);
-  text_[extent.body] = ';';
-  extent.end = extent.body = extent.body + 1;
+bool HostCode::drop_initializers(const std::vector<Diagnostic>& errors) {
+  std::set<std::pair<std::string_view, int>> places;
+  for (const Diagnostic& error : errors) {
+    places.emplace(error.file, error.line);
+  }
+  const std::size_t before = uninitialized_.size();
+  for (std::size_t index = 0; index < survey_.outline.size(); ++index) {
+    const Declaration& declaration = survey_.outline[index];
+    const std::string_view file = survey_.text.file_of(declaration.begin);
+    const auto error = places.lower_bound({file, survey_.text.line_of(declaration.begin)});
+    if (error != places.end() && can_lose_initializer(index) &&
+        *error <= std::pair{file, survey_.text.line_of(declaration.end - 1)}) {
+      uninitialized_.insert(index);
+    }
+  }
+  return uninitialized_.size() > before;
 }
 
-void HostCode::remove_error_at(std::size_t offset) {
-  const auto extent = std::ranges::find_if(
-      extents_, [&](const Extent& each) { return each.start <= offset && offset < each.end; });
-  if (extent == extents_.end()) {
-    return;
+bool HostCode::drop_arrays(const std::vector<std::string>& names) {
+  const std::size_t before = uninitialized_.size();
+  for (std::size_t index = 0; index < survey_.outline.size(); ++index) {
+    const Declaration& array = survey_.outline[index];
+    if (is_host_array(survey_, array) && can_lose_initializer(index) && !is_variable(index) &&
+        !needs_initializer(survey_, array) && array.declarators.size() == 1 &&
+        std::ranges::count(names, array.scope + std::string{survey_.name_of(array)}) > 0) {
+      uninitialized_.insert(index);
+    }
   }
-  if (offset >= extent->body) {
-    remove_body(*extent);
-  } else {
-    blank(text_, extent->start, extent->end);
-    extents_.erase(extent);
+  return uninitialized_.size() > before;
+}
+
+std::vector<std::string> HostCode::functions() const {
+  std::vector<std::string> names;
+  for (std::size_t index = 0; index < survey_.outline.size(); ++index) {
+    if (reach_.is_reached[index] && (survey_.roles[index] == Role::host_function ||
+                                     survey_.roles[index] == Role::deducing_function)) {
+      names.emplace_back(survey_.name_of(survey_.outline[index]));
+    }
   }
+  return names;
+}
+
+bool HostCode::evaluates(const Diagnostic& place, std::string_view name) const {
+  const ExpandedText& text = survey_.text;
+  for (std::size_t index = 0; index < survey_.outline.size(); ++index) {
+    const Declaration& declaration = survey_.outline[index];
+    for (std::size_t at = declaration.begin;
+         survey_.roles[index] == Role::device && at < declaration.end; ++at) {
+      if (text.line_of(at) == place.line && text[at] == name && text.file_of(at) == place.file &&
+          !is_unevaluated(text, declaration.begin, at)) {
+        return true;
+      }
+    }
+  }
+  return false;
+}
+
+// `Type name(value);` cannot be told from a function, so those are among them.
+std::set<std::string> HostCode::variables() const {
+  std::set<std::string> names;
+  for (std::size_t index = 0; index < survey_.outline.size(); ++index) {
+    const Declaration& declaration = survey_.outline[index];
+    const bool is_unclear = survey_.roles[index] == Role::host_function && !declaration.parent &&
+                            !declaration.has_body(survey_.text);
+    for (const Declarator& name : declaration.declarators) {
+      if (reach_.is_reached[index] && (is_variable(index) || is_unclear)) {
+        names.insert(declaration.scope + std::string{survey_.text[name.name]});
+      }
+    }
+  }
+  return names;
+}
+
+bool seems_to_have_host_code(std::string_view text) {
+  const ExpandedText tokens{text};
+  return std::ranges::any_of(read_outline(tokens), [&](const Declaration& declaration) {
+    const bool is_global_array = declaration.kind == Declaration::Kind::variable &&
+                                 !declaration.parent &&
+                                 is_array(tokens, declaration.declarators.front());
+    if (declaration.is_device || !(declaration.has_body(tokens) || is_global_array)) {
+      return false;
+    }
+    for (std::size_t at = declaration.specifiers;
+         at < declaration.declarators.front().name + (is_global_array ? 0 : 1); ++at) {
+      if (may_be_a_macro(tokens[at]) && tokens[at] != "__host__") {
+        return false;
+      }
+    }
+    return true;
+  });
 }
 
 }  // namespace kiln::detail

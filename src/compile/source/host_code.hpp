@@ -1,49 +1,77 @@
 #pragma once
 
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "compile/source/reach.hpp"
 #include "kiln/diagnostic.hpp"
 
 namespace kiln::detail {
 
-/// Sets aside the host functions and variables of one file, which NVRTC refuses. It blanks text and
-/// never moves any, so lines and columns stay as they were.
+/// NVRTC's warning at each use of a host variable holds this.
+inline constexpr std::string_view host_variable_mark = "it is on the host";
+/// A host function that keeps its body calls an undefined one, named by this and its own name.
+inline constexpr std::string_view host_call_prefix = "__on_host_";
+
+/// Sets aside the host code of a preprocessed program, which NVRTC refuses. It takes only what
+/// cannot change device code:
+///
+///     int blocks(int n) { ... }       __device__ int blocks(int n);
+///     static float gain = load();     extern __device__ float gain;
+///     struct Timer { ... };           nothing, unless something that is left names it
+///
+/// The declarations stay so that names and overloads mean what they did. Code that really uses one
+/// comes out with an undefined symbol, and is refused for that.
 class HostCode {
  public:
-  struct Error {
-    const Diagnostic* diagnostic;
-    std::size_t offset;
-    bool is_excused;  ///< A host compiler would not have found fault there.
-  };
+  /// `name_expressions` count as device code. See `Survey` for `defaults_to_device`.
+  HostCode(std::string expanded, std::vector<std::string> name_expressions,
+           bool defaults_to_device);
+  HostCode(const HostCode&) = delete;
+  HostCode& operator=(const HostCode&) = delete;
 
-  explicit HostCode(std::string& text) : text_{text} {}
+  const Survey& survey() const { return survey_; }
+  const Reach& reach() const { return reach_; }
+  const std::vector<std::string>& name_expressions() const { return name_expressions_; }
 
-  /// Reduces each host function that `errors` show to a declaration, unless it is `constexpr`, and
-  /// removes host code that needs the host's library. Code with a real mistake in it stays.
-  void set_aside(const std::vector<Error>& errors);
+  /// Whether NVRTC would refuse the text as it is, or give device memory to a host's array.
+  bool is_present() const;
+  /// The text without host code.
+  std::string device_text() const;
+  /// The text with all its host code, for NVRTC to check as device code.
+  std::string whole_text() const;
 
-  /// The functions that have lost their bodies.
-  const std::vector<std::string>& functions() const { return functions_; }
+  /// Takes the initializer from each constant that one of `errors` lies in, which makes a host
+  /// variable of it. False if there is none.
+  bool drop_initializers(const std::vector<Diagnostic>& errors);
+  /// The same for each `const` array of one of these qualified names.
+  bool drop_arrays(const std::vector<std::string>& names);
+
+  /// The host functions that are still declared, without qualifiers.
+  std::vector<std::string> functions() const;
+  /// Whether device code on a line evaluates `name`, rather than only taking its size or type.
+  bool evaluates(const Diagnostic& place, std::string_view name) const;
+  /// The host variables that are still declared, as in "lib::gain".
+  std::set<std::string> variables() const;
 
  private:
-  struct Extent {
-    std::size_t start;
-    std::size_t body;  ///< `end` if it has none.
-    std::size_t end;
-  };
+  bool is_variable(std::size_t index) const;
+  bool can_lose_initializer(std::size_t index) const;
+  void edit_function(std::size_t index, Edits& edits) const;
+  void edit_variable(std::size_t index, Edits& edits) const;
 
-  void add_function(std::size_t offset, const std::vector<Error>& errors);
-  void add_variable(std::size_t offset, const std::vector<Error>& errors);
-  void add_unparsed(std::size_t offset);
-  std::size_t offset_of(std::string_view token) const;
-  void remove_body(Extent& extent);
-  void remove_error_at(std::size_t offset);
-
-  std::string& text_;
-  std::vector<Extent> extents_;
-  std::vector<std::string> functions_;
+  std::string expanded_;
+  std::vector<std::string> name_expressions_;
+  Survey survey_;
+  Reach reach_;
+  std::set<std::string_view> in_decltype_;
+  std::set<std::size_t> uninitialized_;  ///< Declarations whose initializers have been dropped.
 };
+
+/// Whether text that has not been preprocessed plainly has host code. It only tells what to try
+/// first.
+bool seems_to_have_host_code(std::string_view text);
 
 }  // namespace kiln::detail

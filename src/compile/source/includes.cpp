@@ -2,31 +2,12 @@
 
 #include <algorithm>
 
+#include "compile/source/lexer.hpp"
 #include "support/text.hpp"
 #include "toolkit/cuda_headers.hpp"
 
 namespace kiln::detail {
 namespace {
-
-using Flags = std::vector<std::string>;
-
-/// If `flag` is the option, gives its value, which may be the next flag.
-std::optional<std::string_view> value_of(Flags::const_iterator& flag, const Flags& flags,
-                                         std::string_view brief, std::string_view full) {
-  std::string_view text = trim(*flag);
-  if (!consume(text, full) && !consume(text, brief)) {
-    return std::nullopt;
-  }
-  if (text.empty() && std::next(flag) != flags.end()) {
-    return *++flag;
-  }
-  consume(text, "=");
-  return trim(text);
-}
-
-std::optional<std::string_view> include_path_at(Flags::const_iterator& flag, const Flags& flags) {
-  return value_of(flag, flags, "-I", "--include-path");
-}
 
 std::string_view folder_of(std::string_view path) {
   return path.substr(0, path.size() - file_name(path).size());
@@ -43,13 +24,22 @@ std::optional<Include> parse_header_name(std::string_view text) {
   return Include{std::string{text.substr(1, end - 1)}, quoted};
 }
 
-Roots::Roots(const std::string& program_name, const Flags& flags)
-    : folders_{"", std::string{folder_of(program_name)}} {
-  for (auto flag = flags.begin(); flag != flags.end(); ++flag) {
-    if (const auto folder = include_path_at(flag, flags)) {
-      folders_.emplace_back(*folder);
-    }
+std::optional<Include> parse_include(std::string_view token) {
+  auto include = parse_header_name(include_operand(token));
+  if (include) {
+    include->is_next = Lexer::within(token).next() == "include_next";
   }
+  return include;
+}
+
+Place place_beside(const Place& includer, std::string_view name) {
+  return {includer.root, join_path(folder_of(includer.path), name)};
+}
+
+Roots::Roots(const std::string& program_name, const Flags& flags)
+    : folders_{"", std::string{folder_of(program_name)}},
+      looks_beside_includer_{!has_flag(flags, Flag::Kind::no_source_include)} {
+  std::ranges::move(values_of(flags, Flag::Kind::include_path), std::back_inserter(folders_));
 }
 
 bool Roots::is_toolkits(std::size_t root) const {
@@ -65,10 +55,11 @@ std::vector<Place> Roots::candidates(const Include& include, const Place& includ
     return {{working_folder, include.name}};
   }
   std::vector<Place> places;
-  if (include.quoted) {
-    places.push_back({includer.root, join_path(folder_of(includer.path), include.name)});
+  if (include.quoted && !include.is_next && looks_beside_includer_) {
+    places.push_back(place_beside(includer, include.name));
   }
-  for (std::size_t root = program_folder + 1; root < folders_.size(); ++root) {
+  const std::size_t skipped = include.is_next ? includer.root : 0;
+  for (std::size_t root = std::max(skipped, program_folder) + 1; root < folders_.size(); ++root) {
     places.push_back({root, include.name});
   }
   return places;
@@ -82,24 +73,25 @@ std::string join_path(std::string_view folder, std::string_view path) {
 
 std::string_view file_name(std::string_view path) { return path.substr(path.rfind('/') + 1); }
 
-std::vector<std::string_view> without_folders(const Flags& flags) {
-  std::vector<std::string_view> kept;
-  for (auto flag = flags.begin(); flag != flags.end(); ++flag) {
-    kept.push_back(include_path_at(flag, flags) ? "-I" : std::string_view{*flag});
+Origin origin_of_file(std::string_view path) {
+  if (path.starts_with("__nv_") || path.starts_with("__kiln") || path.starts_with("kiln/")) {
+    return Origin::device_library;
   }
-  return kept;
-}
-
-bool is_precompiled_header_flag(std::string_view flag) {
-  return contains(flag, "-pch") && !flag.starts_with("-I") && !flag.starts_with("-D");
+  Origin origin = Origin::program;
+  for (const std::filesystem::path& folder : toolkit_include_paths()) {
+    if (std::string_view rest = path; consume(rest, folder.native()) && consume(rest, "/")) {
+      const bool suits_nvrtc = is_among(
+          take_until(rest, '/'), "cccl cuda cub nv thrust cooperative_groups cooperative_groups.h");
+      origin = suits_nvrtc ? Origin::device_library : std::max(origin, Origin::toolkit);
+    }
+  }
+  return origin;
 }
 
 std::vector<Include> pre_includes(const Flags& flags) {
   std::vector<Include> includes;
-  for (auto flag = flags.begin(); flag != flags.end(); ++flag) {
-    if (const auto name = value_of(flag, flags, "-include", "--pre-include")) {
-      includes.push_back({std::string{*name}, true});
-    }
+  for (std::string& name : values_of(flags, Flag::Kind::pre_include)) {
+    includes.push_back({std::move(name), true});
   }
   return includes;
 }

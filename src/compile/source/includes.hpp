@@ -1,11 +1,14 @@
 #pragma once
 
 #include <compare>
+#include <cstdint>
 #include <filesystem>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
+
+#include "compile/flag.hpp"
 
 namespace kiln::detail {
 
@@ -13,12 +16,15 @@ namespace kiln::detail {
 struct Include {
   std::string name;
   bool quoted = false;
+  bool is_next = false;  ///< Of an `#include_next`.
 
   auto operator<=>(const Include&) const = default;
 };
 
 /// Reads `"name"` or `<name>` from the start of `text`.
 std::optional<Include> parse_header_name(std::string_view text);
+/// Nothing unless `token` is a directive that includes a header in plain sight.
+std::optional<Include> parse_include(std::string_view token);
 
 /// A path from one of a compile's roots, which means the same wherever those lie.
 struct Place {
@@ -28,13 +34,16 @@ struct Place {
   auto operator<=>(const Place&) const = default;
 };
 
+/// Where a quoted include is looked for first.
+Place place_beside(const Place& includer, std::string_view name);
+
 /// The folders that a compile looks in: the working folder, the program's, and the include paths.
 class Roots {
  public:
   static constexpr std::size_t working_folder = 0;
   static constexpr std::size_t program_folder = 1;
 
-  Roots(const std::string& program_name, const std::vector<std::string>& flags);
+  Roots(const std::string& program_name, const Flags& flags);
 
   const std::vector<std::string>& folders() const { return folders_; }
   bool is_toolkits(std::size_t root) const;
@@ -45,18 +54,24 @@ class Roots {
 
  private:
   std::vector<std::string> folders_;
+  bool looks_beside_includer_;
 };
 
 std::string join_path(std::string_view folder, std::string_view path);
 /// The last part of `path`.
 std::string_view file_name(std::string_view path);
 
-/// `flags` with the folder left out of each include path.
-std::vector<std::string_view> without_folders(const std::vector<std::string>& flags);
+/// Whose a file is.
+enum class Origin : std::uint8_t {
+  program,
+  toolkit,         ///< Written for the host, or for both sides.
+  device_library,  ///< Written to suit NVRTC: libcu++, CUB and the like, and Kiln's own.
+};
 
-bool is_precompiled_header_flag(std::string_view flag);
+/// `path` is as the compiler gives it.
+Origin origin_of_file(std::string_view path);
 
 /// What `-include` flags ask for, in order.
-std::vector<Include> pre_includes(const std::vector<std::string>& flags);
+std::vector<Include> pre_includes(const Flags& flags);
 
 }  // namespace kiln::detail

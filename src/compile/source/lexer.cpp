@@ -24,7 +24,12 @@ std::string_view include_operand(std::string_view token) {
     return {};
   }
   Lexer words = Lexer::within(token);
-  return words.next() == "include" ? words.rest() : "";
+  return is_among(words.next(), "include include_next") ? words.rest() : "";
+}
+
+bool mentions_the_clock(std::string_view text) {
+  return contains(text, "__TIME__") || contains(text, "__DATE__") ||
+         contains(text, "__TIMESTAMP__");
 }
 
 Lexer Lexer::within(std::string_view directive) {

@@ -1,6 +1,9 @@
 #pragma once
 
+#include <algorithm>
+#include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 namespace kiln::detail {
@@ -33,7 +36,7 @@ class Lexer {
 
 inline bool is_directive(std::string_view token) { return token.size() > 1 && token[0] == '#'; }
 
-/// What follows `#include`, to the directive's end. Empty for any other token.
+/// What follows `#include` or `#include_next`, to the directive's end. Empty for any other token.
 std::string_view include_operand(std::string_view token);
 
 /// Visits each token of `text` and of its directives, but for the names of headers.
@@ -51,6 +54,38 @@ void for_each_token(std::string_view text, Visit visit) {
     }
   }
 }
+
+/// Calls `visit(directive, first line, last line)`, counting lines from 0.
+template <class Visit>
+void for_each_directive(std::string_view text, Visit visit) {
+  Lexer lexer{text};
+  auto counted = text.begin();
+  std::size_t line = 0;
+  const auto line_at = [&](std::string_view::iterator position) {
+    return line +=
+           static_cast<std::size_t>(std::count(std::exchange(counted, position), position, '\n'));
+  };
+  for (std::string_view token = lexer.next(); !token.empty(); token = lexer.next()) {
+    if (is_directive(token)) {
+      const std::size_t first = line_at(token.begin());
+      visit(token, first, line_at(token.end()));
+    }
+  }
+}
+
+/// `text` with the changes made that `for_each_change` reports, in order.
+template <class ForEach>
+std::string rewrite(std::string_view text, ForEach for_each_change) {
+  std::string result;
+  auto done = text.begin();
+  for_each_change([&](std::string_view part, std::string_view replacement) {
+    result.append(done, part.begin()).append(replacement);
+    done = part.end();
+  });
+  return result.append(done, text.end());
+}
+
+bool mentions_the_clock(std::string_view text);
 
 using Tokens = std::vector<std::string_view>;
 

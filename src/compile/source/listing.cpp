@@ -13,18 +13,9 @@
 
 #include "compile/source/lexer.hpp"
 #include "support/text.hpp"
-#include "toolkit/cuda_headers.hpp"
 
 namespace kiln::detail {
 namespace {
-
-bool is_programs_own(std::string_view path) {
-  const auto within = [&](const std::filesystem::path& folder) {
-    return path.starts_with(folder.native() + "/");
-  };
-  return !path.starts_with("__nv_") && !path.starts_with("__kiln") &&
-         std::ranges::none_of(toolkit_include_paths(), within);
-}
 
 struct Expansion {
   std::size_t end;  ///< Where the lines that it replaces end in the written text.
@@ -36,19 +27,19 @@ struct OwnLines {
   std::vector<Expansion> expansions;
 };
 
-OwnLines own_lines(std::string_view listing) {
+OwnLines own_lines(const Visit& top) {
   OwnLines lines;
-  for (bool own = true; !listing.empty();) {
-    std::string_view line = take_until(listing, '\n');
-    if (consume(line, "L ")) {
-      take_until(line, '"');
-      own = is_programs_own(line);
-    } else if (own && consume(line, "N")) {
-      lines.written.append(line).append("\n");
-    } else if (own && consume(line, "X") && !trim(line).starts_with('#')) {
-      lines.expansions.push_back({lines.written.size(), line});
+  bool has_ended = false;  // Kiln's additions follow the program, under names of their own.
+  for_each_line(top, [&](const Visit& file, const Visit::Line& line) {
+    has_ended = has_ended || (&file == &top && line.text.starts_with("#line 1 \"__kiln"));
+    if (file.origin != Origin::program || line.is_skipped || has_ended) {
+      return;
     }
-  }
+    lines.written.append(line.text).append("\n");
+    if (!line.expansion.empty() && !trim(line.expansion).starts_with('#')) {
+      lines.expansions.push_back({lines.written.size(), line.expansion});
+    }
+  });
   return lines;
 }
 
@@ -81,26 +72,28 @@ void append_code(const Tokens& tokens, std::string& text) {
 }
 
 /// Reads lines into `visit` until the listing returns to its includer, or ends.
-void read_visit(std::string_view& listing, Visit& visit, bool& saw_builtins) {
-  while (!listing.empty() && !visit.is_complete) {
+void read_visit(std::string_view& listing, Visit& visit) {
+  for (int number = 1; !listing.empty() && !visit.is_complete;) {
     std::string_view line = take_until(listing, '\n');
     if (line.starts_with('N') || line.starts_with('S')) {
-      visit.lines.push_back({line.substr(1), line.front() == 'S'});
+      visit.lines.push_back({line.substr(1), number++, line.front() == 'S'});
     } else if (consume(line, "X") && !visit.lines.empty()) {
       visit.lines.back().expansion = line;
     } else if (line.starts_with("L ") && line.ends_with("\" 1")) {
       take_until(line, '"');
-      Visit child{line.substr(0, line.rfind('"'))};
-      read_visit(listing, child, saw_builtins);
-      if (child.path.starts_with("__nv_")) {
-        saw_builtins = saw_builtins || !child.lines.empty();
+      const std::string_view path = line.substr(0, line.rfind('"'));
+      Visit child{path, origin_of_file(path)};
+      read_visit(listing, child);
+      if (path.starts_with("__nv_")) {
+        visit.builtins.push_back(std::move(child));
       } else if (visit.lines.empty()) {
         visit.leading.push_back(std::move(child));
       } else {
         visit.lines.back().child = std::make_unique<Visit>(std::move(child));
       }
-    } else {
-      visit.is_complete = line.starts_with("L ") && line.ends_with("\" 2");
+    } else if (consume(line, "L ")) {
+      visit.is_complete = line.ends_with("\" 2");
+      number = parse_integer<int>(take_word(line)).value_or(number);
     }
   }
 }
@@ -109,15 +102,17 @@ void read_visit(std::string_view& listing, Visit& visit, bool& saw_builtins) {
 
 std::optional<Visit> read_listing(std::string_view listing, bool is_precompiled) {
   Visit top{"the program"};
-  bool saw_builtins = is_precompiled;
   const bool reaches_the_end = contains(listing, "\"__nv_name_map\" 1");
-  read_visit(listing, top, saw_builtins);
+  read_visit(listing, top);
   top.is_complete = reaches_the_end;
+  const bool saw_builtins =
+      is_precompiled ||
+      std::ranges::any_of(top.builtins, [](const Visit& file) { return !file.lines.empty(); });
   return saw_builtins && listing.empty() ? std::optional{std::move(top)} : std::nullopt;
 }
 
-std::string preprocessed_text(std::string_view listing) {
-  const OwnLines lines = own_lines(listing);
+std::string preprocessed_text(const Visit& top) {
+  const OwnLines lines = own_lines(top);
   const Tokens written = tokens_of(lines.written);
   std::string text;
   auto next = written.begin();

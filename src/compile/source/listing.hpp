@@ -6,7 +6,9 @@
 #include <string_view>
 #include <vector>
 
-// NVRTC has no -E, -M or -H. Its front end does write a listing of every line that it reads, with
+#include "compile/source/includes.hpp"
+
+// NVRTC has no -M or -H. Its front end does write a listing of every line that it reads, with
 // macros expanded, when given the undocumented flag below.
 namespace kiln::detail {
 
@@ -16,23 +18,40 @@ inline constexpr std::string_view listing_flag = "-Xcudafe=--list=";
 struct Visit {
   struct Line {
     std::string_view text;
+    int number = 0;
     bool is_skipped = false;
     std::string_view expansion{};    ///< Of the logical line that ends here, if it had one.
     std::unique_ptr<Visit> child{};  ///< The file that it includes.
   };
 
   std::string_view path;
-  std::vector<Visit> leading{};  ///< Files that flags included before its first line.
+  Origin origin = Origin::program;
+  std::vector<Visit> builtins{};  ///< NVRTC's own files.
+  std::vector<Visit> leading{};   ///< Files that flags included before its first line.
   std::vector<Line> lines{};
   bool is_complete = false;  ///< False if an error cut it short.
 };
 
-/// The visit to the program, without NVRTC's own files. Nothing unless the listing has the form
+/// The visit to the program. Nothing unless the listing has the form
 /// that Kiln knows, which must show NVRTC's built-in header unless that was precompiled.
 std::optional<Visit> read_listing(std::string_view listing, bool is_precompiled);
 
+/// Calls `visitor(file, line)` for each line, in the order in which the compiler read them.
+template <class Visitor>
+void for_each_line(const Visit& visit, const Visitor& visitor) {
+  for (const Visit& leading : visit.leading) {
+    for_each_line(leading, visitor);
+  }
+  for (const Visit::Line& line : visit.lines) {
+    visitor(visit, line);
+    if (line.child) {
+      for_each_line(*line.child, visitor);
+    }
+  }
+}
+
 /// The program's own code as the compiler saw it: without directives, skipped groups, the
 /// toolkit's headers or Kiln's additions.
-std::string preprocessed_text(std::string_view listing);
+std::string preprocessed_text(const Visit& top);
 
 }  // namespace kiln::detail

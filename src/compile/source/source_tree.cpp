@@ -31,17 +31,43 @@ void check_source_text(std::string_view text, std::string_view name) {
   }
 }
 
+std::string with_includes_replaced(
+    const SourceFile& file, std::string_view text,
+    const std::function<std::string(const SourceFile& target)>& operand_for) {
+  return rewrite(text, [&](auto change) {
+    Lexer lexer{text};
+    for (std::string_view token = lexer.next(); !token.empty(); token = lexer.next()) {
+      const auto include = parse_include(token);
+      const auto link = include ? file.links.find(*include) : file.links.end();
+      const std::string operand = link != file.links.end() ? operand_for(*link->second) : "";
+      if (operand.empty()) {
+        continue;
+      }
+      if (link->first.is_next) {
+        change(Lexer::within(token).next(), "include");
+      }
+      change(include_operand(token).substr(0, link->first.name.size() + 2), operand);
+    }
+  });
+}
+
 SourceTree::SourceTree(const CompileRequest& request, const Roots& roots)
     : headers_{request.headers}, roots_{roots} {
   add({request.name, {Roots::program_folder, std::string{file_name(request.name)}}, true},
       request.source, "", 0);
-  for (const Include& include : pre_includes(request.flags)) {
-    follow(include, {});
+  for (const Include& include : detail::pre_includes(request.flags)) {
+    pre_includes_.emplace_back(include, follow(include, {}));
   }
 }
 
+const SourceFile* SourceTree::find(const Place& place) const {
+  const auto found = by_place_.find(place);
+  return found != by_place_.end() ? found->second : nullptr;
+}
+
 const SourceFile* SourceTree::follow(const Include& include, const Place& includer, int depth) {
-  if (const auto header = headers_.find(include.name); header != headers_.end()) {
+  if (const auto header = headers_.find(include.name);
+      header != headers_.end() && !include.is_next) {
     return add({include.name, {Roots::working_folder, include.name}, true}, header->second,
                "memory:" + include.name, depth + 1);
   }
@@ -86,10 +112,11 @@ const SourceFile* SourceTree::add(SourceFile file, std::string_view text,
   file.text.resize(file.text.find_last_not_of('\0') + 1);
   SourceFile& added = files_.emplace_back(std::move(file));
   slot->second = &added;
+  by_place_.emplace(added.place, &added);
 
   Lexer lexer{added.text};
   for (std::string_view token = lexer.next(); !token.empty(); token = lexer.next()) {
-    if (const auto include = parse_header_name(include_operand(token))) {
+    if (const auto include = parse_include(token)) {
       if (const SourceFile* const target = follow(*include, added.place, depth)) {
         added.links.emplace(*include, target);
       }

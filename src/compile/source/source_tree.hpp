@@ -1,9 +1,12 @@
 #pragma once
 
 #include <deque>
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
+#include <utility>
+#include <vector>
 
 #include "compile/request.hpp"
 #include "compile/source/includes.hpp"
@@ -28,6 +31,12 @@ struct SourceFile {
   std::map<Include, const SourceFile*> links{};
 };
 
+/// `text`, which is `file`'s or an edit of it, with a new operand for each include that
+/// `operand_for` gives one for.
+std::string with_includes_replaced(
+    const SourceFile& file, std::string_view text,
+    const std::function<std::string(const SourceFile& target)>& operand_for);
+
 /// A program's own files, as far as its includes name them in plain sight, active or not.
 class SourceTree {
  public:
@@ -35,6 +44,13 @@ class SourceTree {
 
   /// The program itself comes first.
   const std::deque<SourceFile>& files() const { return files_; }
+
+  /// Null unless one of them lies at `place`.
+  const SourceFile* find(const Place& place) const;
+  /// What flags include, with the file that each leads to if that is the program's.
+  const std::vector<std::pair<Include, const SourceFile*>>& pre_includes() const {
+    return pre_includes_;
+  }
 
   /// Adds what `include` leads to, which a macro may have spelled. Null unless it is the program's.
   const SourceFile* follow(const Include& include, const Place& includer, int depth = 0);
@@ -47,6 +63,8 @@ class SourceTree {
   const Roots& roots_;
   std::deque<SourceFile> files_;
   std::map<std::string, const SourceFile*> by_identity_;
+  std::map<Place, const SourceFile*> by_place_;
+  std::vector<std::pair<Include, const SourceFile*>> pre_includes_;
 };
 
 }  // namespace kiln::detail

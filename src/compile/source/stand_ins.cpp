@@ -20,14 +20,28 @@ constexpr std::string_view c_headers =
 constexpr std::string_view cpp_headers =
     "algorithm array bit bitset complex concepts functional iterator limits memory new numbers "
     "numeric optional ratio span tuple type_traits utility variant";
+/// Only host code can use what these declare, so their classes are left incomplete.
+constexpr std::string_view host_cpp_headers =
+    "any atomic barrier charconv chrono codecvt condition_variable deque exception execution "
+    "filesystem format forward_list fstream future iomanip ios iosfwd iostream istream latch list "
+    "locale map memory_resource mutex ostream queue random regex semaphore set shared_mutex "
+    "sstream "
+    "stack stdexcept stop_token streambuf string string_view syncstream system_error thread "
+    "typeindex typeinfo unordered_map unordered_set valarray vector";
 /// Either NVRTC has what these declare built in, or only host code can use it.
 constexpr std::string_view empty_headers =
-    "initializer_list stdalign.h cstdalign stdbool.h cstdbool iso646.h any atomic cctype cerrno "
-    "cfenv chrono clocale condition_variable csignal ctype.h deque errno.h exception fenv.h "
-    "filesystem forward_list fstream future iomanip ios iosfwd iostream istream list locale map "
-    "mutex ostream queue random regex set signal.h sstream stack stdexcept string string_view "
-    "strings.h sys/time.h system_error thread typeinfo unistd.h unordered_map unordered_set "
-    "valarray vector thrust/detail/complex/stream.h";
+    "initializer_list stdalign.h cstdalign stdbool.h cstdbool iso646.h ciso646 cctype cerrno cfenv "
+    "clocale csetjmp csignal cwchar cwctype alloca.h arpa/inet.h ctype.h cxxabi.h dirent.h dlfcn.h "
+    "err.h errno.h execinfo.h fcntl.h fenv.h getopt.h glob.h libgen.h locale.h netdb.h "
+    "netinet/in.h "
+    "omp.h poll.h pthread.h pwd.h regex.h sched.h semaphore.h setjmp.h signal.h strings.h "
+    "sys/file.h sys/ioctl.h sys/ipc.h sys/mman.h sys/resource.h sys/select.h sys/shm.h "
+    "sys/socket.h "
+    "sys/stat.h sys/syscall.h sys/sysinfo.h sys/time.h sys/timeb.h sys/times.h sys/un.h "
+    "sys/utsname.h sys/wait.h syslog.h termios.h unistd.h wchar.h wctype.h "
+    "thrust/detail/complex/stream.h";
+/// These define macros alone, and so may be included anywhere.
+constexpr std::string_view macro_headers = "cassert cfloat climits";
 
 constexpr auto other_names = std::to_array<std::pair<std::string_view, std::string_view>>({
     {"sys/types.h", "sys_types"},
@@ -35,6 +49,8 @@ constexpr auto other_names = std::to_array<std::pair<std::string_view, std::stri
     {"malloc.h", "cstdlib"},
     {"cub/cub.cuh", "cub"},
     {"cuda/std/cstdint", "libcudacxx_cstdint"},
+    {"cuda/std/ctime", "libcudacxx_ctime"},
+    {"cuda_stdint.h", "cstdint"},
     {"cuda_awbarrier_helpers.h", "awbarrier_helpers"},
     {"cuda_pipeline_helpers.h", "pipeline_helpers"},
     {"thrust/complex.h", "thrust_complex"},
@@ -42,7 +58,8 @@ constexpr auto other_names = std::to_array<std::pair<std::string_view, std::stri
 
 /// What nvcc includes unasked.
 constexpr std::string_view implicit_headers =
-    "climits math_macros sys_types cstddef cstdlib cstdio cstring ctime cmath type_traits utility "
+    "gnu climits math_macros sys_types cstddef cstdlib cstdio cstring ctime cmath type_traits "
+    "utility "
     "limits algorithm";
 
 template <class Visit>
@@ -56,8 +73,12 @@ const std::string& text_of(std::string_view name) {
   return embedded_kernels().at(fmt::format("std/{}.cuh", name));
 }
 
-std::string inclusion(std::string_view name) {
-  return fmt::format("#include <{}{}>\n", stand_in_prefix, name);
+/// What a standard name leads to. C headers are often included inside `extern "C"`.
+std::string entrance_to(std::string_view name) {
+  const std::string inclusion = StandIn{name}.inclusion();
+  return is_among(name, macro_headers)
+             ? inclusion
+             : fmt::format("#pragma once\nextern \"C++\" {{\n{}}}\n", inclusion);
 }
 
 // Up to CUDA 12.5 libcu++ includes its own parts by standard names, and so gets the stand-ins.
@@ -81,14 +102,16 @@ Headers make_stand_ins() {
     }
   }
   for_each_name(c_headers, [&](std::string_view name) {
-    headers.emplace(name, inclusion(name));
-    headers.emplace(fmt::format("{}.h", name.substr(1)), inclusion(name));
+    headers.emplace(name, entrance_to(name));
+    headers.emplace(fmt::format("{}.h", name.substr(1)), entrance_to(name));
   });
   for_each_name(cpp_headers,
-                [&](std::string_view name) { headers.emplace(name, inclusion(name)); });
+                [&](std::string_view name) { headers.emplace(name, entrance_to(name)); });
+  for_each_name(host_cpp_headers,
+                [&](std::string_view name) { headers.emplace(name, entrance_to("host_classes")); });
   for_each_name(empty_headers, [&](std::string_view name) { headers.emplace(name, ""); });
   for (const auto& [name, file] : other_names) {
-    headers.emplace(name, inclusion(file));
+    headers.emplace(name, entrance_to(file));
   }
   if (nvrtc().version < CudaVersion{12, 6}) {
     forward_to_libcudacxx(headers);
@@ -97,15 +120,9 @@ Headers make_stand_ins() {
   return headers;
 }
 
-/// What an implicit header declares, read from its text.
-struct Implicit {
-  std::string_view name;
-  std::vector<std::string_view> globals{};
-  std::set<std::string_view> in_std{};
-};
-
-Implicit read_implicit(std::string_view name) {
-  Implicit header{name};
+StandIn read_stand_in(std::string_view name) {
+  StandIn header{name, is_among(name, implicit_headers),
+                 contains(text_of(name), "<__kiln/libcudacxx>")};
   std::array<std::string_view, 2> before{};
   bool in_typedef = false;
   bool in_namespace = false;
@@ -114,10 +131,10 @@ Implicit read_implicit(std::string_view name) {
     const std::string_view type = token == ";" && in_typedef ? before[0] : "";
     if (is_listed || (in_namespace && (before[0] == "struct" || before[0] == "class"))) {
       header.in_std.insert(token);
-    } else if (in_namespace && !type.empty()) {
-      header.in_std.insert(type);
-    } else if (before[0] == "define" || !type.empty()) {
-      header.globals.push_back(type.empty() ? token : type);
+    } else if (!type.empty()) {
+      (in_namespace ? header.in_std : header.types).insert(type);
+    } else if (before[0] == "define") {
+      header.macros.insert(token);
     }
     in_typedef = token == "typedef" || (in_typedef && token != ";");
     in_namespace = in_namespace || token == "namespace";
@@ -129,73 +146,44 @@ Implicit read_implicit(std::string_view name) {
 struct Tables {
   Tables() {
     for_each_name(implicit_headers,
-                  [&](std::string_view name) { implicit.push_back(read_implicit(name)); });
+                  [&](std::string_view name) { declaring.push_back(read_stand_in(name)); });
+    for_each_name(cpp_headers, [&](std::string_view name) {
+      if (!is_among(name, implicit_headers)) {
+        declaring.push_back(read_stand_in(name));
+      }
+    });
   }
 
   Headers headers = make_stand_ins();
-  std::vector<Implicit> implicit;
+  std::vector<StandIn> declaring;
 };
-
-/// A header lists `is_same` for `is_same_v`, and `sqrt` for `sqrtf`.
-bool declares_in_std(const Implicit& header, std::string_view name) {
-  const std::size_t suffix = name.ends_with("_v") || name.ends_with("_t") ? 2 : 1;
-  return header.in_std.contains(name) ||
-         ((suffix == 2 || name.ends_with('f')) &&
-          header.in_std.contains(name.substr(0, name.size() - suffix)));
-}
-
-bool is_needed(const Implicit& header, const Vocabulary& vocabulary) {
-  const auto needs = [&](std::string_view name) { return vocabulary.needs(name); };
-  const auto declares = [&](std::string_view name) { return declares_in_std(header, name); };
-  // Names such as `min` and `count` are too common to pay for <algorithm>.
-  const bool bare = vocabulary.uses_namespace_std() && header.name != "algorithm";
-  return std::ranges::any_of(header.globals, needs) ||
-         (!vocabulary.opens_namespace_std() &&
-          std::ranges::any_of(vocabulary.from_std(), declares)) ||
-         (bare && std::ranges::any_of(header.in_std, needs));
-}
-
-std::string platform_macros(const Vocabulary& vocabulary) {
-#ifdef __aarch64__
-  const std::string_view host = "#define __aarch64__ 1\n";
-#else
-  const std::string_view host = "#define __x86_64__ 1\n#define __amd64__ 1\n";
-#endif
-  std::string text;
-  for (std::string_view lines : {std::string_view{text_of("platform")}, host}) {
-    while (!lines.empty()) {
-      const std::string_view line = take_until(lines, '\n');
-      std::string_view rest = line;
-      const std::string_view macro = consume(rest, "#define ") ? take_word(rest) : "";
-      std::string_view mentioned = macro;
-      consume(mentioned, "__KILN");
-      if (vocabulary.needs(mentioned)) {
-        text += fmt::format("#ifndef {0}\n{1}\n#elif !defined({2})\n#define {2} {0}\n#endif\n",
-                            mentioned, line, macro);
-      }
-    }
-  }
-  return text;
-}
 
 }  // namespace
 
+// A header lists `is_same` for `is_same_v`, and `sqrt` for `sqrtf`.
+bool StandIn::declares_in_std(std::string_view word) const {
+  const std::size_t suffix = word.ends_with("_v") || word.ends_with("_t") ? 2 : 1;
+  return in_std.contains(word) || ((suffix == 2 || word.ends_with('f')) &&
+                                   in_std.contains(word.substr(0, word.size() - suffix)));
+}
+
+std::string StandIn::inclusion() const {
+  return fmt::format("#include <{}{}>\n", stand_in_prefix, name);
+}
+
 const Headers& stand_ins() { return immortal<Tables>().headers; }
 
-std::string make_prelude(const Vocabulary& vocabulary, bool with_maths) {
-  std::string text = platform_macros(vocabulary);
-  for (const Implicit& header : immortal<Tables>().implicit) {
-    if (is_needed(header, vocabulary) || (with_maths && header.name == "cmath")) {
-      text += inclusion(header.name);
-    }
-  }
-  for_each_name(
-      "cudaGridDependencySynchronize cudaTriggerProgrammaticLaunchCompletion cudaGraphLaunch "
-      "cudaGraphSetConditional cudaGetCurrentGraphExec",
-      [&](std::string_view name) {
-        text += vocabulary.needs(name) ? inclusion("device_runtime") : "";
-      });
-  return text;
+const std::vector<StandIn>& declaring_stand_ins() { return immortal<Tables>().declaring; }
+
+std::string_view platform_definitions() { return text_of("platform"); }
+
+bool is_cpp_header(std::string_view name) {
+  return is_among(name, cpp_headers) || is_among(name, host_cpp_headers);
+}
+
+bool is_thrust_algorithm_header(std::string_view name) {
+  return consume(name, "thrust/") && !name.starts_with("detail/") &&
+         !is_among(name, "complex.h pair.h tuple.h version.h");
 }
 
 bool is_renamed_macro(std::string_view word) { return word == "__GNUC__" || word == "__NVCC__"; }

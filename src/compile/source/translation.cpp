@@ -10,11 +10,8 @@
 #include <bit>
 #include <utility>
 
-#include "compile/diagnostics.hpp"
-#include "compile/source/host_errors.hpp"
 #include "compile/source/lexer.hpp"
 #include "compile/source/stand_ins.hpp"
-#include "kiln/error.hpp"
 #include "support/file.hpp"
 #include "support/text.hpp"
 
@@ -40,18 +37,6 @@ std::string with_universal_names(std::string_view word) {
   return text;
 }
 
-/// `text` with the changes made that `for_each_change` reports, in order.
-template <class ForEach>
-std::string rewrite(std::string_view text, ForEach for_each_change) {
-  std::string result;
-  auto done = text.begin();
-  for_each_change([&](std::string_view part, std::string_view replacement) {
-    result.append(done, part.begin()).append(replacement);
-    done = part.end();
-  });
-  return result.append(done, text.end());
-}
-
 // In text from memory NVRTC takes the byte 0xff, a letter of Latin-1, for the end.
 std::string with_words_respelled(std::string_view text) {
   const std::string respelled = rewrite(text, [&](auto change) {
@@ -69,31 +54,6 @@ std::string with_words_respelled(std::string_view text) {
   return replace_all(respelled, "\xff", "?");
 }
 
-/// Where in `text` a message points, if the line that it quotes is the one that it names.
-std::optional<std::size_t> locate(std::string_view text, const Message& message) {
-  std::string_view rest = text;
-  for (int line = 1; line < message.diagnostic.line; ++line) {
-    take_until(rest, '\n');
-  }
-  const std::size_t start =
-      rest.starts_with(message.quoted) ? text.size() - rest.size() : text.find(message.quoted);
-  const bool found = message.column < message.quoted.size() && start != std::string_view::npos;
-  return found ? std::optional{start + message.column} : std::nullopt;
-}
-
-[[noreturn]] void fail_for_host_variables(const CompileRequest& request, std::string_view log) {
-  std::string errors;
-  for (const Diagnostic& diagnostic : parse_diagnostics(log)) {
-    if (uses_host_variable(diagnostic)) {
-      errors += fmt::format(
-          "{}({}): error: {}; declare it __device__ or __constant__, or pass it as an argument\n",
-          diagnostic.file, diagnostic.line, diagnostic.message);
-    }
-  }
-  throw CompileError{"cannot compile " + request.name, errors, request.flags,
-                     parse_diagnostics(errors)};
-}
-
 }  // namespace
 
 std::string copy_name(const SourceFile& file) {
@@ -102,8 +62,8 @@ std::string copy_name(const SourceFile& file) {
 
 Translation::Translation(const CompileRequest& request, const Roots& roots)
     : request_{request}, tree_{request, roots} {
-  for (const std::string& flag : request.flags) {
-    vocabulary_.add(flag.starts_with("-D") ? flag.substr(2) : "");
+  for (const Flag& flag : request.flags) {
+    vocabulary_.add(flag.kind == Flag::Kind::define ? as_directive(flag) : "");
   }
   for (const std::string& expression : request.name_expressions) {
     vocabulary_.add(expression);
@@ -113,9 +73,9 @@ Translation::Translation(const CompileRequest& request, const Roots& roots)
 
 void Translation::take_new_files() {
   for (const SourceFile& file : tree_.files()) {
-    if (!edited_.contains(&file)) {
+    if (!respelled_.contains(&file)) {
       vocabulary_.add(file.text);
-      edited_.try_emplace(&file, with_words_respelled(file.text));
+      respelled_.emplace(&file, with_words_respelled(file.text));
     }
   }
 }
@@ -135,8 +95,8 @@ bool Translation::needs_copies() const {
     return !file->in_memory && stand_ins().contains(name);
   };
   const auto needs_copy = [&](const SourceFile& file) {
-    const bool differs = file.was_cleaned || edited_.at(&file).text != file.text ||
-                         (request_.has_line_info && contains(file.name, "\""));
+    const bool differs = file.was_cleaned || respelled_.at(&file) != file.text ||
+                         (request_.has_line_info() && contains(file.name, "\""));
     return (differs && !file.in_memory) || std::ranges::any_of(file.links, [&](const auto& link) {
              return is_shadowed(link.first.name, link.second);
            });
@@ -155,23 +115,7 @@ std::string Translation::line_directive(const SourceFile& file, bool is_copy) co
   }
   const std::string name = replace_all(is_moved ? moved->second : file.name, "\\", "\\\\");
   return fmt::format("#line 1 \"{}\"\n",
-                     replace_all(name, "\"", request_.has_line_info ? "'" : "\\\""));
-}
-
-std::string Translation::with_includes_redirected(const SourceFile& file) const {
-  const std::string_view text = edited_.at(&file).text;
-  return rewrite(text, [&](auto change) {
-    Lexer lexer{text};
-    for (std::string_view token = lexer.next(); !token.empty(); token = lexer.next()) {
-      const std::string_view operand = include_operand(token);
-      const auto include = parse_header_name(operand);
-      if (const auto link = include ? file.links.find(*include) : file.links.end();
-          link != file.links.end() && !link->second->in_memory) {
-        change(operand.substr(0, link->first.name.size() + 2),
-               "<" + copy_name(*link->second) + ">");
-      }
-    }
-  });
+                     replace_all(name, "\"", request_.has_line_info() ? "'" : "\\\""));
 }
 
 NvrtcInput Translation::plain_input() const {
@@ -188,14 +132,18 @@ NvrtcInput Translation::plain_input() const {
   return input;
 }
 
-NvrtcInput Translation::input() const {
+NvrtcInput Translation::input(const Supplies& supplies) const {
+  const auto name_of_copy = [](const SourceFile& target) {
+    return target.in_memory ? "" : "<" + copy_name(target) + ">";
+  };
   NvrtcInput input = plain_input();
   const bool copied = needs_copies();
   for (const SourceFile& file : tree_.files()) {
     if (file.in_memory || copied) {
       (&file == &tree_.files().front() ? input.source : input.headers[copy_name(file)]) =
           line_directive(file, !file.in_memory) +
-          (copied ? with_includes_redirected(file) : edited_.at(&file).text);
+          (copied ? with_includes_replaced(file, respelled_.at(&file), name_of_copy)
+                  : respelled_.at(&file));
     }
     if (!file.in_memory && copied) {
       input.copies.emplace(copy_name(file), &file);
@@ -205,97 +153,30 @@ NvrtcInput Translation::input() const {
     input.headers.emplace(name, fmt::format("#include <{}>\n", copy_name(*file)));
     input.copies.emplace(name, file);
   }
-  input.headers.insert(stand_ins().begin(), stand_ins().end());
+  supplies.add_stand_ins(input.headers);
 
-  if (std::string prelude = make_prelude(vocabulary_, needs_maths_); !prelude.empty()) {
+  if (std::string prelude = supplies.prelude(); !prelude.empty()) {
     input.headers.emplace(prelude_name, std::move(prelude));
-    input.flags.insert(input.flags.begin() + 1, fmt::format("-include={}", prelude_name));
+    input.flags.insert(input.flags.begin() + 1,
+                       Flag::parse(fmt::format("-include={}", prelude_name)));
   }
-  const auto add_flag = [&](bool wanted, const char* flag) {
-    if (wanted && std::ranges::count(input.flags, flag) == 0) {
-      input.flags.emplace_back(flag);
-    }
-  };
-  add_flag(vocabulary_.needs("__int128") || vocabulary_.needs("__int128_t") ||
-               vocabulary_.needs("__uint128_t"),
-           "--device-int128");
-  add_flag(has_host_code_, "-default-device");
-  add_flag(has_many_errors_ && !has_host_code_, "-Xcudafe=--error_limit=100000");
+  if (supplies.needs_int128() && !has_flag(input.flags, Flag::Kind::int128)) {
+    input.flags.push_back(Flag::parse("--device-int128"));
+  }
   return input;
 }
 
-Translation::Edited* Translation::find_edited(const std::string& name) {
-  for (auto& [file, edited] : edited_) {
-    if (file->name == name || (!file->in_memory && real_path(file->name) == real_path(name))) {
-      return &edited;
-    }
-  }
-  return nullptr;
-}
-
-void Translation::adapt(const std::string& log) {
-  const std::string restored = restore_log(log);
-  const std::vector<Message> messages = parse_messages(restored);
-  if (std::ranges::any_of(messages, uses_host_variable, &Message::diagnostic)) {
-    fail_for_host_variables(request_, restored);
-  }
-  const bool finds_host_code =
-      std::ranges::any_of(messages, refuses_host_code, &Message::diagnostic);
-  if (finds_host_code && contains(log, "Error limit reached") &&
-      !std::exchange(has_many_errors_, true)) {
-    return;
-  }
-  needs_maths_ = needs_maths_ || contains(log, "more than one instance of overloaded function");
-
-  HostExcuses excuses{vocabulary_.uses_namespace_std()};
-  std::map<Edited*, std::vector<HostCode::Error>> errors;
-  for (const Message& message : messages) {
-    if (std::string_view text = message.diagnostic.message; lacks_part_of_std(message.diagnostic)) {
-      text.remove_suffix(1);  // The toolkit's headers, too, count on what nvcc includes unasked.
-      vocabulary_.add(fmt::format("std::{}", text.substr(text.rfind('"') + 1)));
-    }
-    Edited* const file = message.diagnostic.severity == Severity::error
-                             ? find_edited(message.diagnostic.file)
-                             : nullptr;
-    if (const auto offset = file != nullptr ? locate(file->text, message) : std::nullopt) {
-      errors[file].push_back({&message.diagnostic, *offset,
-                              !refuses_host_code(message.diagnostic) && excuses.excuses(message)});
-    }
-  }
-  bool changed = false;
-  for (const auto& [file, in_file] : errors) {
-    const std::string before = file->text;
-    file->host_code.set_aside(in_file);
-    changed = changed || file->text != before;
-  }
-  // Once it is told to take host code, NVRTC no longer points it out; so all must have been parsed.
-  const bool may_have_missed_some = changed && contains(log, "error: expected ");
-  has_host_code_ = has_host_code_ || (finds_host_code && !may_have_missed_some);
-}
-
-std::vector<std::string> Translation::host_functions() const {
-  std::vector<std::string> names;
-  for (const auto& [file, edited] : edited_) {
-    names.insert(names.end(), edited.host_code.functions().begin(),
-                 edited.host_code.functions().end());
-  }
-  return names;
-}
-
-std::string Translation::restore_log(std::string_view log) const {
-  std::string text = without_messages(log, [&](std::string_view message) {
-    const std::string_view first = message.substr(0, message.find('\n'));
-    // Host code that has been set aside no longer uses what it did.
-    const bool about_unused =
-        contains(first, "warning #177-D") || contains(first, "warning #550-D") ||
-        contains(first, "warning #940-D") || contains(first, "warning #821-D");
-    return (contains(first, "warning #47-D") && contains(first, stand_in_prefix)) ||
-           (has_host_code_ && about_unused);
+std::string_view Translation::line_at(const Diagnostic& diagnostic) const {
+  const auto file = std::ranges::find_if(tree_.files(), [&](const SourceFile& each) {
+    return each.name == diagnostic.file ||
+           (!each.in_memory && file_name(each.name) == file_name(diagnostic.file) &&
+            real_path(each.name) == real_path(diagnostic.file));
   });
-  for (const auto& [name, path] : request_.debug_paths) {
-    text = replace_all(text, path, name);
+  std::string_view text = file != tree_.files().end() ? std::string_view{file->text} : "";
+  for (int line = 1; line < diagnostic.line && !text.empty(); ++line) {
+    take_until(text, '\n');
   }
-  return text;
+  return take_until(text, '\n');
 }
 
 }  // namespace kiln::detail

@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "compile/source/includes.hpp"
 #include "compile/source/lexer.hpp"
 #include "support/text.hpp"
 
@@ -24,6 +25,22 @@ void Vocabulary::add(std::string_view text) {
     in_typedef = token == "typedef" || (in_typedef && token != ";");
     before = {token, before[0], before[1], before[2]};
   });
+  for_each_directive(text, [&](std::string_view directive, std::size_t /*first*/,
+                               std::size_t /*last*/) { add_directive(directive); });
+}
+
+void Vocabulary::add_directive(std::string_view directive) {
+  Lexer words = Lexer::within(directive);
+  const std::string_view keyword = words.next();
+  if (auto include = parse_include(directive)) {
+    includes_.insert(std::move(include->name));
+  } else if (keyword == "undef") {
+    undefined_.emplace(words.next());
+  } else if (is_among(keyword, "define if ifdef ifndef elif")) {
+    for (std::string_view word = words.next(); !word.empty(); word = words.next()) {
+      (keyword == "define" ? in_macros_ : tested_).emplace(word);
+    }
+  }
 }
 
 }  // namespace kiln::detail

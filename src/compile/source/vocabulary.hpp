@@ -17,6 +17,15 @@ class Vocabulary {
   /// Whether it mentions `name`, and does not declare a type of that name itself.
   bool needs(std::string_view name) const { return words_.contains(name) && !declares(name); }
   bool declares(std::string_view name) const { return own_types_.contains(name); }
+  const Names& words() const { return words_; }
+  /// The words in its `#if` lines.
+  const Names& tested() const { return tested_; }
+  /// The words in its `#define` lines.
+  const Names& in_macros() const { return in_macros_; }
+  /// What follows `#undef`.
+  const Names& undefined() const { return undefined_; }
+  /// The headers that it includes in plain sight.
+  const Names& includes() const { return includes_; }
   /// What follows `std::`.
   const Names& from_std() const { return from_std_; }
   bool uses_namespace_std() const { return uses_namespace_std_; }
@@ -24,7 +33,13 @@ class Vocabulary {
   bool opens_namespace_std() const { return opens_namespace_std_; }
 
  private:
+  void add_directive(std::string_view directive);
+
   Names words_;
+  Names tested_;
+  Names in_macros_;
+  Names undefined_;
+  Names includes_;
   Names own_types_;
   Names from_std_;
   bool uses_namespace_std_ = false;

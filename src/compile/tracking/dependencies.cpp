@@ -1,6 +1,9 @@
 // A record is: u8 kind, u32 root, and the path as a string with its NUL. Then an absent place has
 // the u32 length of the first folder on its path that is missing too, or 0, which lets one look
-// answer for hundreds; and a file that was read has its digest and its stamp.
+// answer for hundreds; and a file that was read has its digest, its twin number and its stamp.
+//
+// `#pragma once` tells a link from a copy. So files of equal content have twin numbers, from 1 on,
+// which are equal for those that are one file.
 
 #include "compile/tracking/dependencies.hpp"
 
@@ -19,6 +22,7 @@ struct Record {
   std::string_view path;  ///< A NUL follows it.
   std::string_view missing_folder;
   Digest digest;
+  std::uint32_t twin = 0;
   Stamp stamp;
 };
 
@@ -35,6 +39,7 @@ Record read_record(ByteReader& reader) {
     record.missing_folder = record.path.substr(0, reader.get<std::uint32_t>());
   } else if (record.kind == Kind::content) {
     record.digest = reader.get<Digest>();
+    record.twin = reader.get<std::uint32_t>();
     record.stamp = reader.get<Stamp>();
   }
   return record;
@@ -76,6 +81,17 @@ class Looker {
   std::string last_missing_;
 };
 
+/// Numbers files in the order in which they are first seen.
+class Twins {
+ public:
+  std::uint32_t number_of(const Stamp& stamp) {
+    return numbers_.emplace(stamp.inode, numbers_.size() + 1).first->second;
+  }
+
+ private:
+  std::map<std::uint64_t, std::uint32_t> numbers_;
+};
+
 std::size_t missing_folder_length(const Place& place, Looker& looker) {
   const std::string_view path = place.path;
   for (std::size_t end = path.find('/', 1); end != std::string_view::npos;
@@ -105,13 +121,22 @@ std::optional<FileReading> read_dependency(const std::string& path) {
 std::string encode_dependencies(const Dependencies& dependencies, const Roots& roots) {
   ByteWriter writer;
   Looker looker{roots};
+  Twins twins;
+  std::map<Digest, int> counts;
+  for (const auto& [place, dependency] : dependencies) {
+    ++counts[dependency.digest];
+  }
   for (const auto& [place, dependency] : dependencies) {
     writer.put(dependency.kind).put(static_cast<std::uint32_t>(place.root));
     writer.put_string({place.path.c_str(), place.path.size() + 1});
     if (dependency.kind == Kind::absent) {
       writer.put(static_cast<std::uint32_t>(missing_folder_length(place, looker)));
     } else if (dependency.kind == Kind::content) {
-      writer.put(dependency.digest).put(dependency.stamp);
+      const std::uint32_t twin =
+          counts.at(dependency.digest) > 1
+              ? twins.number_of(stamp_of(roots.path_of(place)).value_or(Stamp{}))
+              : 0;
+      writer.put(dependency.digest).put(twin).put(dependency.stamp);
     }
   }
   return writer.bytes();
@@ -129,6 +154,7 @@ Dependencies decode_dependencies(std::string_view encoded) {
 
 DependencyCheck check_dependencies(std::string_view encoded, const Roots& roots) {
   DependencyCheck check;
+  Twins twins;
   Looker looker{roots};
   for (ByteReader reader{encoded}; !reader.done();) {
     const Record record = read_record(reader);
@@ -139,6 +165,9 @@ DependencyCheck check_dependencies(std::string_view encoded, const Roots& roots)
     const auto stamp = looker.stamp_of(record);
     if (stamp.has_value() != (record.kind != Kind::absent)) {
       return {path() + (stamp ? " has appeared" : " has gone")};
+    }
+    if (record.twin != 0 && stamp && twins.number_of(*stamp) != record.twin) {
+      return {path() + " has turned from a link into a copy, or back"};
     }
     if (record.kind != Kind::content || stamp == record.stamp) {
       continue;

@@ -7,6 +7,15 @@
 #include "support/text.hpp"
 
 namespace kiln::detail {
+namespace {
+
+std::string join_tokens(std::string_view text) {
+  std::string joined;
+  for_each_token(text, [&](std::string_view token) { joined += token; });
+  return joined;
+}
+
+}  // namespace
 
 bool IncludeTests::Directive::passes_on(std::string_view operand) const {
   Lexer words{operand};
@@ -36,16 +45,28 @@ void IncludeTests::add(std::string_view directive, const Place& file) {
   }
 }
 
-void IncludeTests::add_flags(const std::vector<std::string>& flags) {
-  for (std::string_view flag : flags) {
-    if (consume(flag, "-D") || consume(flag, "--define-macro")) {
-      consume(flag, "=");
-    }
-    if (!flag.starts_with('-')) {  // A value may also be a flag of its own.
-      const std::string_view name = take_until(flag, '=');
-      add(std::string{"#define "}.append(name).append(" ").append(flag), {});
+void IncludeTests::add_flags(const Flags& flags) {
+  for (const Flag& flag : flags) {
+    if (flag.kind == Flag::Kind::define) {
+      add(trim(as_directive(flag)), {});
     }
   }
+}
+
+// Once a macro has passed them on, the words between angle brackets are expanded too.
+void IncludeTests::add_with_expansions(const Test& test, int depth,
+                                       std::vector<Test>& tests) const {
+  tests.push_back(test);
+  const std::string_view name = test.include.name;
+  for_each_token(test.include.quoted || depth >= 4 ? "" : name, [&](std::string_view word) {
+    for (const Directive& definition : directives_) {
+      if (definition.macro == word && trim(definition.text) != word) {
+        const std::string expanded =
+            rewrite(name, [&](auto change) { change(word, join_tokens(definition.text)); });
+        add_with_expansions({{expanded}, test.asker}, depth + 1, tests);
+      }
+    }
+  });
 }
 
 bool IncludeTests::resolve(std::string_view operand, const Directive& user, int depth,
@@ -55,7 +76,8 @@ bool IncludeTests::resolve(std::string_view operand, const Directive& user, int 
     for_each_token(include->name, [&](std::string_view word) {
       is_built = is_built || (!include->quoted && user.parameters.contains(std::string{word}));
     });
-    tests.push_back({*include, user.macro.empty() ? std::optional{user.file} : std::nullopt});
+    add_with_expansions({*include, user.macro.empty() ? std::optional{user.file} : std::nullopt}, 0,
+                        tests);
     return !is_built;
   }
   Lexer words{operand};

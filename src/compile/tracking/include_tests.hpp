@@ -22,7 +22,7 @@ class IncludeTests {
   /// Takes each directive that may have been evaluated.
   void add(std::string_view directive, const Place& file);
   /// Takes the macros that `-D` flags define.
-  void add_flags(const std::vector<std::string>& flags);
+  void add_flags(const Flags& flags);
 
   /// Nothing if some operand is built in a way that cannot be followed.
   std::optional<std::vector<Test>> tests() const;
@@ -37,6 +37,7 @@ class IncludeTests {
     bool passes_on(std::string_view operand) const;
   };
 
+  void add_with_expansions(const Test& test, int depth, std::vector<Test>& tests) const;
   bool resolve(std::string_view operand, const Directive& user, int depth,
                std::vector<Test>& tests) const;
 

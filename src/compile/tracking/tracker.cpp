@@ -4,6 +4,7 @@
 #include <span>
 #include <utility>
 
+#include "compile/compilation.hpp"
 #include "compile/source/lexer.hpp"
 #include "compile/source/stand_ins.hpp"
 #include "support/text.hpp"
@@ -24,29 +25,6 @@ bool is_listed_as(std::string_view text, const Visit& visit) {
     }
   }
   return text.empty() || !visit.is_complete;
-}
-
-bool mentions_the_clock(std::string_view text) {
-  return contains(text, "__TIME__") || contains(text, "__DATE__") ||
-         contains(text, "__TIMESTAMP__");
-}
-
-/// Calls `visit(directive, first line, last line)`, counting lines from 0.
-template <class Visitor>
-void for_each_directive(std::string_view text, Visitor visit) {
-  Lexer lexer{text};
-  auto counted = text.begin();
-  std::size_t line = 0;
-  const auto line_at = [&](std::string_view::iterator position) {
-    return line +=
-           static_cast<std::size_t>(std::count(std::exchange(counted, position), position, '\n'));
-  };
-  for (std::string_view token = lexer.next(); !token.empty(); token = lexer.next()) {
-    if (is_directive(token)) {
-      const std::size_t first = line_at(token.begin());
-      visit(token, first, line_at(token.end()));
-    }
-  }
 }
 
 }  // namespace
@@ -113,12 +91,6 @@ class Tracker::Run {
   };
 
   const Roots& roots() const { return tracker_.roots_; }
-
-  const SourceFile* own_file(const Place& place) const {
-    const auto& files = tracker_.tree_.files();
-    const auto found = std::ranges::find(files, place, &SourceFile::place);
-    return found != files.end() ? &*found : nullptr;
-  }
 
   void walk(std::string_view text, const Includer& file, const Visit& visit) {
     const bool is_own =
@@ -203,7 +175,7 @@ class Tracker::Run {
       next = {copy->second->place, copy->second};
       follow_to_copy(include, includer, *copy->second);
     } else if (tracker_.request_.headers.contains(include.name)) {
-      next.file = own_file(next.place);
+      next.file = tracker_.tree_.find(next.place);
       sightings_.push_back({include, includer.place});
     } else if (!include.name.starts_with(stand_in_prefix)) {
       // A header of the program's own would be found in place of a stand-in.
@@ -265,7 +237,7 @@ class Tracker::Run {
       const auto found = search(spelling, includer.place);
       if (found && include.name != copy_name(copy) &&
           real_path(roots().path_of(*found)) != real_path(copy.name)) {
-        fail(
+        tracker_.misreading_ = fmt::format(
             "\"{}\" leads to both {} and {}, and a macro or the toolkit includes it, so Kiln "
             "cannot adapt them to NVRTC; rename one",
             include.name, copy.name, roots().path_of(*found));
@@ -313,7 +285,7 @@ class Tracker::Run {
       tracker_.raise_doubt(fmt::format("{} changed during the compile", child->path));
     }
     entered_.insert(reading->dependency.digest);
-    walk(reading->text, {*found, is_own ? own_file(*found) : nullptr}, *child);
+    walk(reading->text, {*found, is_own ? tracker_.tree_.find(*found) : nullptr}, *child);
   }
 
   void record_tests() {
@@ -374,10 +346,10 @@ Tracker::Tracker(const CompileRequest& request, const Roots& roots, const Source
       present_at_start_.emplace(place, stamp_of(roots.path_of(place)).has_value());
     }
   }
-  if (std::ranges::any_of(request.flags, mentions_the_clock)) {
+  if (std::ranges::any_of(request.flags, mentions_the_clock, &Flag::text)) {
     raise_doubt("it uses the date or time");
   }
-  if (std::ranges::any_of(request.flags, is_precompiled_header_flag)) {
+  if (has_flag(request.flags, Flag::Kind::precompiled_header)) {
     raise_doubt("a precompiled header hides what it was made from");
   }
 }
@@ -391,9 +363,9 @@ std::vector<Place> Tracker::places_tested(const IncludeTests::Test& test) const 
   return places;
 }
 
-std::vector<Sighting> Tracker::add_run(const NvrtcInput& input, std::string_view listing,
+std::vector<Sighting> Tracker::add_run(const NvrtcInput& input, const Visit* top,
                                        const PrefixRecord* prefix) {
-  if (const auto top = read_listing(listing, prefix != nullptr)) {
+  if (top != nullptr) {
     Run run{*this, input};
     if (prefix != nullptr) {
       run.resume_after(*prefix);
@@ -405,21 +377,17 @@ std::vector<Sighting> Tracker::add_run(const NvrtcInput& input, std::string_view
   };
   if (std::ranges::any_of(tree_.files(), may_read_files, &SourceFile::text) ||
       !pre_includes(input.flags).empty()) {
-    raise_doubt("this NVRTC does not list the headers that it reads");
+    raise_doubt(std::string{no_listing});
   }
   self_naming_.emplace(file_name(request_.name));
   return {};
 }
 
-PrefixRecord Tracker::record_prefix(const NvrtcInput& input, std::string_view listing) {
+PrefixRecord Tracker::record_prefix(const NvrtcInput& input, const Visit& top) {
   PrefixRecord record;
-  if (const auto top = read_listing(listing, false)) {
-    Run run{*this, input};
-    run.record_in(record);
-    record.sightings = run.walk_program(*top);
-  } else {
-    raise_doubt("this NVRTC does not list the headers that it reads");
-  }
+  Run run{*this, input};
+  run.record_in(record);
+  record.sightings = run.walk_program(top);
   record.dependencies = encode_dependencies(dependencies_, roots_);
   record.own_files = own_files_;
   record.self_naming = self_naming_;

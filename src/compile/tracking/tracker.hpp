@@ -22,13 +22,16 @@ class Tracker {
 
   /// Takes one run, failed or not. Gives the includes that led to the program's own headers in ways
   /// that the text does not show. `prefix` is that of the precompiled header, if the run used one.
-  std::vector<Sighting> add_run(const NvrtcInput& input, std::string_view listing,
+  /// `top` is null if there is no listing.
+  std::vector<Sighting> add_run(const NvrtcInput& input, const Visit* top,
                                 const PrefixRecord* prefix = nullptr);
   /// Takes the run that made a precompiled header.
-  PrefixRecord record_prefix(const NvrtcInput& input, std::string_view listing);
+  PrefixRecord record_prefix(const NvrtcInput& input, const Visit& top);
 
   /// Why the result must not be kept. Empty if it may be.
   const std::string& doubt() const { return doubt_; }
+  /// Why a run read the wrong header. Empty if none did.
+  const std::string& misreading() const { return misreading_; }
   const Dependencies& dependencies() const { return dependencies_; }
   /// The names of the program's own files whose path a macro has put in a string.
   const std::set<std::string>& self_naming_files() const { return self_naming_; }
@@ -49,6 +52,7 @@ class Tracker {
   Dependencies dependencies_;
   std::set<std::string> self_naming_;
   std::string doubt_;
+  std::string misreading_;
 };
 
 }  // namespace kiln::detail

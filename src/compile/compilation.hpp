@@ -1,0 +1,24 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "code/code_data.hpp"
+#include "compile/tracking/dependencies.hpp"
+
+namespace kiln::detail {
+
+/// The one `doubt` that holds for every compile, and so deserves a warning.
+inline constexpr std::string_view no_listing = "this NVRTC does not list the headers that it reads";
+
+/// What a C++ compile made, and for how long that holds.
+struct Compilation {
+  CodeData code;
+  Dependencies dependencies{};
+  std::string doubt{};           ///< Why `dependencies` may not be all. Empty if they are.
+  bool names_its_files = false;  ///< Whether the code holds the path of a file of the program's.
+  /// The host compiler, if nvcc made the code or would have.
+  std::optional<std::string> host_compiler{};
+};
+
+}  // namespace kiln::detail

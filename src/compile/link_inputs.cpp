@@ -1,0 +1,69 @@
+#include "compile/link_inputs.hpp"
+
+#include <algorithm>
+
+#include "code/readers.hpp"
+#include "compile/target.hpp"
+#include "support/text.hpp"
+#include "toolkit/nvcc.hpp"
+
+namespace kiln::detail {
+namespace {
+
+/// The start of the symbols through which kernels call the device runtime.
+constexpr std::string_view runtime_prefix = "__cudaCDP";
+
+}  // namespace
+
+std::string arch_for(const std::vector<ObjectCode>& inputs, const std::string& arch) {
+  if (!arch.empty()) {
+    return arch;
+  }
+  const Target target = resolve_target(arch);
+  for (const char* suffix : {"a", "f"}) {
+    if (target.suffix.empty() &&
+        std::ranges::count(inputs, target.sm() + suffix, &ObjectCode::arch) > 0) {
+      return (target.is_virtual ? target.compute() : target.sm()) + suffix;
+    }
+  }
+  return target.is_virtual ? target.compute() : target.sm();
+}
+
+bool may_hold_ltoir(const std::vector<ObjectCode>& inputs) {
+  return std::ranges::any_of(inputs, [](const ObjectCode& input) {
+    return input.type() != CodeType::cubin && input.type() != CodeType::ptx;
+  });
+}
+
+bool needs_device_runtime(const ObjectCode& code) {
+  const std::string& bytes = data_of(code).bytes;
+  const bool is_readable = code.type() == CodeType::ptx || code.type() == CodeType::cubin;
+  return is_readable && contains(bytes, runtime_prefix) &&
+         std::ranges::any_of(
+             code.type() == CodeType::ptx ? ptx_imports(bytes) : cubin_imports(bytes),
+             [](std::string_view symbol) { return symbol.starts_with(runtime_prefix); });
+}
+
+bool lacks_device_runtime(std::string_view log) { return contains(log, runtime_prefix); }
+
+ObjectCode device_runtime() { return ObjectCode::from_file(device_runtime_library()); }
+
+std::string target_mismatch(const ObjectCode& input, const std::string& arch) {
+  if (!input.arch().starts_with("sm_") || input.type() == CodeType::fatbin) {
+    return {};
+  }
+  const Target own = resolve_target(input.arch());
+  const Target wanted = resolve_target(arch);
+  const bool is_of_family = own.number / 10 == wanted.number / 10;
+  const bool fits = own.number <= wanted.number &&
+                    (input.type() != CodeType::cubin || is_of_family) &&
+                    (own.suffix != "a" || own.sm() == wanted.sm()) &&
+                    (own.suffix != "f" || (is_of_family && !wanted.suffix.empty()));
+  return fits ? ""
+              : fmt::format(
+                    "{0} was made for {1}, and cannot be linked for {2}; compile it for {2}, or "
+                    "give the linker {1} as its arch",
+                    input.name(), own.sm(), wanted.sm());
+}
+
+}  // namespace kiln::detail

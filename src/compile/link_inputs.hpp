@@ -1,0 +1,28 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "kiln/linker.hpp"
+
+// What a link takes from its inputs.
+namespace kiln::detail {
+
+/// `arch`, unless that is empty. Then the default target, or its variant such as sm_90a if an input
+/// was made for that.
+std::string arch_for(const std::vector<ObjectCode>& inputs, const std::string& arch);
+
+/// Whether any input is LTO-IR, or is a container that may hold some.
+bool may_hold_ltoir(const std::vector<ObjectCode>& inputs);
+
+/// Whether `code` plainly leaves the launch of a kernel to the device runtime.
+bool needs_device_runtime(const ObjectCode& code);
+/// Whether a linker's log says that the device runtime is missing.
+bool lacks_device_runtime(std::string_view log);
+/// Throws `ToolkitError` if the toolkit has none.
+ObjectCode device_runtime();
+
+/// Why `input` cannot be linked for `arch`. Empty if its target is no obstacle, or is not known.
+std::string target_mismatch(const ObjectCode& input, const std::string& arch);
+
+}  // namespace kiln::detail

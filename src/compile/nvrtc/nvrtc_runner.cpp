@@ -1,0 +1,132 @@
+#include "compile/nvrtc/nvrtc_runner.hpp"
+
+#include <array>
+#include <chrono>
+
+#include "code/readers.hpp"
+#include "compile/diagnostics.hpp"
+#include "compile/source/expanded_text.hpp"
+#include "support/file.hpp"
+#include "support/log.hpp"
+#include "support/text.hpp"
+
+namespace kiln::detail {
+
+using Goal = NvrtcJob::Goal;
+
+std::optional<std::string> NvrtcRun::own_code() const {
+  const std::optional<Visit> top = read_listing(listing, used_precompiled_header);
+  return top ? std::optional{precompiled_code + preprocessed_text(*top)} : std::nullopt;
+}
+
+NvrtcRunner::NvrtcRunner(const CompileRequest& request, const Roots& roots, const SourceTree& tree,
+                         const Digest& seed)
+    : request_{request}, roots_{roots}, tree_{tree}, seed_{seed}, tracker_{request, roots, tree} {}
+
+NvrtcRun NvrtcRunner::run(const NvrtcJob& job) {
+  const bool may_precompile = job.may_precompile && job.goal == Goal::code;
+  const auto header =
+      may_precompile ? precompiler_.find({request_, roots_, tree_, job.input}) : std::nullopt;
+  const auto start = std::chrono::steady_clock::now();
+  std::optional<NvrtcRun> run =
+      header ? run_once(job, header->input(job.input), &*header) : std::nullopt;
+  while (!run) {
+    run = run_once(job, job.input, nullptr);
+  }
+  precompiler_.count(std::chrono::steady_clock::now() - start);
+  return std::move(*run);
+}
+
+Flags NvrtcRunner::flags_for(Goal goal, Flags flags) const {
+  const bool is_recent = nvrtc().version >= CudaVersion{12, 9};
+  if (is_recent && !has_flag(flags, Flag::Kind::random_seed)) {
+    flags.push_back(seed_flag(seed_));
+  }
+  if (goal == Goal::check && is_recent) {
+    flags.push_back(Flag::parse("--fdevice-syntax-only"));
+  }
+  if (goal == Goal::check || goal == Goal::ptx) {
+    flags.front() = Flag::parse(replace_all(flags.front().text, "sm_", "compute_"));
+    std::erase_if(flags, [](const Flag& flag) { return flag.kind == Flag::Kind::lto; });
+  }
+  return flags;
+}
+
+std::optional<NvrtcRun> NvrtcRunner::run_once(const NvrtcJob& job, const NvrtcInput& input,
+                                              const PrecompiledHeader* header) {
+  const bool preprocesses = job.goal == Goal::preprocess;
+  Flags flags = flags_for(job.goal, input.flags);
+  std::optional<MemoryFile> output;
+  if (preprocesses) {  // Like the listing's, these flags of the front end are undocumented.
+    flags.push_back(Flag::parse("-Xcudafe=--preprocess"));
+    flags.push_back(Flag::parse("-Xcudafe=--output=" + output.emplace().path()));
+  }
+  NvrtcProgram program{input.source + (preprocesses ? name_expression_lines(job.name_expressions)
+                                                    : job.probes.source()),
+                       request_.name, input.headers};
+  for (const auto& expressions : {job.name_expressions, job.probes.name_expressions()}) {
+    for (const std::string& expression : preprocesses ? std::vector<std::string>{} : expressions) {
+      program.add_name_expression(expression);
+    }
+  }
+
+  constexpr std::array doings{"preprocessing", "checking", "making PTX of", "running NVRTC on"};
+  log(LogLevel::debug, "{} {}{}", doings.at(static_cast<std::size_t>(job.goal)), request_.name,
+      header != nullptr ? " with a precompiled header" : "");
+  std::optional<ListedRun> listed;
+  if (job.is_expanded && header == nullptr) {
+    listed.emplace().succeeded = program.compile(spell(flags));
+    listed->log = program.log();
+  } else if (listed = run_listed(program, std::move(flags)); !listed) {
+    return std::nullopt;
+  }
+  if (header != nullptr && !header->complete(*listed, request_.name)) {
+    Precompiler::discard(*header);
+    return std::nullopt;
+  }
+
+  NvrtcRun run{listed->succeeded, std::move(listed->log)};
+  run.errors = errors_in(run.log);
+  run.used_precompiled_header = header != nullptr;
+  if (!job.is_expanded) {
+    const std::optional<Visit> top = read_listing(listed->listing, header != nullptr);
+    run.sightings = tracker_.add_run(input, top ? &*top : nullptr,
+                                     header != nullptr ? &header->info.record : nullptr);
+    if (preprocesses && top) {
+      run.divergences = find_divergences(*top, request_.name, request_.flags);
+    }
+    run.precompiled_code = header != nullptr ? header->info.own_code : "";
+    run.listing = std::move(listed->listing);
+  }
+  if (preprocesses) {
+    run.expanded_text = try_read_file(output->path()).value_or("");
+    run.succeeded = run.errors.empty() && !run.expanded_text.empty();
+  } else if (run.succeeded) {
+    collect(job, program, run);
+  }
+  return run;
+}
+
+void NvrtcRunner::collect(const NvrtcJob& job, const NvrtcProgram& program, NvrtcRun& run) const {
+  run.probed.answers = job.probes.answers(program);
+  if (job.goal == Goal::ptx || (job.goal == Goal::code && request_.type != CodeType::ltoir)) {
+    run.ptx = program.code(CodeType::ptx);
+  }
+  if (job.goal != Goal::code) {
+    return;
+  }
+  CodeData& code = run.probed.code = {request_.type, request_.name, program.code(request_.type)};
+  if (code.bytes.empty()) {
+    fail("NVRTC made no {} of {}, which these flags rule out: {}", to_string(code.type),
+         request_.name, join(spell(request_.flags), " "));
+  }
+  code.contents = read_contents(code.type, code.bytes);
+  code.contents.arch = request_.arch();
+  code.made_by = Backend::nvrtc;
+  for (std::size_t index = 0; index < job.name_expressions.size(); ++index) {
+    code.lowered_names.emplace(request_.name_expressions[index],
+                               program.lowered_name(job.name_expressions[index]));
+  }
+}
+
+}  // namespace kiln::detail
