@@ -3,7 +3,8 @@ find_package(nlohmann_json 3.9 REQUIRED)
 include(GoogleTest)
 add_compile_options(-O0)  # Tests spend their time in NVRTC, so optimising them is time lost.
 
-add_library(kiln_testing STATIC helpers/main.cpp helpers/testing.cpp helpers/servers.cpp)
+add_library(kiln_testing STATIC helpers/main.cpp helpers/testing.cpp helpers/servers.cpp
+            helpers/random_program.cpp)
 file(GLOB data CONFIGURE_DEPENDS data/*.*)
 kiln_embed(kiln_testing NAME data_files BASE_DIR data FILES ${data})
 target_include_directories(kiln_testing PUBLIC .)

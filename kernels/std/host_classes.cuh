@@ -8,6 +8,7 @@ namespace std {
 // clang-format off
 template <class> struct char_traits;
 template <class> class allocator;
+template <class> struct hash;
 template <class _Char, class = char_traits<_Char>, class = allocator<_Char>> class basic_string;
 template <class _Char, class = char_traits<_Char>> class basic_string_view;
 template <class, class> class basic_istream;

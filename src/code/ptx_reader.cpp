@@ -159,7 +159,8 @@ std::vector<PtxVariable> ptx_variables(std::string_view text) {
       indices.emplace(name, variables.size());
       variables.push_back({std::string{name},
                            is_array ? parse_integer<std::size_t>(tokens.next()).value_or(0) : 1});
-    } else if (const auto used = indices.find(token); used != indices.end()) {
+    } else if (const auto used = indices.find(token);
+               used != indices.end() && !tokens.peek().starts_with('.')) {  // Not `tex.2d`.
       variables[used->second].is_used = true;
     }
   }

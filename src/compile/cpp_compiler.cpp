@@ -12,14 +12,33 @@
 namespace kiln::detail {
 namespace {
 
-/// Whether NVRTC found only errors that nvcc finds too. Its words are then kept, which programs
-/// know.
+/// Whether NVRTC found only errors that nvcc finds too. NVRTC's words are then kept, so that a
+/// message does not depend on whether nvcc is installed.
 bool are_confirmed(const std::vector<Diagnostic>& errors, const std::vector<Diagnostic>& by_nvcc) {
   return !errors.empty() && std::ranges::all_of(errors, [&](const Diagnostic& error) {
     return std::ranges::any_of(by_nvcc, [&](const Diagnostic& other) {
       return other.line == error.line && file_name(other.file) == file_name(error.file);
     });
   });
+}
+
+/// As opposed to its options, or to nvcc's installation.
+bool blames_the_program(const std::string& log) {
+  return std::ranges::any_of(errors_in(log), [&](const Diagnostic& error) {
+    return !error.file.empty() || is_from_ptxas(error, log);
+  });
+}
+
+/// The first thing that keeps a program from NVRTC, on one line.
+std::string reason_of(const NvrtcOutcome& outcome) {
+  const std::vector<Diagnostic> reasons =
+      outcome.errors.empty() ? outcome.differences : errors_in(outcome.errors);
+  if (reasons.empty()) {
+    return std::string{trim(outcome.errors)};
+  }
+  const Diagnostic& first = reasons.front();
+  return first.file.empty() ? first.message
+                            : fmt::format("{}({}): {}", first.file, first.line, first.message);
 }
 
 /// Tries NVRTC, then nvcc, and then NVRTC on the program as it stands.
@@ -63,10 +82,8 @@ class CompilerChoice {
       Compilation compilation = compile_with_nvcc(request_, roots_, seed_);
       // A change to what only NVRTC reads may keep the program on NVRTC.
       compilation.dependencies.insert(nvrtc_.dependencies().begin(), nvrtc_.dependencies().end());
-      const std::vector<Diagnostic> reasons =
-          outcome.errors.empty() ? outcome.differences : errors_in(outcome.errors);
       log(LogLevel::warning, "{} is compiled by nvcc, as NVRTC cannot do it alike: {}",
-          request_.name, trim(reasons.empty() ? outcome.errors : to_log(reasons.front())));
+          request_.name, reason_of(outcome));
       return compilation;
     } catch (const CompileError& error) {
       nvcc_refusal_ = error;
@@ -93,14 +110,8 @@ class CompilerChoice {
   }
 
   [[noreturn]] void fail_with(NvrtcOutcome outcome) const {
-    const bool nvcc_knows_better =
-        nvcc_refusal_ &&
-        !are_confirmed(errors_in(outcome.errors), errors_in(nvcc_refusal_->log())) &&
-        std::ranges::any_of(errors_in(nvcc_refusal_->log()), [](const Diagnostic& error) {
-          return !error.file.empty() || error.message.starts_with("Unresolved") ||
-                 contains(error.message, "uses too much");
-        });
-    if (nvcc_knows_better && !is_written_for_nvrtc()) {
+    if (nvcc_refusal_ && !is_written_for_nvrtc() && blames_the_program(nvcc_refusal_->log()) &&
+        !are_confirmed(errors_in(outcome.errors), errors_in(nvcc_refusal_->log()))) {
       throw CompileError{*nvcc_refusal_};
     }
     const std::vector<Diagnostic> diagnostics = parse_diagnostics(outcome.errors);

@@ -133,6 +133,18 @@ bool is_failed_assertion(const Diagnostic& error) {
   return error.message.starts_with("static assertion failed") && !contains(error.message, "NVRTC");
 }
 
+bool lacks_a_name(const Diagnostic& error) {
+  return contains(error.message, "is undefined") || contains(error.message, "has no ") ||
+         contains(error.message, "class or namespace name") ||
+         contains(error.message, "must be a namespace name") ||
+         contains(error.message, "not a template") || contains(error.message, "incomplete type");
+}
+
+bool is_from_ptxas(const Diagnostic& error, const std::string& log) {
+  return contains("\n" + log, "\nptxas ") &&
+         (error.file.empty() || error.file.ends_with("ptx") || contains(error.file, "ptx input"));
+}
+
 std::string_view missing_from_std(const Diagnostic& error) {
   std::string_view message = error.message;
   return consume(message, "namespace \"std\" has no member \"") ? take_word(message) : "";

@@ -19,6 +19,9 @@ std::vector<Diagnostic> errors_in(std::string_view log);
 std::string to_log(const Diagnostic& diagnostic);
 
 bool is_failed_assertion(const Diagnostic& error);
+/// Whether something that it names is undeclared or incomplete.
+bool lacks_a_name(const Diagnostic& error);
+bool is_from_ptxas(const Diagnostic& error, const std::string& log);
 /// The name that an error says `std` lacks, if any.
 std::string_view missing_from_std(const Diagnostic& error);
 

@@ -61,6 +61,13 @@ TEST(ObjectCode, OpensTheGoldenFileOfVersion1) {
   EXPECT_EQ(code.diagnostics().at(0).line, 4);
   EXPECT_THAT(code.log(), HasSubstr("unused"));
   EXPECT_EQ(ObjectCode::from_bytes(code.bytes()).kernels().size(), 2);
+  EXPECT_EQ(code.made_by(), std::nullopt);
+}
+
+TEST(ObjectCode, OpensTheGoldenFileOfVersion2) {
+  const ObjectCode code = from_text(test_data("object_code_v2.kiln"));
+  EXPECT_THAT(signatures(code), ElementsAre("scale<float>(float*, float)"));
+  EXPECT_EQ(code.made_by(), Backend::nvcc);
 }
 
 TEST(ObjectCode, RefusesASavedFileWithAnyByteChangedOrMissing) {
@@ -125,9 +132,7 @@ TEST(ObjectCode, AnUnknownKernelListsThoseThatExist) {
 }
 
 TEST(ObjectCode, TakesFatbinsObjectsAndLibrariesFromNvcc) {
-  if (nvcc().empty()) {
-    GTEST_SKIP() << "needs nvcc";
-  }
+  SKIP_WITHOUT_NVCC();
   const TemporaryFolder folder;
   folder.write("f.cu", "__device__ int f(int x) { return x; } __global__ void own(float*) {}");
   const std::string command = nvcc() + " -arch=sm_90 -rdc=true --no-compress f.cu";

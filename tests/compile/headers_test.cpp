@@ -136,6 +136,36 @@ TEST_F(Headers, EveryWayToTestForOneIsFollowed) {
   }
 }
 
+TEST_F(Headers, NoSourceIncludeSkipsTheIncludersFolder) {
+  options.extra = {"--no-source-include"};
+  tree.write("src/value.h", "#define VALUE 1");
+  for (const int value : {1, 2}) {
+    tree.write("first/value.h", fmt::format("#define VALUE {}", value));
+    EXPECT_THAT(value_of(includes_value), Pair(value, miss));
+  }
+}
+
+TEST_F(Headers, ALinkThatBecomesACopyIsReadTwice) {
+  const std::string source =
+      "constexpr int n = 0\n#include <a.h>\n#include <b.h>\n;\n#define VALUE n";
+  const fs::path original = tree.write("first/a.h", "#pragma once\n+ 1\n");
+  fs::create_symlink(original, tree / "first/b.h");
+  let_stamps_settle();
+  EXPECT_EQ(value_of(source).first, 1);
+  fs::remove(tree / "first/b.h");
+  fs::copy(original, tree / "first/b.h");
+  EXPECT_EQ(value_of(source).first, 2);
+}
+
+TEST_F(Headers, AMacroInsideAngleBracketsIsNeverStale) {
+  const std::string source =
+      "#define NAME h\n#define HEADER <NAME.h>\n#if __has_include(HEADER)\n#define VALUE "
+      "2\n#else\n#define VALUE 1\n#endif";
+  EXPECT_EQ(value_of(source).first, 1);
+  tree.write("first/h.h", "");
+  EXPECT_EQ(value_of(source).first, 2);
+}
+
 TEST_F(Headers, WhatCannotBeFollowedIsNotKept) {
   const CapturedLog log;
   for (const char* source : {"#define TEXT(x) #x\n#if __has_include(TEXT(a.h))\n#endif",
@@ -150,11 +180,13 @@ TEST_F(Headers, WhatCannotBeFollowedIsNotKept) {
 TEST_F(Headers, WithoutAListingOnlySourceThatIncludesNothingIsKept) {
   options.extra = {"-Xcudafe=--list=" + (store / "elsewhere").native()};
   tree.write("src/value.h", "#define VALUE 1");
+  const CapturedLog warnings{LogLevel::warning};
   for (const auto& [source, origin] :
        {std::pair{includes_value, miss}, {"#define VALUE 1", memory}}) {
     value_of(source);
     EXPECT_THAT(value_of(source), Pair(1, origin));
   }
+  EXPECT_EQ(warnings.count("list"), 1);
 }
 
 TEST_F(Headers, EditsDuringACompileNeverLeaveAWrongEntry) {

@@ -48,6 +48,20 @@ TEST_F(LinkOnGpu, TheDriversLinkErrorsAreDemangled) {
                Linker({parts(CodeType::cubin).front()}, {.backend = Backend::driver}).link());
 }
 
+TEST_F(LinkOnGpu, AKernelLaunchesAKernelLinkedOrNot) {
+  const char* const source = R"(
+    __global__ void child(int* value) { *value *= 2; }
+    __global__ void parent(int* value) { child<<<1, 1>>>(value); })";
+  for (const CodeType type : {CodeType::cubin, CodeType::ptx, CodeType::ltoir}) {
+    const ObjectCode code =
+        compile(source, type, {}, {.arch = device().arch(), .relocatable = true});
+    EXPECT_EQ(apply_to_21(Linker{{code}}.link(), "parent"), 42) << to_string(type);
+    if (type != CodeType::ltoir) {
+      EXPECT_EQ(apply_to_21(code, "parent"), 42) << to_string(type);
+    }
+  }
+}
+
 TEST_F(LinkOnGpu, CodeForAnotherGpuSaysSoWhenUsed) {
   const std::string other = device().compute_capability() / 10 == 8 ? "sm_90" : "sm_80";
   const ObjectCode code =
@@ -56,9 +70,7 @@ TEST_F(LinkOnGpu, CodeForAnotherGpuSaysSoWhenUsed) {
 }
 
 TEST_F(LinkOnGpu, FatbinsFromNvccRunCompressedOrNot) {
-  if (nvcc().empty()) {
-    GTEST_SKIP() << "needs nvcc";
-  }
+  SKIP_WITHOUT_NVCC();
   const TemporaryFolder folder;
   folder.write("k.cu", "__global__ void twice(int* value) { *value *= 2; }");
   for (const char* flag : {"--no-compress", "-Xfatbin=--compress-all"}) {

@@ -55,6 +55,65 @@ TEST(Linker, LtoDropsWhatIsNotUsed) {
                lto_ptx({.kernels_used = {"typo"}}));
 }
 
+TEST(Linker, LtoIsOnOrOffAsTheInputsNeed) {
+  for (const CodeType type : {CodeType::cubin, CodeType::ptx, CodeType::ltoir}) {
+    for (const bool lto : {false, true}) {
+      EXPECT_EQ(Linker({caller(type), callee(type)}, {.arch = "sm_90", .lto = lto})
+                    .link()
+                    .kernels()
+                    .size(),
+                2);
+    }
+  }
+}
+
+TEST(Linker, LtoFollowsWhatAContainerHolds) {
+  SKIP_WITHOUT_NVCC();
+  const TemporaryFolder folder;
+  folder.write("f.cu", "namespace user { __device__ float term(float x) { return 3 / x; } }");
+  for (const std::string flags : {"-dc -arch=sm_90", "-dc -gencode arch=compute_90,code=lto_90",
+                                  "-rdc=true -fatbin -arch=sm_90",
+                                  "-rdc=true -fatbin -gencode arch=compute_90,code=lto_90"}) {
+    ASSERT_EQ(run(nvcc() + " f.cu -o f.bin " + flags, folder.path()).status, 0);
+    for (const bool lto : {false, true}) {
+      const Linker linker{{caller(CodeType::cubin), ObjectCode::from_file(folder / "f.bin")},
+                          {.arch = "sm_90", .lto = lto}};
+      EXPECT_NO_THROW(linker.link()) << flags << ", lto " << lto;
+    }
+  }
+}
+
+TEST(Linker, TakesASpecificTargetFromItsInputs) {
+  const ScopedVariable target{"KILN_ARCH", "sm_90"};
+  for (const CodeType type : {CodeType::cubin, CodeType::ptx, CodeType::ltoir}) {
+    const ObjectCode input =
+        compile(R"(__global__ void k() { asm volatile("wgmma.fence.sync.aligned;"); })", type, {},
+                {.arch = "sm_90a", .relocatable = true});
+    EXPECT_EQ(Linker{{input}}.link().arch(), "sm_90a") << to_string(type);
+    if (type == CodeType::ptx) {
+      EXPECT_EQ(Program(std::string{input.text()}, SourceType::ptx).compile().arch(), "sm_90a");
+    }
+  }
+}
+
+TEST(Linker, AddsTheDeviceRuntimeForKernelsThatLaunchKernels) {
+  for (const CodeType type : {CodeType::cubin, CodeType::ptx, CodeType::ltoir}) {
+    const ObjectCode input = compile(
+        "__global__ void child(int* y) { *y = 7; }\n"
+        "__global__ void parent(int* y) { child<<<1, 1>>>(y); }",
+        type, {}, {.relocatable = true});
+    EXPECT_THAT(signatures(Linker{{input}, {.arch = "sm_90"}}.link()),
+                ElementsAre("child(int*)", "parent(int*)"));
+  }
+}
+
+TEST(Linker, NamesAnInputOfAnotherTarget) {
+  for (const CodeType type : {CodeType::cubin, CodeType::ptx, CodeType::ltoir}) {
+    EXPECT_ERROR(LinkError, "caller.cu was made for sm_90, and cannot be linked for sm_80",
+                 Linker({caller(type), callee(type)}, {.arch = "sm_80"}).link());
+  }
+}
+
 TEST(Linker, ErrorsAreDemangledAndParsed) {
   for (const CodeType type : {CodeType::cubin, CodeType::ptx, CodeType::ltoir}) {
     try {

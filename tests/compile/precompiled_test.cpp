@@ -83,7 +83,11 @@ TEST_F(Precompiled, MacrosThatTheHeadersSeeStayBeforeThem) {
   for (const char* header :
        {"#if TILE > 2\n#define A 7\n#else\n#define A 8\n#endif",
         "#define CAT(a, b) a##b\n#if CAT(TI, LE) > 2\n#define A 7\n#else\n#define A 8\n#endif",
-        "#define CAT(a, b) a##b\nenum { A = sizeof(CAT(TI, LE)) };", "enum { A = OTHER };"}) {
+        "#define CAT(a, b) a##b\nenum { A = sizeof(CAT(TI, LE)) };", "enum { A = OTHER };",
+        "#define TOOLS <cat.h>\n#include TOOLS\n#if CAT(TI, LE) > 2\n#define A 7\n#else\n#define A "
+        "8\n#endif",
+        "#include_next <cat.h>\n#if CAT(TI, LE) > 2\n#define A 7\n#else\n#define A 8\n#endif"}) {
+    tree.write("second/cat.h", "#define CAT(a, b) a##b");
     tree.write("first/a.h", header);
     for (const char* define : {"TILE=1", "TILE=3", "TILE=3", "TILE=1LL"}) {
       is_sped_up("#include <a.h>\n__device__ int n = A;", {define, "OTHER=TILE"});

@@ -36,6 +36,47 @@ TEST_F(SourcesOnGpu, TheStandardLibraryGivesTheHostsValues) {
                          std::exp(1.5), 32.0, 0x1p-23 * 1e7, 7.0}));
 }
 
+struct Weighted {
+  float weight;
+  std::complex<float> z;
+  double d;
+};
+
+TEST_F(SourcesOnGpu, AComplexMemberLiesWhereTheHostPutIt) {
+  const Module module = load(R"(
+    #include <complex>
+    struct Weighted { float weight; std::complex<float> z; double d; };
+    __global__ void k(const Weighted* p, std::complex<float>* out) {
+      *out = p->z * p->z;
+      *out += p->weight;
+    })");
+  const Buffer in{stream(), std::vector{Weighted{1, {2, 3}, 4}}};
+  const Buffer<std::complex<float>> out{stream(), 1};
+  launch(stream(), {}, module.kernel("k"), in, out);
+  EXPECT_THAT(out.to_vector(stream()), ElementsAre(std::complex<float>{-4, 12}));
+}
+
+TEST_F(SourcesOnGpu, KernelsThatNvccMadeRunAndAreChecked) {
+  SKIP_WITHOUT_NVCC();
+  const char* const source = R"(
+    #include <string>
+    struct Named { std::string name; };
+    __device__ int offset = 1;
+    template <class T> __global__ void size(T* out) { *out = sizeof(Named) + offset; }
+    extern "C" __global__ void add(int* out, short n) { *out += n; }
+    int main() { size<int><<<1, 1>>>(nullptr); })";
+  for (const CodeType type : {CodeType::cubin, CodeType::ptx, CodeType::ltoir}) {
+    const ObjectCode code = compile(source, type, {}, {.arch = device().arch()});
+    const Module module{type == CodeType::ltoir ? Linker{{code}}.link() : code};
+    const Buffer<int> out{stream(), 1};
+    launch(stream(), {}, module.kernel("size<int>"), out);
+    launch(stream(), {}, module.kernel("add"), out, 100);
+    EXPECT_THAT(out.to_vector(stream()), ElementsAre(sizeof(std::string) + 101));
+    EXPECT_THROW(launch(stream(), {}, module.kernel("add"), Buffer<float>{stream(), 1}, 1),
+                 ArgumentError);
+  }
+}
+
 TEST_F(SourcesOnGpu, CubThrustAndCurandRun) {
   const Module module = load(R"(
     #include <cub/cub.cuh>

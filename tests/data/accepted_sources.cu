@@ -1,4 +1,4 @@
-// Programs that compile. Each starts at "//// Name", and nvcc must take it too, but for:
+// Programs that NVRTC alone compiles. Each starts at "//// Name", and nvcc must take it too, but for:
 //   relaxed   nvcc needs --expt-relaxed-constexpr
 //   nvrtc     it has been adapted to NVRTC, and nvcc need not take it
 //   c++NN     the standard, if not 17
@@ -399,6 +399,76 @@ __host__ __device__ int either() {
 #endif
 }
 __global__ void k(int* o) { *o = either(); }
+
+//// HostClassesThatNoKernelReaches
+#include <sys/time.h>
+#include <map>
+#include <string>
+struct Lap { timeval began; std::map<std::string, double> seconds; void begin() { gettimeofday(&began, nullptr); } };
+struct Laps : Lap { Lap best; };
+__global__ void k(float* o) { *o = 1; }
+int main() { Laps{}.begin(); }
+
+//// HostBodiesOfAnyKind
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <ostream>
+#define PRINTABLE(T) inline std::ostream& operator<<(std::ostream& out, const T& v) { return out << v.bits; }
+struct Key { unsigned bits; };
+PRINTABLE(Key)
+__global__ void k(Key* key) { key->bits = 1; }
+float last(int n) { float all[n]; all[0] = 1; return all[0]; }
+long size_of(const char* path) { struct stat facts; fstat(open(path, O_RDONLY), &facts); return facts.st_size; }
+template <class T> void run(T* key) { k<<<1, 1>>>(reinterpret_cast<Key*>(key)); }
+template void run(int*);
+
+//// TheToolkitsHostHeaders cuda12.9
+#include <cuda_profiler_api.h>
+#include <curand.h>
+#include <curand_kernel.h>
+#include <nvrtc.h>
+#include <thrust/host_vector.h>
+static curandGenerator_t generator;
+__device__ void complain(cudaError_t status) { if (status != cudaSuccess) printf("%d", int(status)); }
+__global__ void k(curandState* s, float* o) { *o = curand_uniform(s); }
+int main() { cudaProfilerStart(); return curandDestroyGenerator(generator); }
+
+//// GnuKeywords
+#pragma GCC diagnostic ignored "-Wshadow"
+struct Cell { __extension__ union { float value; unsigned bits; }; };
+#define SMALLER(a, b) ({ __typeof__(a) l = (a), r = (b); l < r ? l : r; })
+__global__ void k(Cell* __restrict cell, float top) { cell->value = SMALLER(cell->value, top); }
+
+//// IncludesInsideExternC
+extern "C" {
+#include <math.h>
+#include <stdint.h>
+#include <stdlib.h>
+__global__ void k(float* o, uint8_t n) { *o = sqrtf(n); }
+}
+
+//// LambdasInConstantFunctions
+template <class F> __host__ __device__ constexpr auto twice(F f, int x) { return f(f(x)); }
+template <class T> __host__ __device__ constexpr auto grow(T x) { return twice([](auto v) { return v + 3; }, x); }
+static_assert(grow(1) == 7);
+__global__ void k(int* o) { *o = grow(*o); }
+
+//// TimeAfterLibcudacxx
+#include <cuda/barrier>
+#include <time.h>
+long seed() { return time(nullptr); }
+
+//// TimeBeforeLibcudacxx
+#include <time.h>
+#include <cuda/barrier>
+long seed() { return time(nullptr); }
+
+//// NamesThatALibraryDeclaresForNvrtc
+#ifdef __CUDACC_RTC__
+namespace lib { enum { FP_NAN, FP_ZERO }; }
+#endif
+int on_host() { return 1; }
+__global__ void k() {}
 
 //// NamesInOtherAlphabets
 struct Größe { float Δt; };

@@ -50,13 +50,15 @@ __global__ void k(int* o) { *o = helper(); }
 #include <string.h>
 __global__ void k(char* s) { *s = strlen(s); }
 
-//// HasATypoInAHostHelper: identifier "sise"
-inline int blocks(int size) { return sise / 64; }
-__global__ void k() {}
+//// ReadsAnExternalHostConstant: a host variable "width"
+extern const int width;
+__global__ void k(int* o) { *o = width; }
 
-//// HasASyntaxErrorInAHostHelper: expected a ";"
-struct P { int n; int bytes() const { return 4 * n } };
-__global__ void k(P) {}
+//// HasATypoInASpecialisation: uint8
+#include <cstdint>
+template <class T> struct W { static constexpr int v = 1; };
+template <> struct W<std::uint8> { static constexpr int v = 2; };
+__global__ void k(int* o) { *o = W<std::uint8_t>::v; }
 
 //// CallsAHostFunctionAfterOneThatDerailsTheParser: is a host function
 #include <vector>

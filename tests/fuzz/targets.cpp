@@ -11,6 +11,8 @@
 #include "code/readers.hpp"
 #include "compile/diagnostics.hpp"
 #include "compile/signatures/kernel_scan.hpp"
+#include "compile/source/conditions.hpp"
+#include "compile/source/host_uses.hpp"
 #include "compile/source/lexer.hpp"
 #include "compile/source/listing.hpp"
 #include "compile/tracking/dependencies.hpp"
@@ -93,7 +95,7 @@ Seeds cubins() {
 }
 
 // A fuzzer cannot guess a checksum, so these inputs are payloads.
-constexpr Format code_format{"KILNCODE", 1};
+constexpr Format code_format{"KILNCODE", 2};
 constexpr Format export_format{"KILNPACK", 1};
 constexpr Format winner_format{"KILNTUNE", 1};
 
@@ -146,7 +148,6 @@ Seeds messages() {
 
 void read_log(std::string_view log) {
   parse_diagnostics(log);
-  parse_messages(log);
   without_messages(log, [](std::string_view message) { return message.size() % 2 == 0; });
   split_function(demangle_within(log));
 }
@@ -161,8 +162,31 @@ Seeds logs() {
 void read_source(std::string_view text) {
   tokens_of(text);
   scan_preprocessed(text);
-  read_listing(text, true);
-  preprocessed_text(text);
+  if (const auto top = read_listing(text, true)) {
+    preprocessed_text(*top);
+    find_divergences(*top, "k.cu", {});
+  }
+}
+
+void set_host_code_aside(std::string_view text) {
+  Vocabulary vocabulary;
+  vocabulary.add(text);
+  seems_to_have_host_code(text);
+  const HostCode code{std::string{text}, {"k<1>"}, text.size() % 8 == 0};
+  code.is_present();
+  code.device_text();
+  code.whole_text();
+  code.variables();
+  find_host_uses(code, vocabulary, {});
+}
+
+Seeds expanded_texts() {
+  return {
+      "#line 1 \"k.cu\"\nnamespace n { struct S : B<(1>2)> { static int c; S() : a{1} {} virtual "
+      "auto f() const -> int { return ({ 1; }); } }; int S::c = 0, (*p)(int); }\n#pragma pack(1)\n",
+      "template <int N> __attribute__((global)) void k(n::S s) { static_assert(N, \"\"); }\n"
+      "extern \"C\" { const float t[] = {1}; int main() try { k<2><<<1, 1>>>({}); } catch (...) {} "
+      "}"};
 }
 
 Seeds sources() {
@@ -180,7 +204,7 @@ const std::map<std::string, FuzzTarget>& fuzz_targets() {
       {"cubin", {read_code, cubins}},
       {"ptx", {read_code, [] { return Seeds{bytes_of(CodeType::ptx)}; }}},
       {"saved_code",
-       {read_saved_code, [] { return Seeds{payload(code_format, "object_code_v1.kiln")}; }}},
+       {read_saved_code, [] { return Seeds{payload(code_format, "object_code_v2.kiln")}; }}},
       {"export", {read_export, [] { return Seeds{payload(export_format, "cache_v1.pack")}; }}},
       {"winner",
        {[](std::string_view input) { decode_winner(seal(winner_format, input)); },
@@ -189,6 +213,7 @@ const std::map<std::string, FuzzTarget>& fuzz_targets() {
       {"message", {read_message, messages}},
       {"diagnostics", {read_log, logs}},
       {"source", {read_source, sources}},
+      {"host_code", {set_host_code_aside, expanded_texts}},
       {"redis_url",
        {[](std::string_view url) { RedisAddress::parse(url).server(); },
         [] {

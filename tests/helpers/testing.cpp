@@ -132,8 +132,8 @@ bool has_cuda(int major, int minor) {
 }
 
 std::string nvcc() {
-  const fs::path path = toolkit_info().nvrtc.path.parent_path().parent_path() / "bin/nvcc";
-  return fs::exists(path) ? quoted(path) : "";
+  const fs::path path = toolkit_info().nvcc.path;
+  return path.empty() ? "" : quoted(path);
 }
 
 }  // namespace kiln::test

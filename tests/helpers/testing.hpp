@@ -13,6 +13,11 @@
 #define EXPECT_ERROR(Exception, text, ...) \
   EXPECT_THAT([&] { __VA_ARGS__; }, ::testing::ThrowsMessage<Exception>(::testing::HasSubstr(text)))
 
+#define SKIP_WITHOUT_NVCC()           \
+  if (::kiln::test::nvcc().empty()) { \
+    GTEST_SKIP() << "needs nvcc";     \
+  }
+
 namespace kiln::test {
 
 namespace fs = std::filesystem;

@@ -73,6 +73,8 @@ NvrtcInput Expansion::with_host_code() const {
   if (!has_flag(input.flags, Flag::Kind::default_device)) {
     input.flags.push_back(Flag::parse("-default-device"));
   }
+  // Only the first error can be trusted, and NVRTC may crash on what follows it.
+  input.flags.push_back(Flag::parse("-Xcudafe=--error_limit=1"));
   return input;
 }
 

@@ -75,6 +75,13 @@ std::vector<Diagnostic> find_uses_of_host_code(const HostCode& code, std::string
   return errors;
 }
 
+void unlist_host_variables(const HostCode& code, Contents& contents) {
+  const std::set<std::string> variables = code.variables();
+  std::erase_if(contents.variables, [&](const std::string& symbol) {
+    return variables.contains(qualified_name(symbol));
+  });
+}
+
 std::vector<std::string> idle_arrays(std::string_view ptx) {
   std::vector<std::string> names;
   for (const PtxVariable& variable : ptx_variables(ptx)) {

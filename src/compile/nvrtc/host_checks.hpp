@@ -4,6 +4,7 @@
 #include <string_view>
 #include <vector>
 
+#include "code/code_data.hpp"
 #include "compile/source/host_code.hpp"
 
 // NVRTC is given host functions and variables as declarations of device ones. These find out from
@@ -16,6 +17,9 @@ bool may_use_host_code(const HostCode& code);
 /// An error for each.
 std::vector<Diagnostic> find_uses_of_host_code(const HostCode& code, std::string_view log,
                                                std::string_view ptx);
+
+/// Takes the host's variables, of which NVRTC has made references, off the list.
+void unlist_host_variables(const HostCode& code, Contents& contents);
 
 /// The qualified names of large arrays that PTX defines and never uses.
 std::vector<std::string> idle_arrays(std::string_view ptx);

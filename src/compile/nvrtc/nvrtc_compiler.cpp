@@ -1,7 +1,6 @@
 #include "compile/nvrtc/nvrtc_compiler.hpp"
 
 #include <algorithm>
-#include <array>
 
 #include "code/demangle.hpp"
 #include "compile/diagnostics.hpp"
@@ -18,30 +17,27 @@ namespace {
 /// A guard against a loop; each run but the last mends something, so few are ever needed.
 constexpr int max_runs = 40;
 
-bool refuses_host_function(const Diagnostic& error) {
-  return contains(error.message, "host functions are not allowed in JIT mode");
-}
-
-bool lacks_a_name(const Diagnostic& error) {
-  return contains(error.message, "is undefined") || contains(error.message, "has no ") ||
-         contains(error.message, "class or namespace name") ||
-         contains(error.message, "must be a namespace name") ||
-         contains(error.message, "not a template") || contains(error.message, "incomplete type");
-}
-
-bool may_declare_a_supplied_name(const Diagnostic& error) {
-  return error.message == "expected an identifier" || contains(error.message, "redeclaration") ||
-         contains(error.message, "has already been declared") ||
-         contains(error.message, "cannot be redeclared") ||
-         contains(error.message, "may not be used in");
-}
-
 std::string log_of(const std::vector<Diagnostic>& diagnostics) {
   std::string text;
   for (const Diagnostic& diagnostic : diagnostics) {
     text += to_log(diagnostic);
   }
   return text;
+}
+
+/// Whether nvcc would give the first error too: it is a failed assertion, or comes from ptxas,
+/// which both compilers share. A call of a host function is not, as NVRTC was given only its
+/// declaration.
+bool is_beyond_doubt(const std::string& log, const std::vector<std::string>& host_functions) {
+  const std::vector<Diagnostic> errors = errors_in(log);
+  if (errors.empty()) {
+    return false;
+  }
+  std::string_view message = errors.front().message;
+  if (consume(message, "Unresolved extern function '") && is_named_among(message, host_functions)) {
+    return false;
+  }
+  return is_failed_assertion(errors.front()) || is_from_ptxas(errors.front(), log);
 }
 
 }  // namespace
@@ -72,7 +68,8 @@ NvrtcOutcome NvrtcCompiler::compile(bool stops_at_difference) {
     if (job_.goal != NvrtcJob::Goal::preprocess) {
       return finish(std::move(outcome));
     }
-    if (!check_expansion(outcome) || (stops_at_difference && !outcome.differences.empty())) {
+    if (!check_expansion(outcome, stops_at_difference) ||
+        (stops_at_difference && !outcome.differences.empty())) {
       differences_ = outcome.differences;
       return outcome;
     }
@@ -194,149 +191,8 @@ void NvrtcCompiler::note_failure() {
   has_expanded_failure_ = job_.is_expanded;
 }
 
-bool NvrtcCompiler::repair() {
-  static constexpr auto repairs = std::to_array<Repair>({
-      {"reading the headers that macros name", &NvrtcCompiler::read_hidden_headers},
-      {"reading the library headers that device code needs", &NvrtcCompiler::fill_needed_headers},
-      {"supplying names that nvcc has unasked", &NvrtcCompiler::supply_missing_names},
-      {"leaving out a probe of a kernel's signature", &NvrtcCompiler::drop_blamed_probes},
-      {"setting host code aside", &NvrtcCompiler::set_host_code_aside},
-      {"withdrawing names that it declares itself", &NvrtcCompiler::withdraw_own_names},
-      {"taking lambdas for device code", &NvrtcCompiler::take_lambdas_for_device_code},
-      {"reading all library headers", &NvrtcCompiler::fill_all_headers},
-      {"setting aside the initializers of host constants", &NvrtcCompiler::drop_host_initializers},
-      {"setting aside host arrays", &NvrtcCompiler::drop_idle_arrays},
-      {"going on without the precompiled header", &NvrtcCompiler::stop_precompiling},
-      {"asking for the signatures of kernels that macros hide",
-       &NvrtcCompiler::probe_kernels_in_macros},
-  });
-  for (const Repair& each : repairs) {
-    if ((this->*each.apply)()) {
-      log(LogLevel::info, "{}: {}", request_.name, each.name);
-      return true;
-    }
-  }
-  return false;
-}
-
-bool NvrtcCompiler::has_failed_to_compile() const {
-  return !run_.succeeded && !run_.errors.empty() && job_.goal == NvrtcJob::Goal::code && !is_plain_;
-}
-
-bool NvrtcCompiler::read_hidden_headers() {
-  if (is_plain_ || finished_ || run_.sightings.empty()) {
-    return false;
-  }
-  const NvrtcInput before = translation_.input(supplies_);
-  translation_.discover(run_.sightings);
-  if (!expands_ && may_diverge(vocabulary())) {
-    start_expanding();
-    return true;
-  }
-  return translation_.input(supplies_) != before;
-}
-
-bool NvrtcCompiler::fill_needed_headers() {
-  if (!run_.succeeded || job_.goal != NvrtcJob::Goal::preprocess) {
-    return false;
-  }
-  const HostCode& code = expansion_->host_code();
-  std::vector<std::size_t> tokens = code.reach().mentions;
-  std::ranges::copy(expansion_->host_uses().asserted_names, std::back_inserter(tokens));
-  return supplies_.enable_for(code.survey().text, tokens);
-}
-
-// Until host code has been set aside, it may be what lacks them.
-bool NvrtcCompiler::supply_missing_names() {
-  return has_failed_to_compile() && (expands_ || !contains(run_.log, "in JIT mode")) &&
-         supplies_.add_missing(run_.errors);
-}
-
-bool NvrtcCompiler::set_host_code_aside() {
-  if (is_plain_ || finished_ || job_.is_expanded || job_.goal == NvrtcJob::Goal::preprocess) {
-    return false;
-  }
-  if (run_.succeeded) {
-    // NVRTC takes a host's `extern const` for a zero, and a host's `const` array for the device's.
-    if (expands_ || !(contains(run_.log, "warning #20044") || !idle_arrays(run_.ptx).empty())) {
-      return false;
-    }
-    unless_host_code_.emplace(probes_, run_);
-  } else if (run_.errors.empty() || run_.errors.front().file.empty()) {
-    return false;
-  }
-  start_expanding();
-  return true;
-}
-
-bool NvrtcCompiler::withdraw_own_names() {
-  bool has_withdrawn = false;
-  for (const Diagnostic& error :
-       has_failed_to_compile() ? run_.errors : std::vector<Diagnostic>{}) {
-    if (may_declare_a_supplied_name(error) &&
-        supplies_.withdraw_declared(translation_.line_at(error))) {
-      has_withdrawn = true;
-    }
-  }
-  return has_withdrawn;
-}
-
-// All host functions have been dealt with by now, so what NVRTC still calls one is a lambda.
-bool NvrtcCompiler::take_lambdas_for_device_code() {
-  const auto refuses_variable = [](const Diagnostic& error) {
-    return contains(error.message, "host variables are not allowed in JIT mode");
-  };
-  return has_failed_to_compile() && job_.is_expanded &&
-         std::ranges::any_of(run_.errors, refuses_host_function) &&
-         std::ranges::none_of(run_.errors, refuses_variable) &&
-         !std::exchange(defaults_to_device_, true);
-}
-
-bool NvrtcCompiler::fill_all_headers() {
-  return has_failed_to_compile() && std::ranges::any_of(run_.errors, lacks_a_name) &&
-         supplies_.enable_all();
-}
-
-bool NvrtcCompiler::drop_host_initializers() {
-  return has_failed_to_compile() && job_.is_expanded &&
-         expansion_->host_code().drop_initializers(run_.errors);
-}
-
-bool NvrtcCompiler::drop_idle_arrays() {
-  return run_.succeeded && expansion_ && job_.goal == NvrtcJob::Goal::code &&
-         expansion_->host_code().drop_arrays(idle_arrays(run_.ptx));
-}
-
-// So that an error is always the program's own. A program's errors come before its probes'.
-bool NvrtcCompiler::drop_blamed_probes() {
-  const std::string_view first_error =
-      std::string_view{run_.log}.substr(0, run_.log.find("\n\n", run_.log.find("error")));
-  return !run_.succeeded && job_.goal != NvrtcJob::Goal::preprocess &&
-         contains(first_error.substr(first_error.rfind("\n\n") + 1), "__kiln_") &&
-         probes_.drop_blamed(run_.log);
-}
-
-bool NvrtcCompiler::stop_precompiling() {
-  return !run_.succeeded && run_.used_precompiled_header && std::exchange(may_precompile_, false);
-}
-
-bool NvrtcCompiler::probe_kernels_in_macros() {
-  if (!run_.succeeded || job_.goal != NvrtcJob::Goal::code ||
-      is_complete(run_.probed, declarations_)) {
-    return false;
-  }
-  if (const auto code = expansion_ ? std::nullopt : run_.own_code()) {
-    declarations_ = scan_preprocessed(*code);
-  }
-  if (!probe_hidden_kernels(run_.probed, declarations_, probes_)) {
-    return false;
-  }
-  finished_ = run_;
-  return true;
-}
-
 /// Gives `outcome` the differences, or makes it a refusal and returns false.
-bool NvrtcCompiler::check_expansion(NvrtcOutcome& outcome) {
+bool NvrtcCompiler::check_expansion(NvrtcOutcome& outcome, bool stops_at_difference) {
   const Divergences& divergences = expansion_->divergences();
   const HostUses& uses = expansion_->host_uses();
   if (divergences.restored_macro) {
@@ -346,17 +202,22 @@ bool NvrtcCompiler::check_expansion(NvrtcOutcome& outcome) {
   }
   outcome.differences = divergences.conditions;
   std::ranges::copy(uses.instances, std::back_inserter(outcome.differences));
-  if (uses.assertion) {
-    NvrtcJob job{NvrtcJob::Goal::check, expansion_->with_host_code()};
-    job.is_expanded = true;
-    const NvrtcRun check = runner_.run(job);
-    if (!check.errors.empty() && is_failed_assertion(check.errors.front())) {
-      outcome = refusal(to_log(check.errors.front()));
-      return false;
-    }
-    if (!check.succeeded) {
-      outcome.differences.push_back(*uses.assertion);
-    }
+  if (!uses.assertion) {
+    return true;
+  }
+  if (stops_at_difference && !outcome.differences.empty()) {  // Then nvcc will check it.
+    outcome.differences.push_back(*uses.assertion);
+    return true;
+  }
+  NvrtcJob job{NvrtcJob::Goal::check, expansion_->with_host_code()};
+  job.is_expanded = true;
+  const NvrtcRun check = runner_.run(job);
+  if (!check.errors.empty() && is_failed_assertion(check.errors.front())) {
+    outcome = refusal(to_log(check.errors.front()));
+    return false;
+  }
+  if (!check.succeeded) {
+    outcome.differences.push_back(*uses.assertion);
   }
   return true;
 }
@@ -385,6 +246,9 @@ NvrtcOutcome NvrtcCompiler::finish(NvrtcOutcome outcome) {
 
   apply_answers(made.probed, declarations_);
   CodeData& code = made.probed.code;
+  if (job_.is_expanded) {
+    unlist_host_variables(expansion_->host_code(), code.contents);
+  }
   code.log =
       users_log((job_.is_expanded ? preprocessor_log_ : "") + made.log, request_, job_.is_expanded);
   const bool names_its_files =
@@ -406,16 +270,7 @@ NvrtcOutcome NvrtcCompiler::refusal(std::string_view log) const {
   // The probes fail wherever the kernels that they ask about do.
   outcome.errors = without_messages(
       outcome.errors, [](std::string_view message) { return message.starts_with("__kiln_"); });
-  const std::vector<Diagnostic> errors = errors_in(outcome.errors);
-  std::string_view first = errors.empty() ? "" : std::string_view{errors.front().message};
-  const bool calls_host =
-      consume(first, "Unresolved extern function '") && is_named_among(first, functions);
-  outcome.is_final =
-      !errors.empty() && (is_failed_assertion(errors.front()) ||
-                          (contains("\n" + outcome.errors, "\nptxas ") &&
-                           (errors.front().file.empty() || errors.front().file.ends_with("ptx") ||
-                            contains(errors.front().file, "ptx input")) &&
-                           !calls_host));
+  outcome.is_final = is_beyond_doubt(outcome.errors, functions);
   outcome.errors += hints_for(outcome.errors, functions);
   return outcome;
 }

@@ -69,7 +69,7 @@ class NvrtcCompiler {
   bool has_failed_to_compile() const;
   bool lacks_host_code() const;
   void ask_about(Declarations declarations, const std::vector<std::string>& name_expressions);
-  bool check_expansion(NvrtcOutcome& outcome);
+  bool check_expansion(NvrtcOutcome& outcome, bool stops_at_difference);
   NvrtcOutcome finish(NvrtcOutcome outcome);
   NvrtcOutcome refusal(std::string_view log) const;
 

@@ -180,8 +180,9 @@ void HostCode::edit_variable(std::size_t index, Edits& edits) const {
     if (variable.parent && !survey_.is_const(variable)) {  // NVRTC takes no other static member.
       edits.insert(name.name, "const");
     }
-    // A reference has the array's size, and takes no memory. Only decltype can tell them apart.
-    if (is_array(text, name) && !in_decltype_.contains(text[name.name])) {
+    // A reference has the variable's size, and takes no memory. Only decltype can tell them apart.
+    if ((is_array(text, name) || !variable.parent) && !text.is(name.qualified - 1, "&") &&
+        !in_decltype_.contains(text[name.name])) {
       edits.insert(name.name, "(&");
       edits.insert(name.name + 1, ")");
     }

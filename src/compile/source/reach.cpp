@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "compile/source/lexer.hpp"
+#include "support/text.hpp"
 
 namespace kiln::detail {
 namespace {
@@ -160,7 +161,9 @@ class DeviceReach {
     if (waiting == waiting_.end()) {
       return;
     }
-    const bool is_early = at < waiting->second.first_token;
+    // `struct Later*` declares the class that it names.
+    const bool is_early =
+        at < waiting->second.first_token && !is_among(text_[at - 1], "struct class union");
     std::erase_if(waiting->second.declarations, [&](std::size_t index) {
       const Declaration& declaration = survey_.outline[index];
       // A template can use a member, or call a function, that is declared after it.

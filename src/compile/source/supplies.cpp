@@ -61,6 +61,9 @@ std::string Supplies::prelude() const {
       needs_any([](std::string_view word) { return is_among(word, device_runtime_names); })) {
     text += StandIn{"device_runtime"}.inclusion();
   }
+  if (missing_.contains("libcudacxx_maths")) {
+    text += "#include <cuda/std/cmath>\n#include <cuda/std/cstdlib>\n";
+  }
   for (const std::string& name : withdrawn_) {
     const auto is_type = [&](const StandIn& header) { return header.types.contains(name); };
     if (std::ranges::any_of(declaring_stand_ins(), is_type)) {
@@ -210,6 +213,8 @@ bool Supplies::add_missing(const std::vector<Diagnostic>& errors) {
     const auto header = std::ranges::find_if(declaring_stand_ins(), has_it);
     if (header != declaring_stand_ins().end()) {
       missing_.insert(header->name);
+    } else if (error.message.starts_with("namespace \"cuda::std\" has no member")) {
+      missing_.insert("libcudacxx_maths");  // Under nvcc, much of libcu++ brings that in.
     } else if (global.starts_with("cuda")) {
       missing_.insert("device_runtime");
     } else if (error.message.starts_with("more than one instance of overloaded function")) {

@@ -1,0 +1,143 @@
+// NVRTC alone, on programs with host code: it gives nvcc's values, or refuses.
+
+#include <fmt/core.h>
+
+#include <climits>
+#include <complex>
+
+#include "helpers/cache_test.hpp"
+
+namespace kiln::test {
+namespace {
+
+class HostCode : public CacheTest {
+ protected:
+  HostCode() { options.backend = Backend::nvrtc; }
+
+  int value(const std::string& source, std::string_view expression) const {
+    return value_of(fmt::format("{}\n#define VALUE {}", source, expression)).first;
+  }
+
+  CapturedLog log;
+};
+
+TEST_F(HostCode, WhatShapesAClassStays) {
+  EXPECT_EQ(value("#include <string>\n"
+                  "struct P { virtual std::string name() const { return \"p\"; } int n; };",
+                  "sizeof(P)"),
+            16);
+  EXPECT_ERROR(CompileError, "k.cu(2): error",
+               value("#include <functional>\nstruct P { std::function<float(float)> f; float x; };",
+                     "sizeof(P)"));
+}
+
+TEST_F(HostCode, SpecialisationsAndOverloadsStay) {
+  EXPECT_EQ(value("#include <vector>\ntemplate <class T> constexpr int v = 1;\n"
+                  "template <> constexpr int v<std::vector<int>> = 4;\nint main() {}",
+                  "v<std::vector<int>>"),
+            4);
+  EXPECT_EQ(value("#include <iostream>\n__device__ char f(...);\ndouble f(int) { std::cout << 1; "
+                  "return 1; }",
+                  "sizeof(f(1))"),
+            8);
+  EXPECT_ERROR(
+      CompileError, "k.cu(3): error",
+      value("#include <chrono>\ntemplate <class T> constexpr long v = 1;\n"
+            "template <> constexpr long v<float> = std::chrono::milliseconds::period::den;",
+            "v<float>"));
+}
+
+TEST_F(HostCode, AFalseAssertionFailsWhereverItStands) {
+  for (const char* place : {"{}", "struct Idle {{ {} void f(); }};", "inline void idle() {{ {} }}",
+                            "template <class T> void f() {{ if constexpr (sizeof(T) > 0) {{ {} }} "
+                            "}}\nvoid g() {{ f<int>(); }}"}) {
+    EXPECT_ERROR(CompileError, "static assertion failed",
+                 build("#include <type_traits>\nint main() {}\n" +
+                       fmt::format(fmt::runtime(place), "static_assert(std::is_void_v<int>);")))
+        << place;
+  }
+}
+
+TEST_F(HostCode, AConstantFunctionKeepsItsBody) {
+  EXPECT_EQ(value("#define MAYBE\ntemplate <int N> MAYBE auto pick() {\n"
+                  "  if constexpr (N == 1) return 1.0f; else return 1.0; }\n"
+                  "constexpr int twice(int n) { return 2 * n; }",
+                  "twice(sizeof(decltype(pick<2>())))"),
+            16);
+}
+
+TEST_F(HostCode, ArraysTakeNoDeviceMemory) {
+  for (const char* array :
+       {"static float a[1 << 26];", "float a[1 << 26];", "const float a[1 << 20] = {1};"}) {
+    for (const char* use :
+         {"", "int main() { return a[0]; }", "__global__ void k(int* n) { *n = sizeof(a); }"}) {
+      EXPECT_THAT(build(std::string{array} + use).text(),
+                  Not(::testing::ContainsRegex("\\[[0-9]{6}")))
+          << array << use;
+    }
+  }
+}
+
+TEST_F(HostCode, ARetryChangesNoMacro) {
+  const std::string test =
+      "\n#ifdef __SIZEOF_INT128__\n#define WIDEST 16\n#else\n#define WIDEST 8\n#endif";
+  EXPECT_EQ(value("#include <cub/warp/warp_reduce.cuh>" + test, "WIDEST"), 16);
+  EXPECT_THAT(build("#ifdef __linux__\n#include <sys/epoll.h>\n#endif").log(),
+              HasSubstr("tests of __linux__"));
+}
+
+TEST_F(HostCode, StandardTypesHaveTheHostsLayoutAndLimits) {
+  EXPECT_EQ(value("#include <complex>",
+                  "10 * alignof(std::complex<float>) + alignof(std::complex<double>)"),
+            (10 * alignof(std::complex<float>)) + alignof(std::complex<double>));
+  EXPECT_EQ(
+      value("#include <cuda/std/limits>\n#include <climits>\n#define TOP(T) T##_MAX", "TOP(CHAR)"),
+      CHAR_MAX);
+}
+
+TEST_F(HostCode, IncludeNextAndLineDirectivesWorkBesideIt) {
+  tree.write("first/config.h",
+             "#pragma once\ninline int f() { return 1; }\n#include_next <config.h>");
+  tree.write("second/config.h", "#define LEVEL 5");
+  EXPECT_EQ(value("#include <config.h>", "LEVEL"), 5);
+  EXPECT_ERROR(
+      CompileError, "model.cu(41): error: identifier \"oops\"",
+      build("#line 40 \"model.cu\"\nint main() { cudaFree(0); }\n__global__ void k() { oops; }"));
+}
+
+TEST_F(HostCode, LibraryHeadersThatOnlyItUsesAreNotRead) {
+  const std::string source =
+      "#include <algorithm>\n#include <utility>\nvoid f(int* x) { std::sort(x, x + 2); "
+      "std::swap(x[0], x[1]); }\n";
+  tree.write("first/cuda/std/version", "#error libcu++ was read");
+  EXPECT_EQ(value(source, "1"), 1);
+  EXPECT_ERROR(CompileError, "libcu++ was read",
+               build(source + "__global__ void k(int* x) { std::swap(x[0], x[1]); }"));
+}
+
+TEST_F(HostCode, CodeIsGeneratedOnceForKernelsThatMacrosMake) {
+  for (const char* rest : {"", "int main() { twice_int<<<1, 1>>>(nullptr); }"}) {
+    const int before = log.count("running NVRTC");
+    EXPECT_THAT(
+        signatures(build(
+            std::string{
+                "#define TWICE(T) extern \"C\" __global__ void twice_##T(T* x) { *x *= 2; }\n"
+                "TWICE(float) TWICE(int)\n"} +
+                rest,
+            CodeType::cubin)),
+        ElementsAre("twice_float(float*)", "twice_int(int*)"));
+    EXPECT_EQ(log.count("running NVRTC"), before + 1);
+  }
+}
+
+TEST_F(HostCode, EachRepairIsReported) {
+  const CapturedLog info{LogLevel::info};
+  build(
+      "#define HELPER int f() { return 1; }\nHELPER\n__global__ void k(double* x, int n) { *x = "
+      "sqrt(n); }");
+  EXPECT_EQ(info.count("k.cu: setting host code aside"), 1);
+  EXPECT_EQ(info.count("k.cu: supplying names that nvcc has unasked"), 1);
+}
+
+}  // namespace
+}  // namespace kiln::test
