@@ -57,8 +57,8 @@ std::optional<Diagnostic> parse_message(std::string_view text) {
 std::optional<Diagnostic> parse_placed(std::string_view text, std::string_view open,
                                        std::string_view close) {
   for (std::size_t end = text.find(close); end != npos; end = text.find(close, end + 1)) {
-    const std::size_t start = text.rfind(open, end);
-    if (start == npos || start + open.size() > end) {
+    const std::size_t start = text.substr(0, end).rfind(open);
+    if (start == npos) {
       continue;
     }
     const auto line = parse_integer<int>(text.substr(0, end).substr(start + open.size()));

@@ -31,6 +31,11 @@ std::string hint_for(const Diagnostic& error, const std::vector<std::string>& ho
       is_named_among(message.substr(0, message.find('"')), host_functions)) {
     return as_host_function(take_word(message));
   }
+  if (message.ends_with("was referenced but not defined")) {
+    take_until(message, '"');
+    const std::string_view function = take_until(message, '"');
+    return is_named_among(function, host_functions) ? as_host_function(function) : "";
+  }
   if (consume(message, "calling a __host__ function(\"")) {
     return as_host_function(message.substr(0, message.find('"')));
   }
@@ -49,8 +54,7 @@ std::string hint_for(const Diagnostic& error, const std::vector<std::string>& ho
   if (!missing_from_std(error).empty() ||
       (contains(error.message, "incomplete type") && contains(error.message, "\"std::"))) {
     return "if its header is included, this part of the standard library is for the host alone, "
-           "and "
-           "NVRTC lacks it";
+           "and NVRTC lacks it";
   }
   return {};
 }

@@ -35,6 +35,10 @@ bool may_hold_ltoir(const std::vector<ObjectCode>& inputs) {
   });
 }
 
+bool needs_lto_switched(std::string_view log, bool lto) {
+  return contains(log, lto ? "NVVM_ERROR_NO_MODULE_IN_PROGRAM" : "without LTO enabled");
+}
+
 bool needs_device_runtime(const ObjectCode& code) {
   const std::string& bytes = data_of(code).bytes;
   const bool is_readable = code.type() == CodeType::ptx || code.type() == CodeType::cubin;
@@ -45,6 +49,10 @@ bool needs_device_runtime(const ObjectCode& code) {
 }
 
 bool lacks_device_runtime(std::string_view log) { return contains(log, runtime_prefix); }
+
+bool is_of_device_runtime(const KernelInfo& kernel) {
+  return contains(kernel.lowered_name, "_cuda_device_runtime_cu_");
+}
 
 ObjectCode device_runtime() { return ObjectCode::from_file(device_runtime_library()); }
 

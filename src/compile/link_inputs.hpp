@@ -15,10 +15,14 @@ std::string arch_for(const std::vector<ObjectCode>& inputs, const std::string& a
 /// Whether any input is LTO-IR, or is a container that may hold some.
 bool may_hold_ltoir(const std::vector<ObjectCode>& inputs);
 
+/// Whether a linker's log says that LTO was off for LTO-IR, or on with none to optimise.
+bool needs_lto_switched(std::string_view log, bool lto);
+
 /// Whether `code` plainly leaves the launch of a kernel to the device runtime.
 bool needs_device_runtime(const ObjectCode& code);
 /// Whether a linker's log says that the device runtime is missing.
 bool lacks_device_runtime(std::string_view log);
+bool is_of_device_runtime(const KernelInfo& kernel);
 /// Throws `ToolkitError` if the toolkit has none.
 ObjectCode device_runtime();
 

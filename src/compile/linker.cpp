@@ -1,6 +1,7 @@
 #include "kiln/linker.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "code/code_format.hpp"
 #include "code/demangle.hpp"
@@ -143,24 +144,41 @@ std::shared_ptr<LinkJob> start(const Linker& linker, CodeType type) {
   return job;
 }
 
-CodeData run_link(const Linker& linker, CodeType type) {
+CodeData link_once(const Linker& linker, CodeType type) {
   const auto job = start(linker, type);
   auto bytes = job->complete(type);
-  // Only a linker can see that LTO-IR or a container calls the device runtime.
-  if (!bytes && lacks_device_runtime(job->log()) && !has_device_runtime(linker)) {
-    std::vector<ObjectCode> inputs = linker.inputs();
-    inputs.push_back(device_runtime());
-    return run_link(Linker{std::move(inputs), linker.options()}, type);
-  }
   if (!bytes) {
     fail_to_link(linker, type, job->log());
   }
   CodeData linked{type, linker.options().name, std::move(*bytes)};
   linked.contents = read_contents(type, linked.bytes);
+  std::erase_if(linked.contents.kernels, is_of_device_runtime);
   linked.made_by = linker.backend();
   linked.log = demangle_within(job->log());
   linked.diagnostics = parse_diagnostics(linked.log);
   return linked;
+}
+
+/// Only a linker can see whether a container holds LTO-IR, and whether that or LTO-IR calls the
+/// device runtime. So its errors may change the link, once in each way.
+CodeData run_link(Linker linker, CodeType type) {
+  for (bool may_switch_lto = type == CodeType::cubin;;) {
+    try {
+      return link_once(linker, type);
+    } catch (const LinkError& error) {
+      std::vector<ObjectCode> inputs = linker.inputs();
+      LinkerOptions options = linker.options();
+      if (lacks_device_runtime(error.log()) && !has_device_runtime(linker)) {
+        inputs.push_back(device_runtime());
+      } else if (needs_lto_switched(error.log(), options.lto) &&
+                 std::exchange(may_switch_lto, false)) {
+        options.lto = !options.lto;
+      } else {
+        throw;
+      }
+      linker = Linker{std::move(inputs), std::move(options)};
+    }
+  }
 }
 
 Digest key_of(const Linker& linker, CodeType type) {

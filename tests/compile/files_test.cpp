@@ -40,7 +40,8 @@ TEST_F(Files, ThatNeedAnEditAreStillReadOnceAndNeverMistaken) {
   EXPECT_THAT(value_of(source), Pair(1, miss));
   tree.write("src/sub/a.h", "");
   tree.write("src/sub/b.h", "#include NAME");
-  EXPECT_ERROR(ArgumentError, "\"a.h\" leads to both", build(source + "#include \"sub/b.h\""));
+  options.backend = Backend::nvrtc;
+  EXPECT_ERROR(CompileError, "\"a.h\" leads to both", build(source + "#include \"sub/b.h\""));
 }
 
 TEST_F(Files, MayEndTheirLinesInCarriageReturnsAlone) {

@@ -36,8 +36,8 @@ TEST_F(HostCode, SpecialisationsAndOverloadsStay) {
                   "template <> constexpr int v<std::vector<int>> = 4;\nint main() {}",
                   "v<std::vector<int>>"),
             4);
-  EXPECT_EQ(value("#include <iostream>\n__device__ char f(...);\ndouble f(int) { std::cout << 1; "
-                  "return 1; }",
+  EXPECT_EQ(value("#include <iostream>\n__device__ char f(...) { return 0; }\n"
+ "double f(int) { std::cout << 1; return 1; }",
                   "sizeof(f(1))"),
             8);
   EXPECT_ERROR(

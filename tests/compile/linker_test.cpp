@@ -146,7 +146,7 @@ TEST(Linker, RefusesWhatItCannotDo) {
   EXPECT_ERROR(LinkError, "-nope", Linker({input}, {.arch = "sm_90", .extra = {"-nope"}}).link());
   EXPECT_ERROR(LinkError, "sm_80", Linker({input}, {.arch = "sm_80"}).link());
   EXPECT_ERROR(ArgumentError, "LTO needs nvJitLink",
-               Linker({input}, {.arch = "sm_90", .lto = true, .backend = Backend::driver}).link());
+               Linker({callee(CodeType::ltoir)}, {.arch = "sm_90", .backend = Backend::driver}).link());
 }
 
 TEST(Linker, ItsHandleHasTheInputsAndOutlivesIt) {

@@ -158,7 +158,7 @@ TEST_F(Nvcc, TheCacheFollowsTheHostCompiler) {
 
 TEST_F(Nvcc, AMissingHostCompilerIsNamed) {
   const ScopedVariable compiler{"NVCC_CCBIN", "no-such-compiler"};
-  EXPECT_ERROR(ToolkitError, "no-such-compiler was not found. Install g++", build(""));
+  EXPECT_ERROR(ToolkitError, "Install g++, or set NVCC_CCBIN to one.\nno-such-compiler", build(""));
 }
 
 TEST_F(Nvcc, TheCommandShowsItAndWhatItMade) {

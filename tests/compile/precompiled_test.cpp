@@ -71,7 +71,7 @@ TEST_F(Precompiled, MacrosThatTheHeadersNeverMentionShareOne) {
        {"TILE=2", "TILE", "TILE=3,4", "TILE=sizeof(\"a  b\")", "TILE=", "TILE=A == 1"}) {
     EXPECT_TRUE(is_sped_up(use, {define})) << define;
   }
-  EXPECT_TRUE(is_sped_up(use, {"TILE=F(2)", "F(x)=x + x", "NEW"}));
+  EXPECT_TRUE(is_sped_up(use, {"TILE=TWICE(2)", "TWICE(x)=x + x", "NEW"}));
   EXPECT_TRUE(is_sped_up("/* top */\n#define TILE \\\n 5\n" + use));
   EXPECT_TRUE(is_sped_up("#ifndef TILE\n#define TILE 6\n#endif\n" + use));
   EXPECT_TRUE(is_sped_up("#ifndef TILE\n#define TILE 6\n#endif\n" + use, {"TILE=7"}));

@@ -9,16 +9,17 @@
 namespace kiln::test {
 namespace {
 
-/// The lines of PTX that declare its variables with their values, and its kernels with their
-/// parameters.
+/// The lines of PTX that declare its arrays with their values, and its kernels with their
+/// parameters. NVRTC also defines scalar constants, which nvcc leaves out.
 std::multiset<std::string> declarations_in(std::string_view ptx) {
   std::multiset<std::string> found;
   std::istringstream lines{std::string{ptx}};
   for (std::string line; std::getline(lines, line);) {
-    if (line.starts_with(".visible .global")) {
-      line.erase(0, line.find(".global"));
+    if (line.starts_with(".visible ") || line.starts_with(".weak ")) {
+      line.erase(0, line.find(' ') + 1);
     }
-    if (line.starts_with(".global") || line.starts_with(".visible .entry") ||
+    if ((line.starts_with(".global") && line.find('[') != std::string::npos) ||
+        line.starts_with(".entry") ||
         (line.starts_with("\t.param") && line.find("_param_") != std::string::npos)) {
       found.insert(line);
     }

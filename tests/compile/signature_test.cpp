@@ -77,8 +77,7 @@ const std::vector<Case>& cases() {
        R"(#define DEFINE(T) extern "C" __global__ void fill_##T(T* x, T v) {}
          namespace n { DEFINE(int) DEFINE(
            float) })",
-       {"fill_float(float*, float)", "fill_int(int*, int)"},
-       2},
+       {"fill_float(float*, float)", "fill_int(int*, int)"}},
       {"HiddenButNamed",
        "#define KERNEL extern \"C\" __global__\nKERNEL void k(float f) {}",
        {"k(float)"},

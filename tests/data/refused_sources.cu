@@ -17,7 +17,7 @@ float gain = 2;
 template <class T> __global__ void k(T* o) { *o *= gain; }
 template __global__ void k<float>(float*);
 
-//// ReadsAHostMember: a host member "S::count"
+//// ReadsAHostMember: a host variable "S::count"
 struct S { static int count; };
 int S::count = 1;
 __global__ void k(int* o) { *o = S::count; }

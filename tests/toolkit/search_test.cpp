@@ -118,7 +118,8 @@ TEST(MissingToolkit, TheDriverLinksInPlaceOfNvJitLinkButNotLto) {
   GTEST_FLAG_SET(death_test_style, "threadsafe");
   const TemporaryFolder empty;
   const auto link = [] {
-    const Linker linker{{ObjectCode::from_ptx(".version 8.0")}, {.arch = "sm_90", .lto = true}};
+    const std::string_view ltoir = "\xed\x43\x4e\x7f";
+    const Linker linker{{ObjectCode::from_bytes(std::as_bytes(std::span{ltoir}))}, {.arch = "sm_90"}};
     fmt::print(stderr, "by {}: ", to_string(linker.backend()));
     return linker.link().name();
   };

@@ -128,7 +128,9 @@ class NvccCompiler {
   }
 
   [[noreturn]] void fail_with_log() const {
-    std::string readable = demangle_within(log_);
+    std::string readable = without_messages(demangle_within(log_), [](std::string_view message) {
+      return contains(message, "cannot deduce") && contains(message, "__kiln_instance_");
+    });
     readable += hints_for(readable, {});
     throw CompileError{"cannot compile " + request_.name, readable,
                        spell(nvcc_flags(request_.flags, request_.type)),

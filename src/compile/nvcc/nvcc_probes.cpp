@@ -148,8 +148,8 @@ std::vector<KernelInfo> read_answers(const std::string& ptx, const CompileReques
 std::string Preprocessed::instances() const {
   std::string lines = "\n";
   for (std::size_t index = 0; index < name_expressions.size(); ++index) {
-    lines += fmt::format("# {} \"name expressions\"\nauto* __kiln_instance_{} = {};\n", index + 1,
-                         index, name_expressions[index]);
+    lines += fmt::format("auto* __kiln_instance_{} =\n# {} \"name expressions\"\n{};\n", index,
+                         index + 1, name_expressions[index]);
   }
   return lines;
 }

@@ -85,6 +85,9 @@ Flags nvcc_flags(const Flags& flags, CodeType type) {
       check_is_plain(flag);
     }
   }
+  if (type == CodeType::ltoir) {  // For a virtual target, nvcc would write PTX in its place.
+    result.at(1) = Flag::parse(replace_all(result.at(1).text, "compute_", "sm_"));
+  }
   for (const Extension& extension : extensions) {
     if (!asks_for(flags, extension)) {
       result.push_back(Flag::parse(fmt::format("--expt-{}", extension.flag)));

@@ -143,14 +143,7 @@ std::size_t ExpandedText::offset_of(std::size_t index) const {
 }
 
 void Edits::replace(std::size_t begin, std::size_t end, std::string text) {
-  const auto end_of = [&](std::size_t index) {
-    return text_.offset_of(index) + text_[index].size();
-  };
-  if (begin >= end) {
-    edits_.push_back({text_.offset_of(begin), text_.offset_of(begin), std::move(text)});
-  } else {
-    edits_.push_back({begin > 0 ? end_of(begin - 1) : 0, end_of(end - 1), std::move(text)});
-  }
+  edits_.push_back({begin, std::max(begin, end), std::move(text)});
 }
 
 std::string Edits::apply() const {
@@ -159,16 +152,26 @@ std::string Edits::apply() const {
                          [](const Edit& edit) { return &edit; });
   std::ranges::stable_sort(
       sorted, {}, [](const Edit* edit) { return std::pair{edit->begin, edit->end > edit->begin}; });
+  const auto end_of = [&](std::size_t index) {
+    return index < text_.size() ? text_.offset_of(index) + text_[index].size() : 0;
+  };
   const std::string_view text = text_.text();
   std::string result;
   std::size_t done = 0;
+  std::size_t next_token = 0;
   for (const Edit* edit : sorted) {
-    if (edit->begin >= done) {
-      result.append(text.substr(done, edit->begin - done));
-      result.append(remains_of(text.substr(edit->begin, edit->end - edit->begin)));
-      result.append(" ").append(edit->text).append(" ");
-      done = edit->end;
+    if (edit->begin < next_token) {
+      continue;
     }
+    const bool inserts = edit->begin == edit->end;
+    const std::size_t begin =
+        inserts ? text_.offset_of(edit->begin) : std::max(done, end_of(edit->begin - 1));
+    const std::size_t end = inserts ? begin : end_of(edit->end - 1);
+    result.append(text.substr(done, begin - done));
+    result.append(remains_of(text.substr(begin, end - begin)));
+    result.append(" ").append(edit->text).append(" ");
+    done = end;
+    next_token = edit->end;
   }
   return result.append(text.substr(done));
 }

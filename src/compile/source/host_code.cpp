@@ -182,7 +182,8 @@ void HostCode::edit_variable(std::size_t index, Edits& edits) const {
     }
     // A reference has the variable's size, and takes no memory. Only decltype can tell them apart.
     if ((is_array(text, name) || !variable.parent) && !text.is(name.qualified - 1, "&") &&
-        !in_decltype_.contains(text[name.name])) {
+        !in_decltype_.contains(text[name.name]) && !variable.is_template &&
+        !variable.is_specialization) {
       edits.insert(name.name, "(&");
       edits.insert(name.name + 1, ")");
     }
@@ -282,14 +283,16 @@ std::set<std::string> HostCode::variables() const {
 bool seems_to_have_host_code(std::string_view text) {
   const ExpandedText tokens{text};
   return std::ranges::any_of(read_outline(tokens), [&](const Declaration& declaration) {
-    const bool is_global_array = declaration.kind == Declaration::Kind::variable &&
-                                 !declaration.parent &&
-                                 is_array(tokens, declaration.declarators.front());
-    if (declaration.is_device || !(declaration.has_body(tokens) || is_global_array)) {
+    // NVRTC would take these two kinds of constant for the device's.
+    const bool is_variable = declaration.kind == Declaration::Kind::variable &&
+                             !declaration.parent &&
+                             (is_array(tokens, declaration.declarators.front()) ||
+                              declaration.has_specifier(tokens, "extern"));
+    if (declaration.is_device || !(declaration.has_body(tokens) || is_variable)) {
       return false;
     }
     for (std::size_t at = declaration.specifiers;
-         at < declaration.declarators.front().name + (is_global_array ? 0 : 1); ++at) {
+         at < declaration.declarators.front().name + (is_variable ? 0 : 1); ++at) {
       if (may_be_a_macro(tokens[at]) && tokens[at] != "__host__") {
         return false;
       }

@@ -126,7 +126,20 @@ class OutlineReader {
         return at + 1;
       }
       (text_.is(at + 2, ">") ? found.is_specialization : found.is_template) = true;
-      at = step(at);
+      at = after_constraint(step(at));
+    }
+    return at;
+  }
+
+  /// Passes a requires-clause, if one starts at `at`: names and brackets, joined by `&&` or `||`.
+  std::size_t after_constraint(std::size_t at) const {
+    for (bool has_more = text_[at] == "requires"; has_more; at += has_more ? 1U : 0U) {
+      if (text_[++at] == "requires") {
+        at = text_.after(text_.is(at + 1, "(") ? text_.after(at + 1) : at + 1);
+      } else {
+        at = text_.is(at, "(") ? text_.after(at) : read_name(at).end;
+      }
+      has_more = text_.is(at, "&|");
     }
     return at;
   }

@@ -227,12 +227,16 @@ bool Supplies::add_missing(const std::vector<Diagnostic>& errors) {
 bool Supplies::withdraw_declared(std::string_view line) {
   const std::size_t before = withdrawn_.size();
   std::string_view previous = ",";
+  // A program that is not adapted to NVRTC gets what it includes, and may clash with that.
+  const bool asks_for_cstdint =
+      (vocabulary_.includes().contains("stdint.h") || vocabulary_.includes().contains("cstdint")) &&
+      !vocabulary_.words().contains("__CUDACC_RTC__");
   for (const std::string_view word : tokens_of(line)) {
     const auto supplies = [&](const StandIn& header) {
       return (header.macros.contains(word) || header.types.contains(word)) && is_in_prelude(header);
     };
     if ((is_word(previous.front()) || is_among(previous, "{ ,")) &&
-        !vocabulary_.tested().contains(word) &&
+        !vocabulary_.tested().contains(word) && !(asks_for_cstdint && is_of_cstdint(word)) &&
         std::ranges::any_of(declaring_stand_ins(), supplies)) {
       withdrawn_.emplace(word);
     }

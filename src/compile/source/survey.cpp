@@ -91,7 +91,9 @@ class RoleFinder {
   }
 
   Role role_of_variable(const Declaration& variable) const {
+    // An `extern` template only serves to compute a type, as `declval` does in libcu++.
     if (variable.is_instantiation ||
+        (variable.is_template && variable.has_specifier(text_, "extern")) ||
         (variable.parent && !variable.has_specifier(text_, "static"))) {
       return Role::neutral;
     }

@@ -102,11 +102,28 @@ def test_object_code_survives_pickling_and_a_file(tmp_path):
         kiln.ObjectCode.from_file(tmp_path / "absent")
 
 
-def test_the_golden_pickle_opens():
-    data = Path(__file__).parents[2] / "data"
-    assert pickle.loads((data / "object_code_v1.pickle").read_bytes()) == kiln.ObjectCode.from_file(
-        data / "object_code_v1.kiln"
-    )
+@pytest.mark.parametrize(("version", "made_by"), [(1, None), (2, "nvcc")])
+def test_the_golden_pickle_opens(version, made_by):
+    golden = Path(__file__).parents[2] / "data" / f"object_code_v{version}.pickle"
+    code = pickle.loads(golden.read_bytes())
+    assert code == kiln.ObjectCode.from_file(golden.with_suffix(".kiln"))
+    assert code.made_by == made_by
+
+
+@pytest.mark.skipif(kiln.toolkit_info().nvcc.problem != "", reason="needs nvcc")
+def test_the_backend_is_chosen_or_else_follows_the_source():
+    def program(source, backend):
+        return kiln.Program(source, options=kiln.ProgramOptions(arch="sm_90", backend=backend))
+
+    launched = SAXPY + "int main() { saxpy<int><<<1, 1>>>(1, nullptr, nullptr, 0); }"
+    assert program(SAXPY, None).compile().made_by == "nvrtc"
+    assert program(SAXPY, "nvcc").compile().made_by == "nvcc"
+    assert program(SAXPY, "nvcc").backend == kiln.Backend.NVCC
+    assert program(launched, None).backend == "nvrtc"
+    assert [kernel.name for kernel in program(launched, None).compile().kernels] == ["saxpy<int>"]
+    assert "the template saxpy" in program(launched, "nvrtc").compile().log
+    with pytest.raises(kiln.ArgumentError, match="nvrtc"):
+        program(SAXPY, "clang")
 
 
 def test_an_error_shows_a_log_that_is_not_utf8_and_can_be_pickled():
