@@ -68,9 +68,10 @@ TEST_F(HostCode, AConstantFunctionKeepsItsBody) {
 
 TEST_F(HostCode, ArraysTakeNoDeviceMemory) {
   for (const char* array :
-       {"static float a[1 << 26];", "float a[1 << 26];", "const float a[1 << 20] = {1};"}) {
+       {"static float a[1 << 26];", "float a[1 << 26];", "const float a[1 << 20] = {1};",
+"alignas(16) static float a[][1 << 20] = {{1}, {2}};"}) {
     for (const char* use :
-         {"", "int main() { return a[0]; }", "__global__ void k(int* n) { *n = sizeof(a); }"}) {
+         {"", "int main() { return a != nullptr; }", "__global__ void k(int* n) { *n = sizeof(a); }"}) {
       EXPECT_THAT(build(std::string{array} + use).text(),
                   Not(::testing::ContainsRegex("\\[[0-9]{6}")))
           << array << use;

@@ -71,12 +71,14 @@ TEST_F(Precompiled, MacrosThatTheHeadersNeverMentionShareOne) {
        {"TILE=2", "TILE", "TILE=3,4", "TILE=sizeof(\"a  b\")", "TILE=", "TILE=A == 1"}) {
     EXPECT_TRUE(is_sped_up(use, {define})) << define;
   }
-  EXPECT_TRUE(is_sped_up(use, {"TILE=TWICE(2)", "TWICE(x)=x + x", "NEW"}));
   EXPECT_TRUE(is_sped_up("/* top */\n#define TILE \\\n 5\n" + use));
   EXPECT_TRUE(is_sped_up("#ifndef TILE\n#define TILE 6\n#endif\n" + use));
   EXPECT_TRUE(is_sped_up("#ifndef TILE\n#define TILE 6\n#endif\n" + use, {"TILE=7"}));
   EXPECT_EQ(made(), 1);
   is_sped_up("#define TILE 8\n" + use, {"TILE=9"});
+  // No tripwire has shown that the headers leave these other names alone.
+  EXPECT_FALSE(is_sped_up(use, {"TILE=TWICE(2)", "TWICE(x)=x + x"}));
+  EXPECT_TRUE(is_sped_up(use, {"TILE=TWICE(3)", "TWICE(x)=2 * x"}));
 }
 
 TEST_F(Precompiled, MacrosThatTheHeadersSeeStayBeforeThem) {

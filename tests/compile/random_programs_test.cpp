@@ -10,7 +10,7 @@ namespace kiln::test {
 namespace {
 
 /// The lines of PTX that declare its arrays with their values, and its kernels with their
-/// parameters. NVRTC also defines scalar constants, which nvcc leaves out.
+/// parameters. NVRTC also defines scalar constants and libcu++'s tags, which nvcc leaves out.
 std::multiset<std::string> declarations_in(std::string_view ptx) {
   std::multiset<std::string> found;
   std::istringstream lines{std::string{ptx}};
@@ -18,7 +18,8 @@ std::multiset<std::string> declarations_in(std::string_view ptx) {
     if (line.starts_with(".visible ") || line.starts_with(".weak ")) {
       line.erase(0, line.find(' ') + 1);
     }
-    if ((line.starts_with(".global") && line.find('[') != std::string::npos) ||
+    if ((line.starts_with(".global") && line.find('[') != std::string::npos &&
+         line.find("4cuda3std") == std::string::npos) ||
         line.starts_with(".entry") ||
         (line.starts_with("\t.param") && line.find("_param_") != std::string::npos)) {
       found.insert(line);

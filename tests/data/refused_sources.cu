@@ -89,3 +89,4 @@ __global__ void k(int* o) { *o = oops; }
 //// RedefinesATypeOfAHeader: int64_t
 #include <stdint.h>
 typedef long long int64_t;
+__global__ void k(int64_t* o) {}

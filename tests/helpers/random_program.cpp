@@ -15,7 +15,7 @@ using Choices = std::initializer_list<std::string_view>;
 /// type, `$N` a small number and `$H` a statement for the host.
 class ProgramWriter {
  public:
-  explicit ProgramWriter(unsigned seed) : random_{seed} {}
+  explicit ProgramWriter(unsigned seed) : random_{seed}, may_need_nvcc_{seed % 3 == 0} {}
 
   std::string write() {
     static constexpr std::array kinds{&ProgramWriter::add_class,     &ProgramWriter::add_class,
@@ -39,6 +39,8 @@ class ProgramWriter {
 
   unsigned below(std::size_t limit) { return static_cast<unsigned>(random_() % limit); }
   bool one_in(unsigned odds) { return below(odds) == 0; }
+  /// For what is known to be beyond NVRTC.
+  bool rarely(unsigned odds) { return may_need_nvcc_ && one_in(odds); }
   std::string pick(Choices choices) { return std::string{choices.begin()[below(choices.size())]}; }
 
   std::string fill(std::string_view pattern) {
@@ -90,14 +92,14 @@ class ProgramWriter {
     if (!has_host_member) {
       types_.push_back(fill("C@"));
     }
-    if (!one_in(has_host_member ? 2 : 5)) {
+    if (has_host_member ? rarely(2) : !one_in(5)) {
       add_fact("sizeof(C@), alignof(C@)");
     }
   }
 
   void add_overloads() {
-    add("BOTH Tag<10> f@(...);");
-    for (const char* type : {"int", "long", "double", "const Tag<1>&"}) {
+    add(rarely(3) ? "BOTH Tag<10> f@(...);" : "BOTH inline Tag<10> f@(...) { return {}; }");
+    for (const char* type : {"int", "void*", "double*", "const Tag<1>&"}) {
       const std::string head = std::string{"f@("} + type + ")";
       add(pick({"", "inline Tag<$N> " + head + " { $H return {}; }",
                 "BOTH inline Tag<$N> " + head + " { return {}; }",
@@ -105,9 +107,10 @@ class ProgramWriter {
                 "constexpr Tag<$N> " + head + " { return {}; }", "Tag<$N> " + head + ";"}));
     }
     add_some(4, {"template <class T> Tag<sizeof(T)> f@(T*) { $H return {}; }"});
-    add_some(12, {"BOTH Tag<11> f@(std::vector<float>::size_type);"});
+    add(rarely(6) ? "BOTH Tag<11> f@(std::vector<float>::size_type);" : "");
     add_fact(
-        "sizeof(f@(Tag<1>{})), sizeof(f@(1)), sizeof(f@(2.0)), sizeof(f@(3L)), sizeof(f@(\"\"))");
+        "sizeof(f@(Tag<1>{})), sizeof(f@(1)), sizeof(f@(2.0)), sizeof(f@((double*)0)),"
+" sizeof(f@((char*)0))");
   }
 
   void add_trait() {
@@ -117,20 +120,20 @@ class ProgramWriter {
                  "template <class T> struct W@<T*> { enum { v = $N }; static void f() { $H } };",
                  "template <class T> struct W@<std::vector<T>> { static const long v = $N; };",
                  "template <> constexpr long v@<int> = sizeof($T);"});
-    add_some(8, {"template <> constexpr long v@<float> = std::chrono::milliseconds::period::den;"});
+    add(rarely(4) ? "template <> constexpr long v@<float> = std::chrono::seconds::period::den;" : "");
     add_fact("W@<unsigned char>::v, W@<$T*>::v, v@<int>, v@<float>");
   }
 
   void assert_that(const std::string& condition) {
     const std::string assertion = "static_assert(" + condition + ", \"std::\");";
-    switch (below(5)) {
+    switch (below(may_need_nvcc_ || condition.ends_with("== 0") ? 5 : 3)) {
       case 0: add("namespace n@ { using T = $T; " + assertion + " }"); break;
       case 1: add("struct A@ { using T = $T; " + assertion + " std::string f(); };"); break;
-      case 2: add("inline void a@() { using T = $T; " + assertion + " $H }"); break;
-      case 3:
+      case 2:
         add("template <class T> struct A@ { " + assertion + " };");
         add_fact("sizeof(A@<$T>)");
         break;
+      case 3: add("inline void a@() { using T = $T; " + assertion + " $H }"); break;
       default: add("template <class T> void a@() { " + assertion + " }"); add_to_main("a@<$T>();");
     }
   }
@@ -141,17 +144,16 @@ class ProgramWriter {
     add("#if " + pick({"defined(__linux__)", "defined(_WIN32)", "defined(__CUDA_ARCH__)",
                        "__has_include(<vector>)", "__cplusplus > 201402L", "defined(__GNUC__)",
                        "defined(INT_MAX)", "defined(__SIZEOF_INT128__)", "defined(M_PI)",
-                       "defined(__GLIBC__)", "__has_include(<sys/epoll.h>)"}));
+                       rarely(1) ? "__has_include(<sys/epoll.h>)" : "defined(__GLIBC__)"}));
     add("#define M@ $N\n#else\n#define M@ 1$N\n#endif");
-    add_some(8,
-             {"#pragma push_macro(\"M@\")\n#undef M@\n#define M@ 30\n#pragma pop_macro(\"M@\")"});
+    add(rarely(4) ? "#pragma push_macro(\"M@\")\n#undef M@\n#define M@ 30\n#pragma pop_macro(\"M@\")" : "");
     add_some(2, {"#define HELPER@(name) int name() { $H return M@; }\nHELPER@(h@)",
                  "#define KERNEL@(T) extern \"C\" __global__ void m@_##T(T*) {}\nKERNEL@(int)"});
     add_fact("M@");
   }
 
   void add_variable() {
-    add(pick({"static $T g@[$N000];", "float g@[] = {1, 2, $N};", "const int g@ = $N;",
+    add(pick({"static $T g@[$N000];", "static Tag<$N000> g@[][3] = {{}, {}};", "const int g@ = $N;",
               "static const double g@[4096] = {$N};", "int g@ = std::rand(), other@;",
               "extern const $T g@;", "thread_local long g@;", "auto g@ = $N.0;",
               "const int g@ = std::rand();", "int (*g@[$N])(int);"}));
@@ -208,6 +210,7 @@ class ProgramWriter {
   }
 
   std::mt19937 random_;
+  bool may_need_nvcc_;
   unsigned number_ = 0;
   std::vector<std::string> types_{"char", "short", "double", "std::int64_t", "float3"};
   std::string text_;

@@ -82,14 +82,14 @@ void unlist_host_variables(const HostCode& code, Contents& contents) {
   });
 }
 
-std::vector<std::string> idle_arrays(std::string_view ptx) {
-  std::vector<std::string> names;
+std::map<std::string, std::size_t> idle_arrays(std::string_view ptx) {
+  std::map<std::string, std::size_t> sizes;
   for (const PtxVariable& variable : ptx_variables(ptx)) {
     if (variable.size >= large_array && !variable.is_used) {
-      names.push_back(qualified_name(variable.name));
+      sizes.emplace(qualified_name(variable.name), variable.size);
     }
   }
-  return names;
+  return sizes;
 }
 
 }  // namespace kiln::detail

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -21,7 +22,7 @@ std::vector<Diagnostic> find_uses_of_host_code(const HostCode& code, std::string
 /// Takes the host's variables, of which NVRTC has made references, off the list.
 void unlist_host_variables(const HostCode& code, Contents& contents);
 
-/// The qualified names of large arrays that PTX defines and never uses.
-std::vector<std::string> idle_arrays(std::string_view ptx);
+/// The sizes of the large arrays that PTX defines and never uses, by their qualified names.
+std::map<std::string, std::size_t> idle_arrays(std::string_view ptx);
 
 }  // namespace kiln::detail

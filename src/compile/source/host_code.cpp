@@ -51,6 +51,23 @@ std::size_t specifier_place(const ExpandedText& text, const Declaration& declara
   return declaration.specifiers + (text[declaration.specifiers + 1].starts_with('"') ? 2 : 0);
 }
 
+/// The type `float [1][3]`, for `static float cells[][3]`.
+std::string with_one_element(const ExpandedText& text, const Declaration& array) {
+  const Declarator& name = array.declarators.front();
+  std::string type;
+  for (std::size_t at = specifier_place(text, array); at < name.initializer; ++at) {
+    if (is_among(text[at], "__attribute__ alignas")) {
+      at = text.after(at + 1) - 1;
+    } else if (at == name.name) {
+      type += "[1";
+      ++at;
+    } else if (!is_among(text[at], "static extern inline thread_local")) {
+      type.append(text[at]).append(text.touches_next(at) ? "" : " ");
+    }
+  }
+  return type;
+}
+
 /// A class or a constant that nothing reaches may name what only the host has.
 bool may_need_the_host(const Survey& survey, std::size_t index) {
   const Declaration& declaration = survey.outline[index];
@@ -191,6 +208,11 @@ void HostCode::edit_variable(std::size_t index, Edits& edits) const {
       edits.replace(name.initializer, name.end);
     }
   }
+  if (const auto size = uninitialized_.find(index);
+      size != uninitialized_.end() && size->second > 0) {
+    edits.insert(variable.declarators.front().name + 2,
+                 fmt::format("{} / sizeof({})", size->second, with_one_element(text, variable)));
+  }
 }
 
 bool HostCode::is_variable(std::size_t index) const {
@@ -219,20 +241,23 @@ bool HostCode::drop_initializers(const std::vector<Diagnostic>& errors) {
     const auto error = places.lower_bound({file, survey_.text.line_of(declaration.begin)});
     if (error != places.end() && can_lose_initializer(index) &&
         *error <= std::pair{file, survey_.text.line_of(declaration.end - 1)}) {
-      uninitialized_.insert(index);
+      uninitialized_.emplace(index, 0);
     }
   }
   return uninitialized_.size() > before;
 }
 
-bool HostCode::drop_arrays(const std::vector<std::string>& names) {
+bool HostCode::drop_arrays(const std::map<std::string, std::size_t>& sizes) {
   const std::size_t before = uninitialized_.size();
-  for (std::size_t index = 0; index < survey_.outline.size(); ++index) {
+  for (std::size_t index = 0; index < survey_.outline.size() && !sizes.empty(); ++index) {
     const Declaration& array = survey_.outline[index];
-    if (is_host_array(survey_, array) && can_lose_initializer(index) && !is_variable(index) &&
-        !needs_initializer(survey_, array) && array.declarators.size() == 1 &&
-        std::ranges::count(names, array.scope + std::string{survey_.name_of(array)}) > 0) {
-      uninitialized_.insert(index);
+    if (!is_host_array(survey_, array) || !can_lose_initializer(index) ||
+        array.declarators.size() != 1) {
+      continue;
+    }
+    if (const auto size = sizes.find(array.scope + std::string{survey_.name_of(array)});
+        size != sizes.end()) {
+      uninitialized_.emplace(index, needs_initializer(survey_, array) ? size->second : 0);
     }
   }
   return uninitialized_.size() > before;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <set>
 #include <string>
 #include <string_view>
@@ -46,8 +47,9 @@ class HostCode {
   /// Takes the initializer from each constant that one of `errors` lies in, which makes a host
   /// variable of it. False if there is none.
   bool drop_initializers(const std::vector<Diagnostic>& errors);
-  /// The same for each `const` array of one of these qualified names.
-  bool drop_arrays(const std::vector<std::string>& names);
+  /// The same for arrays that have proved to be unused, by their qualified names, with their sizes
+  /// in bytes.
+  bool drop_arrays(const std::map<std::string, std::size_t>& sizes);
 
   /// The host functions that are still declared, without qualifiers.
   std::vector<std::string> functions() const;
@@ -67,7 +69,9 @@ class HostCode {
   Survey survey_;
   Reach reach_;
   std::set<std::string_view> in_decltype_;
-  std::set<std::size_t> uninitialized_;  ///< Declarations whose initializers have been dropped.
+  /// Declarations whose initializers have been dropped, with the size in bytes of those arrays that
+  /// took it from theirs.
+  std::map<std::size_t, std::size_t> uninitialized_;
 };
 
 /// Whether text that has not been preprocessed plainly has host code. It only tells what to try
