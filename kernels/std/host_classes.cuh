@@ -24,6 +24,10 @@ template <class...> class map;
 template <class...> class set;
 template <class...> class unordered_map;
 template <class...> class unordered_set;
+namespace chrono {}
+namespace filesystem {}
+namespace this_thread {}
+inline namespace literals { inline namespace chrono_literals {} inline namespace string_literals {} }
 // clang-format on
 using string = basic_string<char>;
 using string_view = basic_string_view<char>;

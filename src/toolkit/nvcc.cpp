@@ -131,7 +131,8 @@ fs::path device_runtime_library() {
   }
   fail<ToolkitError>(
       "A kernel that launches kernels needs the device runtime, libcudadevrt.a, which was not "
-      "found beside NVRTC at {}. Set CUDA_HOME to a whole CUDA Toolkit, or give the library to a Linker.",
+      "found beside NVRTC at {}. Set CUDA_HOME to a whole CUDA Toolkit, or give the library to a "
+      "Linker.",
       nvrtc().library.path().native());
 }
 

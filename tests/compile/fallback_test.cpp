@@ -72,6 +72,18 @@ TEST_F(Fallback, MakesTheTemplatesThatHostCodeLaunches) {
               HasSubstr("the template add"));
 }
 
+TEST_F(Fallback, MakesTheTemplatesThatAnInstantiatedClassLaunches) {
+  for (const char* member : {"go()", "operator()()"}) {
+    const std::string source = fmt::format(
+        "template <class T> __global__ void k(T*) {{}}\ntemplate <class T> struct Run {{ void {0}; "
+        "}};\n"
+        "template <class T> void Run<T>::{0} {{ k<T><<<1, 1>>>(nullptr); }}\ntemplate struct "
+        "Run<int>;",
+        member);
+    EXPECT_THAT(signatures(build(source)), ElementsAre("k<int>(int*)")) << member;
+  }
+}
+
 TEST_F(Fallback, TakesWhatOnlyTheHostsPreprocessorKnows) {
   for (const auto& [source, value] :
        {std::pair{"#define VALUE __COUNTER__", 0},

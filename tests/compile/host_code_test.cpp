@@ -37,7 +37,7 @@ TEST_F(HostCode, SpecialisationsAndOverloadsStay) {
                   "v<std::vector<int>>"),
             4);
   EXPECT_EQ(value("#include <iostream>\n__device__ char f(...) { return 0; }\n"
- "double f(int) { std::cout << 1; return 1; }",
+                  "double f(int) { std::cout << 1; return 1; }",
                   "sizeof(f(1))"),
             8);
   EXPECT_ERROR(
@@ -69,9 +69,9 @@ TEST_F(HostCode, AConstantFunctionKeepsItsBody) {
 TEST_F(HostCode, ArraysTakeNoDeviceMemory) {
   for (const char* array :
        {"static float a[1 << 26];", "float a[1 << 26];", "const float a[1 << 20] = {1};",
-"alignas(16) static float a[][1 << 20] = {{1}, {2}};"}) {
-    for (const char* use :
-         {"", "int main() { return a != nullptr; }", "__global__ void k(int* n) { *n = sizeof(a); }"}) {
+        "alignas(16) static float a[][1 << 20] = {{1}, {2}};"}) {
+    for (const char* use : {"", "int main() { return a != nullptr; }",
+                            "__global__ void k(int* n) { *n = sizeof(a); }"}) {
       EXPECT_THAT(build(std::string{array} + use).text(),
                   Not(::testing::ContainsRegex("\\[[0-9]{6}")))
           << array << use;

@@ -145,8 +145,9 @@ TEST(Linker, RefusesWhatItCannotDo) {
                Linker({input}, {.arch = "sm_90"}).link(CodeType::ltoir));
   EXPECT_ERROR(LinkError, "-nope", Linker({input}, {.arch = "sm_90", .extra = {"-nope"}}).link());
   EXPECT_ERROR(LinkError, "sm_80", Linker({input}, {.arch = "sm_80"}).link());
-  EXPECT_ERROR(ArgumentError, "LTO needs nvJitLink",
-               Linker({callee(CodeType::ltoir)}, {.arch = "sm_90", .backend = Backend::driver}).link());
+  EXPECT_ERROR(
+      ArgumentError, "LTO needs nvJitLink",
+      Linker({callee(CodeType::ltoir)}, {.arch = "sm_90", .backend = Backend::driver}).link());
 }
 
 TEST(Linker, ItsHandleHasTheInputsAndOutlivesIt) {

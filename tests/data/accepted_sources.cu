@@ -500,3 +500,36 @@ __global__ void k(float* o) { *o = std::is_same<int, char>::value + std::sqrt(*o
 #include <sys/mman.h>
 #endif
 __global__ void k() {}
+
+//// OldAndHostSpellings
+#include <chrono>
+using namespace std::chrono;
+using namespace std::chrono_literals;
+__global__ void k(int* o) { for (register int i = 0; i < 2; ++i) o[i] = i; }
+
+//// AHostTemplateNamedAsADeviceOne
+#include <cstdio>
+namespace lib { template <class T> __device__ T total(T x) { return x; } }
+template <class T> void total(T* x) { fflush(stdout); }
+template void total<int>(int*);
+
+//// AFeatureOfALaterStandard
+#include <type_traits>
+#ifdef __cpp_lib_remove_cvref
+#error
+#endif
+
+//// ASuppliedMacroThatIsUsedAndThenDeclared
+__device__ int early() { return FP_ZERO; }
+#ifdef __CUDACC_RTC__
+namespace lib { enum { FP_NAN, FP_INFINITE, FP_ZERO }; }
+#endif
+static_assert(FP_ZERO == 2);
+
+//// Constraints: c++20
+#include <cstdio>
+template <class T> concept Small = sizeof(T) < 4;
+template <class T> struct W { static constexpr int v = 1; };
+template <class T> requires Small<T> && (alignof(T) == 1) struct W<T> { static constexpr int v = 2; };
+template <class T> requires requires(T t) { -t; } void show(T) { fflush(stdout); }
+static_assert(W<char>::v == 2);

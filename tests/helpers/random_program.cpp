@@ -110,7 +110,7 @@ class ProgramWriter {
     add(rarely(6) ? "BOTH Tag<11> f@(std::vector<float>::size_type);" : "");
     add_fact(
         "sizeof(f@(Tag<1>{})), sizeof(f@(1)), sizeof(f@(2.0)), sizeof(f@((double*)0)),"
-" sizeof(f@((char*)0))");
+        " sizeof(f@((char*)0))");
   }
 
   void add_trait() {
@@ -120,7 +120,8 @@ class ProgramWriter {
                  "template <class T> struct W@<T*> { enum { v = $N }; static void f() { $H } };",
                  "template <class T> struct W@<std::vector<T>> { static const long v = $N; };",
                  "template <> constexpr long v@<int> = sizeof($T);"});
-    add(rarely(4) ? "template <> constexpr long v@<float> = std::chrono::seconds::period::den;" : "");
+    add(rarely(4) ? "template <> constexpr long v@<float> = std::chrono::seconds::period::den;"
+                  : "");
     add_fact("W@<unsigned char>::v, W@<$T*>::v, v@<int>, v@<float>");
   }
 
@@ -146,7 +147,9 @@ class ProgramWriter {
                        "defined(INT_MAX)", "defined(__SIZEOF_INT128__)", "defined(M_PI)",
                        rarely(1) ? "__has_include(<sys/epoll.h>)" : "defined(__GLIBC__)"}));
     add("#define M@ $N\n#else\n#define M@ 1$N\n#endif");
-    add(rarely(4) ? "#pragma push_macro(\"M@\")\n#undef M@\n#define M@ 30\n#pragma pop_macro(\"M@\")" : "");
+    add(rarely(4)
+            ? "#pragma push_macro(\"M@\")\n#undef M@\n#define M@ 30\n#pragma pop_macro(\"M@\")"
+            : "");
     add_some(2, {"#define HELPER@(name) int name() { $H return M@; }\nHELPER@(h@)",
                  "#define KERNEL@(T) extern \"C\" __global__ void m@_##T(T*) {}\nKERNEL@(int)"});
     add_fact("M@");

@@ -119,7 +119,8 @@ TEST(MissingToolkit, TheDriverLinksInPlaceOfNvJitLinkButNotLto) {
   const TemporaryFolder empty;
   const auto link = [] {
     const std::string_view ltoir = "\xed\x43\x4e\x7f";
-    const Linker linker{{ObjectCode::from_bytes(std::as_bytes(std::span{ltoir}))}, {.arch = "sm_90"}};
+    const Linker linker{{ObjectCode::from_bytes(std::as_bytes(std::span{ltoir}))},
+                        {.arch = "sm_90"}};
     fmt::print(stderr, "by {}: ", to_string(linker.backend()));
     return linker.link().name();
   };

@@ -29,6 +29,29 @@ bool is_host_macro(std::string_view word) {
                   "__SIZEOF_FLOAT128__ __BIGGEST_ALIGNMENT__ __PIC__ __pic__ __PIE__");
 }
 
+/// Whether it tells of a library feature of C++20 or later, which no earlier standard has.
+bool is_newer_than_cpp17(std::string_view word) {
+  return consume(word, "__cpp_lib_") &&
+         !is_among(
+             word,
+             "addressof_constexpr allocator_traits_is_always_equal any apply array_constexpr "
+             "as_const atomic_is_always_lock_free bool_constant boyer_moore_searcher byte chrono "
+             "chrono_udls clamp complex_udls constexpr_char_traits constexpr_string "
+             "enable_shared_from_this exchange_function execution filesystem gcd gcd_lcm "
+             "generic_associative_lookup hardware_interference_size "
+             "has_unique_object_representations hypot incomplete_container_elements "
+             "integer_sequence integral_constant_callable invoke is_aggregate is_final "
+             "is_invocable is_null_pointer is_swappable launder lcm logical_traits make_from_tuple "
+             "make_reverse_iterator make_unique map_try_emplace math_special_functions "
+             "memory_resource node_extract nonmember_container_access not_fn null_iterators "
+             "optional parallel_algorithm quoted_string_io raw_memory_algorithms result_of_sfinae "
+             "robust_nonmodifying_seq_ops sample scoped_lock shared_mutex shared_ptr_arrays "
+             "shared_ptr_weak_type shared_timed_mutex string_udls string_view to_chars "
+             "transformation_trait_aliases transparent_operators tuple_element_t tuples_by_type "
+             "type_trait_variable_templates uncaught_exceptions unordered_map_try_emplace variant "
+             "void_t");
+}
+
 bool is_on_the_host_alone(const Include& include) {
   return !stand_ins().contains(include.name) &&
          (stamp_of("/usr/include/" + include.name) ||
@@ -44,6 +67,7 @@ class DivergenceFinder {
       if (flag.kind == Flag::Kind::define) {
         defined_.emplace(macro_of(flag));
       }
+      is_cpp20_ = is_cpp20_ || (flag.kind == Flag::Kind::standard && contains(flag.value, "++2"));
     }
   }
 
@@ -173,9 +197,12 @@ class DivergenceFinder {
     if (alias != aliases_.end()) {
       return alias->second;
     }
-    return word.starts_with('_') && is_host_macro(word) ? word : "";
+    const bool may_be_defined =
+        word.starts_with('_') && is_host_macro(word) && (is_cpp20_ || !is_newer_than_cpp17(word));
+    return may_be_defined ? word : "";
   }
 
+  bool is_cpp20_ = false;
   Divergences found_;
   Diagnostic place_;
   Vocabulary::Names defined_;

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <map>
 
-#include "compile/source/statement_expressions.hpp"
+#include "compile/source/gnu_syntax.hpp"
 #include "support/text.hpp"
 
 namespace kiln::detail {
@@ -114,7 +114,7 @@ bool HostCode::is_present() const {
       return true;
     }
   }
-  return has_statement_expressions(survey_.text);
+  return has_gnu_syntax(survey_.text);
 }
 
 std::string HostCode::device_text() const {
@@ -135,7 +135,7 @@ std::string HostCode::device_text() const {
       turn_host_attributes(declaration, edits);
     }
   }
-  replace_statement_expressions(survey_.text, edits);
+  replace_gnu_syntax(survey_.text, edits);
   return edits.apply();
 }
 
@@ -144,7 +144,7 @@ std::string HostCode::whole_text() const {
   for (const Declaration& declaration : survey_.outline) {
     turn_host_attributes(declaration, edits);
   }
-  replace_statement_expressions(survey_.text, edits);
+  replace_gnu_syntax(survey_.text, edits);
   return edits.apply();
 }
 

@@ -192,10 +192,13 @@ class DeviceReach {
 bool is_lost_host_code(const Survey& survey, const Reach& device, std::size_t index) {
   const Declaration& declaration = survey.outline[index];
   const Role role = survey.roles[index];
-  const bool is_alias = declaration.kind == Declaration::Kind::type && declaration.class_body == 0;
-  return !declaration.is_template && !is_alias &&
-         survey.origin_of(declaration) == Origin::program &&
-         (!device.is_reached[index] || role == Role::host_function || role == Role::host_variable);
+  if (declaration.is_template || survey.origin_of(declaration) != Origin::program) {
+    return false;
+  }
+  if (declaration.kind == Declaration::Kind::type && declaration.class_body == 0) {
+    return declaration.is_instantiation;
+  }
+  return !device.is_reached[index] || role == Role::host_function || role == Role::host_variable;
 }
 
 }  // namespace
@@ -214,6 +217,7 @@ Reach reach_from_device(const Survey& survey, const std::vector<std::string>& ex
 
 std::vector<std::size_t> reach_from_host(const Survey& survey, const Reach& device) {
   std::unordered_map<std::string_view, std::vector<std::size_t>> waiting;
+  std::unordered_map<std::string_view, std::vector<std::size_t>> members;  // By their classes.
   std::vector<bool> is_reached(survey.outline.size());
   std::vector<std::size_t> to_read;
   const auto reach = [&](std::size_t index) {
@@ -234,6 +238,7 @@ std::vector<std::size_t> reach_from_host(const Survey& survey, const Reach& devi
       reach(index);
     } else if (survey.origin_of(declaration) != Origin::device_library) {
       const std::string_view name = survey.name_of(declaration);
+      members[survey.owner_of(declaration)].push_back(index);
       for (const std::string_view each : name == "operator" && !survey.owner_of(declaration).empty()
                                              ? std::vector{survey.owner_of(declaration)}
                                              : survey.names_of(declaration)) {
@@ -255,6 +260,10 @@ std::vector<std::size_t> reach_from_host(const Survey& survey, const Reach& devi
         reach(member);
       }
     });
+    if (const Declaration& each = survey.outline[index];
+        each.is_instantiation && !each.type_names.empty()) {
+      std::ranges::for_each(members[each.type_names.front()], reach);
+    }
     survey.for_each_own_token(index, [&](std::size_t at) {
       tokens.push_back(at);
       if (const auto named = waiting.extract(survey.text[at])) {

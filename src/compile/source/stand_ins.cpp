@@ -25,16 +25,19 @@ constexpr std::string_view host_cpp_headers =
     "any atomic barrier charconv chrono codecvt condition_variable deque exception execution "
     "filesystem format forward_list fstream future iomanip ios iosfwd iostream istream latch list "
     "locale map memory_resource mutex ostream queue random regex semaphore set shared_mutex "
-    "sstream stack stdexcept stop_token streambuf string string_view syncstream system_error thread "
+    "sstream stack stdexcept stop_token streambuf string string_view syncstream system_error "
+    "thread "
     "typeindex typeinfo unordered_map unordered_set valarray vector";
 /// Either NVRTC has what these declare built in, or only host code can use it.
 constexpr std::string_view empty_headers =
     "initializer_list stdalign.h cstdalign stdbool.h cstdbool iso646.h ciso646 cctype cerrno cfenv "
     "clocale csetjmp csignal cwchar cwctype alloca.h arpa/inet.h ctype.h cxxabi.h dirent.h dlfcn.h "
     "err.h errno.h execinfo.h fcntl.h fenv.h getopt.h glob.h libgen.h locale.h netdb.h "
-    "netinet/in.h omp.h poll.h pthread.h pwd.h regex.h sched.h semaphore.h setjmp.h signal.h strings.h "
+    "netinet/in.h omp.h poll.h pthread.h pwd.h regex.h sched.h semaphore.h setjmp.h signal.h "
+    "strings.h "
     "sys/file.h sys/ioctl.h sys/ipc.h sys/mman.h sys/resource.h sys/select.h sys/shm.h "
-    "sys/socket.h sys/stat.h sys/syscall.h sys/sysinfo.h sys/time.h sys/timeb.h sys/times.h sys/un.h "
+    "sys/socket.h sys/stat.h sys/syscall.h sys/sysinfo.h sys/time.h sys/timeb.h sys/times.h "
+    "sys/un.h "
     "sys/utsname.h sys/wait.h syslog.h termios.h unistd.h wchar.h wctype.h "
     "nvToolsExt.h nvtx3/nvToolsExt.h thrust/detail/complex/stream.h";
 /// These define macros alone, and so may be included anywhere.

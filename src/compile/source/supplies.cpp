@@ -69,7 +69,11 @@ std::string Supplies::prelude() const {
     if (std::ranges::any_of(declaring_stand_ins(), is_type)) {
       text.insert(0, fmt::format("#define {0} __withdrawn_{0}\n", name));
     }
-    text += fmt::format("#undef {}\n", name);
+    text += fmt::format(fmt::runtime(kept_as_constants_.contains(name)
+                                         ? "constexpr auto __kiln_{0} = {0};\n#undef {0}\n"
+                                           "constexpr auto {0} = __kiln_{0};\n"
+                                         : "#undef {0}\n"),
+                        name);
   }
   return platform_macros() + text;
 }
@@ -211,10 +215,16 @@ bool Supplies::add_missing(const std::vector<Diagnostic>& errors) {
               (vocabulary_.uses_namespace_std() && header.declares_in_std(global)));
     };
     const auto header = std::ranges::find_if(declaring_stand_ins(), has_it);
-    if (header != declaring_stand_ins().end()) {
+    if (header != declaring_stand_ins().end() && header->macros.contains(global) &&
+        withdrawn_.contains(global)) {
+      kept_as_constants_.emplace(global);
+    } else if (header != declaring_stand_ins().end()) {
       missing_.insert(header->name);
     } else if (error.message.starts_with("namespace \"cuda::std\" has no member")) {
       missing_.insert("libcudacxx_maths");  // Under nvcc, much of libcu++ brings that in.
+    } else if (error.message.starts_with("incomplete type \"cuda::std::") &&
+               contains(error.message, "::tuple<")) {
+      missing_.insert("tuple");
     } else if (global.starts_with("cuda")) {
       missing_.insert("device_runtime");
     } else if (error.message.starts_with("more than one instance of overloaded function")) {

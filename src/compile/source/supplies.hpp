@@ -49,6 +49,8 @@ class Supplies {
   std::set<std::string_view> enabled_;  ///< Stand-ins by their names, and "cub".
   std::set<std::string_view> missing_;  ///< Stand-ins that errors have asked for.
   Vocabulary::Names withdrawn_;
+  /// Withdrawn macros that the program also uses before it declares them, as CUTLASS does FP_NAN.
+  Vocabulary::Names kept_as_constants_;
 };
 
 }  // namespace kiln::detail

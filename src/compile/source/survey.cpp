@@ -28,6 +28,9 @@ class RoleFinder {
  public:
   explicit RoleFinder(const Survey& survey) : survey_{survey}, text_{survey.text} {
     for (const Declaration& declaration : survey.outline) {
+      if (declaration.kind == Declaration::Kind::function && declaration.is_template) {
+        has_device_template_[scoped_name(declaration)] |= declaration.is_device;
+      }
       if (declaration.kind == Declaration::Kind::function && declaration.is_device &&
           !declaration.is_instantiation) {
         device_functions_.insert(survey.name_of(declaration));
@@ -38,7 +41,7 @@ class RoleFinder {
           --known->second;
         }
       } else if (declaration.kind == Declaration::Kind::variable && has_initializer(declaration)) {
-        initialized_.insert(declaration.scope + std::string{survey.name_of(declaration)});
+        initialized_.insert(scoped_name(declaration));
       }
     }
   }
@@ -61,6 +64,10 @@ class RoleFinder {
         .append(survey_.name_of(function));
   }
 
+  std::string scoped_name(const Declaration& declaration) const {
+    return declaration.scope + std::string{survey_.name_of(declaration)};
+  }
+
   static bool has_initializer(const Declaration& variable) {
     return variable.declarators.front().initializer < variable.declarators.front().end;
   }
@@ -68,7 +75,11 @@ class RoleFinder {
   Role role_of_function(const Declaration& function) const {
     const Declarator& name = function.declarators.front();
     if (function.is_instantiation) {
-      return device_functions_.contains(text_[name.name]) ? Role::device : Role::host_definition;
+      const auto beside = has_device_template_.find(scoped_name(function));
+      const bool is_device = beside != has_device_template_.end() && !name.is_qualified()
+                                 ? beside->second
+                                 : device_functions_.contains(text_[name.name]);
+      return is_device ? Role::device : Role::host_definition;
     }
     if (text_.is(name.initializer, "=") && text_[name.initializer + 1] != "0") {
       return name.is_qualified() ? Role::constant_function : Role::neutral;
@@ -99,8 +110,7 @@ class RoleFinder {
     }
     if (survey_.is_const(variable)) {
       const bool is_defined_elsewhere =
-          variable.has_specifier(text_, "extern") &&
-          !initialized_.contains(variable.scope + std::string{survey_.name_of(variable)});
+          variable.has_specifier(text_, "extern") && !initialized_.contains(scoped_name(variable));
       return is_defined_elsewhere ? Role::host_variable : Role::neutral;
     }
     return variable.declarators.front().is_qualified() ? Role::host_definition
@@ -110,6 +120,7 @@ class RoleFinder {
   const Survey& survey_;
   const ExpandedText& text_;
   std::unordered_set<std::string_view> device_functions_;
+  std::unordered_map<std::string, bool> has_device_template_;  ///< For each template's full name.
   /// How many more device functions of a class and name are declared than defined.
   std::unordered_map<std::string, int> undefined_;
   std::unordered_set<std::string> initialized_;
