@@ -1,5 +1,7 @@
 // With no back end named, nvcc compiles what NVRTC cannot compile alike.
 
+#include <fmt/core.h>
+
 #include "helpers/cache_test.hpp"
 
 namespace kiln::test {

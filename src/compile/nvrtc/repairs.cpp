@@ -14,7 +14,8 @@ namespace kiln::detail {
 namespace {
 
 bool refuses_host_function(const Diagnostic& error) {
-  return contains(error.message, "host functions are not allowed in JIT mode");
+  return contains(error.message, "host functions are not allowed in JIT mode") ||
+         contains(error.message, "lambda closure class members was inferred to be __host__");
 }
 
 bool may_declare_a_supplied_name(const Diagnostic& error) {

@@ -13,6 +13,12 @@
 namespace kiln::detail {
 namespace {
 
+#ifdef __aarch64__
+constexpr std::string_view vector_macros = "__ARM_NEON __ARM_FEATURE_FMA __ARM_FP";
+#else
+constexpr std::string_view vector_macros = "__SSE__ __SSE2__ __SSE_MATH__ __SSE2_MATH__ __MMX__";
+#endif
+
 /// Whether nvcc has it from the host's compiler or library, with a value that Kiln cannot know.
 bool is_host_macro(std::string_view word) {
   const auto starts_it = [&](std::string_view start) { return word.starts_with(start); };
@@ -21,10 +27,11 @@ bool is_host_macro(std::string_view word) {
                  "__cpp_lib_", "_GLIBCXX_USE_", "_GLIBCXX_HAVE_", "__GCC_", "__GXX_", "__USE_XOPEN",
                  "__USE_ISOC", "__USE_POSIX", "__LDBL_", "__STDC_IEC_"},
              starts_it) ||
+         is_among(word, vector_macros) ||
          is_among(word,
                   "__GLIBCXX__ _GLIBCXX_RELEASE __GLIBC_MINOR__ __GLIBC_PREREQ __GNUC_PREREQ "
-                  "__VERSION__ __COUNTER__ __SSE__ __SSE2__ __SSE_MATH__ __SSE2_MATH__ __MMX__ "
-                  "__ARM_NEON __EXCEPTIONS __USE_GNU __USE_MISC _POSIX_C_SOURCE _POSIX_SOURCE "
+                  "__VERSION__ __COUNTER__ __EXCEPTIONS __USE_GNU __USE_MISC _POSIX_C_SOURCE "
+                  "_POSIX_SOURCE "
                   "_POSIX_VERSION _XOPEN_SOURCE _DEFAULT_SOURCE __SIZEOF_LONG_DOUBLE__ "
                   "__SIZEOF_FLOAT128__ __BIGGEST_ALIGNMENT__ __PIC__ __pic__ __PIE__");
 }

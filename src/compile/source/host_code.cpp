@@ -46,9 +46,14 @@ void turn_host_attributes(const Declaration& declaration, Edits& edits) {
   }
 }
 
-/// The place after `extern "C"`, where another specifier can go.
+/// The place after `extern "C"` and standard attributes, where another specifier can go.
 std::size_t specifier_place(const ExpandedText& text, const Declaration& declaration) {
-  return declaration.specifiers + (text[declaration.specifiers + 1].starts_with('"') ? 2 : 0);
+  std::size_t at = declaration.specifiers;
+  at += text[at + 1].starts_with('"') ? 2U : 0U;
+  while (text[at] == "alignas" || text.is(at, "[")) {
+    at = text.after(text.is(at, "[") ? at : at + 1);
+  }
+  return at;
 }
 
 /// The type `float [1][3]`, for `static float cells[][3]`.
