@@ -36,6 +36,43 @@ void standard_headers(benchmark::State& state) {
 }
 BENCHMARK(standard_headers)->Iterations(51);
 
+/// With the cache off, each sample compiles anew.
+Contender by_nvrtc(std::string name, std::string source, Headers headers = {}) {
+  const Program program{
+      std::move(source) + "__global__ void k(float* x) { x[threadIdx.x] *= 2; }",
+      {.arch = "sm_90", .headers = std::move(headers), .cache = Cache::none(), .backend = Backend::nvrtc}};
+  return {std::move(name), [program] { return time_in<std::milli>([&] { program.compile(); }); }};
+}
+
+void host_only_headers(benchmark::State& state) {
+  const WithoutPrecompiledHeaders plain;
+  compare(state, "milliseconds from source to cubin",
+          {by_nvrtc("host code with no include", "void f(int* x) { *x = 1; }\n"),
+           by_nvrtc("it uses <algorithm> and <utility>",
+                    "#include <algorithm>\n#include <utility>\n"
+                    "void f(int* x) { std::sort(x, x + 9); std::swap(x[0], x[1]); }\n")});
+}
+BENCHMARK(host_only_headers)->Iterations(21);
+
+void host_functions(benchmark::State& state, int count, bool in_headers) {
+  const WithoutPrecompiledHeaders plain;
+  const auto contender = [&](int functions) {
+    std::string source;
+    Headers headers;
+    for (int index = 0; index < functions; ++index) {
+      const std::string function = fmt::format("inline int f{0}(int x) {{ return x * {0}; }}\n", index);
+      source += in_headers ? fmt::format("#include \"h{}.h\"\n", index) : function;
+      if (in_headers) {
+        headers.emplace(fmt::format("h{}.h", index), function);
+      }
+    }
+    return by_nvrtc(fmt::format("{} functions", functions), source, headers);
+  };
+  compare(state, "milliseconds from source to cubin", {contender(count), contender(10 * count)});
+}
+BENCHMARK_CAPTURE(host_functions, in_one_file, 1000, false)->Iterations(5);
+BENCHMARK_CAPTURE(host_functions, in_a_header_each, 200, true)->Iterations(5);
+
 void precompiled_headers(benchmark::State& state) {
   const Scratch scratch;
   const Cache cache{{.directory = scratch.path}};

@@ -29,6 +29,12 @@ bool blames_the_program(const std::string& log) {
   });
 }
 
+std::string on_one_line(const Diagnostic& diagnostic) {
+  return diagnostic.file.empty()
+             ? diagnostic.message
+             : fmt::format("{}({}): {}", diagnostic.file, diagnostic.line, diagnostic.message);
+}
+
 /// The first thing that keeps a program from NVRTC, on one line.
 std::string reason_of(const NvrtcOutcome& outcome) {
   const std::vector<Diagnostic> reasons =
@@ -36,9 +42,7 @@ std::string reason_of(const NvrtcOutcome& outcome) {
   if (reasons.empty()) {
     return std::string{trim(outcome.errors)};
   }
-  const Diagnostic& first = reasons.front();
-  return first.file.empty() ? first.message
-                            : fmt::format("{}({}): {}", first.file, first.line, first.message);
+  return on_one_line(reasons.front());
 }
 
 /// Tries NVRTC, then nvcc, and then NVRTC on the program as it stands.
@@ -102,7 +106,7 @@ class CompilerChoice {
     CodeData& code = outcome.compilation->code;
     for (const Diagnostic& difference : outcome.differences) {
       code.log += to_log(difference);
-      log(LogLevel::warning, "{}", trim(to_log(difference)));
+      log(LogLevel::warning, "{}", on_one_line(difference));
     }
     code.diagnostics = parse_diagnostics(code.log);
     outcome.compilation->host_compiler = host_compiler_;

@@ -4,6 +4,7 @@
 
 #include <climits>
 #include <complex>
+#include <sstream>
 
 #include "helpers/cache_test.hpp"
 
@@ -114,6 +115,31 @@ TEST_F(HostCode, LibraryHeadersThatOnlyItUsesAreNotRead) {
   EXPECT_EQ(value(source, "1"), 1);
   EXPECT_ERROR(CompileError, "libcu++ was read",
                build(source + "__global__ void k(int* x) { std::swap(x[0], x[1]); }"));
+}
+
+TEST_F(HostCode, TheStandInsAndTheToolkitsHeadersComeInEitherOrder) {
+  const auto includes = [](const std::string& names) {
+    std::istringstream words{names};
+    std::string lines;
+    for (std::string name; words >> name;) {
+      lines += "#include <" + name + ">\n";
+    }
+    return lines;
+  };
+  const std::string standard = includes(
+      "algorithm array bitset cassert cfloat cinttypes climits cmath complex cstdarg cstddef cstdint "
+      "cstdio cstdlib cstring ctime functional iterator limits memory new numeric optional ratio "
+      "sys/types.h tuple type_traits utility variant vector");
+  const std::string toolkits = includes(
+      "cooperative_groups.h cooperative_groups/memcpy_async.h cooperative_groups/reduce.h "
+      "cub/cub.cuh cuComplex.h cuda.h cuda/atomic cuda/barrier cuda/pipeline cuda/std/chrono "
+      "cuda/std/complex cuda_awbarrier.h cuda_bf16.h cuda_fp16.h cuda_fp8.h cuda_pipeline.h "
+      "cuda_runtime.h curand_kernel.h mma.h thrust/complex.h");
+  if (!has_cuda(12, 9)) {
+    GTEST_SKIP() << "needs a newer toolkit";
+  }
+  EXPECT_EQ(value(standard + toolkits, "sizeof(std::array<time_t, 2>)"), 16);
+  EXPECT_EQ(value(toolkits + standard, "sizeof(std::array<time_t, 2>)"), 16);
 }
 
 TEST_F(HostCode, CodeIsGeneratedOnceForKernelsThatMacrosMake) {
