@@ -48,6 +48,20 @@ TEST_F(Headers, AnEditThatKeepsSizeAndTimeIsSeen) {
   }
 }
 
+// bindfs keeps attributes as a client of a network file system does.
+TEST_F(Headers, AnEditBehindAnAttributeCacheIsSeen) {
+  tree.write("server/value.h", "#define VALUE 1");
+  if (run("mkdir first && bindfs -o attr_timeout=60 server first", tree.path()).status != 0) {
+    GTEST_SKIP() << "needs bindfs and FUSE";
+  }
+  let_stamps_settle();
+  EXPECT_THAT(value_of(includes_value), Pair(1, miss));
+  EXPECT_THAT(value_of(includes_value), Pair(1, memory));
+  tree.write("server/value.h", "#define VALUE 2");
+  EXPECT_THAT(value_of(includes_value), Pair(2, miss));
+  EXPECT_EQ(run("fusermount -u first", tree.path()).status, 0);
+}
+
 TEST_F(Headers, ATouchOrAnUndoneEditIsStillAHit) {
   tree.write("src/value.h", "#define VALUE 1");
   value_of(includes_value);
