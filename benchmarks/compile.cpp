@@ -38,9 +38,11 @@ BENCHMARK(standard_headers)->Iterations(51);
 
 /// With the cache off, each sample compiles anew.
 Contender by_nvrtc(std::string name, std::string source, Headers headers = {}) {
-  const Program program{
-      std::move(source) + "__global__ void k(float* x) { x[threadIdx.x] *= 2; }",
-      {.arch = "sm_90", .headers = std::move(headers), .cache = Cache::none(), .backend = Backend::nvrtc}};
+  const Program program{std::move(source) + "__global__ void k(float* x) { x[threadIdx.x] *= 2; }",
+                        {.arch = "sm_90",
+                         .headers = std::move(headers),
+                         .cache = Cache::none(),
+                         .backend = Backend::nvrtc}};
   return {std::move(name), [program] { return time_in<std::milli>([&] { program.compile(); }); }};
 }
 
@@ -60,7 +62,8 @@ void host_functions(benchmark::State& state, int count, bool in_headers) {
     std::string source;
     Headers headers;
     for (int index = 0; index < functions; ++index) {
-      const std::string function = fmt::format("inline int f{0}(int x) {{ return x * {0}; }}\n", index);
+      const std::string function =
+          fmt::format("inline int f{0}(int x) {{ return x * {0}; }}\n", index);
       source += in_headers ? fmt::format("#include \"h{}.h\"\n", index) : function;
       if (in_headers) {
         headers.emplace(fmt::format("h{}.h", index), function);

@@ -15,7 +15,7 @@ namespace kiln {
 struct LinkerOptions {
   std::string name{};  ///< The result's name, for messages.
   /// As in "sm_90". By default `KILN_ARCH`, and else the current device's; either becomes sm_90a or
-  /// the like if an input was made for that.
+  /// the like if an input was made for that. With neither, it is the one target of all inputs.
   std::string arch{};
   /// Optimises across the inputs. LTO-IR turns it on, and cubins and PTX alone turn it off.
   bool lto = false;

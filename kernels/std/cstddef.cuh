@@ -7,7 +7,7 @@
 #endif
 
 struct alignas(16) __max_align {
-  long long __words[2];
+  long long __words[4];  // As in glibc, where a long double follows a long long.
 };
 
 namespace std {

@@ -4,6 +4,7 @@
 
 #include "compile/diagnostics.hpp"
 #include "compile/nvcc/nvcc_compiler.hpp"
+#include "compile/nvcc/nvcc_session.hpp"
 #include "compile/nvrtc/nvrtc_compiler.hpp"
 #include "support/log.hpp"
 #include "support/text.hpp"
@@ -82,6 +83,7 @@ class CompilerChoice {
 
   std::optional<Compilation> try_nvcc(const NvrtcOutcome& outcome) {
     host_compiler_ = HostCompiler::default_name();
+    nvcc_time_limit();  // A wrong setting is the caller's error, and no reason to go without nvcc.
     try {
       Compilation compilation = compile_with_nvcc(request_, roots_, seed_);
       // A change to what only NVRTC reads may keep the program on NVRTC.
@@ -102,6 +104,10 @@ class CompilerChoice {
   Compilation accept(NvrtcOutcome outcome) const {
     if (!outcome.compilation) {
       fail_with(std::move(outcome));
+    }
+    if (!outcome.differences.empty() && !nvcc_problem_.empty()) {
+      outcome.differences.push_back(
+          {.severity = Severity::warning, .message = "nvcc was not tried: " + nvcc_problem_});
     }
     CodeData& code = outcome.compilation->code;
     for (const Diagnostic& difference : outcome.differences) {

@@ -150,13 +150,18 @@ std::string_view missing_from_std(const Diagnostic& error) {
   return consume(message, "namespace \"std\" has no member \"") ? take_word(message) : "";
 }
 
+std::string_view take_message(std::string_view& log) {
+  const std::string_view message = log.substr(0, std::min(log.size(), log.find("\n\n")) + 2);
+  log.remove_prefix(message.size());
+  return message;
+}
+
 std::string without_messages(std::string_view log,
                              const std::function<bool(std::string_view)>& is_unwanted) {
   std::string kept;
   // A remark on how to silence warnings follows the first, and goes with it.
   for (bool dropping = false; !log.empty();) {
-    const std::string_view message = log.substr(0, std::min(log.size() - 1, log.find("\n\n")) + 2);
-    log.remove_prefix(message.size());
+    const std::string_view message = take_message(log);
     dropping = message.starts_with("Remark:") ? dropping : is_unwanted(message);
     kept += dropping ? "" : message;
   }

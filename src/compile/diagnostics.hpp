@@ -29,4 +29,7 @@ std::string_view missing_from_std(const Diagnostic& error);
 std::string without_messages(std::string_view log,
                              const std::function<bool(std::string_view)>& is_unwanted);
 
+/// Takes the front end's first message off `log`, with the lines that it quotes.
+std::string_view take_message(std::string_view& log);
+
 }  // namespace kiln::detail

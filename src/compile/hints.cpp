@@ -39,6 +39,10 @@ std::string hint_for(const Diagnostic& error, const std::vector<std::string>& ho
   if (consume(message, "calling a __host__ function(\"")) {
     return as_host_function(message.substr(0, message.find('"')));
   }
+  if (contains(error.message, "required runtime APIs are not declared") ||
+      contains(error.message, "requires separate compilation mode")) {
+    return "a kernel that launches kernels needs the relocatable option (--rdc), and then a link";
+  }
   if (error.message.ends_with("is undefined in device code")) {
     return "a kernel can use a variable that is __device__ or __constant__, or is an argument";
   }

@@ -13,13 +13,28 @@ namespace {
 /// The start of the symbols through which kernels call the device runtime.
 constexpr std::string_view runtime_prefix = "__cudaCDP";
 
+/// With no variable and no device to ask, it is the one that all inputs were made for.
+Target default_target(const std::vector<ObjectCode>& inputs) try {
+  return resolve_target("");
+} catch (const ToolkitError&) {
+  const auto base_of = [](const ObjectCode& input) {
+    return input.arch().substr(0, input.arch().find_first_of("af"));
+  };
+  const std::string first = base_of(inputs.front());
+  if (!first.starts_with("sm_") ||
+      std::ranges::count(inputs, first, base_of) != std::ssize(inputs)) {
+    throw;
+  }
+  return resolve_target(first);
+}
+
 }  // namespace
 
 std::string arch_for(const std::vector<ObjectCode>& inputs, const std::string& arch) {
   if (!arch.empty()) {
     return arch;
   }
-  const Target target = resolve_target(arch);
+  const Target target = default_target(inputs);
   for (const char* suffix : {"a", "f"}) {
     if (target.suffix.empty() &&
         std::ranges::count(inputs, target.sm() + suffix, &ObjectCode::arch) > 0) {

@@ -57,7 +57,8 @@ class NvJitLinkJob final : public LinkJob {
     const std::string text =
         fetch_text(api_.nvJitLinkGetErrorLogSize, api_.nvJitLinkGetErrorLog).value_or("") +
         fetch_text(api_.nvJitLinkGetInfoLogSize, api_.nvJitLinkGetInfoLog).value_or("");
-    if (result_ != NVJITLINK_SUCCESS && contains(text, ": finish")) {
+    if (result_ != NVJITLINK_SUCCESS && contains(text, ": finish") &&
+        !contains(text, "error   :")) {
       return text + "\nnote: this version of nvJitLink has printed the cause to stderr";
     }
     const bool silent = result_ != NVJITLINK_SUCCESS && trim(text).empty();

@@ -124,6 +124,18 @@ TEST_F(Fallback, WhenBothRefuseOnlyTheTrueErrorIsShown) {
   }
 }
 
+TEST_F(Fallback, IsMadeUpForOnceNvccCanRun) {
+  {
+    const ScopedVariable missing{"NVCC_CCBIN", "/no/such/compiler"};
+    EXPECT_THAT(build(launches_a_template).log(), HasSubstr("nvcc was not tried"));
+  }
+  {
+    const ScopedVariable typo{"KILN_NVCC_TIME_LIMIT", "soon"};
+    EXPECT_ERROR(ArgumentError, "KILN_NVCC_TIME_LIMIT", build(launches_a_template));
+  }
+  EXPECT_EQ(build(launches_a_template).kernels().size(), 2);
+}
+
 TEST_F(Fallback, WithoutNvccTheCauseAndTheCureAreNamed) {
   const Outcome refused =
       compile_without_nvcc(std::string{sizes_a_string} + "\n__device__ int n = VALUE;");

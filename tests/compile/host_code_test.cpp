@@ -97,6 +97,35 @@ TEST_F(HostCode, StandardTypesHaveTheHostsLayoutAndLimits) {
       CHAR_MAX);
 }
 
+TEST_F(HostCode, APowerOfAFloatIsComputedInDouble) {
+  EXPECT_EQ(value("", "10 * sizeof(pow(2.0f, 2)) + sizeof(pow(2.0f, 2.0f))"), 84);
+  EXPECT_EQ(value("#include <complex>", "10 * sizeof(std::pow(2.0f, 2)) + sizeof(::pow(2.0f, 2))"),
+            88);
+  EXPECT_THAT(build("template <class T> __device__ auto f(T x) { return pow(x, 2); }\n"
+                    "__global__ void pow(double* o, float x) { *o = f(x); }")
+                  .text(),
+              ::testing::AllOf(HasSubstr("_Z3powPdf"), Not(HasSubstr("mul.rn.f32"))));
+}
+
+TEST_F(HostCode, NoTraitOfAHostClassIsGuessed) {
+  const std::string trait =
+      "#include <vector>\ntemplate <class T, class = int> constexpr int has = 1;\n"
+      "template <class T> constexpr int has<T, typename T::value_type> = 4;";
+  EXPECT_ERROR(CompileError, "k.cu(5): error: incomplete type \"std::vector",
+               value(trait, "has<std::vector<int>>"));
+  SKIP_WITHOUT_NVCC();
+  options.backend.reset();
+  EXPECT_EQ(value(trait + "static_assert(has<std::vector<int>> == 4);", "has<std::vector<int>>"),
+            4);
+}
+
+TEST_F(HostCode, IncludeNextLeadsFromAWrapperToAStandardHeader) {
+  tree.write("first/limits.h", "#include_next <limits.h>\n#define OWN 1");
+  EXPECT_EQ(value("#include <limits.h>", "OWN + CHAR_BIT"), 9);
+  tree.write("second/limits.h", "#undef CHAR_BIT\n#define CHAR_BIT 2");
+  EXPECT_EQ(value("#include <limits.h>", "OWN + CHAR_BIT"), 3);
+}
+
 TEST_F(HostCode, IncludeNextAndLineDirectivesWorkBesideIt) {
   tree.write("first/config.h",
              "#pragma once\ninline int f() { return 1; }\n#include_next <config.h>");
@@ -127,7 +156,8 @@ TEST_F(HostCode, TheStandInsAndTheToolkitsHeadersComeInEitherOrder) {
     return lines;
   };
   const std::string standard = includes(
-      "algorithm array bitset cassert cfloat cinttypes climits cmath complex cstdarg cstddef cstdint "
+      "algorithm array bitset cassert cfloat cinttypes climits cmath complex cstdarg cstddef "
+      "cstdint "
       "cstdio cstdlib cstring ctime functional iterator limits memory new numeric optional ratio "
       "sys/types.h tuple type_traits utility variant vector");
   const std::string toolkits = includes(

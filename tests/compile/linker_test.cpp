@@ -96,6 +96,17 @@ TEST(Linker, TakesASpecificTargetFromItsInputs) {
   }
 }
 
+TEST(Linker, TakesTheOneTargetOfItsInputsWhereThereIsNoOther) {
+  const TemporaryFolder folder;
+  caller(CodeType::ltoir).save(folder / "a.kiln");
+  callee(CodeType::cubin).save(folder / "b.kiln");
+  EXPECT_THAT(run("env -u KILN_ARCH CUDA_VISIBLE_DEVICES= kiln link a.kiln b.kiln -o c.cubin && "
+                  "kiln inspect c.cubin",
+                  folder.path())
+                  .output,
+              HasSubstr("for sm_90"));
+}
+
 TEST(Linker, AddsTheDeviceRuntimeForKernelsThatLaunchKernels) {
   for (const CodeType type : {CodeType::cubin, CodeType::ptx, CodeType::ltoir}) {
     const ObjectCode input = compile(

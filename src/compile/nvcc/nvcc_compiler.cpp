@@ -157,7 +157,7 @@ Digest nvcc_identity(const std::string& host_compiler) try {
   const std::string& own = nvcc().identity;
   return hash(own + HostCompiler::find(host_compiler).identity);
 } catch (const ToolkitError&) {
-  return {};
+  return hash(HostCompiler::default_name());
 }
 
 }  // namespace kiln::detail

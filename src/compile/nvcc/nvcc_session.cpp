@@ -26,15 +26,6 @@ bool asks_for(const Flags& flags, const Extension& extension) {
   });
 }
 
-std::chrono::milliseconds time_limit_from_environment() {
-  const std::string text = environment("KILN_NVCC_TIME_LIMIT").value_or("600");
-  const int seconds = parse_integer<int>(text).value_or(0);
-  if (seconds < 1) {
-    fail("KILN_NVCC_TIME_LIMIT is \"{}\", not a whole number of seconds from 1 on", text);
-  }
-  return std::chrono::seconds{seconds};
-}
-
 void check_is_plain(const Flag& flag) {
   const auto is_plain = [](char c) {
     return (is_word(c) && c != '$') || contains("-=,.+:/ ", std::string_view{&c, 1});
@@ -64,6 +55,15 @@ std::vector<std::string> split_command(std::string_view line) {
 }
 
 }  // namespace
+
+std::chrono::milliseconds nvcc_time_limit() {
+  const std::string text = environment("KILN_NVCC_TIME_LIMIT").value_or("600");
+  const int seconds = parse_integer<int>(text).value_or(0);
+  if (seconds < 1) {
+    fail("KILN_NVCC_TIME_LIMIT is \"{}\", not a whole number of seconds from 1 on", text);
+  }
+  return std::chrono::seconds{seconds};
+}
 
 bool is_for_preprocessor(const Flag& flag) {
   using enum Flag::Kind;
@@ -97,7 +97,7 @@ Flags nvcc_flags(const Flags& flags, CodeType type) {
 }
 
 NvccSession::NvccSession(const CompileRequest& request)
-    : request_{request}, time_limit_{time_limit_from_environment()} {}
+    : request_{request}, time_limit_{nvcc_time_limit()} {}
 
 void NvccSession::write(const fs::path& name, std::string_view text) const {
   std::error_code ignored;

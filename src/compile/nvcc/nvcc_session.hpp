@@ -13,6 +13,9 @@ namespace kiln::detail {
 /// `flags` as nvcc spells them, to make `type`. Throws `ArgumentError` for one that it cannot take.
 Flags nvcc_flags(const Flags& flags, CodeType type);
 
+/// From `KILN_NVCC_TIME_LIMIT`. Throws `ArgumentError`.
+std::chrono::milliseconds nvcc_time_limit();
+
 /// Whether a flag concerns the preprocessor alone. It may hold any text, so nvcc never sees it.
 bool is_for_preprocessor(const Flag& flag);
 

@@ -1,5 +1,7 @@
 #include "compile/nvrtc/nvrtc_log.hpp"
 
+#include <fmt/core.h>
+
 #include "compile/diagnostics.hpp"
 #include "compile/source/host_code.hpp"
 #include "compile/source/stand_ins.hpp"
@@ -31,10 +33,41 @@ bool is_false_warning(std::string_view message, bool lacks_host_code) {
   return contains(message, "__kiln_") || contains(first, host_variable_mark) ||
          (number == "47" && contains(first, stand_in_prefix)) ||
          (number == "161" && is_pragma_for_the_host(message)) ||
-         (lacks_host_code && (is_about_unused || contains(message, host_variable_mark)));
+         (lacks_host_code &&
+          (is_about_unused || number == "20044" || contains(message, host_variable_mark)));
+}
+
+/// The message ends in lines such as `instantiation of class "std::list<int>" at line 3 of k.cu`,
+/// the innermost first.
+std::string blame_user_of_class(std::string_view message) {
+  std::string_view rest = message.substr(message.find("instantiation of ") + 1);
+  take_until(rest, '"');
+  const std::string_view name = take_until(rest, '"');
+  Diagnostic error{.severity = Severity::error,
+                   .message = fmt::format("incomplete type \"{}\" is not allowed", name)};
+  while (!rest.empty() && (error.file.empty() || origin_of_file(error.file) != Origin::program)) {
+    std::string_view line = take_until(rest, '\n');
+    line.remove_prefix(std::min(line.size(), line.rfind(" at line ")));
+    if (consume(line, " at line ")) {
+      error.line = parse_integer<int>(take_word(line)).value_or(0);
+      error.file = consume(line, " of ") ? line : error.file;
+    }
+  }
+  return to_log(error);
 }
 
 }  // namespace
+
+std::string with_host_classes_blamed(std::string_view log) {
+  std::string text;
+  while (!log.empty()) {
+    const std::string_view message = take_message(log);
+    text += contains(message.substr(0, message.find('\n')), "\"NVRTC lacks this class\"")
+                ? blame_user_of_class(message)
+                : std::string{message};
+  }
+  return text;
+}
 
 std::string users_log(std::string_view log, const CompileRequest& request, bool lacks_host_code) {
   std::string text = without_messages(

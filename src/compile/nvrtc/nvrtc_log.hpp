@@ -11,4 +11,7 @@ namespace kiln::detail {
 /// `lacks_host_code` says that the program's host code was set aside.
 std::string users_log(std::string_view log, const CompileRequest& request, bool lacks_host_code);
 
+/// Moves each error that the stand-in of a host class raises to the line that needed the class.
+std::string with_host_classes_blamed(std::string_view log);
+
 }  // namespace kiln::detail

@@ -5,6 +5,7 @@
 
 #include "code/readers.hpp"
 #include "compile/diagnostics.hpp"
+#include "compile/nvrtc/nvrtc_log.hpp"
 #include "compile/source/expanded_text.hpp"
 #include "support/file.hpp"
 #include "support/log.hpp"
@@ -85,7 +86,7 @@ std::optional<NvrtcRun> NvrtcRunner::run_once(const NvrtcJob& job, const NvrtcIn
     return std::nullopt;
   }
 
-  NvrtcRun run{listed->succeeded, std::move(listed->log)};
+  NvrtcRun run{listed->succeeded, with_host_classes_blamed(listed->log)};
   run.errors = errors_in(run.log);
   run.used_precompiled_header = header != nullptr;
   if (!job.is_expanded) {

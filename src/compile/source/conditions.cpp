@@ -30,7 +30,8 @@ bool is_host_macro(std::string_view word) {
          is_among(word, vector_macros) ||
          is_among(word,
                   "__GLIBCXX__ _GLIBCXX_RELEASE __GLIBC_MINOR__ __GLIBC_PREREQ __GNUC_PREREQ "
-                  "__VERSION__ __COUNTER__ __EXCEPTIONS __USE_GNU __USE_MISC _POSIX_C_SOURCE "
+                  "__VERSION__ __COUNTER__ __has_builtin __EXCEPTIONS __USE_GNU __USE_MISC "
+                  "_POSIX_C_SOURCE "
                   "_POSIX_SOURCE "
                   "_POSIX_VERSION _XOPEN_SOURCE _DEFAULT_SOURCE __SIZEOF_LONG_DOUBLE__ "
                   "__SIZEOF_FLOAT128__ __BIGGEST_ALIGNMENT__ __PIC__ __pic__ __PIE__");

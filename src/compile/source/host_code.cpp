@@ -88,6 +88,19 @@ bool is_unevaluated(const ExpandedText& text, std::size_t begin, std::size_t tok
   return false;
 }
 
+bool is_ambiguous_power(const Diagnostic& error) {
+  return error.message.starts_with("more than one instance of overloaded function") &&
+         (contains(error.message, "\"pow\"") || contains(error.message, "::pow\""));
+}
+
+/// Goes back from `pow` to the start of `::std::pow`.
+std::size_t start_of_name(const ExpandedText& text, std::size_t at) {
+  while (text[at - 1] == "::") {
+    at -= text.is_name(at - 2) && !is_among(text[at - 2], "return else") ? 2U : 1U;
+  }
+  return at;
+}
+
 bool may_be_a_macro(std::string_view word) {
   const auto is_lower = [](char c) { return c >= 'a' && c <= 'z'; };
   return word.size() > 2 && is_word(word.front()) &&
@@ -139,6 +152,9 @@ std::string HostCode::device_text() const {
     } else if (!declaration.is_device) {
       turn_host_attributes(declaration, edits);
     }
+  }
+  for (const std::size_t name : powers_) {
+    edits.replace(start_of_name(survey_.text, name), name + 1, "::__kiln_pow");
   }
   replace_gnu_syntax(survey_.text, edits);
   return edits.apply();
@@ -266,6 +282,26 @@ bool HostCode::drop_arrays(const std::map<std::string, std::size_t>& sizes) {
     }
   }
   return uninitialized_.size() > before;
+}
+
+bool HostCode::redirect_powers(const std::vector<Diagnostic>& errors) {
+  const ExpandedText& text = survey_.text;
+  std::set<std::pair<std::string_view, int>> places;
+  for (const Diagnostic& error : errors) {
+    if (is_ambiguous_power(error)) {
+      places.emplace(error.file, error.line);
+    }
+  }
+  const std::size_t before = powers_.size();
+  for (std::size_t at = 0; at < text.size() && !places.empty(); ++at) {
+    const bool is_member = text.is(at - 1, ".") || (text.is(at - 1, ">") && text.is(at - 2, "-"));
+    if (text[at] == "pow" && text.is(at + 1, "(") && !is_member &&
+        is_among(text[start_of_name(text, at)], "pow std ::") &&
+        places.contains({text.file_of(at), text.line_of(at)})) {
+      powers_.insert(at);
+    }
+  }
+  return powers_.size() > before;
 }
 
 std::vector<std::string> HostCode::functions() const {

@@ -45,7 +45,7 @@ bool may_be_used_bare(const ExpandedText& text, std::size_t at) {
 }  // namespace
 
 std::string Supplies::prelude() const {
-  std::string text;
+  std::string text = vocabulary_.needs("pow") ? StandIn{"power"}.inclusion() : "";
   for (const StandIn& header : declaring_stand_ins()) {
     text += is_in_prelude(header) ? header.inclusion() : "";
   }
@@ -227,7 +227,8 @@ bool Supplies::add_missing(const std::vector<Diagnostic>& errors) {
       missing_.insert("tuple");
     } else if (global.starts_with("cuda")) {
       missing_.insert("device_runtime");
-    } else if (error.message.starts_with("more than one instance of overloaded function")) {
+    } else if (error.message.starts_with("more than one instance of overloaded function") &&
+               !contains(error.message, "pow\"")) {
       missing_.insert("cmath");  // No word gives away integer and mixed arguments.
     }
   }

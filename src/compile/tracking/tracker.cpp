@@ -179,9 +179,10 @@ class Tracker::Run {
       sightings_.push_back({include, includer.place});
     } else if (!include.name.starts_with(stand_in_prefix)) {
       // A header of the program's own would be found in place of a stand-in.
-      const auto found = search(include, includer.place);
+      const Include searched{include.name, include.quoted, is_next};
+      const auto found = search(searched, includer.place);
       if (found && !roots().is_toolkits(found->root)) {
-        sightings_.push_back({include, includer.place});
+        sightings_.push_back({searched, includer.place});
         tracker_.depend_on(*found, {Kind::present});
       }
       next.place.path = fmt::format("{}{}", stand_in_prefix, include.name);
