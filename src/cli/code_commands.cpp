@@ -150,7 +150,10 @@ Status run(const CompileCommand& command) {
 }
 
 Status run(const LinkCommand& command) {
-  if (toolkit_info().nvrtc.found) {
+  // Compiled inputs can tell the target themselves.
+  const bool needs_target = !command.options.arch.empty() ||
+                            std::ranges::count(command.files, ".cu", &fs::path::extension) > 0;
+  if (toolkit_info().nvrtc.found && needs_target) {
     check_options({.arch = command.options.arch, .max_registers = command.options.max_registers},
                   command.type);
   }

@@ -108,6 +108,7 @@ TEST(Linker, TakesTheOneTargetOfItsInputsWhereThereIsNoOther) {
 }
 
 TEST(Linker, AddsTheDeviceRuntimeForKernelsThatLaunchKernels) {
+  EXPECT_ERROR(CompileError, "--rdc", compile("__global__ void k() { k<<<1, 1>>>(); }"));
   for (const CodeType type : {CodeType::cubin, CodeType::ptx, CodeType::ltoir}) {
     const ObjectCode input = compile(
         "__global__ void child(int* y) { *y = 7; }\n"

@@ -90,7 +90,3 @@ __global__ void k(int* o) { *o = oops; }
 #include <stdint.h>
 typedef long long int64_t;
 __global__ void k(int64_t* o) {}
-
-//// LaunchesAKernelWithoutRelocatableCode: --rdc
-__global__ void child() {}
-__global__ void parent() { child<<<1, 1>>>(); }

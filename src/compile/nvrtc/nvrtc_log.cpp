@@ -42,7 +42,7 @@ bool is_false_warning(std::string_view message, bool lacks_host_code) {
 std::string blame_user_of_class(std::string_view message) {
   std::string_view rest = message.substr(message.find("instantiation of ") + 1);
   take_until(rest, '"');
-  const std::string_view name = take_until(rest, '"');
+  const std::string_view name = rest.substr(0, rest.find_first_of("<\""));
   Diagnostic error{.severity = Severity::error,
                    .message = fmt::format("incomplete type \"{}\" is not allowed", name)};
   while (!rest.empty() && (error.file.empty() || origin_of_file(error.file) != Origin::program)) {
