@@ -187,13 +187,12 @@ class ProgramWriter {
       assert_that(pick({"sizeof(T) == 0", "std::is_void<T>::value"}));
       return;
     }
-    add(pick(
-        {"int x@() { $H return 1; }\n__global__ void k@(int* o) { *o = x@(); }",
-         "int x@ = 1;\n__global__ void k@(int* o) { *o = x@; }",
-         "extern const int x@;\n__global__ void k@(int* o) { *o = x@; }",
-         "struct X@ { X@() { $H } };\n__global__ void k@() { X@ x; }",
-         "template <class T> struct X@ {};\ntemplate <> struct X@<std::uint8> {};\nX@<int> x@;\n"
-         "__device__ int y@ = sizeof(X@<int>);"}));
+    add(pick({"int x@() { $H return 1; }\n__global__ void k@(int* o) { *o = x@(); }",
+              "int x@ = 1;\n__global__ void k@(int* o) { *o = x@; }",
+              "extern const int x@;\n__global__ void k@(int* o) { *o = x@; }",
+              "struct X@ { X@() { $H } };\n__global__ void k@() { X@ x; }",
+              "template <class> int v@; template <> int v@<std::uint8>; __device__ int n@ = sizeof "
+              "v@<int>;"}));
   }
 
   std::string includes() const {

@@ -108,7 +108,8 @@ class NvccCompiler {
     }
     for (const auto& [path, name] : request_.has_line_info() ? names_ : decltype(names_){}) {
       if (!name.starts_with('/')) {
-        log = replace_all(log, fs::absolute(name).native() + "(", name + "(");
+        log = replace_all(log, fmt::format("{}(", fs::absolute(name).native()),
+                          fmt::format("{}(", name));
       }
     }
     return log;

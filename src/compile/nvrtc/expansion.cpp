@@ -79,7 +79,7 @@ NvrtcInput Expansion::with_host_code() const {
 }
 
 // No macro may be expanded a second time. Those that NVRTC's built-in header heeds last until then.
-NvrtcInput Expansion::input_for(std::string text) const {
+NvrtcInput Expansion::input_for(const std::string& text) const {
   NvrtcInput input;
   Vocabulary::Names undefined = vocabulary_.undefined();
   for (const Flag& flag : input_.flags) {

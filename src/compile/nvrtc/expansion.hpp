@@ -31,7 +31,7 @@ class Expansion {
   NvrtcInput with_host_code() const;
 
  private:
-  NvrtcInput input_for(std::string text) const;
+  NvrtcInput input_for(const std::string& text) const;
 
   const CompileRequest& request_;
   const Vocabulary& vocabulary_;

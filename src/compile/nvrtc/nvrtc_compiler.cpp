@@ -156,15 +156,17 @@ void NvrtcCompiler::step() {
   job_ = next_job();
   ++runs_;
   if (unless_host_code_ && job_.goal == NvrtcJob::Goal::code && !job_.is_expanded && !is_plain_) {
-    std::tie(probes_, run_) = *std::exchange(unless_host_code_, std::nullopt);
+    std::tie(probes_, run_) = std::move(*unless_host_code_);
+    unless_host_code_.reset();
     return;
   }
   run_ = runner_.run(job_);
   if (!run_.succeeded) {
     note_failure();
   } else if (job_.goal == NvrtcJob::Goal::preprocess) {
-    expansion_.emplace(request_, vocabulary(), job_.input, std::move(run_.expanded_text),
-                       std::move(run_.divergences));
+    expansion_ =
+        std::make_unique<Expansion>(request_, vocabulary(), job_.input,
+                                    std::move(run_.expanded_text), std::move(run_.divergences));
     preprocessor_log_ = run_.log;
     ask_about(expansion_->kernels(), expansion_->host_code().name_expressions());
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -83,7 +84,7 @@ class NvrtcCompiler {
   bool expands_ = false;
   bool defaults_to_device_ = false;
   bool may_precompile_ = true;
-  std::optional<Expansion> expansion_;
+  std::unique_ptr<Expansion> expansion_;
   std::string preprocessor_log_;
   std::vector<Diagnostic> differences_;  ///< Kept while the compile is stopped.
   Declarations declarations_;
