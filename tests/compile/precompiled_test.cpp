@@ -86,9 +86,8 @@ TEST_F(Precompiled, MacrosThatTheHeadersSeeStayBeforeThem) {
        {"#if TILE > 2\n#define A 7\n#else\n#define A 8\n#endif",
         "#define CAT(a, b) a##b\n#if CAT(TI, LE) > 2\n#define A 7\n#else\n#define A 8\n#endif",
         "#define CAT(a, b) a##b\nenum { A = sizeof(CAT(TI, LE)) };", "enum { A = OTHER };",
-        ("#define TOOLS <cat.h>\n#include TOOLS\n#if CAT(TI, LE) > 2\n#define A 7\n#else\n#define "
-         "A "
-         "8\n#endif"),
+        ("#define TOOLS <cat.h>\n#include TOOLS\n"
+         "#if CAT(TI, LE) > 2\n#define A 7\n#else\n#define A 8\n#endif"),
         "#include_next <cat.h>\n#if CAT(TI, LE) > 2\n#define A 7\n#else\n#define A 8\n#endif"}) {
     tree.write("second/cat.h", "#define CAT(a, b) a##b");
     tree.write("first/a.h", header);

@@ -92,9 +92,12 @@ TEST(Program, ErrorsNeverShowTheProbes) {
        {"__global__ void k(Nope* x) {}", "__global__ void k() { if (1) {",
         "__global__ void k() {} /*", "__global__ void k() {} struct S {}",
         "__global__ void k() {}\n#if 1\n", "__global__ void k() {} namespace n {"}) {
-    const auto error = error_of<CompileError>([&] { compile(source); });
-    EXPECT_THAT(error.log(), Not(HasSubstr("__kiln"))) << source;
-    EXPECT_THAT(error.diagnostics(), Not(IsEmpty())) << source;
+    for (const auto backend : {std::optional<Backend>{}, std::optional{Backend::nvrtc}}) {
+      const auto error = error_of<CompileError>(
+          [&] { compile(source, CodeType::cubin, {}, {.backend = backend}); });
+      EXPECT_THAT(error.log(), Not(HasSubstr("__kiln"))) << source;
+      EXPECT_THAT(error.diagnostics(), Not(IsEmpty())) << source;
+    }
   }
   const auto error =
       error_of<CompileError>([] { compile(divide, CodeType::cubin, {"typo<int>"}); });

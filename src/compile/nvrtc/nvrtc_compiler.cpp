@@ -270,8 +270,10 @@ NvrtcOutcome NvrtcCompiler::refusal(std::string_view log) const {
   outcome.errors =
       replace_all(demangle_within(users_log(log, request_, is_cut)), host_call_prefix, "");
   // The probes fail wherever the kernels that they ask about do.
-  outcome.errors = without_messages(
-      outcome.errors, [](std::string_view message) { return message.starts_with("__kiln_"); });
+  outcome.errors = without_messages(outcome.errors, [](std::string_view message) {
+    return message.starts_with("__kiln_") ||
+           (message.starts_with("__nv_name_map") && contains(message, "__kiln_"));
+  });
   outcome.is_final = is_beyond_doubt(outcome.errors, functions);
   outcome.errors += hints_for(outcome.errors, functions);
   return outcome;

@@ -39,7 +39,7 @@ constexpr std::string_view empty_headers =
     "sys/socket.h sys/stat.h sys/syscall.h sys/sysinfo.h sys/time.h sys/timeb.h sys/times.h "
     "sys/un.h "
     "sys/utsname.h sys/wait.h syslog.h termios.h unistd.h wchar.h wctype.h "
-    "nvToolsExt.h nvtx3/nvToolsExt.h thrust/detail/complex/stream.h";
+    "cuda_profiler_api.h nvToolsExt.h nvtx3/nvToolsExt.h thrust/detail/complex/stream.h";
 /// These define macros alone, and so may be included anywhere.
 constexpr std::string_view macro_headers = "cassert cfloat climits";
 
