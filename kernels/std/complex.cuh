@@ -3,7 +3,7 @@
 #pragma once
 
 #include <__kiln/cmath>
-#include <__kiln/libcudacxx>
+#include <__kiln/cstddef>
 #include <cuda/std/complex>
 
 #if __cplusplus >= 201402L

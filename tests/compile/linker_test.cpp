@@ -109,6 +109,9 @@ TEST(Linker, TakesTheOneTargetOfItsInputsWhereThereIsNoOther) {
 
 TEST(Linker, AddsTheDeviceRuntimeForKernelsThatLaunchKernels) {
   EXPECT_ERROR(CompileError, "--rdc", compile("__global__ void k() { k<<<1, 1>>>(); }"));
+  if (!has_cuda(12, 9)) {
+    GTEST_SKIP() << "older wheels lack the device runtime";
+  }
   for (const CodeType type : {CodeType::cubin, CodeType::ptx, CodeType::ltoir}) {
     const ObjectCode input = compile(
         "__global__ void child(int* y) { *y = 7; }\n"

@@ -19,7 +19,7 @@ std::multiset<std::string> declarations_in(std::string_view ptx) {
       line.erase(0, line.find(' ') + 1);
     }
     if ((line.starts_with(".global") && line.find('[') != std::string::npos &&
-         line.find("4cuda3std") == std::string::npos) ||
+         line.find("4cuda3") == std::string::npos) ||
         line.starts_with(".entry") ||
         (line.starts_with("\t.param") && line.find("_param_") != std::string::npos)) {
       found.insert(line);

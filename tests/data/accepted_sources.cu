@@ -77,7 +77,7 @@ static_assert(cuda::std::is_same_v<cuda::std::int64_t, long> && cuda::std::is_sa
 static_assert(cuda::std::is_same_v<decltype(INT64_MAX), long>);
 __global__ void k(cuda::std::atomic<uint64_t>* a) { a->fetch_add(1); }
 
-//// Int64IsLongAfterLibcudacxx
+//// Int64IsLongAfterLibcudacxx: cuda12.9
 #include <cuda/std/limits>
 #include <cuda/std/cfloat>
 #include <cuda/std/climits>
