@@ -3,7 +3,7 @@
 #pragma once
 
 #include <__kiln/cmath>
-#include <__kiln/cstddef>
+#include <__kiln/libcudacxx>
 #include <cuda/std/complex>
 
 #if __cplusplus >= 201402L

@@ -58,7 +58,7 @@ class NvrtcCompiler {
   bool fill_needed_headers();
   bool supply_missing_names();
   bool set_host_code_aside();
-  bool redirect_powers();
+  bool settle_ambiguities();
   bool withdraw_own_names();
   bool drop_host_initializers();
   bool take_lambdas_for_device_code();

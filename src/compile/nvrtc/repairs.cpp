@@ -34,7 +34,7 @@ bool NvrtcCompiler::repair() {
       {"supplying names that nvcc has unasked", &NvrtcCompiler::supply_missing_names},
       {"leaving out a probe of a kernel's signature", &NvrtcCompiler::drop_blamed_probes},
       {"setting host code aside", &NvrtcCompiler::set_host_code_aside},
-      {"computing powers of floats in double", &NvrtcCompiler::redirect_powers},
+      {"settling what pow or complex means", &NvrtcCompiler::settle_ambiguities},
       {"withdrawing names that it declares itself", &NvrtcCompiler::withdraw_own_names},
       {"taking lambdas for device code", &NvrtcCompiler::take_lambdas_for_device_code},
       {"reading all library headers", &NvrtcCompiler::fill_all_headers},
@@ -103,9 +103,9 @@ bool NvrtcCompiler::set_host_code_aside() {
   return true;
 }
 
-bool NvrtcCompiler::redirect_powers() {
+bool NvrtcCompiler::settle_ambiguities() {
   return has_failed_to_compile() && job_.is_expanded &&
-         expansion_->host_code().redirect_powers(run_.errors);
+         expansion_->host_code().settle_ambiguities(run_.errors);
 }
 
 bool NvrtcCompiler::withdraw_own_names() {

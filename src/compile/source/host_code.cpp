@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <map>
+#include <optional>
+#include <tuple>
 
 #include "compile/source/gnu_syntax.hpp"
 #include "support/text.hpp"
@@ -88,9 +90,20 @@ bool is_unevaluated(const ExpandedText& text, std::size_t begin, std::size_t tok
   return false;
 }
 
-bool is_ambiguous_power(const Diagnostic& error) {
-  return error.message.starts_with("more than one instance of overloaded function") &&
-         (contains(error.message, "\"pow\"") || contains(error.message, "::pow\""));
+/// A name that the stand-ins make ambiguous, and what is meant by it.
+struct Ambiguity {
+  std::string_view name;
+  std::string_view meaning;
+};
+
+std::optional<Ambiguity> ambiguity_in(const Diagnostic& error) {
+  if (error.message == "\"complex\" is ambiguous") {  // An older libcu++ shows through `std`.
+    return Ambiguity{"complex", "::std::complex"};
+  }
+  const bool is_power =  // See kernels/std/power.cuh.
+      error.message.starts_with("more than one instance of overloaded function") &&
+      (contains(error.message, "\"pow\"") || contains(error.message, "::pow\""));
+  return is_power ? std::optional{Ambiguity{"pow", "::__kiln_pow"}} : std::nullopt;
 }
 
 /// Goes back from `pow` to the start of `::std::pow`.
@@ -153,8 +166,8 @@ std::string HostCode::device_text() const {
       turn_host_attributes(declaration, edits);
     }
   }
-  for (const std::size_t name : powers_) {
-    edits.replace(start_of_name(survey_.text, name), name + 1, "::__kiln_pow");
+  for (const auto& [name, meaning] : respelled_) {
+    edits.replace(start_of_name(survey_.text, name), name + 1, std::string{meaning});
   }
   replace_gnu_syntax(survey_.text, edits);
   return edits.apply();
@@ -284,24 +297,24 @@ bool HostCode::drop_arrays(const std::map<std::string, std::size_t>& sizes) {
   return uninitialized_.size() > before;
 }
 
-bool HostCode::redirect_powers(const std::vector<Diagnostic>& errors) {
+bool HostCode::settle_ambiguities(const std::vector<Diagnostic>& errors) {
   const ExpandedText& text = survey_.text;
-  std::set<std::pair<std::string_view, int>> places;
+  std::map<std::tuple<std::string_view, int, std::string_view>, std::string_view> meanings;
   for (const Diagnostic& error : errors) {
-    if (is_ambiguous_power(error)) {
-      places.emplace(error.file, error.line);
+    if (const auto found = ambiguity_in(error)) {
+      meanings[{error.file, error.line, found->name}] = found->meaning;
     }
   }
-  const std::size_t before = powers_.size();
-  for (std::size_t at = 0; at < text.size() && !places.empty(); ++at) {
+  const std::size_t before = respelled_.size();
+  for (std::size_t at = 0; at < text.size() && !meanings.empty(); ++at) {
+    const auto meaning = meanings.find({text.file_of(at), text.line_of(at), text[at]});
     const bool is_member = text.is(at - 1, ".") || (text.is(at - 1, ">") && text.is(at - 2, "-"));
-    if (text[at] == "pow" && text.is(at + 1, "(") && !is_member &&
-        is_among(text[start_of_name(text, at)], "pow std ::") &&
-        places.contains({text.file_of(at), text.line_of(at)})) {
-      powers_.insert(at);
+    if (meaning != meanings.end() && text.is(at + 1, "(<") && !is_member &&
+        is_among(text[start_of_name(text, at)], "pow complex std ::")) {
+      respelled_.emplace(at, meaning->second);
     }
   }
-  return powers_.size() > before;
+  return respelled_.size() > before;
 }
 
 std::vector<std::string> HostCode::functions() const {

@@ -51,8 +51,8 @@ class HostCode {
   /// in bytes.
   bool drop_arrays(const std::map<std::string, std::size_t>& sizes);
 
-  /// Sends the calls of `pow` that `errors` find ambiguous to kernels/std/power.cuh.
-  bool redirect_powers(const std::vector<Diagnostic>& errors);
+  /// Respells the names that `errors` find ambiguous only because of the stand-ins.
+  bool settle_ambiguities(const std::vector<Diagnostic>& errors);
 
   /// The host functions that are still declared, without qualifiers.
   std::vector<std::string> functions() const;
@@ -72,7 +72,7 @@ class HostCode {
   Survey survey_;
   Reach reach_;
   std::set<std::string_view> in_decltype_;
-  std::set<std::size_t> powers_;  ///< The tokens of redirected calls.
+  std::map<std::size_t, std::string_view> respelled_;  ///< By the last token of each name.
   /// Declarations whose initializers have been dropped, with the size in bytes of those arrays that
   /// took it from theirs.
   std::map<std::size_t, std::size_t> uninitialized_;

@@ -121,7 +121,7 @@ Headers make_stand_ins() {
 
 StandIn read_stand_in(std::string_view name) {
   StandIn header{name, is_among(name, implicit_headers),
-                 contains(text_of(name), "<__kiln/libcudacxx>") || name == "complex"};
+                 contains(text_of(name), "<__kiln/libcudacxx>")};
   std::array<std::string_view, 2> before{};
   bool in_typedef = false;
   bool in_namespace = false;
