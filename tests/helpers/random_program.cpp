@@ -191,8 +191,8 @@ class ProgramWriter {
               "int x@ = 1;\n__global__ void k@(int* o) { *o = x@; }",
               "extern const int x@;\n__global__ void k@(int* o) { *o = x@; }",
               "struct X@ { X@() { $H } };\n__global__ void k@() { X@ x; }",
-              "template <class> int v@; template <> int v@<std::uint8>; __device__ int n@ = sizeof "
-              "v@<int>;"}));
+              ("template <class> int v@; template <> int v@<std::uint8>;\n"
+               "__device__ int n@ = sizeof v@<int>;")}));
   }
 
   std::string includes() const {
