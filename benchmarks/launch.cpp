@@ -4,20 +4,6 @@
 namespace kiln::bench {
 namespace {
 
-/// Throws unless `work` runs the kernel `times` times.
-void check_result(const Saxpy& saxpy, int times, const std::function<void()>& work) {
-  std::vector<float> expected = Saxpy::random_values();
-  copy(saxpy.stream, expected, saxpy.y);
-  const std::vector<float> x = saxpy.x.to_vector(saxpy.stream);
-  work();
-  for (std::size_t at = 0; at < x.size(); ++at) {
-    expected[at] += static_cast<float>(2 * times) * x[at];
-  }
-  if (saxpy.y.to_vector(saxpy.stream) != expected) {
-    throw std::runtime_error{"saxpy gave a wrong result"};
-  }
-}
-
 void launch_cost(benchmark::State& state) {
   if (!has_gpu(state)) {
     return;
@@ -28,7 +14,7 @@ void launch_cost(benchmark::State& state) {
   const ArgumentList list = saxpy.argument_list();
 
   const auto contender = [&](const char* name, auto once) {
-    check_result(saxpy, 1, once);
+    saxpy.check_result(1, once);
     return saxpy.host_cost(name, once);
   };
   compare(state, "host nanoseconds for a launch with four arguments",
@@ -74,16 +60,16 @@ void graph_replay(benchmark::State& state) {
     const auto replayed = [&saxpy, graph = Graph::capture(saxpy.stream, singly)] {
       graph.launch(saxpy.stream);
     };
-    check_result(saxpy, count > 0 ? kernels : 0, replayed);
+    saxpy.check_result(count > 0 ? kernels : 0, replayed);
     contenders.push_back(contender(name + ", in a graph of 100", replayed));
     contenders.push_back(contender(name + ", launched singly", singly));
   };
   add("no elements", saxpy.kernel, false, 0);
   add("32 elements", saxpy.kernel, false, Saxpy::count);
   if (saxpy.stream.device().compute_capability() >= 90) {
-    const Module module{Program{benchmark_kernels().at("dependent_saxpy.cu")}.compile()};
-    add("dependent, no elements", module.kernel("saxpy"), true, 0);
-    add("dependent, 32 elements", module.kernel("saxpy"), true, Saxpy::count);
+    const Kernel kernel = Program{benchmark_kernels().at("dependent_saxpy.cu")}.kernel("saxpy");
+    add("dependent, no elements", kernel, true, 0);
+    add("dependent, 32 elements", kernel, true, Saxpy::count);
   }
   compare(state, "nanoseconds for saxpy to complete", contenders);
 }

@@ -106,12 +106,16 @@ def by_numba(stream: kiln.Stream, x: Any, y: Any) -> Batch:
 def contenders(stream: kiln.Stream, x: Any, y: Any) -> dict[str, Callable[[], Batch]]:
     import torch
 
-    code = kiln.Program(SOURCE).compile()
-    kernel, config = code.get_kernel("saxpy"), kiln.LaunchConfig(block=COUNT)
+    program = kiln.Program(SOURCE)
+    kernel, config = program.get_kernel("saxpy"), kiln.LaunchConfig(block=COUNT)
     addresses = (x.data_ptr(), y.data_ptr())
 
     def by_kiln(on: Any, *arguments: object) -> Callable[[], Batch]:
         return lambda: repeated(kiln.launch, on, config, kernel, 2.0, *arguments, COUNT)
+
+    def by_name() -> None:
+        for _ in range(BATCH):
+            kiln.launch(stream, config, program.get_kernel("saxpy"), 2.0, x, y, COUNT)
 
     def of_cupy() -> list[Any]:
         import cupy
@@ -134,6 +138,7 @@ def contenders(stream: kiln.Stream, x: Any, y: Any) -> dict[str, Callable[[], Ba
         "Kiln, PyTorch tensors, NumPy scalars": lambda: repeated(
             kiln.launch, stream, config, kernel, np.float32(2), x, y, np.int32(COUNT)
         ),
+        "Kiln, PyTorch tensors, kernel by name": lambda: by_name,
         "Kiln, CuPy arrays": lambda: by_kiln(stream, *of_cupy())(),
         "Kiln, bare pointers": by_kiln(stream, *addresses),
         "cuda.core, bare pointers": lambda: by_cuda_core(stream, *addresses),

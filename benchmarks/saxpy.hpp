@@ -44,6 +44,20 @@ struct Saxpy {
     }
   }
 
+  /// Throws unless `work` runs the kernel `times` times.
+  void check_result(int times, const std::function<void()>& work) const {
+    std::vector<float> expected = random_values();
+    copy(stream, expected, y);
+    const std::vector<float> values = x.to_vector(stream);
+    work();
+    for (std::size_t at = 0; at < values.size(); ++at) {
+      expected[at] += static_cast<float>(2 * times) * values[at];
+    }
+    if (y.to_vector(stream) != expected) {
+      throw std::runtime_error{"saxpy gave a wrong result"};
+    }
+  }
+
   /// It makes the device current, as a bare launch needs.
   CUfunction function() const {
     stream.device().make_current();
@@ -69,7 +83,7 @@ struct Saxpy {
   ArgumentList argument_list() const { return ArgumentList{}.add(2.0F).add(x).add(y).add(count); }
 
   Stream stream;
-  Kernel kernel = Module{Program{benchmark_kernels().at("saxpy.cu")}.compile()}.kernel("saxpy");
+  Kernel kernel = Program{benchmark_kernels().at("saxpy.cu")}.kernel("saxpy");
   Buffer<float> x{stream, random_values()};
   Buffer<float> y{stream, random_values()};
 };

@@ -36,7 +36,8 @@ template <> struct __kiln_type<float> : __kiln_is<5> {};
 template <> struct __kiln_type<double> : __kiln_is<5> {};
 // clang-format on
 
-// A type's code is 32 * size + 16 * const + kind. An incomplete type has size 0.
+// A type's code is 2^48 * alignment + 32 * size + 16 * const + kind. An incomplete type has neither
+// size nor alignment.
 template <class __kiln_T, class = void>
 struct __kiln_code {
   enum : unsigned long { __kiln_value = __kiln_type<__kiln_T>::__kiln_kind };
@@ -44,7 +45,8 @@ struct __kiln_code {
 template <class __kiln_T>
 struct __kiln_code<__kiln_T, decltype(void(sizeof(__kiln_T)))> {
   enum : unsigned long {
-    __kiln_value = 32 * sizeof(__kiln_T) + __kiln_type<__kiln_T>::__kiln_kind
+    __kiln_value =
+        (1ul << 48) * alignof(__kiln_T) + 32 * sizeof(__kiln_T) + __kiln_type<__kiln_T>::__kiln_kind
   };
 };
 

@@ -16,7 +16,8 @@ LAYERS = {
     "compile": "backend linker program",
     "service": "code_future compile_service",
     "runtime": "argument_list array_view buffer copy device device_span event graph kernel launch "
-    "launch_config module pinned_buffer stream stream_ref tensor_map detail/argument detail/memory",
+    "launch_config memory_pool module pinned_buffer reinterpret stream stream_ref tensor_map "
+    "detail/argument detail/memory detail/stream_order",
     "tune": "tune",
     "stencil": "stencil time_loop weights",
     "cli": "",

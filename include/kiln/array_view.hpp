@@ -71,6 +71,20 @@ Extents extents_from(std::size_t rank, Get get) {
   return values;
 }
 
+inline bool is_in_c_order(std::size_t rank, const std::int64_t* shape,
+                          const std::int64_t* strides) noexcept {
+  std::int64_t expected = 1;
+  for (std::size_t axis = rank; axis-- > 0; expected *= shape[axis]) {
+    if (shape[axis] != 1 && strides[axis] != expected) {
+      return false;
+    }
+  }
+  return true;
+}
+
+/// Whether the two are equal, or are names for one kind of number.
+KILN_API bool is_same_element(const Type& left, const Type& right);
+
 /// Throws unless the tensor is in a device's reach and of a type that Kiln knows.
 KILN_API Type dlpack_type(int device_type, int code, int bits, int lanes);
 

@@ -14,8 +14,9 @@
 
 namespace kiln {
 
-/// Device memory that is allocated and released in a stream's order. Copies share the memory, and
-/// the last one releases it. It keeps a Kiln `Stream` alive; any other stream must outlive it.
+/// Memory from the device's `MemoryPool`, allocated and released in a stream's order. Copies share
+/// it, and the last one releases it. It keeps a Kiln `Stream` alive; any other stream must outlive
+/// it.
 template <detail::DeviceValue T>
 class Buffer : public DeviceSpan<T> {
  public:
@@ -54,23 +55,32 @@ class Buffer : public DeviceSpan<T> {
   }
 
   /// Releases it in `stream`'s order instead, and makes that wait for the former one's work so far.
-  void release_on(StreamRef stream) const { detail::release_on(memory_.get(), stream); }
+  void release_on(StreamRef stream) const { detail::release_on(allocation_.get(), stream); }
 
-  /// Says that streams unknown may use it, so that its release waits for the whole device.
-  void mark_exported() const noexcept { detail::mark_exported(memory_.get()); }
+  /// Says that streams unknown may use it, so that it is not reused before the device has been
+  /// idle.
+  void mark_exported() const noexcept { detail::mark_exported(allocation_.get()); }
 
  private:
+  friend detail::BufferAccess;
+
   Buffer(std::shared_ptr<detail::Allocation> memory, std::size_t count)
       : DeviceSpan<T>{static_cast<T*>(detail::address_of(memory.get())), count},
-        memory_{std::move(memory)} {}
+        allocation_{std::move(memory)} {}
 
   void swap(Buffer& other) noexcept {
     std::swap<DeviceSpan<T>>(*this, other);
-    memory_.swap(other.memory_);
+    allocation_.swap(other.allocation_);
   }
 
-  std::shared_ptr<detail::Allocation> memory_;
+  std::shared_ptr<detail::Allocation> allocation_;
 };
+
+template <detail::DeviceValue T>
+void fill(StreamRef stream, const Buffer<T>& to, const std::type_identity_t<T>& value) {
+  detail::require_usable(detail::BufferAccess::allocation(to));
+  fill(stream, DeviceSpan<T>{to}, value);
+}
 
 template <detail::Memory Source>
 Buffer(StreamRef, const Source&) -> Buffer<std::remove_const_t<detail::ElementOf<const Source>>>;

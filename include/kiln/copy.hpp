@@ -5,6 +5,7 @@
 #include <type_traits>
 
 #include "kiln/detail/export.hpp"
+#include "kiln/detail/memory.hpp"
 #include "kiln/device_span.hpp"
 #include "kiln/stream_ref.hpp"
 
@@ -37,6 +38,8 @@ void copy(StreamRef stream, From&& from, To&& to) {
   static_assert(std::is_same_v<const detail::ElementOf<From>, const Element>,
                 "a copy converts nothing, so both sides must have the same element type");
   static_assert(detail::DeviceValue<Element>, "these elements cannot be copied as bytes");
+  detail::require_usable(detail::BufferAccess::allocation(from));
+  detail::require_usable(detail::BufferAccess::allocation(to));
   detail::copy(stream, std::data(from), std::size(from), std::data(to), std::size(to),
                sizeof(Element));
 }

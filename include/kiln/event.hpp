@@ -42,6 +42,8 @@ class KILN_API Event {
   bool operator==(const Event&) const = default;
 
  private:
+  friend detail::Access;
+
   detail::Shared<detail::EventState> state_;
 };
 

@@ -24,12 +24,17 @@ class KILN_API Graph {
   template <std::invocable Record>
   static Graph capture(StreamRef stream, Record&& record);
 
+  /// Records anew, as `capture` does, and makes that the work of this graph and its copies. If only
+  /// arguments and shapes differ, it is quicker than a new graph. A failure changes nothing.
+  template <std::invocable Record>
+  void update(StreamRef stream, Record&& record) const;
+
   /// Replays it on any stream of the same context.
   void launch(StreamRef stream) const;
 
-  /// The `cudaGraph_t`.
+  /// The `cudaGraph_t`. An `update` replaces it.
   CUgraph_st* handle() const noexcept;
-  /// The `cudaGraphExec_t`.
+  /// The `cudaGraphExec_t`. An `update` to other work replaces it.
   CUgraphExec_st* executable() const noexcept;
 
  private:
@@ -48,6 +53,8 @@ class KILN_API GraphCapture {
   ~GraphCapture();
 
   Graph finish();
+  /// As `Graph::update`.
+  void finish(const Graph& updated);
 
  private:
   std::unique_ptr<detail::Capture> capture_;
@@ -58,6 +65,13 @@ Graph Graph::capture(StreamRef stream, Record&& record) {
   GraphCapture capture{stream};
   std::forward<Record>(record)();
   return capture.finish();
+}
+
+template <std::invocable Record>
+void Graph::update(StreamRef stream, Record&& record) const {
+  GraphCapture capture{stream};
+  std::forward<Record>(record)();
+  capture.finish(*this);
 }
 
 }  // namespace kiln

@@ -15,6 +15,8 @@
 
 namespace kiln {
 
+class Module;
+
 /// The values are those of `CUfunction_attribute`, any of which may be cast to this.
 enum class KernelAttribute : std::uint8_t {
   max_threads_per_block = 0,
@@ -45,6 +47,8 @@ class KILN_API Kernel {
   const Signature& signature() const noexcept { return info().signature; }
   /// The `CUkernel`, which the CUDA runtime takes as a `cudaKernel_t`.
   CUkern_st* handle() const noexcept;
+  /// For its variables.
+  Module module() const;
 
   int attribute(Device device, KernelAttribute attribute) const;
   void set_attribute(Device device, KernelAttribute attribute, int value) const;
@@ -56,6 +60,7 @@ class KILN_API Kernel {
   /// How many of `config`'s clusters fit on the device at once.
   int max_active_clusters(Device device, const LaunchConfig& config) const;
   /// At least `count` threads along x, in blocks of the size that gives the highest occupancy.
+  /// A block size or clusters that the kernel declares come first.
   LaunchConfig config_for(Device device, std::size_t count, std::size_t shared_memory = 0) const;
 
   bool operator==(const Kernel&) const = default;

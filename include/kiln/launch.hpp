@@ -23,10 +23,11 @@ KILN_API void launch(StreamRef stream, const LaunchConfig& config, const Kernel&
 /// Puts `kernel` on `stream`, from any thread, after checking the arguments against its signature.
 ///
 /// A pointer parameter takes a `Buffer`, `DeviceSpan`, `PinnedBuffer`, contiguous `ArrayView` or
-/// pointer of its element type; `void*` goes with any. A `StridedView` takes any `ArrayView`.
-/// Numbers convert as in a C++ call, except that an integer parameter
-/// takes no floating value and none outside its range. A struct must have the parameter's size.
-/// Throws `ArgumentError` for these, and for a `config` beyond the device's or the kernel's limits.
+/// pointer of its element type, or of a vector type's numbers; `void*`, `std::byte`, `CUdeviceptr`
+/// and `reinterpret` go with any. A `StridedView` takes any `ArrayView`. Numbers convert as in a
+/// C++ call, except that an integer parameter takes no floating value and none outside its range. A
+/// struct must have the parameter's size. Throws `ArgumentError` for these, and for a `config`
+/// beyond the device's or the kernel's limits.
 template <class... Arguments>
 void launch(StreamRef stream, const LaunchConfig& config, const Kernel& kernel,
             const Arguments&... arguments) {

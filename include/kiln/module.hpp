@@ -1,7 +1,10 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
+#include <memory>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "kiln/detail/cuda_types.hpp"
@@ -15,11 +18,12 @@
 namespace kiln {
 
 namespace detail {
-struct ModuleState;
+class ModuleState;
 }
 
 /// One load of a cubin, PTX or fatbin, with variables of its own. It serves every context. Copies
-/// share it, and dropping the last is safe with launches in flight.
+/// share it, and dropping the last is safe with launches in flight. If nothing in that load can
+/// have changed, it is kept for the next `Module` of the same code.
 class KILN_API Module {
  public:
   explicit Module(const ObjectCode& code);
@@ -44,10 +48,22 @@ class KILN_API Module {
   bool operator==(const Module&) const = default;
 
  private:
+  friend detail::Access;
+  explicit Module(std::shared_ptr<detail::ModuleState> state) : state_{std::move(state)} {}
+
   DeviceSpan<std::byte> variable_bytes(StreamRef stream, std::string_view name,
                                        std::size_t element_size) const;
 
   detail::Shared<detail::ModuleState> state_;
 };
+
+/// How much loaded code that nothing uses is kept for the process. Until it is set,
+/// `KILN_KEPT_CODE_MAX_SIZE` decides, and else it is 256 MiB.
+KILN_API void set_kept_code_max_size(std::uint64_t bytes);
+
+namespace detail {
+/// The load that `Program::kernel` shares among all who ask for this code.
+KILN_API Module shared_module(const ObjectCode& code);
+}  // namespace detail
 
 }  // namespace kiln

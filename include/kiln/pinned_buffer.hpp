@@ -12,7 +12,7 @@
 namespace kiln {
 
 /// Page-locked host memory, which copies reach at full speed and without holding up the host. Every
-/// device can use it. Copies share the memory; the last one waits for the device and releases it.
+/// device can use it. Copies share the memory, which outlasts them until the device has been idle.
 template <detail::DeviceValue T>
 class PinnedBuffer {
  public:

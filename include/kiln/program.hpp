@@ -5,6 +5,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "kiln/backend.hpp"
@@ -14,6 +15,8 @@
 #include "kiln/object_code.hpp"
 
 namespace kiln {
+
+class Kernel;
 
 enum class SourceType : std::uint8_t { cpp, ptx };
 
@@ -64,6 +67,11 @@ class KILN_API Program {
   ObjectCode compile(CodeType type = CodeType::cubin,
                      const std::vector<std::string>& name_expressions = {}) const;
 
+  /// Compiles and loads a kernel, such as "saxpy<float>", for the current device. This program and
+  /// its copies remember it, so asking again costs next to nothing. Equal code is loaded once for
+  /// the process and shares its variables; a `Module` has its own.
+  Kernel kernel(std::string_view name) const;
+
   /// For C++ NVRTC, unless nvcc has been chosen; `ObjectCode::made_by` tells which did the work.
   /// For PTX, as `Linker::backend`.
   Backend backend() const;
@@ -77,6 +85,8 @@ class KILN_API Program {
   const ProgramOptions& options() const noexcept;
 
  private:
+  friend detail::Access;
+
   detail::Shared<detail::ProgramState> state_;
 };
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <string>
 #include <vector>
 
@@ -13,8 +14,13 @@ struct Parameter {
   Type type{};
   Type pointee{};          ///< What a pointer or a `StridedView` points to, without `const`.
   bool read_only = false;  ///< Whether that is `const`.
+  /// In bytes, or 0 if the code does not say. No part of `==`.
+  std::size_t pointee_alignment = 0;
 
-  bool operator==(const Parameter&) const = default;
+  bool operator==(const Parameter& other) const {
+    return name == other.name && type == other.type && pointee == other.pointee &&
+           read_only == other.read_only;
+  }
 };
 
 /// What a kernel takes.

@@ -165,6 +165,9 @@ class KILN_API Stencil {
   /// The CUDA source for aligned arrays of `element` in C order.
   std::string source(const Type& element = type_of<float>()) const;
 
+  const std::string& text() const noexcept;
+  const StencilOptions& options() const noexcept;
+
   std::size_t rank() const noexcept;
   /// The names of each kind, in the order in which the text first has them.
   std::vector<std::string> fields() const;

@@ -2,6 +2,7 @@
 
 #include <concepts>
 #include <cstddef>
+#include <cstdint>
 #include <functional>
 #include <type_traits>
 
@@ -96,10 +97,8 @@ class KILN_API StreamRef {
   }
 
  protected:
-  StreamRef(CUstream_st* handle, int device, bool is_kilns = false) noexcept
-      : handle_{handle != nullptr ? handle : legacy_handle()},
-        device_{device},
-        is_kilns_{is_kilns} {}
+  StreamRef(CUstream_st* handle, int device) noexcept
+      : handle_{handle != nullptr ? handle : legacy_handle()}, device_{device} {}
 
  private:
   friend detail::StreamAccess;
@@ -118,7 +117,8 @@ class KILN_API StreamRef {
 
   CUstream_st* handle_;
   int device_;  // Negative if it was not given.
-  bool is_kilns_;
+  bool is_kilns_ = false;
+  std::uint16_t context_id_ = 0;  // Of a stream of Kiln's: enough of it to notice a reset.
 };
 
 }  // namespace kiln

@@ -26,6 +26,7 @@ class KILN_API TimeLoop {
   void iterate(StreamRef stream, std::int64_t steps) const;
 
   /// The same, but it leaves the state in whichever arrays it lands in, so one step is one launch.
+  /// A capture must begin with the state settled, and from then on this is as `iterate`.
   void advance(StreamRef stream, std::int64_t steps = 1) const;
   /// Where a state field is now. Its updated cells may be changed between steps.
   AnyArrayView array(std::string_view field) const;

@@ -60,6 +60,8 @@ class ProgramOptions(_BuildOptions):
     """How a Program is compiled. Options that concern C++ alone have no effect on PTX."""
 
     standard: int = 17
+    std: str | None = None
+    """cuda.core's spelling of `standard`, as in "c++20"."""
     include_paths: Sequence[str | os.PathLike[str]] = ()
     defines: Sequence[str] | Mapping[str, object] = ()
     """Each "NAME" or "NAME=VALUE"; or values by name, with None for no value."""

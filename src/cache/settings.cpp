@@ -55,8 +55,8 @@ std::uint64_t size_from_environment(const char* variable, std::uint64_t fallback
   const auto text = environment(variable);
   const auto size = text ? parse_size(lower_case(*text)) : fallback;
   if (text && !size) {
-    log(LogLevel::warning, "{} is \"{}\", not a size such as 500M; using {}G", variable, *text,
-        fallback >> 30);
+    log(LogLevel::warning, "{} is \"{}\", not a size such as 500M; using {}M", variable, *text,
+        fallback >> 20);
   }
   return size.value_or(fallback);
 }

@@ -17,6 +17,9 @@ struct Contents {
   std::string arch;
   std::vector<KernelInfo> kernels;
   std::vector<std::string> variables;  ///< Lowered names.
+  /// The bytes of the variables that its kernels may write. Without any, loads cannot come to
+  /// differ.
+  std::size_t state_size = 0;
 
   bool operator==(const Contents&) const = default;
 };

@@ -6,7 +6,7 @@
 namespace kiln::detail {
 namespace {
 
-constexpr Format code_format{"KILNCODE", 2};
+constexpr Format code_format{"KILNCODE", 3};
 
 void put_type(ByteWriter& writer, const Type& type) {
   writer.put(type.kind).put_size(type.size).put_string(type.name);
@@ -78,6 +78,12 @@ std::string encode_code(const CodeData& data) {
   put_list(writer, data.diagnostics, put_diagnostic);
   put_flag(writer, data.made_by.has_value());
   writer.put(data.made_by.value_or(Backend::nvrtc));
+  writer.put_size(data.contents.state_size);
+  for (const KernelInfo& kernel : data.contents.kernels) {
+    for (const Parameter& parameter : kernel.signature.parameters) {
+      writer.put_size(parameter.pointee_alignment);
+    }
+  }
   return seal(code_format, writer.bytes());
 }
 
@@ -89,10 +95,21 @@ CodeData decode_code(std::string_view bytes) {
   data.lowered_names.insert(names.begin(), names.end());
   data.log = get_text(reader);
   data.diagnostics = get_list(reader, get_diagnostic);
-  if (version_of(code_format, bytes) >= 2) {
+  const auto version = version_of(code_format, bytes);
+  if (version >= 2) {
     const bool is_known = get_flag(reader);
     const Backend backend = reader.get_enum(Backend::nvcc);
     data.made_by = is_known ? std::optional{backend} : std::nullopt;
+  }
+  if (version < 3) {
+    data.contents.state_size = data.contents.variables.size();  // Any of them may be written.
+    return data;
+  }
+  data.contents.state_size = reader.get_size();
+  for (KernelInfo& kernel : data.contents.kernels) {
+    for (Parameter& parameter : kernel.signature.parameters) {
+      parameter.pointee_alignment = reader.get_size();
+    }
   }
   return data;
 }

@@ -16,11 +16,14 @@ namespace {
 constexpr unsigned char kernel_flag = 0x10;     // In a symbol's st_other.
 constexpr unsigned char cuda_object_type = 13;  // STT_OBJECT in relocatable code.
 constexpr std::uint8_t sized_record = 4;        // Other formats hold their value in the header.
+constexpr std::uint8_t block_record = 0x10;
 constexpr std::uint8_t frame_size_record = 0x11;
 constexpr std::uint8_t stack_size_record = 0x12;
 constexpr std::uint8_t parameter_record = 0x17;
 constexpr std::uint8_t register_count_record = 0x2f;
+constexpr std::uint8_t cluster_record = 0x3d;
 constexpr std::uint8_t large_parameter_record = 0x45;
+constexpr std::uint8_t blocks_are_clusters_record = 0x5b;
 
 std::string_view string_at(std::string_view table, std::size_t offset) {
   const std::string_view rest = table.substr(std::min(offset, table.size()));
@@ -73,9 +76,7 @@ void for_each_record(std::string_view section, Visit visit) {
     const auto format = reader.get<std::uint8_t>();
     const auto attribute = reader.get<std::uint8_t>();
     const auto size = reader.get<std::uint16_t>();
-    if (format == sized_record) {
-      visit(attribute, reader.take(size));
-    }
+    visit(attribute, reader.take(format == sized_record ? size : 0));
   }
 }
 
@@ -158,7 +159,36 @@ bool is_variable(const Elf& elf, const Elf64_Sym& symbol, std::string_view name)
          home == elf.section(".nv.constant3").sh_name;
 }
 
+bool is_kernel(const Elf64_Sym& symbol) {
+  return ELF64_ST_TYPE(symbol.st_info) == STT_FUNC && (symbol.st_other & kernel_flag) != 0;
+}
+
+DeclaredShape read_shape(std::string_view section) {
+  DeclaredShape shape;
+  for_each_record(section, [&](std::uint8_t attribute, std::string_view payload) {
+    if (attribute == block_record || attribute == cluster_record) {
+      (attribute == block_record ? shape.block : shape.cluster) =
+          read_at<std::array<std::uint32_t, 3>>(payload, 0);
+    }
+    shape.grid_counts_clusters |= attribute == blocks_are_clusters_record;
+  });
+  return shape;
+}
+
 }  // namespace
+
+DeclaredShapes cubin_shapes(std::string_view bytes) {
+  const Elf elf{bytes};
+  DeclaredShapes shapes;
+  for_each_definition(
+      elf, [&](std::size_t /*index*/, const Elf64_Sym& symbol, const std::string& name) {
+        if (is_kernel(symbol)) {
+          shapes.emplace(name, read_shape(elf.content(elf.section(".nv.info." + name))));
+        }
+      });
+  std::erase_if(shapes, [](const auto& each) { return each.second == DeclaredShape{}; });
+  return shapes;
+}
 
 std::vector<std::string> cubin_definitions(std::string_view bytes) {
   std::vector<std::string> names;
@@ -194,7 +224,7 @@ Contents read_cubin(std::string_view bytes) {
       fmt::format("sm_{}{}", read_architecture(elf.header()), is_specific(elf) ? "a" : "");
   for_each_definition(
       elf, [&](std::size_t index, const Elf64_Sym& symbol, const std::string& name) {
-        if (ELF64_ST_TYPE(symbol.st_info) == STT_FUNC && (symbol.st_other & kernel_flag) != 0) {
+        if (is_kernel(symbol)) {
           KernelInfo kernel =
               describe_kernel(name, read_parameters(elf.content(elf.section(".nv.info." + name))));
           resources[index].shared_memory = read_shared_memory(elf, name);
@@ -202,6 +232,9 @@ Contents read_cubin(std::string_view bytes) {
           contents.kernels.push_back(std::move(kernel));
         } else if (is_variable(elf, symbol, name)) {
           contents.variables.push_back(name);
+          const bool is_constant =
+              elf.section(symbol.st_shndx).sh_name == elf.section(".nv.constant3").sh_name;
+          contents.state_size += is_constant || is_toolkit_constant(name) ? 0 : symbol.st_size;
         }
       });
   return contents;

@@ -111,7 +111,38 @@ std::string_view read_variable_name(Tokens& tokens) {
   return token;
 }
 
+/// Reads "32, 2", to which missing extents add 1.
+std::array<std::uint32_t, 3> read_extents(Tokens& tokens) {
+  std::array<std::uint32_t, 3> extents{1, 1, 1};
+  for (std::uint32_t& extent : extents) {
+    extent = parse_integer<std::uint32_t>(tokens.next()).value_or(0);
+    if (tokens.peek() != ",") {
+      break;
+    }
+    tokens.next();
+  }
+  return extents;
+}
+
 }  // namespace
+
+DeclaredShapes ptx_shapes(std::string_view text) {
+  DeclaredShapes shapes;
+  std::string kernel;
+  Tokens tokens{text};
+  for (std::string_view token = tokens.next(); !token.empty(); token = tokens.next()) {
+    if (token == ".entry") {
+      kernel = tokens.next();
+    } else if (token == ".reqntid") {
+      shapes[kernel].block = read_extents(tokens);
+    } else if (token == ".reqnctapercluster") {
+      shapes[kernel].cluster = read_extents(tokens);
+    } else if (token == ".blocksareclusters") {
+      shapes[kernel].grid_counts_clusters = true;
+    }
+  }
+  return shapes;
+}
 
 bool looks_like_ptx(std::string_view text) { return Tokens{text}.next() == ".version"; }
 
@@ -167,6 +198,16 @@ std::vector<PtxVariable> ptx_variables(std::string_view text) {
   return variables;
 }
 
+std::size_t ptx_state_size(std::string_view text) {
+  std::size_t size = 0;
+  for (const PtxVariable& variable : ptx_variables(text)) {
+    if (variable.is_used && !is_toolkit_constant(variable.name)) {
+      size += std::max<std::size_t>(variable.size, 1);
+    }
+  }
+  return size;
+}
+
 Contents read_ptx(std::string_view text) {
   Contents contents;
   Tokens tokens{text};
@@ -190,6 +231,7 @@ Contents read_ptx(std::string_view text) {
       }
     }
   }
+  contents.state_size = contents.variables.empty() ? 0 : ptx_state_size(text);
   return contents;
 }
 

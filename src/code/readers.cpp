@@ -2,7 +2,9 @@
 
 #include <elf.h>
 
+#include "code/demangle.hpp"
 #include "support/bytes.hpp"
+#include "support/text.hpp"
 
 namespace kiln::detail {
 
@@ -24,6 +26,24 @@ std::optional<CodeType> detect_type(std::string_view bytes) {
     return CodeType::library;
   }
   return looks_like_ptx(bytes) ? std::optional{CodeType::ptx} : std::nullopt;
+}
+
+bool is_toolkit_constant(std::string_view symbol) {
+  if (symbol.starts_with('$') || symbol.starts_with("__unnamed_") ||
+      symbol.starts_with("__cudart_")) {
+    return true;
+  }
+  const std::string demangled = demangle(symbol).value_or("");
+  std::string_view name = demangled;
+  if (name.starts_with("_INTERNAL_")) {
+    take_word(name);
+    consume(name, "::");
+  }
+  // A program may have a namespace `cuda` of its own, but hardly these.
+  const std::string_view outermost = take_word(name);
+  return is_among(outermost, "cub thrust cooperative_groups __cccl_internal") ||
+         (outermost == "cuda" &&
+          (name.starts_with("::std::") || name.starts_with("::ptx::") || name.starts_with("::__")));
 }
 
 Contents read_contents(CodeType type, std::string_view bytes) {

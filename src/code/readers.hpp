@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <optional>
 #include <string_view>
 
@@ -15,7 +16,33 @@ Contents read_contents(CodeType type, std::string_view bytes);
 
 Contents read_cubin(std::string_view bytes);
 Contents read_ptx(std::string_view text);
+/// Describes it by its first cubin, or else by its last PTX.
 Contents read_fatbin(std::string_view bytes);
+
+/// The code for one target in a fatbin.
+struct Image {
+  CodeType type = CodeType::cubin;
+  std::string_view bytes{};
+};
+
+/// The image that the driver runs on a device whose compute capability is, say, 90. Nothing if
+/// there is none, or if it may be a compressed one.
+std::optional<Image> fatbin_image_for(std::string_view bytes, int capability);
+
+/// What a kernel's source says of its launches. Extents that it leaves open are 0.
+struct DeclaredShape {
+  std::array<std::uint32_t, 3> block{};
+  std::array<std::uint32_t, 3> cluster{};
+  bool grid_counts_clusters = false;  ///< To the driver, as `__block_size__` asks.
+
+  bool operator==(const DeclaredShape&) const = default;
+};
+
+/// By symbol. Kernels that declare nothing are left out.
+using DeclaredShapes = std::map<std::string, DeclaredShape, std::less<>>;
+
+DeclaredShapes cubin_shapes(std::string_view bytes);
+DeclaredShapes ptx_shapes(std::string_view text);
 
 /// The symbols that code defines for other code, and that nothing else may define too.
 std::vector<std::string> cubin_definitions(std::string_view bytes);
@@ -33,6 +60,11 @@ struct PtxVariable {
 
 /// The variables in global memory that PTX defines or declares.
 std::vector<PtxVariable> ptx_variables(std::string_view text);
+
+/// As `Contents::state_size`.
+std::size_t ptx_state_size(std::string_view text);
+/// Whether a variable is a constant that the compiler or the toolkit's libraries brought in.
+bool is_toolkit_constant(std::string_view symbol);
 
 bool looks_like_ptx(std::string_view text);
 

@@ -5,9 +5,9 @@
 #include "code/readers.hpp"
 #include "compile/cpp_task.hpp"
 #include "compile/flags.hpp"
-#include "compile/lazy_handle.hpp"
 #include "compile/nvcc/nvcc_session.hpp"
 #include "compile/nvrtc_program.hpp"
+#include "compile/program_state.hpp"
 #include "compile/source/source_tree.hpp"
 #include "kiln/linker.hpp"
 #include "support/environment.hpp"
@@ -17,13 +17,6 @@
 namespace kiln {
 
 using namespace detail;
-
-struct detail::ProgramState {
-  std::string source;
-  SourceType type = SourceType::cpp;
-  ProgramOptions options;
-  LazyHandle handle;
-};
 
 namespace {
 

@@ -8,6 +8,8 @@ namespace kiln::bindings {
 void bind_settings(nb::module_& module);
 void bind_streams(nb::module_& module);
 void bind_memory(nb::module_& module);
+void bind_pool(nb::module_& module);
+void bind_wrappers(nb::module_& module);
 void bind_code(nb::module_& module);
 void bind_kernels(nb::module_& module);
 void bind_compiler(nb::module_& module);
@@ -32,6 +34,28 @@ template <class T>
 std::uintptr_t handle_of(const Closable<T>& self) {
   return as_integer(self.get().handle());
 }
+
+/// Makes `copy` and `deepcopy` give a new object that shares the immutable value, and that is
+/// closed on its own. `pickle` stores `state(value)`, for the function `unpickle` of kiln._pickles.
+template <class T, class State>
+void behave_as_value(nb::class_<T>& type, const char* unpickle, State state) {
+  const auto copy = [](const T& self) {
+    if constexpr (std::is_copy_constructible_v<T>) {
+      return self;
+    } else {
+      return T{self.get()};
+    }
+  };
+  type.def("__copy__", copy)
+      .def("__deepcopy__", [copy](const T& self, const AnyObject& /*memo*/) { return copy(self); })
+      .def("__reduce__", [=](const T& self) -> AnyObject {
+        return nb::object{
+            nb::make_tuple(nb::module_::import_("kiln._pickles").attr(unpickle), state(self))};
+      });
+}
+
+/// Text as a pickle stores it, since it need not be UTF-8.
+inline nb::bytes as_stored(std::string_view text) { return nb::bytes{text.data(), text.size()}; }
 
 /// `==` as in C++, and `NotImplemented` for other types.
 template <class T>

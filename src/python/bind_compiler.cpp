@@ -33,6 +33,14 @@ ProgramOptions to_program_options(nb::handle given) {
   }
   auto options = read_common<ProgramOptions>(given, "ProgramOptions");
   read_option(given, "standard", options.standard);
+  if (const nb::object spelled = given.attr("std"); !spelled.is_none()) {
+    constexpr auto names = std::to_array<std::string_view>({"c++11", "c++14", "c++17", "c++20"});
+    const int standard = 11 + (3 * static_cast<int>(choose(spelled, "the option std", names)));
+    if (options.standard != ProgramOptions{}.standard && options.standard != standard) {
+      fail("the option std is another name for standard; give only one");
+    }
+    options.standard = standard;
+  }
   read_option(given, "include_paths", options.include_paths);
   read_option(given, "headers", options.headers);
   read_option(given, "relocatable", options.relocatable);
@@ -80,6 +88,69 @@ auto compiling(const Work& work) {
   return work();
 }
 
+/// Compiles or links, with cuda.core's `target_type` and `logs`.
+template <class Build>
+ObjectCode build_code(nb::handle code_type, nb::handle target_type, nb::handle logs,
+                      const Build& build) {
+  const nb::handle given = one_spelling(code_type, "code_type", target_type, "target_type");
+  const CodeType type = given.is_none() ? CodeType::cubin : to_code_type(given);
+  if (!logs.is_none() && !nb::hasattr(logs, "write")) {
+    fail("logs must have a `write` method, but is {}", show(logs));
+  }
+  ObjectCode code = compiling([&] { return build(type); });
+  if (!logs.is_none() && !code.log().empty()) {
+    logs.attr("write")(code.log());
+  }
+  return code;
+}
+
+void make_program(PyProgram* self, const Text& source, const Text& source_type,
+                  const ProgramOptionsObject& options, const Text& code, const Text& code_type) {
+  constexpr auto names = std::to_array<std::string_view>({"c++", "ptx"});
+  const nb::handle type = one_spelling(source_type, "source_type", code_type, "code_type");
+  new (self) PyProgram{Program{
+      convert<std::string>(one_spelling(source, "source", code, "code"), "a program's source"),
+      type.is_none() ? SourceType::cpp
+                     : static_cast<SourceType>(choose(type, "the source type", names)),
+      to_program_options(options)}};
+}
+
+/// All but the cache, which is the process's own.
+nb::tuple stored_program(const PyProgram& self) {
+  const Program program = self.get();
+  const ProgramOptions& options = program.options();
+  const auto stored_list = [](const auto& texts) {
+    nb::list list;
+    for (const std::string& text : texts) {
+      list.append(as_stored(text));
+    }
+    return list;
+  };
+  nb::dict headers;
+  for (const auto& [name, text] : options.headers) {
+    headers[as_stored(name)] = as_stored(text);
+  }
+  nb::dict stored;
+  stored["name"] = as_stored(options.name);
+  stored["arch"] = options.arch;
+  stored["standard"] = options.standard;
+  stored["include_paths"] = stored_list(options.include_paths);
+  stored["defines"] = stored_list(options.defines);
+  stored["headers"] = headers;
+  stored["fast_math"] = options.fast_math;
+  stored["relocatable"] = options.relocatable;
+  stored["line_info"] = options.line_info;
+  stored["debug"] = options.debug;
+  stored["max_registers"] = options.max_registers;
+  stored["warnings_as_errors"] = options.warnings_as_errors;
+  stored["extra"] = stored_list(options.extra);
+  if (options.backend) {
+    stored["backend"] = std::string{to_string(*options.backend)};
+  }
+  return nb::make_tuple(as_stored(program.source()),
+                        program.source_type() == SourceType::ptx ? "ptx" : "c++", stored);
+}
+
 template <class Producer>
 nb::class_<Closable<Producer>> producer_class(nb::module_& module, const char* name,
                                               const char* doc) {
@@ -104,19 +175,14 @@ nb::class_<Closable<Producer>> producer_class(nb::module_& module, const char* n
 }
 
 void bind_program(nb::module_& module) {
-  producer_class<Program>(module, "Program",
-                          "Source text with its options. Immutable, and any thread may compile it.")
-      .def(
-          "__init__",
-          [](PyProgram* self, std::string source, const Text& type,
-             const ProgramOptionsObject& options) {
-            constexpr auto names = std::to_array<std::string_view>({"c++", "ptx"});
-            new (self) PyProgram{Program{
-                std::move(source), static_cast<SourceType>(choose(type, "the source type", names)),
-                to_program_options(options)}};
-          },
-          "source"_a, "source_type"_a = "c++", "options"_a = nb::none(),
-          "`source_type` is 'c++' or 'ptx'.")
+  auto type = producer_class<Program>(
+      module, "Program", "Source text with its options. Immutable, and any thread may compile it.");
+  behave_as_value(type, "program", &stored_program);
+  type.def("__init__", &make_program, "source"_a = nb::none(), "source_type"_a = nb::none(),
+           "options"_a = nb::none(), nb::kw_only{}, "code"_a = nb::none(),
+           "code_type"_a = nb::none(),
+           "`source_type` is 'c++', the default, or 'ptx'. `code` and `code_type` are cuda.core's "
+           "names for the two.")
       .def_static(
           "from_file",
           [](const std::filesystem::path& path, const ProgramOptionsObject& given) {
@@ -128,16 +194,29 @@ void bind_program(nb::module_& module) {
       .def(
           "compile",
           [](const PyProgram& self, const Text& code_type,
-             const KILN_ANNOTATED("collections.abc.Sequence[str]") & name_expressions) {
-            return compiling([program = self.get(), type = to_code_type(code_type),
-                              names = convert<std::vector<std::string>>(
-                                  name_expressions, "the list of name expressions")] {
-              return program.compile(type, names);
-            });
+             const KILN_ANNOTATED("collections.abc.Sequence[str]") & name_expressions,
+             const AnyObject& logs, const Text& target_type) {
+            return build_code(
+                code_type, target_type, logs,
+                [program = self.get(), names = convert<std::vector<std::string>>(
+                                           name_expressions, "the list of name expressions")](
+                    CodeType wanted) { return program.compile(wanted, names); });
           },
-          "code_type"_a = "cubin", "name_expressions"_a = nb::tuple{},
-          "Compiles to 'cubin', 'ptx' or 'ltoir', or finds the result in the cache.\n\n"
-          "A name expression, such as 'saxpy<float>', instantiates a template.")
+          "code_type"_a = nb::none(), "name_expressions"_a = nb::tuple{}, "logs"_a = nb::none(),
+          nb::kw_only{}, "target_type"_a = nb::none(),
+          "Compiles to 'cubin', the default, 'ptx' or 'ltoir', or finds the result in the "
+          "cache.\n\n"
+          "A name expression, such as 'saxpy<float>', instantiates a template. Any log is written "
+          "to "
+          "`logs`. `target_type` is cuda.core's name for `code_type`.")
+      .def(
+          "get_kernel",
+          [](const PyProgram& self, const std::string& name) {
+            return Closable{compiling([&, program = self.get()] { return program.kernel(name); })};
+          },
+          "name"_a,
+          "Compiles and loads a kernel, such as 'saxpy<float>', and remembers it.\n\n"
+          "Equal code is loaded once for the process, and shares its variables.")
       .def_prop_ro(
           "source", [](const PyProgram& self) { return self.get().source(); }, "Its text.");
 }
@@ -159,13 +238,13 @@ void bind_linker(nb::module_& module) {
                   "None = None) -> None"))
       .def(
           "link",
-          [](const PyLinker& self, const Text& code_type) {
-            return compiling([linker = self.get(), type = to_code_type(code_type)] {
-              return linker.link(type);
-            });
+          [](const PyLinker& self, const Text& code_type, const Text& target_type) {
+            return build_code(
+                code_type, target_type, nb::none(),
+                [linker = self.get()](CodeType wanted) { return linker.link(wanted); });
           },
-          "code_type"_a = "cubin",
-          "Links to 'cubin' or, under LTO, to 'ptx'. Names and signatures carry over.")
+          "code_type"_a = nb::none(), nb::kw_only{}, "target_type"_a = nb::none(),
+          "Links to 'cubin', the default, or under LTO to 'ptx'. Names and signatures carry over.")
       .def_prop_ro(
           "inputs", [](const PyLinker& self) { return self.get().inputs(); },
           "The code that it links.");

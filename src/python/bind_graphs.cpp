@@ -7,7 +7,7 @@ namespace kiln::bindings {
 namespace {
 
 struct Recorded {
-  std::shared_ptr<KeptArrays> arrays = std::make_shared<KeptArrays>();
+  std::shared_ptr<KeptArrays> arrays{};
   std::optional<Graph> graph{};  ///< Nothing until its capture has ended well.
 };
 
@@ -25,22 +25,26 @@ void replay(const PyGraph& self, const StreamObject& stream) {
   const Graph graph = graph_of(self);
   const std::shared_ptr<KeptArrays> arrays = self.get()->arrays;
   Work work{stream, arrays->objects()};
-  work.use_all(*arrays);
+  work.use_all(*arrays, true);
   work.submit([&](StreamRef on) { graph.launch(on); });
 }
 
 /// The `with` block of a capture.
 class CaptureBlock {
  public:
-  explicit CaptureBlock(Stream stream) : stream_{std::move(stream)} {}
+  /// `updated` is null for a new graph.
+  CaptureBlock(const StreamObject& stream, std::shared_ptr<Recorded> updated)
+      : stream_{stream.is_none() ? Stream{} : to_stream(stream).keep()},
+        updated_{std::move(updated)} {}
 
   PyGraph enter() {
     if (capture_) {
       fail("this capture has begun already");
     }
-    recorded_ = std::make_shared<Recorded>();
+    recorded_ = updated_ ? updated_ : std::make_shared<Recorded>();
+    arrays_ = std::make_shared<KeptArrays>();
     capture_ = without_gil([&] { return std::make_unique<GraphCapture>(stream_); });
-    recording_ = record_arrays(recorded_->arrays);
+    recording_ = record_arrays(arrays_);
     enter_stream(stream_, this);
     return PyGraph{recorded_};
   }
@@ -50,25 +54,35 @@ class CaptureBlock {
     recording_.reset();
     const std::shared_ptr<Recorded> recorded = std::move(recorded_);
     std::unique_ptr<GraphCapture> capture = std::move(capture_);
-    if (capture) {
-      recorded->graph = without_gil([&] {
-        const auto ending = std::move(capture);
-        return has_failed ? std::nullopt : std::optional{ending->finish()};
-      });
+    std::shared_ptr<KeptArrays> arrays = std::move(arrays_);
+    if (!capture || has_failed) {
+      without_gil([&] { capture.reset(); });
+      return;
     }
+    recorded->graph = without_gil([&, former = recorded->graph] {
+      if (!former) {
+        return capture->finish();
+      }
+      capture->finish(*former);
+      return *former;
+    });
+    recorded->arrays.swap(arrays);
   }
 
  private:
   Stream stream_;
   std::unique_ptr<GraphCapture> capture_;
+  std::shared_ptr<Recorded> updated_;
   std::shared_ptr<Recorded> recorded_;
+  std::shared_ptr<KeptArrays> arrays_;
   std::shared_ptr<void> recording_;
 };
 
 }  // namespace
 
 void bind_graphs(nb::module_& module) {
-  nb::class_<CaptureBlock>{module, "GraphCapture", "What Graph.capture gives, for a `with` block."}
+  nb::class_<CaptureBlock>{module, "GraphCapture",
+                           "What Graph.capture and update give, for a `with` block."}
       .def("__enter__", &CaptureBlock::enter)
       .def("__exit__",
            [](CaptureBlock& self, const nb::args& error) { self.exit(!error[0].is_none()); });
@@ -79,14 +93,21 @@ void bind_graphs(nb::module_& module) {
           "Work that was recorded once, and is replayed for the cost of about one launch.\n\n"
           "It keeps alive the kernels and arrays that Kiln's calls in it were given."))
       .def_static(
-          "capture",
-          [](const StreamObject& stream) {
-            return CaptureBlock{stream.is_none() ? Stream{} : to_stream(stream).keep()};
-          },
+          "capture", [](const StreamObject& stream) { return CaptureBlock{stream, nullptr}; },
           "stream"_a = nb::none(),
           "`with Graph.capture(stream) as graph:` records the stream's work, and runs none of "
           "it.\n\n"
           "The stream, by default a new one, is the current one in the block.")
+      .def(
+          "update",
+          [](const PyGraph& self, const StreamObject& stream) {
+            graph_of(self);
+            return CaptureBlock{stream, self.get()};
+          },
+          "stream"_a = nb::none(),
+          "`with graph.update(stream):` records anew, and makes that this graph's work.\n\n"
+          "If only arguments and shapes differ, it is quicker than a new graph. A failure changes "
+          "nothing.")
       .def("launch", &replay, "stream"_a = nb::none(),
            "Replays it, after the work that its arrays wait for.")
       .def_prop_ro(

@@ -63,6 +63,10 @@ void bind_config(nb::module_& module) {
            [](const LaunchConfig& self) { return std::hash<std::string>{}(show_config(self)); })
       .def("__repr__", &show_config);
   compare_by_value(type);
+  behave_as_value(type, "launch_config", [](const LaunchConfig& self) {
+    return nb::make_tuple(to_python(self.grid), to_python(self.block), self.shared_memory,
+                          to_python(self.cluster_blocks), self.cooperative, self.dependent);
+  });
 }
 
 KernelAttribute to_attribute(const KILN_ANNOTATED("str | int") & name) {
@@ -88,6 +92,12 @@ void bind_kernel(nb::module_& module) {
           "info", [](Self self) { return to_python(self.get().info()); },
           "Its parameters and resources.")
       .def_prop_ro("handle", &handle_of<Kernel>, "The CUkernel.")
+      .def_prop_ro(
+          "module",
+          [](Self self) -> KILN_ANNOTATED("Module") {
+            return nb::cast(PyModule{self.get().module()});
+          },
+          "For its variables.")
       .def(
           "attribute",
           [](Self self, const KILN_ANNOTATED("str | int") & name, const DeviceObject& device) {
@@ -153,6 +163,9 @@ void bind_kernel(nb::module_& module) {
       .def("__repr__",
            [](Self self) { return fmt::format("<kiln.Kernel {}>", to_string(self.get().info())); })
       .def("_kiln_share", &share_closable<Kernel>);
+  behave_as_value(type, "kernel", [](Self self) {
+    return nb::make_tuple(self.get().module().code(), self.get().info().lowered_name);
+  });
 }
 
 Closable<Kernel> get_kernel(const PyModule& self, const std::string& name) {
@@ -224,6 +237,15 @@ void bind_kernels(nb::module_& module) {
       "array, an address or None; a kiln::StridedView any array; a number any number in its range; "
       "and a "
       "struct a NumPy record or a ctypes value.");
+  module.def(
+      "shared_kernel",
+      [](const ObjectCode& code, const std::string& name) {
+        return Closable{without_gil([&] { return detail::shared_module(code).kernel(name); })};
+      },
+      "code"_a, "name"_a, "For pickles.");
+  module.def("set_kept_code_max_size", &set_kept_code_max_size, "bytes"_a,
+             nb::call_guard<WithoutGil>{},
+             "How much loaded code that nothing uses is kept for the process.");
   module.attr("_quick_launch") = with_quick_path(module.attr("launch"));
 }
 

@@ -14,13 +14,6 @@ namespace {
 using PyBuffer = Closable<SharedBuffer>;
 using HostArray = KILN_ANNOTATED("numpy.typing.NDArray[typing.Any]");
 
-PyBuffer allocate(const HeldStream& stream, const Extents& shape, nb::handle dtype) {
-  return PyBuffer{without_gil(
-      [&shape, kept = stream.keep(), element = element_of(dtype), held = share_object(dtype)] {
-        return std::make_shared<BufferState>(kept, element, shape, held);
-      })};
-}
-
 const Array& use_contiguous(Work& work, const char* name, nb::handle object, bool to_write) {
   return naming([&] { return name; },
                 [&]() -> const Array& {
@@ -38,20 +31,21 @@ const Array& use_contiguous(Work& work, const char* name, nb::handle object, boo
                 });
 }
 
-bool is_raw(nb::handle object, const Type& element) {
-  return element.kind == TypeKind::none || PyBytes_Check(object.ptr()) ||
-         PyByteArray_Check(object.ptr());
+bool is_raw(nb::handle object, const Array& array) {
+  return array.is_untyped() || PyBytes_Check(object.ptr()) || PyByteArray_Check(object.ptr());
 }
 
 void copy_array(const StreamObject& stream, const AnyObject& source, const AnyObject& destination) {
   Work work{stream, std::array{destination.ptr(), source.ptr()}};
-  const AnyArrayView& from = use_contiguous(work, "the source of a copy", source, false).view;
-  const AnyArrayView& to =
-      use_contiguous(work, "the destination of a copy", destination, true).view;
+  const Array& read = use_contiguous(work, "the source of a copy", source, false);
+  const Array& written = use_contiguous(work, "the destination of a copy", destination, true);
+  const AnyArrayView& from = read.view;
+  const AnyArrayView& to = written.view;
   const std::size_t bytes = to.size() * to.element().size;
-  const bool agree = is_raw(source, from.element()) || is_raw(destination, to.element())
-                         ? from.size() * from.element().size == bytes
-                         : from.element() == to.element() && from.size() == to.size();
+  const bool agree =
+      is_raw(source, read) || is_raw(destination, written)
+          ? from.size() * from.element().size == bytes
+          : detail::is_same_element(from.element(), to.element()) && from.size() == to.size();
   if (!agree) {
     fail("cannot copy {} of shape {} to {} of shape {}: a copy neither converts nor broadcasts",
          to_string(from.element()), to_string(from.shape()), to_string(to.element()),
@@ -98,8 +92,8 @@ PyBuffer from_array(const AnyObject& given, const StreamObject& stream) {
 
   Work work{stream, std::array{source.ptr()}};
   const AnyArrayView& from = use_contiguous(work, "the source of a Buffer", source, false).view;
-  PyBuffer buffer = allocate(work.stream(), from.shape(), dtype);
-  const DeviceSpan<std::byte> to = buffer.get()->memory();
+  PyBuffer buffer = allocate_buffer(work.stream().keep(), from.shape(), dtype);
+  const DeviceSpan<std::byte> to = buffer.get()->order().memory();
   work.submit([&](StreamRef on) {
     if (array->device == Array::host) {
       detail::upload(on, from.address(), to.data(), to.size());
@@ -113,7 +107,7 @@ PyBuffer from_array(const AnyObject& given, const StreamObject& stream) {
 HostArray to_host(nb::handle_t<PyBuffer> self, const StreamObject& stream) {
   const SharedBuffer buffer = nb::cast<const PyBuffer&>(self).get();
   const nb::object on =
-      stream.is_none() ? nb::cast(Closable{buffer->stream()}) : nb::borrow(stream);
+      stream.is_none() ? nb::cast(Closable{buffer->order().stream()}) : nb::borrow(stream);
   const HeldStream held = to_stream(on);
   if (held.ref.is_capturing()) {
     fail("a Buffer cannot be fetched during a capture, as nothing has run yet");
@@ -154,11 +148,21 @@ nb::object to_dlpack_capsule(const PyBuffer& self, std::optional<std::intptr_t> 
 
 nb::capsule share_buffer(const PyBuffer& self) {
   const SharedBuffer buffer = self.get();
-  if (buffer->memory().empty() && !buffer->view().empty()) {
+  if (buffer->order().memory().empty() && !buffer->view().empty()) {
     fail("a module's variable is no C++ Buffer; share the Module");
   }
-  buffer->prepare_export();
-  return capsule_of(buffer->memory());
+  buffer->order().prepare_export();
+  return capsule_of(buffer->order().memory());
+}
+
+void close_after(nb::handle_t<PyBuffer> self, const StreamObject& stream) {
+  auto& buffer = nb::cast<PyBuffer&>(self);
+  if (!buffer.is_closed()) {
+    Work work{stream, std::array{self.ptr()}};
+    naming([] { return "the buffer"; }, [&] { work.require(self, false); });
+    work.submit([](StreamRef /*on*/) {});
+  }
+  buffer.close();
 }
 
 void bind_buffer(nb::module_& module) {
@@ -170,12 +174,12 @@ void bind_buffer(nb::module_& module) {
           "__init__",
           [](PyBuffer* self, const ShapeObject& shape, const AnyObject& dtype,
              const StreamObject& stream) {
-            const HeldStream on = given_or_implied(stream);
-            new (self) PyBuffer{allocate(on, to_extents(shape, "the shape"), to_dtype(dtype))};
+            const Stream on = given_or_implied(stream).keep();
+            new (self) PyBuffer{allocate_buffer(on, to_extents(shape, "the shape"), dtype)};
           },
-          "shape"_a, "dtype"_a = "uint8", "stream"_a = nb::none(),
+          "shape"_a, "dtype"_a = nb::none(), "stream"_a = nb::none(),
           "Allocates in the stream's order, and leaves the elements uninitialised. `dtype` is "
-          "NumPy's or PyTorch's, or a name.")
+          "NumPy's or PyTorch's, or a name. With none, it is bytes that any pointer takes.")
       .def_static("from_array", &from_array, "array"_a, "stream"_a = nb::none(),
                   "A copy of a contiguous array on the GPU, or of any on the host, which may "
                   "change once this returns.")
@@ -201,16 +205,21 @@ void bind_buffer(nb::module_& module) {
           "device", [](const PyBuffer& self) { return Device{self.get()->device()}; },
           "Where it is.")
       .def_prop_ro(
-          "stream", [](const PyBuffer& self) { return Closable{self.get()->stream()}; },
+          "device_id", [](const PyBuffer& self) { return self.get()->device(); },
+          "The number of its device.")
+      .def("close", &close_after, "stream"_a,
+           "As in cuda.core: the release follows that stream's work too.")
+      .def_prop_ro(
+          "stream", [](const PyBuffer& self) { return Closable{self.get()->order().stream()}; },
           "The stream on which Kiln last wrote it.")
       .def_prop_ro(
           "handle",
           [](const PyBuffer& self) {
-            self.get()->memory().mark_exported();
+            self.get()->order().memory().mark_exported();
             return as_integer(self.get()->view().address());
           },
-          "Its address. Kiln orders no work that uses this, and so the release waits for the "
-          "device.")
+          "Its address. Kiln orders no work that uses this, and so the memory is not reused before "
+          "the device has been idle.")
       .def("__dlpack__", &to_dlpack_capsule, nb::kw_only{}, "stream"_a = nb::none(),
            "max_version"_a = nb::none(), "dl_device"_a = nb::none(), "copy"_a = nb::none())
       .def("__dlpack_device__",

@@ -18,10 +18,11 @@ struct Configured {
 
 using PyStencil = Closable<Configured>;
 
+constexpr auto boundary_names =
+    std::to_array<std::string_view>({"ghost", "reflect", "mirror", "nearest", "wrap", "constant"});
+
 Boundary to_boundary(nb::handle name) {
-  constexpr auto names = std::to_array<std::string_view>(
-      {"ghost", "reflect", "mirror", "nearest", "wrap", "constant"});
-  return static_cast<Boundary>(choose(name, "the boundary", names));
+  return static_cast<Boundary>(choose(name, "the boundary", boundary_names));
 }
 
 AxisBoundary to_axis(nb::handle given, double value) {
@@ -65,6 +66,34 @@ PyStencil with_options(const PyStencil& self, const BoxObject& box, const Tiling
     changed.options.tiling = to_tiling(tiling);
   }
   return PyStencil{changed};
+}
+
+/// All but the cache, which is the process's own.
+nb::tuple stored_stencil(const PyStencil& self) {
+  const auto [stencil, bind_options] = self.get();
+  const StencilOptions& options = stencil.options();
+  const auto name_of = [](Boundary boundary) {
+    return std::string{boundary_names.at(static_cast<std::size_t>(boundary))};
+  };
+  nb::list axes;
+  for (const AxisBoundary& axis : options.axes) {
+    axes.append(
+        nb::make_tuple(name_of(axis.low), name_of(axis.high), axis.low_value, axis.high_value));
+  }
+  nb::dict stored;
+  stored["name"] = as_stored(options.name);
+  stored["boundary"] = name_of(options.boundary);
+  stored["boundary_value"] = options.boundary_value;
+  stored["fast_math"] = options.fast_math;
+  stored["line_info"] = options.line_info;
+  const std::optional<Box>& box = bind_options.box;
+  const std::optional<Tiling>& tiling = bind_options.tiling;
+  return nb::make_tuple(
+      as_stored(stencil.text()), stored, axes,
+      box ? nb::object{nb::make_tuple(to_python(box->begin), to_python(box->end))} : nb::none(),
+      tiling ? nb::object{nb::make_tuple(to_python(tiling->cells), to_python(tiling->threads),
+                                         tiling->min_blocks)}
+             : nb::none());
 }
 
 StencilArgument to_argument(const std::string& name, nb::handle value, bool is_written,
@@ -159,9 +188,10 @@ void bind_stencil(nb::module_& module, const Extra&... options) {
   const auto names = [](std::vector<std::string> (Stencil::*list)() const) {
     return [list](const PyStencil& self) { return (self.get().stencil.*list)(); };
   };
-  closed_by_with(closable_class<Configured>(module, "Stencil",
-                                            "An update rule, written as equations. Immutable."))
-      .def(
+  auto type = closed_by_with(closable_class<Configured>(
+      module, "Stencil", "An update rule, written as equations. Immutable."));
+  behave_as_value(type, "stencil", &stored_stencil);
+  type.def(
           "__init__",
           [](PyStencil* self, const std::string& text, const BoundaryObject& boundary, double value,
              const std::string& name, bool fast_math, bool line_info,

@@ -3,8 +3,10 @@
 #include <bit>
 
 #include "python/bind.hpp"
+#include "python/buffer.hpp"
 #include "python/libraries.hpp"
 #include "python/streams.hpp"
+#include "support/environment.hpp"
 
 namespace kiln::bindings {
 namespace {
@@ -12,18 +14,65 @@ namespace {
 using PyStream = Closable<Stream>;
 using PyEvent = Closable<Event>;
 
+HeldStream stream_of_device(nb::handle given, Device device) {
+  HeldStream stream = to_stream(given);
+  if (is_default(stream.ref) && !stream.own) {
+    stream.ref = stream_on(stream.ref.handle(), device.id());
+  }
+  if (stream.ref.device() != device) {
+    fail("the stream is on device {}, but this is device {}", stream.ref.device().id(),
+         device.id());
+  }
+  return stream;
+}
+
 PyStream create_stream(Device device, int priority, bool blocking) {
   return PyStream{without_gil([&] { return Stream{device, {priority, blocking}}; })};
+}
+
+PyStream create_or_wrap(Device device, const StreamObject& given, const AnyObject& options,
+                        int priority, bool blocking) {
+  if (given.is_none()) {
+    bool nonblocking = !blocking;
+    if (!options.is_none()) {
+      read_option(options, "priority", priority);
+      read_option(options, "nonblocking", nonblocking);
+    }
+    return create_stream(device, priority, !nonblocking);
+  }
+  if (priority != 0 || blocking || !options.is_none()) {
+    fail("a stream that exists already takes no options");
+  }
+  return PyStream{stream_of_device(given, device).keep()};
+}
+
+/// cuda.core's choice, which its variable changes.
+PyStream default_stream(Device device) {
+  const bool is_per_thread =
+      detail::environment("CUDA_PYTHON_CUDA_PER_THREAD_DEFAULT_STREAM").value_or("0") != "0";
+  return PyStream{Stream::wrap(
+      is_per_thread ? StreamRef::per_thread(device) : StreamRef::legacy(device), nullptr)};
+}
+
+Closable<SharedBuffer> allocate_bytes(Device device, std::int64_t size,
+                                      const StreamObject& stream) {
+  const HeldStream on =
+      stream.is_none() ? implied_stream(device.id()) : stream_of_device(stream, device);
+  return allocate_buffer(on.keep(), size, nb::none());
 }
 
 void bind_device(nb::class_<Device>& type) {
   const auto unlocked = nb::call_guard<WithoutGil>{};
   type.def(
           "__init__",
-          [](Device* self, const DeviceObject& id) { new (self) Device{to_device(id)}; },
-          "id"_a = nb::none(), "By default that of the thread's current context, or device 0.")
+          [](Device* self, const DeviceObject& id, const DeviceObject& device_id) {
+            new (self) Device{to_device(one_spelling(id, "id", device_id, "device_id"))};
+          },
+          "id"_a = nb::none(), nb::kw_only{}, "device_id"_a = nb::none(),
+          "By default that of the thread's current context, or device 0.")
       .def_static("count", &Device::count, unlocked, "0 where there is no driver or no GPU.")
       .def_prop_ro("id", &Device::id, "Its number, as the CUDA runtime counts.")
+      .def_prop_ro("device_id", &Device::id, "cuda.core's name for `id`.")
       .def_prop_ro("name", &Device::name, "As in 'NVIDIA H200'.")
       .def_prop_ro("arch", &Device::arch, "As in 'sm_90'.")
       .def_prop_ro(
@@ -43,8 +92,13 @@ void bind_device(nb::class_<Device>& type) {
           unlocked, "The free and the total bytes.")
       .def("set_current", &Device::make_current, unlocked,
            "Makes its primary context the thread's current one, and so it the default device.")
-      .def("create_stream", &create_stream, nb::kw_only{}, "priority"_a = 0, "blocking"_a = false,
-           "As Stream(device).")
+      .def("create_stream", &create_or_wrap, "obj"_a = nb::none(), "options"_a = nb::none(),
+           nb::kw_only{}, "priority"_a = 0, "blocking"_a = false,
+           "As Stream(device) or, given another library's stream, as Stream.wrap. `options` are "
+           "cuda.core's.")
+      .def_prop_ro("default_stream", &default_stream, "Its legacy default stream.")
+      .def("allocate", &allocate_bytes, "size"_a, "stream"_a = nb::none(),
+           "As Buffer(size): bytes that any pointer takes.")
       .def("synchronize", &Device::synchronize, unlocked, "Waits for all its work.")
       .def("sync", &Device::synchronize, unlocked, "cuda.core's name for `synchronize`.")
       .def("__hash__", &Device::id)

@@ -5,6 +5,7 @@
 #include "python/bind.hpp"
 #include "python/tuning.hpp"
 #include "python/work.hpp"
+#include "python/wrappers.hpp"
 
 namespace kiln::bindings {
 namespace {
@@ -57,8 +58,8 @@ std::vector<AnyArrayView> arrays_of(Work& work, std::span<PyObject* const> value
     naming([&] { return are_arrays ? "an element of in_place" : "an argument"; },
            [&] {
              const Array* const array =
-                 are_arrays ? &work.require(value, true) : work.use(value, true);
-             if (array != nullptr && (are_arrays || array->device != Array::host)) {
+                 are_arrays ? &work.require(value, true) : work.use(array_behind(value), true);
+             if (array != nullptr && (are_arrays || is_for_kernels(*array))) {
                require_on_device(*array);
                views.push_back(array->view);
              }

@@ -63,6 +63,15 @@ void read_option(nb::handle options, const char* name, T& to) {
   }
 }
 
+/// Whichever of an argument's two names was given. Throws if both were.
+inline nb::handle one_spelling(nb::handle own, const char* own_name, nb::handle other,
+                               const char* other_name) {
+  if (!own.is_none() && !other.is_none()) {
+    fail("{} is another name for {}; give only one", other_name, own_name);
+  }
+  return own.is_none() ? other : own;
+}
+
 /// The index of `text` among `names`, which the error lists.
 std::size_t choose(nb::handle text, std::string_view what, std::span<const std::string_view> names);
 

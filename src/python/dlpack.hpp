@@ -11,6 +11,7 @@ inline constexpr std::int32_t pinned = 3;
 inline constexpr std::int32_t managed = 13;
 inline constexpr std::uint64_t read_only_flag = 1;
 inline constexpr std::uint64_t copied_flag = 2;
+inline constexpr std::uint64_t padded_flag = 4;  ///< Numbers of under 8 bits have a byte each.
 
 struct Version {
   std::uint32_t major;

@@ -1,13 +1,14 @@
 #include "python/elements.hpp"
 
 #include <charconv>
+#include <deque>
 
 #include "support/immortal.hpp"
 
 namespace kiln::bindings {
 namespace {
 
-using KnownDtypes = std::vector<std::pair<PyObject*, Type>>;
+using KnownDtypes = std::deque<std::pair<PyObject*, Type>>;
 
 /// NumPy has one object for each built-in type, and reading it takes a microsecond.
 KnownDtypes& known_dtypes() { return detail::immortal<KnownDtypes>(); }
@@ -16,19 +17,62 @@ nb::object numpy_dtype(nb::handle object) {
   return nb::module_::import_("numpy").attr("dtype")(object);
 }
 
-nb::object bfloat16_dtype() {
-  if (const nb::handle module = imported(nb::str{"ml_dtypes"})) {
-    return numpy_dtype(module.attr("bfloat16"));
+/// The floating types that NumPy lacks, by the names that ml_dtypes and PyTorch give them.
+struct ExtraDtype {
+  std::string_view name;
+  std::optional<dlpack::DataType> dlpack;  ///< Nothing if that would need the padded flag.
+
+  Type element() const {
+    return name == "bfloat16" ? Type{TypeKind::bfloat, 2}
+                              : Type{TypeKind::structure, 1, std::string{name}};
+  }
+};
+
+constexpr auto extra_dtypes = std::to_array<ExtraDtype>({
+    {"bfloat16", {{4, 16, 1}}},
+    {"float8_e4m3fn", {{10, 8, 1}}},
+    {"float8_e4m3fnuz", {{11, 8, 1}}},
+    {"float8_e5m2", {{12, 8, 1}}},
+    {"float8_e5m2fnuz", {{13, 8, 1}}},
+    {"float8_e8m0fnu", {{14, 8, 1}}},
+    {"float6_e2m3fn", {}},
+    {"float6_e3m2fn", {}},
+    {"float4_e2m1fn", {}},
+    {"float4_e2m1fn_x2", {{17, 4, 2}}},
+});
+
+const ExtraDtype* find_extra(nb::handle name) {
+  std::string text;
+  nb::try_cast(name, text);
+  const auto* const found = std::ranges::find(extra_dtypes, text, &ExtraDtype::name);
+  return found != extra_dtypes.end() ? found : nullptr;
+}
+
+const ExtraDtype* find_extra(const Type& element) {
+  const auto* const found = std::ranges::find_if(extra_dtypes, [&](const ExtraDtype& extra) {
+    return detail::is_same_element(extra.element(), element);
+  });
+  return found != extra_dtypes.end() ? found : nullptr;
+}
+
+nb::object extra_dtype(const ExtraDtype& extra) {
+  const std::string name{extra.name};
+  if (const nb::handle module = imported(nb::str{"ml_dtypes"});
+      module && nb::hasattr(module, name.c_str())) {
+    return numpy_dtype(module.attr(name.c_str()));
   }
   nb::list fields;
-  fields.append(nb::make_tuple("bfloat16", "<u2"));
+  fields.append(nb::make_tuple(name, fmt::format("<u{}", extra.element().size)));
   return numpy_dtype(fields);
 }
 
 Type read_dtype(nb::handle dtype) {
-  if (dtype.attr("name").equal(nb::str{"bfloat16"}) ||
-      dtype.attr("names").equal(nb::make_tuple("bfloat16"))) {
-    return {TypeKind::bfloat, 2};
+  const nb::object fields = dtype.attr("names");
+  const bool has_one_field = !fields.is_none() && nb::len(fields) == 1;
+  if (const ExtraDtype* const extra =
+          find_extra(has_one_field ? nb::object{fields[0]} : nb::object{dtype.attr("name")});
+      extra != nullptr && extra->element().size == nb::cast<std::size_t>(dtype.attr("itemsize"))) {
+    return extra->element();
   }
   if (nb::cast<bool>(dtype.attr("hasobject"))) {
     fail<BadValue>("holds Python objects, which a GPU cannot use");
@@ -61,6 +105,18 @@ const Type* known_element(nb::handle dtype) {
   return found != known_dtypes().end() ? &found->second : nullptr;
 }
 
+const Type& element_of_dlpack(dlpack::DataType type) {
+  auto& known = detail::immortal<std::deque<std::pair<dlpack::DataType, Type>>>();
+  for (const auto& [given, element] : known) {
+    if (given == type) {
+      return element;
+    }
+  }
+  return known
+      .emplace_back(type, detail::dlpack_type(dlpack::cuda, type.code, type.bits, type.lanes))
+      .second;
+}
+
 Type element_of_dtype(nb::handle dtype) {
   if (const Type* const element = known_element(dtype)) {
     return *element;
@@ -78,8 +134,8 @@ nb::object to_dtype(nb::handle object) {
   if (type_name_of(object) == "torch.dtype") {
     name = nb::str{object}.attr("removeprefix")("torch.");
   }
-  if (nb::isinstance<nb::str>(name) && name.equal(nb::str{"bfloat16"})) {
-    return bfloat16_dtype();
+  if (const ExtraDtype* const extra = find_extra(name)) {
+    return extra_dtype(*extra);
   }
   try {
     return numpy_dtype(name);
@@ -95,6 +151,9 @@ nb::object dtype_of(const Type& element) {
   if (element.kind == TypeKind::none) {
     return to_dtype(nb::str{"uint8"});
   }
+  if (const ExtraDtype* const extra = find_extra(element)) {
+    return extra_dtype(*extra);
+  }
   const bool is_record = element.kind == TypeKind::structure && !to_dlpack(element);
   return to_dtype(nb::cast(is_record ? fmt::format("V{}", element.size) : to_string(element)));
 }
@@ -107,9 +166,11 @@ std::optional<dlpack::DataType> to_dlpack(const Type& element) {
     case TypeKind::signed_integer: return with_code(0);
     case TypeKind::unsigned_integer: return with_code(1);
     case TypeKind::floating: return with_code(2);
-    case TypeKind::bfloat: return with_code(4);
     case TypeKind::boolean: return with_code(6);
     default: break;
+  }
+  if (const ExtraDtype* const extra = find_extra(element)) {
+    return extra->dlpack;
   }
   return element.name.starts_with("complex") ? std::optional{with_code(5)} : std::nullopt;
 }

@@ -12,9 +12,11 @@ Type element_of_typestr(std::string_view typestr);
 Type element_of_dtype(nb::handle dtype);
 /// Null unless `element_of_dtype` has met this very object.
 const Type* known_element(nb::handle dtype);
+/// Throws `ArgumentError`. The reference is valid for good.
+const Type& element_of_dlpack(dlpack::DataType type);
 
 /// A `numpy.dtype` from anything that names one, PyTorch's too. Where NumPy has not been taught
-/// bfloat16, that is a record with one field of this name.
+/// bfloat16 or a smaller float, that is a record with one field of this name.
 nb::object to_dtype(nb::handle object);
 nb::object dtype_of(const Type& element);
 

@@ -25,12 +25,7 @@ nb::object make_capsule(const SharedBuffer& buffer, dlpack::DataType type) {
                           view.strides().begin(),
                           0};
   made->managed.context = made;
-  made->managed.deleter = [](Managed* managed) {
-    std::unique_ptr<Export> done{static_cast<Export*>(managed->context)};
-    if (Py_IsInitialized() != 0 && PyGILState_Check() != 0) {
-      without_gil([&] { done.reset(); });  // The release waits for the device.
-    }
-  };
+  made->managed.deleter = [](Managed* managed) { delete static_cast<Export*>(managed->context); };
   if constexpr (std::is_same_v<Managed, dlpack::Managed>) {
     made->managed.version = {1, 0};
   }
@@ -51,12 +46,12 @@ nb::object export_to_dlpack(const SharedBuffer& buffer, std::optional<std::intpt
   if (!type) {
     throw nb::buffer_error("DLPack cannot describe records; use __cuda_array_interface__");
   }
-  const Stream own = buffer->prepare_export();
+  const Stream own = buffer->order().prepare_export();
   if (stream != -1) {
     const StreamRef consumer =
         stream_on(std::bit_cast<void*>(stream.value_or(1)), buffer->device());
     if (!consumer.is_capturing() && !own.is_capturing()) {
-      follow(consumer, own);
+      detail::follow(consumer, own);
     }
   }
   return is_versioned ? make_capsule<dlpack::Managed>(buffer, *type)
@@ -67,7 +62,7 @@ nb::dict export_to_cuda_interface(nb::handle self, const SharedBuffer& buffer) {
   if (buffer->view().element().kind == TypeKind::bfloat) {
     throw nb::attribute_error("__cuda_array_interface__ cannot describe bfloat16; use __dlpack__");
   }
-  const Stream stream = buffer->prepare_export();
+  const Stream stream = buffer->order().prepare_export();
   // The consumer may use the stream at any later time, so that must last too.
   nb::dict held = nb::cast<nb::dict>(self.attr("__dict__"));
   held["_exported"] = Closable{buffer};

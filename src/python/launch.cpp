@@ -1,10 +1,27 @@
 #include "python/launch.hpp"
 
-#include "python/scalars.hpp"
 #include "python/work.hpp"
+#include "python/wrappers.hpp"
 
 namespace kiln::bindings {
 namespace {
+
+detail::Argument array_argument(const Array& array, const Parameter& parameter,
+                                bool is_reinterpreted) {
+  require_on_device(array);
+  detail::Argument argument = detail::make_argument(array.view);
+  if (array.is_untyped() && parameter.type.kind == TypeKind::pointer) {
+    argument.type = &type_of<void>();
+  }
+  argument.is_reinterpreted = is_reinterpreted;
+  return argument;
+}
+
+// The kernel may load or store through it.
+detail::Argument map_argument(const MappedArray& map, Scalars& scalars, Work& work) {
+  require_unchanged(work.require(map.array, !map.view.is_read_only()).view, map.view, true);
+  return descriptor_argument(map.descriptor.data(), scalars);
+}
 
 detail::Argument read_argument(nb::handle value, const Parameter& parameter, Scalars& scalars,
                                Work& work) {
@@ -16,13 +33,21 @@ detail::Argument read_argument(nb::handle value, const Parameter& parameter, Sca
   if (const auto scalar = scalars.read(value, wanted)) {
     return *scalar;
   }
-  const Array* const array = work.use(value, !parameter.read_only);
-  if (array == nullptr ||
-      (!takes_array && array->device == Array::host && array->view.rank() == 0)) {
-    return scalars.read_other(value, wanted);
+  if (nb::isinstance<ReinterpretedArray>(value)) {
+    return array_argument(work.require(array_behind(value), !parameter.read_only), parameter, true);
   }
-  require_on_device(*array);
-  return detail::make_argument(array->view);
+  if (nb::isinstance<MappedArray>(value)) {
+    return map_argument(nb::cast<const MappedArray&>(value), scalars, work);
+  }
+  const Array* const array = work.use(value, !parameter.read_only);
+  if (array != nullptr && (takes_array || array->device != Array::host || array->view.rank() > 0)) {
+    return array_argument(*array, parameter, false);
+  }
+  if (const auto handle = read_foreign_handle(value, wanted, scalars)) {
+    work.keep(value);
+    return *handle;
+  }
+  return scalars.read_other(value, wanted);
 }
 
 }  // namespace

@@ -15,7 +15,9 @@ struct Torch {
 
 struct Cupy {
   nb::handle array_type;
+  nb::handle cuda;
   nb::handle get_current_stream;
+  bool takes_device = true;  ///< Until a call shows that this is CuPy 12.
 };
 
 const dlpack::Exchange* find_exchange(nb::handle type) {
@@ -50,12 +52,13 @@ const Torch& torch() {
   return found;
 }
 
-const Cupy& cupy() {
+Cupy& cupy() {
   static const nb::handle name = interned("cupy");
   static Cupy found;
   if (!found.array_type) {
     if (const nb::handle module = imported(name); has_both(module, "ndarray", "cuda")) {
       found = {nb::object{module.attr("ndarray")}.release(),
+               nb::object{module.attr("cuda")}.release(),
                nb::object{module.attr("cuda").attr("get_current_stream")}.release()};
     }
   }
@@ -64,6 +67,28 @@ const Cupy& cupy() {
 
 bool has_type(nb::handle object, nb::handle type) {
   return type && PyObject_TypeCheck(object.ptr(), reinterpret_cast<PyTypeObject*>(type.ptr()));
+}
+
+nb::object current_cupy_stream(int device) {
+  Cupy& library = cupy();
+  if (library.takes_device) {
+    try {
+      return library.get_current_stream(device);
+    } catch (const nb::python_error& error) {
+      if (!error.matches(PyExc_TypeError)) {
+        throw;
+      }
+      library.takes_device = false;
+    }
+  }
+  if (device < 0 || device == Device::current().id()) {
+    return library.get_current_stream();
+  }
+  const nb::object block = library.cuda.attr("Device")(device);
+  block.attr("__enter__")();
+  nb::object stream = library.get_current_stream();
+  block.attr("__exit__")(nb::none(), nb::none(), nb::none());
+  return stream;
 }
 
 struct StreamOnDevice {
@@ -84,9 +109,22 @@ const dlpack::Exchange* torch_exchange_for(nb::handle object) {
   return has_type(object, torch().tensor_type) ? torch().exchange : nullptr;
 }
 
+bool is_torch_tensor(nb::handle object) { return has_type(object, torch().tensor_type); }
+
 bool is_torch_stream(nb::handle object) { return has_type(object, torch().stream_type); }
 
 bool is_cupy_array(nb::handle object) { return has_type(object, cupy().array_type); }
+
+bool is_cupy_stream(nb::handle object) {
+  return cupy().cuda && (has_type(object, cupy().cuda.attr("Stream")) ||
+                         has_type(object, cupy().cuda.attr("ExternalStream")));
+}
+
+// Few real addresses are that low, so the driver is seldom asked.
+bool lacks_storage(const void* address) {
+  return address != nullptr && as_integer(address) < (std::uintptr_t{1} << 40) &&
+         !detail::is_in_reach_of_kernels(AnyArrayView{address, type_of<char>(), 1});
+}
 
 std::optional<StreamRef> torch_stream(int device) {
   const Torch& library = torch();
@@ -110,7 +148,7 @@ std::optional<StreamRef> cupy_stream(int device, nb::object* owner) {
   if (!cupy().array_type) {
     return std::nullopt;
   }
-  const nb::object stream = cupy().get_current_stream(device);
+  const nb::object stream = current_cupy_stream(device);
   if (owner != nullptr) {
     *owner = stream;
   }

@@ -11,8 +11,13 @@ StreamRef stream_on(void* handle, int device);
 
 /// PyTorch's C interface to DLPack, or null if `object` is no tensor or PyTorch has none.
 const dlpack::Exchange* torch_exchange_for(nb::handle object);
+bool is_torch_tensor(nb::handle object);
 bool is_torch_stream(nb::handle object);
 bool is_cupy_array(nb::handle object);
+bool is_cupy_stream(nb::handle object);
+
+/// Whether a tensor's address is just an offset into storage that has been freed.
+bool lacks_storage(const void* address);
 
 /// The library's current stream on a device. Nothing if it is not in use.
 std::optional<StreamRef> torch_stream(int device);

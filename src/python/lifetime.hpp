@@ -61,7 +61,10 @@ class Closable {
   ~Closable() { close(); }
 
   /// A copy, which stays valid if another thread closes this.
-  T get() const {
+  T get() const { return peek(); }
+
+  /// Valid only until it is closed.
+  const T& peek() const {
     if (!value_) {
       throw ClosedError{"this kiln." +
                         nb::cast<std::string>(nb::type<Closable>().attr("__name__")) +
@@ -74,7 +77,7 @@ class Closable {
 
   void close() noexcept {
     if (std::optional<T> last = std::exchange(value_, std::nullopt)) {
-      const WithoutGil released;  // A release may wait for the device.
+      const WithoutGil released;  // A release may wait for a lock of the driver's.
       last.reset();
     }
   }

@@ -11,6 +11,8 @@ NB_MODULE(_kiln, module) {  // NOLINT
   bind_settings(module);
   bind_streams(module);
   bind_memory(module);
+  bind_pool(module);
+  bind_wrappers(module);
   bind_code(module);
   bind_kernels(module);
   bind_compiler(module);

@@ -1,11 +1,10 @@
-// The usual call: plain numbers, and contiguous arrays of PyTorch, CuPy or Kiln that have
-// the very element type and need no wait. Nothing here has an effect before the launch itself.
+// The usual call: numbers, and contiguous arrays of PyTorch, CuPy or Kiln that need no wait. It
+// only reads them, more cheaply than the general path does; the runtime checks them as it does any.
 
 #include "python/quick_launch.hpp"
 
 #include <bit>
-#include <cfloat>
-#include <cmath>
+#include <numeric>
 
 #include "python/elements.hpp"
 #include "python/errors.hpp"
@@ -15,6 +14,8 @@
 
 namespace kiln::bindings {
 namespace {
+
+using detail::Argument;
 
 constexpr std::size_t max_arguments = 24;
 
@@ -26,112 +27,104 @@ const T* exactly(PyObject* object) {
                                                                       : nullptr;
 }
 
-bool is_exactly(const Type& element, const Type& wanted) {
-  return element.kind == wanted.kind && element.size == wanted.size &&
-         wanted.kind < TypeKind::structure;
-}
-
-bool is_contiguous(const dlpack::Tensor& tensor) {
-  std::int64_t count = 1;
-  for (std::int32_t axis = tensor.rank; axis-- > 0; count *= tensor.shape[axis]) {
-    if (tensor.strides != nullptr && tensor.shape[axis] != 1 && tensor.strides[axis] != count) {
-      return false;
-    }
-  }
-  return count != 1;  // A lone element may have a sign that is yet to be applied.
-}
-
-bool read_number(PyObject* value, const Type& wanted, std::uint64_t& word) {
-  if (PyFloat_CheckExact(value) && wanted.kind == TypeKind::floating) {
-    const double real = PyFloat_AS_DOUBLE(value);
-    const bool fits_float = wanted.size == sizeof(float) && std::abs(real) <= FLT_MAX;
-    word = fits_float ? std::bit_cast<std::uint32_t>(static_cast<float>(real))
-                      : std::bit_cast<std::uint64_t>(real);
-    return fits_float || wanted.size == sizeof(double);
-  }
-  const bool is_signed = wanted.kind == TypeKind::signed_integer;
-  if (!PyLong_CheckExact(value) || wanted.size > 8 ||
-      !(is_signed || wanted.kind == TypeKind::unsigned_integer ||
-        wanted.kind == TypeKind::pointer)) {
-    return false;
-  }
-  int overflow = 0;
-  const std::int64_t whole = PyLong_AsLongLongAndOverflow(value, &overflow);
-  const std::size_t bits = std::min<std::size_t>((8 * wanted.size) - (is_signed ? 1 : 0), 63);
-  word = static_cast<std::uint64_t>(whole);
-  return overflow == 0 && (whole >> bits == 0 || (is_signed && whole >> bits == -1));
+Argument contiguous_array(const void* address, const Type& element, std::size_t count) {
+  return {Argument::Form::pointer, &element, {.address = address}, count};
 }
 
 class QuickLaunch {
  public:
-  bool read(PyObject* value, const Parameter& parameter, std::uint64_t& word) {
-    if (read_number(value, parameter.type, word)) {
-      return true;
+  /// Nothing if the general path must read it.
+  std::optional<Argument> read(PyObject* value, const Parameter& parameter) {
+    if (parameter.type.kind < TypeKind::structure || PyLong_CheckExact(value) || value == Py_None) {
+      return parameter.type.kind != TypeKind::structure ? scalars_.read(value, parameter.type)
+                                                        : std::nullopt;
     }
     if (parameter.type.kind != TypeKind::pointer) {
-      return copy_exact_number(value, parameter.type, word);
+      return std::nullopt;
     }
     if (const auto* const buffer = exactly<Closable<SharedBuffer>>(value)) {
-      return read_buffer(buffer->get(), parameter, word);
+      return read_buffer(buffer->peek(), !parameter.read_only);
     }
-    if (const dlpack::Exchange* const exchange = torch_exchange_for(value)) {
-      return read_torch(value, *exchange, parameter.pointee, word);
+    if (is_cupy_array(value)) {
+      return read_cupy(value, parameter.pointee);
     }
-    return is_cupy_array(value) && read_cupy(value, parameter.pointee, word);
+    const dlpack::Exchange* const exchange = torch_exchange_for(value);
+    return exchange != nullptr ? read_torch(value, *exchange) : std::nullopt;
   }
 
   std::optional<int> device() const { return device_; }
 
   bool is_ready_on(StreamRef stream) const {
     const auto is_ready = [&](const std::optional<StreamRef>& producer) {
-      return producer && is_same_stream(*producer, stream);
+      return producer && detail::is_same_stream(*producer, stream);
     };
     return (!has_torch_ || is_ready(torch_stream(device_.value_or(0)))) &&
            (!has_cupy_ || is_ready(cupy_stream(device_.value_or(0)))) &&
            std::ranges::all_of(buffers_, [&](const auto& use) {
-             return use.first->is_ready_on(stream, use.second);
+             return use.first->order().is_ready_on(stream, use.second);
            });
   }
 
  private:
   bool is_on(int device) { return std::exchange(device_, device).value_or(device) == device; }
 
-  bool read_buffer(const SharedBuffer& buffer, const Parameter& parameter, std::uint64_t& word) {
-    word = as_integer(buffer->view().address());
-    buffers_.emplace_back(buffer, !parameter.read_only);
-    return is_exactly(buffer->view().element(), parameter.pointee) && is_on(buffer->device());
+  std::optional<Argument> read_buffer(const SharedBuffer& buffer, bool is_written) {
+    buffers_.emplace_back(buffer, is_written);
+    const AnyArrayView& view = buffer->view();
+    Argument argument = detail::make_argument(buffer->order().memory());
+    argument.type = buffer->is_untyped() ? &type_of<void>() : &view.element();
+    argument.value.address = view.address();
+    argument.count = view.size();
+    return is_on(buffer->device()) ? std::optional{argument} : std::nullopt;
   }
 
-  bool read_torch(PyObject* value, const dlpack::Exchange& exchange, const Type& wanted,
-                  std::uint64_t& word) {
+  std::optional<Argument> read_torch(PyObject* value, const dlpack::Exchange& exchange) {
     dlpack::Tensor tensor{};
     if (exchange.view(value, &tensor) != 0) {
       PyErr_Clear();
-      return false;
+      return std::nullopt;
     }
     has_torch_ = true;
-    word = as_integer(tensor.data) + tensor.byte_offset;
-    return tensor.device_type == dlpack::cuda && wanted.kind < TypeKind::structure &&
-           to_dlpack(wanted) == tensor.type && is_contiguous(tensor) && is_on(tensor.device_id);
+    const std::span shape{tensor.shape, static_cast<std::size_t>(tensor.rank)};
+    const auto count =
+        std::accumulate(shape.begin(), shape.end(), std::size_t{1}, std::multiplies<>{});
+    const void* const address = static_cast<const char*>(tensor.data) + tensor.byte_offset;
+    constexpr std::uint8_t complex_code = 5;
+    // A complex tensor, or a lone element of one, may have a sign that is yet to be applied.
+    if (tensor.device_type != dlpack::cuda || tensor.type.code == complex_code || count == 1 ||
+        (tensor.strides != nullptr &&
+         !detail::is_in_c_order(shape.size(), tensor.shape, tensor.strides)) ||
+        tensor.type.bits * tensor.type.lanes < 8 || lacks_storage(address) ||
+        !is_on(tensor.device_id)) {
+      return std::nullopt;
+    }
+    return contiguous_array(address, element_of_dlpack(tensor.type), count);
   }
 
-  bool read_cupy(nb::handle value, const Type& wanted, std::uint64_t& word) {
+  std::optional<Argument> read_cupy(nb::handle value, const Type& wanted) {
     static const auto names =
         std::to_array({interned("_c_contiguous"), interned("dtype"), interned("data"),
-                       interned("ptr"), interned("device_id")});
-    const auto& [contiguous, dtype, data, pointer, device_id] = names;
+                       interned("ptr"), interned("device_id"), interned("size")});
+    const auto& [contiguous, dtype, data, pointer, device_id, size] = names;
     const Type* const element = known_element(value.attr(dtype));
-    if (element == nullptr || !is_exactly(*element, wanted) ||
-        find_attribute(value, contiguous).ptr() != Py_True) {
-      return false;
+    if (element == nullptr || find_attribute(value, contiguous).ptr() != Py_True) {
+      return std::nullopt;
     }
     has_cupy_ = true;
     const nb::object memory = value.attr(data);
-    word = nb::cast<std::uint64_t>(memory.attr(pointer));
+    const auto address = nb::cast<std::uintptr_t>(memory.attr(pointer));
     const int device = has_one_device() ? 0 : nb::cast<int>(memory.attr(device_id));
-    return device >= 0 && is_on(device);
+    if (device < 0 || !is_on(device)) {
+      return std::nullopt;
+    }
+    // Each attribute takes time, and the count tells nothing of memory that is there, for numbers.
+    const bool needs_count = address == 0 || wanted.kind != element->kind;
+    return contiguous_array(
+        std::bit_cast<void*>(address), *element,
+        needs_count ? nb::cast<std::size_t>(value.attr(size)) : Argument::unknown);
   }
 
+  Scalars scalars_;
   std::optional<int> device_;
   bool has_torch_ = false;
   bool has_cupy_ = false;
@@ -144,27 +137,33 @@ bool try_launch(std::span<PyObject* const> given) {
   if (config == nullptr || held == nullptr || is_recording_arrays()) {
     return false;
   }
-  const Kernel kernel = held->get();
+  const Kernel& kernel = held->peek();  // Python cannot close a Kernel.
   const std::vector<Parameter>& parameters = kernel.signature().parameters;
   if (parameters.size() != given.size() - 3 || parameters.size() > max_arguments) {
     return false;
   }
   QuickLaunch launch;
-  std::array<std::uint64_t, max_arguments> words;
-  std::array<void*, max_arguments> addresses;
-  for (std::size_t index = 0; index < parameters.size(); ++index) {
-    addresses[index] = &words[index];
-    if (!launch.read(given[3 + index], parameters[index], words[index])) {
-      return false;
+  detail::ArgumentRoom<max_arguments> room;
+  try {
+    for (std::size_t index = 0; index < parameters.size(); ++index) {
+      const std::optional<Argument> argument = launch.read(given[3 + index], parameters[index]);
+      if (!argument) {
+        return false;
+      }
+      std::construct_at(&room.arguments[index], *argument);
     }
+  } catch (const ArgumentError&) {  // The general path says which argument it is.
+    return false;
   }
   const HeldStream stream =
       given[0] == Py_None ? implied_stream(launch.device()) : to_stream(given[0]);
   if (!launch.is_ready_on(stream.ref)) {
     return false;
   }
+  std::array<void*, max_arguments> addresses;
   const WithoutGil released;
-  launch_unchecked(stream.ref, *config, kernel, addresses.data());
+  detail::launch(stream.ref, *config, kernel, {room.arguments.data(), parameters.size()},
+                 addresses.data());
   return true;
 }
 

@@ -21,13 +21,26 @@ std::size_t complex_part(const Type& type) { return detail::is_complex(type) ? t
 
 /// Throws if a finite value would become infinite.
 double in_range(double value, const Type& wanted) {
-  const double overflow = wanted.kind == TypeKind::bfloat ? 0x1.ffp127
-                          : wanted.size == 2              ? 0x1.ffep15
-                                                          : 0x1.ffffffp127;
-  if (is_floating(wanted) && wanted.size < 8 && std::isfinite(value) &&
-      std::abs(value) >= overflow) {
+  constexpr double half_overflow = 0x1.ffep15;
+  if (std::abs(value) < half_overflow || !std::isfinite(value)) {
+    return value;
+  }
+  const auto is = [&](TypeKind kind, std::size_t size) {
+    return detail::is_same_element(wanted, {kind, size});
+  };
+  if (wanted.size == 2
+          ? is(TypeKind::floating, 2) || (is(TypeKind::bfloat, 2) && std::abs(value) >= 0x1.ffp127)
+          : wanted.kind == TypeKind::floating && wanted.size == 4 &&
+                std::abs(value) >= 0x1.ffffffp127) {
     fail<BadValue>("is {:g}, which is too large for {}", value, to_string(wanted));
   }
+  return value;
+}
+
+template <class T>
+T read_as(const Py_buffer& buffer) {
+  T value{};
+  std::memcpy(&value, buffer.buf, sizeof value);
   return value;
 }
 
@@ -53,37 +66,22 @@ TypeKind kind_of_format(std::string_view format) {
 
 }  // namespace
 
-bool copy_exact_number(nb::handle object, const Type& wanted, std::uint64_t& word) {
-  Py_buffer buffer{};
-  if (wanted.kind >= TypeKind::structure || wanted.size > sizeof word ||
-      PyObject_GetBuffer(object.ptr(), &buffer, PyBUF_ND | PyBUF_FORMAT) != 0) {
-    PyErr_Clear();
-    return false;
-  }
-  const bool is_exact = buffer.ndim == 0 && buffer.format != nullptr &&
-                        kind_of_format(buffer.format) == wanted.kind &&
-                        std::cmp_equal(buffer.len, wanted.size);
-  if (is_exact) {
-    std::memcpy(&word, buffer.buf, wanted.size);
-  }
-  PyBuffer_Release(&buffer);
-  return is_exact;
-}
-
 std::optional<Argument> Scalars::read(nb::handle object, const Type& wanted) {
   PyObject* const value = object.ptr();
-  if (PyComplex_Check(value) || (wanted.kind == TypeKind::structure && complex_part(wanted) > 0 &&
-                                 (PyFloat_Check(value) || PyLong_Check(value)))) {
+  const bool is_plain = PyFloat_CheckExact(value) || PyLong_CheckExact(value);
+  if ((!is_plain && PyComplex_Check(value)) ||
+      (wanted.kind == TypeKind::structure && complex_part(wanted) > 0 &&
+       (PyFloat_Check(value) || PyLong_Check(value)))) {
     return from_complex(object, wanted);
-  }
-  if (PyFloat_Check(value)) {
-    return make_argument(in_range(PyFloat_AS_DOUBLE(value), wanted));
   }
   if (PyBool_Check(value)) {
     return make_argument(value == Py_True);
   }
   if (PyLong_Check(value)) {
     return from_integer(object, wanted);
+  }
+  if (PyFloat_Check(value)) {
+    return make_argument(in_range(PyFloat_AS_DOUBLE(value), wanted));
   }
   if (object.is_none()) {
     return make_argument(nullptr);
@@ -119,8 +117,7 @@ std::optional<Argument> Scalars::from_buffer(nb::handle object, const Type& want
     // Where only a size is known, an array is more likely meant for a pointer.
     const bool is_struct =
         wanted.kind == TypeKind::structure || (wants_struct && format.starts_with('T'));
-    return is_struct && size > 0 ? std::optional{hold({TypeKind::structure, size}, buffer.buf)}
-                                 : std::nullopt;
+    return is_struct && size > 0 ? std::optional{from_host_array(buffer)} : std::nullopt;
   }
   if (format.starts_with('Z') && wanted.kind != TypeKind::unknown) {
     return from_complex(object, wanted);
@@ -130,12 +127,34 @@ std::optional<Argument> Scalars::from_buffer(nb::handle object, const Type& want
   if (is_integer && wanted.kind == TypeKind::pointer && size == sizeof(void*)) {
     return hold({TypeKind::pointer, size}, buffer.buf);
   }
+  if (kind == TypeKind::floating && size == sizeof(float) && wanted.size == size) {
+    return make_argument(read_as<float>(buffer));
+  }
+  if (kind == TypeKind::signed_integer && size == sizeof(int) && !is_floating(wanted)) {
+    return make_argument(read_as<int>(buffer));
+  }
   Argument argument = hold({kind, size}, buffer.buf);
   if (is_floating(wanted) && wanted.size < 8 && kind != TypeKind::structure &&
       kind != TypeKind::pointer) {
     Argument widened = argument;
     in_range(*static_cast<const double*>(detail::convert_argument(widened, type_of<double>())),
              wanted);
+  }
+  return argument;
+}
+
+// An array of numbers says what they are, so that a vector of others can refuse it.
+Argument Scalars::from_host_array(const Py_buffer& buffer) {
+  std::string_view format = buffer.format != nullptr ? buffer.format : "B";
+  const bool is_complex = format.starts_with('Z');
+  const TypeKind kind = kind_of_format(format.substr(is_complex ? 1 : 0));
+  const auto size = static_cast<std::size_t>(buffer.len);
+  Argument argument = hold({TypeKind::structure, size}, buffer.buf);
+  if (kind < TypeKind::structure) {
+    Type& lane = held_.front().type;
+    lane = {kind, static_cast<std::size_t>(buffer.itemsize) / (is_complex ? 2 : 1)};
+    argument.form = Argument::Form::numbers;
+    argument.count = size / lane.size;
   }
   return argument;
 }

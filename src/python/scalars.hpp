@@ -16,6 +16,9 @@ class Scalars {
   /// For what is no array either: anything with `__index__` or `__float__`. Throws `BadValue`.
   detail::Argument read_other(nb::handle object, const Type& wanted);
 
+  /// A value of `type`, from a copy of these bytes.
+  detail::Argument hold(Type type, const void* bytes);
+
  private:
   struct Held {
     Type type;
@@ -25,12 +28,9 @@ class Scalars {
   std::optional<detail::Argument> from_buffer(nb::handle object, const Type& wanted);
   detail::Argument from_integer(nb::handle number, const Type& wanted);
   detail::Argument from_complex(nb::handle number, const Type& wanted);
-  detail::Argument hold(Type type, const void* bytes);
+  detail::Argument from_host_array(const Py_buffer& buffer);
 
   std::forward_list<Held> held_;
 };
-
-/// Copies a NumPy or ctypes number that has the very type wanted, and else gives false.
-bool copy_exact_number(nb::handle object, const Type& wanted, std::uint64_t& word);
 
 }  // namespace kiln::bindings

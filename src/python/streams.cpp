@@ -31,6 +31,9 @@ void* read_handle(nb::handle object) {
     return std::bit_cast<void*>(nb::cast<std::uintptr_t>(object.attr(torch_name)));
   }
   nb::object answer = find_attribute(object, name);
+  if (!answer.is_valid() && is_cupy_stream(object)) {  // It has the protocol from CuPy 14 on.
+    return std::bit_cast<void*>(nb::cast<std::uintptr_t>(object.attr("ptr")));
+  }
   if (!answer.is_valid()) {
     fail("a stream must have __cuda_stream__, but {} has not{}", show(object),
          PyLong_Check(object.ptr()) ? "; pass a bare handle as kiln.Stream.from_handle(handle)"
@@ -73,7 +76,7 @@ HeldStream to_stream(nb::handle object) {
   static const nb::handle own_type = nb::type<Closable<Stream>>();
   static const nb::handle device_index = interned("device_index");
   if (object.type().is(own_type)) {
-    const Stream stream = nb::cast<const Closable<Stream>&>(object).get();
+    const Stream& stream = nb::cast<const Closable<Stream>&>(object).peek();
     return {stream, stream};
   }
   void* const handle = read_handle(object);
@@ -111,11 +114,6 @@ void leave_stream(const void* key) {
     std::list<Block> left;  // Its release may run Python, which may enter another.
     left.splice(left.end(), blocks(), block);
   }
-}
-
-bool is_same_stream(StreamRef left, StreamRef right) {
-  return left == right ||
-         (left.handle() == right.handle() && (has_one_device() || left.device() == right.device()));
 }
 
 }  // namespace kiln::bindings

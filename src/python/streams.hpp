@@ -33,7 +33,4 @@ inline bool is_default(StreamRef stream) { return as_integer(stream.handle()) <=
 /// The first call initialises CUDA, without the GIL.
 bool has_one_device();
 
-/// As `==`, but a default stream that came without a device takes the current one.
-bool is_same_stream(StreamRef left, StreamRef right);
-
 }  // namespace kiln::bindings

@@ -1,5 +1,7 @@
 #include "python/work.hpp"
 
+#include "python/wrappers.hpp"
+
 namespace kiln::bindings {
 namespace {
 
@@ -16,7 +18,7 @@ std::optional<int> first_device(std::span<PyObject* const> values) {
     return 0;
   }
   for (PyObject* const value : values) {
-    if (const std::optional<int> device = device_of_array(value)) {
+    if (const std::optional<int> device = device_of_array(array_behind(value))) {
       return device;
     }
   }
@@ -29,14 +31,18 @@ void KeptArrays::add(nb::handle object, const Array& array, bool is_written, std
   const auto [place, is_new] = places_.try_emplace(
       array.buffer ? static_cast<const void*>(array.buffer.get()) : object.ptr(), entries_.size());
   if (is_new) {
-    entries_.push_back({share_object(object), std::move(name), array.view.address(), false});
+    entries_.push_back({share_object(object), std::move(name), array.view, false});
   }
-  entries_[place->second].is_written |= is_written;
+  Entry& entry = entries_[place->second];
+  entry.is_written |= is_written;
+  if (entry.view.address() == array.view.address()) {
+    entry.view = array.view;  // It may have been transposed in place since its first use.
+  }
 }
 
 void KeptArrays::mark_written(const AnyArrayView& view) {
   for (Entry& entry : entries_) {
-    entry.is_written |= entry.address == view.address();
+    entry.is_written |= entry.view.address() == view.address();
   }
 }
 
@@ -58,10 +64,8 @@ std::shared_ptr<void> record_arrays(const std::shared_ptr<KeptArrays>& arrays) {
 bool is_recording_arrays() { return !recordings().empty(); }
 
 Work::Work(nb::handle stream, std::span<PyObject* const> values)
-    : is_implied_{stream.is_none()},
-      stream_{is_implied_ ? implied_stream(first_device(values)) : to_stream(stream)} {
-  uses_.reserve(values.size());
-}
+    : stream_{stream.is_none() ? implied_stream(first_device(values)) : to_stream(stream)},
+      submission_{stream_.ref, !stream.is_none()} {}
 
 const Array* Work::use(nb::handle object, bool to_write) {
   std::optional<Array> array = read_array(object, &stream_.ref);
@@ -72,15 +76,13 @@ const Array& Work::require(nb::handle object, bool to_write) {
   return add(require_array(object, &stream_.ref), object, to_write);
 }
 
-void Work::use_all(const KeptArrays& arrays) {
+void Work::use_all(const KeptArrays& arrays, bool allows_reshape) {
   for (const KeptArrays::Entry& entry : arrays.entries()) {
     naming([&] { return entry.name; },
            [&] {
              const Array& array =
                  require(static_cast<PyObject*>(entry.object.get()), entry.is_written);
-             if (array.view.address() != entry.address) {
-               fail<BadValue>("has moved to other memory since it was given, as after a resize");
-             }
+             require_unchanged(array.view, entry.view, allows_reshape);
            });
   }
 }
@@ -95,57 +97,47 @@ const Array& Work::add(Array array, nb::handle object, bool to_write) {
   return uses_.back().array;
 }
 
-void Work::plan_waits() {
-  bool moves_buffer = false;
+std::shared_ptr<void> Work::begin() {
   for (const auto& [array, object, is_written] : uses_) {
-    moves_buffer =
-        moves_buffer || (array.buffer && !array.buffer->is_ready_on(stream_.ref, is_written));
-    if (array.producer && !is_same_stream(*array.producer, stream_.ref) &&
-        std::ranges::count(producers_, *array.producer) == 0) {
-      producers_.push_back(*array.producer);
+    if (array.buffer) {
+      submission_.use(array.buffer->order(), is_written);
+    } else if (array.producer) {
+      submission_.use(*array.producer);
     }
   }
-  // Captured work does not run now, and may not wait for work outside. A replay waits instead.
-  if ((moves_buffer || !producers_.empty() || !recordings().empty()) &&
-      stream_.ref.is_capturing()) {
-    producers_.clear();
-    keep_for_graph();
-  } else if (moves_buffer) {
-    for_buffers_ = stream_.keep();
+  submission_.begin([&] { return stream_.keep(); });
+  if (is_recording_arrays() && stream_.ref.is_capturing()) {
+    record_for_graph();
   }
+
+  std::vector<nb::handle> owners = others_;
+  for (const auto& [array, object, is_written] : uses_) {
+    if (may_be_reused_early(array)) {
+      owners.push_back(object);
+      owners.push_back(array.owner.is_valid() ? nb::handle{array.owner} : object);
+    }
+  }
+  return owners.empty() ? nullptr : share_object(nb::cast(owners));
 }
 
-void Work::keep_for_graph() const {
+bool Work::may_be_reused_early(const Array& array) const {
+  if (array.buffer || array.view.empty()) {
+    return false;
+  }
+  if (array.device == Array::host) {
+    return detail::is_copied_later(stream_.ref.device(), array.view.address()) ||
+           stream_.ref.is_capturing();
+  }
+  return !(array.is_reused_in_order && array.producer && submission_.precedes(*array.producer));
+}
+
+// A replay waits for the arrays, as the capture cannot.
+void Work::record_for_graph() const {
   for (const auto& [array, object, is_written] : uses_) {
-    nb::object kept = nb::borrow(object);
-    if (array.buffer) {
-      array.buffer->memory().mark_exported();
-      kept = nb::cast(Closable{array.buffer});  // The caller may close theirs.
-    }
+    // The caller may close their own Buffer.
+    const nb::object kept = array.buffer ? nb::cast(Closable{array.buffer}) : nb::borrow(object);
     for (const auto& recording : recordings()) {
       recording.lock()->add(kept, array, is_written, "an array of the graph");
-    }
-  }
-}
-
-void Work::wait_for_arrays() const {
-  for (const StreamRef producer : producers_) {
-    follow(stream_.ref, producer);
-  }
-  if (for_buffers_) {
-    for (const auto& [array, object, is_written] : uses_) {
-      if (array.buffer && !array.buffer->is_ready_on(stream_.ref, is_written)) {
-        array.buffer->prepare(*for_buffers_, is_written);
-      }
-    }
-  }
-}
-
-// A caller who named no stream cannot wait for it, so their libraries' later work must.
-void Work::hold_back_producers() const {
-  if (is_implied_) {
-    for (const StreamRef producer : producers_) {
-      producer.wait(stream_.ref);
     }
   }
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <span>
 
 #include "python/arrays.hpp"
@@ -13,7 +14,7 @@ class KeptArrays {
   struct Entry {
     std::shared_ptr<void> object;
     std::string name;
-    const void* address;
+    AnyArrayView view;  ///< As it was given.
     bool is_written;
   };
 
@@ -31,7 +32,7 @@ class KeptArrays {
 std::shared_ptr<void> record_arrays(const std::shared_ptr<KeptArrays>& arrays);
 bool is_recording_arrays();
 
-/// One call that puts work on a stream: which stream, and what must come first.
+/// One call that puts work on a stream: which stream, and the arrays that it uses.
 class Work {
  public:
   /// If `stream` is `None`, the first array among `values` gives the device.
@@ -42,17 +43,18 @@ class Work {
   /// Gives null if `object` is no array. The result lasts as long as this. Throws `BadValue`.
   const Array* use(nb::handle object, bool to_write);
   const Array& require(nb::handle object, bool to_write);
-  /// Throws if an array has moved since it was kept.
-  void use_all(const KeptArrays& arrays);
+  /// Throws if an array has changed since it was kept. See `require_unchanged`.
+  void use_all(const KeptArrays& arrays, bool allows_reshape = false);
+  /// Keeps what is no array, such as a texture, until the work is done.
+  void keep(nb::handle object) { others_.push_back(object); }
 
   /// Orders the streams, and runs `enqueue` without the GIL.
   template <class Enqueue>
   void submit(const Enqueue& enqueue) {
-    plan_waits();
-    wait_for_arrays();
+    std::shared_ptr<void> owners = begin();
     const WithoutGil released;
     enqueue(stream_.ref);
-    hold_back_producers();
+    submission_.end(std::move(owners));
   }
 
  private:
@@ -63,16 +65,15 @@ class Work {
   };
 
   const Array& add(Array array, nb::handle object, bool to_write);
-  void plan_waits();
-  void keep_for_graph() const;
-  void wait_for_arrays() const;
-  void hold_back_producers() const;
+  /// Returns what must live until the work is done, or null.
+  std::shared_ptr<void> begin();
+  bool may_be_reused_early(const Array& array) const;
+  void record_for_graph() const;
 
-  bool is_implied_;
   HeldStream stream_;
-  std::vector<Use> uses_;
-  std::vector<StreamRef> producers_;
-  std::optional<Stream> for_buffers_;  ///< Set if a kiln.Buffer comes from another stream.
+  detail::Submission submission_;
+  std::deque<Use> uses_;
+  std::vector<nb::handle> others_;
 };
 
 }  // namespace kiln::bindings

@@ -2,6 +2,7 @@
 
 #include <bit>
 
+#include "runtime/argument_forms.hpp"
 #include "support/fail.hpp"
 
 namespace kiln {
@@ -42,8 +43,8 @@ ArgumentList& ArgumentList::add_array(const void* address, const Type& element, 
 
 ArgumentList& ArgumentList::append(const Argument& argument) {
   Entry entry{argument, *argument.type, {}, {}};
-  if (argument.form == Argument::Form::object) {
-    entry.object.assign(static_cast<const char*>(argument.value.address), argument.type->size);
+  if (argument.form == Argument::Form::object || argument.form == Argument::Form::numbers) {
+    entry.object.assign(static_cast<const char*>(argument.value.address), size_of_value(argument));
   } else if (argument.form == Argument::Form::array) {
     entry.array =
         std::make_shared<AnyArrayView>(*static_cast<const AnyArrayView*>(argument.value.address));

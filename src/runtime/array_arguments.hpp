@@ -2,9 +2,8 @@
 
 #include <array>
 #include <forward_list>
-#include <string>
 
-#include "kiln/array_view.hpp"
+#include "kiln/detail/argument.hpp"
 #include "kiln/signature.hpp"
 
 namespace kiln::detail {
@@ -12,13 +11,28 @@ namespace kiln::detail {
 /// Room for the device's `StridedView`s of one launch.
 using PackedViews = std::forward_list<std::array<std::int64_t, 1 + (2 * Extents::max_rank)>>;
 
-/// Whether an array of `given` may go where the parameter points to `wanted`.
-bool pointees_agree(const Type& given, const Type& wanted);
+/// Why a pointer or an array cannot go to a parameter.
+enum class ArrayFault : std::uint8_t {
+  none,
+  elements,
+  partial_vector,  ///< Its numbers do not fill a whole count of the parameter's vectors.
+  read_only,
+  no_memory,
+  misaligned,
+  not_dense,
+  rank,
+};
+
+/// For an argument that is a pointer or an array, and a parameter that is a pointer or a view.
+ArrayFault find_fault(const Argument& argument, const Parameter& parameter);
+
+/// That of what the parameter points to, as far as it is known.
+std::size_t pointee_alignment(const Parameter& parameter);
 
 /// The axes of a `StridedView` parameter, or 0 for any other.
 std::size_t view_rank(const Parameter& parameter);
 
-/// Gives the bytes of the `StridedView`, or null if the array does not fit it.
-void* pack_view(const AnyArrayView& array, const Parameter& parameter, PackedViews& room);
+/// Gives the bytes of the `StridedView`.
+void* pack_view(const AnyArrayView& array, PackedViews& room);
 
 }  // namespace kiln::detail

@@ -29,6 +29,9 @@ Type detail::dlpack_type(int device_type, int code, int bits, int lanes) {
   }
   const auto size = static_cast<std::size_t>(bits / 8);
   using enum TypeKind;
+  if (code == 17 && bits == 4 && lanes == 2) {
+    return {structure, 1, "__nv_fp4x2_e2m1"};
+  }
   switch (lanes == 1 && bits % 8 == 0 && bits > 0 ? code : -1) {
     case 0: return {signed_integer, size};
     case 1: return {unsigned_integer, size};
@@ -37,7 +40,10 @@ Type detail::dlpack_type(int device_type, int code, int bits, int lanes) {
     case 5: return {structure, size, fmt::format("complex{}", bits)};
     case 6: return {boolean, size};
     case 10: return {structure, size, "__nv_fp8_e4m3"};
+    case 11: return {structure, size, "float8_e4m3fnuz"};
     case 12: return {structure, size, "__nv_fp8_e5m2"};
+    case 13: return {structure, size, "float8_e5m2fnuz"};
+    case 14: return {structure, size, "__nv_fp8_e8m0"};
     default:
       fail("the DLTensor's elements are not plain numbers: code {}, {} bits, {} lanes", code, bits,
            lanes);
@@ -76,13 +82,7 @@ std::size_t AnyArrayView::size() const noexcept {
 }
 
 bool AnyArrayView::is_contiguous() const noexcept {
-  std::int64_t expected = 1;
-  for (std::size_t axis = rank(); axis-- > 0; expected *= shape_[axis]) {
-    if (shape_[axis] != 1 && strides_[axis] != expected) {
-      return empty();
-    }
-  }
-  return true;
+  return is_in_c_order(rank(), shape_.begin(), strides_.begin()) || empty();
 }
 
 void AnyArrayView::require(const Type& element, bool to_write) const {

@@ -1,147 +1,155 @@
 #include "runtime/capture.hpp"
 
+#include <bit>
 #include <map>
-#include <mutex>
-#include <shared_mutex>
-#include <vector>
 
+#include "runtime/janitor.hpp"
 #include "runtime/streams.hpp"
 #include "support/bytes.hpp"
 #include "support/immortal.hpp"
 #include "support/log.hpp"
 
 namespace kiln::detail {
-
-std::atomic<int> open_captures{0};
-
 namespace {
 
 struct OwnedRange {
   std::uintptr_t end;
-  std::weak_ptr<Resource> owner;
+  std::weak_ptr<void> owner;
+  Allocation* allocation;
 };
 
+/// A callback of the driver's takes its lock, so no call to the driver is made under that.
 struct Registry {
   std::mutex mutex;
   std::map<std::uintptr_t, OwnedRange> ranges;
-  std::multimap<const Resource*, std::uintptr_t> starts;
-  std::map<cuuint64_t, KeptResources*> captures;
-  std::vector<std::unique_ptr<Resource>> postponed;
-  /// Held shared during a release, so that no capture begins in the middle of its wait.
-  std::shared_mutex releasing;
+  /// By capture. Kiln's own are here until they end, and others' for as long as their graphs last.
+  std::map<cuuint64_t, std::shared_ptr<GraphHoldings>> holdings;
+  std::shared_mutex gate;
 };
 
 Registry& registry() { return immortal<Registry>(); }
 
-/// 0 unless the stream is capturing.
-cuuint64_t capture_id(StreamRef stream) {
-  if (stream.handle() == CU_STREAM_LEGACY) {
-    return 0;
-  }
-  const ContextScope scope{stream.context()};
-  CUstreamCaptureStatus status{};
+struct ActiveCapture {
   cuuint64_t id = 0;
-  check(driver().cuStreamGetCaptureInfo(stream.handle(), &status, &id), "identify a capture");
-  return status == CU_STREAM_CAPTURE_STATUS_ACTIVE ? id : 0;
-}
+  CUgraph graph = nullptr;  ///< Null if the stream is in none.
+};
 
-std::shared_ptr<Resource> owner_at(std::uintptr_t address) {
-  const std::scoped_lock lock{registry().mutex};
-  const auto after = registry().ranges.upper_bound(address);
-  const bool found = after != registry().ranges.begin() && address <= std::prev(after)->second.end;
-  return found ? std::prev(after)->second.owner.lock() : nullptr;
-}
-
-void forget_ranges(const Resource* resource) {
-  Registry& all = registry();
-  const std::scoped_lock lock{all.mutex};
-  const auto [first, last] = all.starts.equal_range(resource);
-  for (auto start = first; start != last; ++start) {
-    all.ranges.erase(start->second);
+ActiveCapture capture_on(StreamRef stream) {
+  if (stream.handle() == CU_STREAM_LEGACY) {
+    return {};
   }
-  all.starts.erase(first, last);
+  const StreamQueryScope scope{stream};
+  CUstreamCaptureStatus status{};
+  ActiveCapture capture;
+  check(driver().cuStreamGetCaptureInfo(stream.handle(), &status, &capture.id, &capture.graph,
+                                        nullptr, nullptr),
+        "identify a capture");
+  return status == CU_STREAM_CAPTURE_STATUS_ACTIVE ? capture : ActiveCapture{};
 }
 
-/// Takes `resource` if a capture is open.
-void postpone_if_capturing(std::unique_ptr<Resource>& resource) {
+std::shared_ptr<GraphHoldings> take_holdings(cuuint64_t id) {
   const std::scoped_lock lock{registry().mutex};
-  if (any_capture()) {
-    resource->escape();  // Its stream may be gone by then.
-    registry().postponed.push_back(std::move(resource));
-  }
+  auto entry = registry().holdings.extract(id);
+  return entry ? std::move(entry.mapped()) : nullptr;
 }
 
-void close_capture(cuuint64_t id) {
-  std::vector<std::unique_ptr<Resource>> due;
-  {
-    const std::scoped_lock lock{registry().mutex};
-    registry().captures.erase(id);
-    if (--open_captures == 0) {
-      due.swap(registry().postponed);
+/// The driver calls back once the graph, its copies and their replays have all gone. That adds to
+/// the time of each replay, so Kiln's own graphs do without.
+void tie_to_graph(const ActiveCapture& capture) {
+  const auto release = [](void* id) {
+    try {
+      drop_soon(take_holdings(std::bit_cast<cuuint64_t>(id)));
+    } catch (const std::exception& error) {
+      log(LogLevel::warning, "cannot release what a graph kept: {}", error.what());
     }
-  }
-  for (auto& resource : due) {
-    release(resource.release());
+  };
+  CUuserObject object = nullptr;
+  if (driver().cuUserObjectCreate(&object, std::bit_cast<void*>(capture.id), release, 1,
+                                  CU_USER_OBJECT_NO_DESTRUCTOR_SYNC) != CUDA_SUCCESS ||
+      driver().cuGraphRetainUserObject(capture.graph, object, 1, CU_GRAPH_USER_OBJECT_MOVE) !=
+          CUDA_SUCCESS) {
+    log(LogLevel::info, "a graph cannot own the code and memory that it uses, so they are kept");
   }
 }
 
 }  // namespace
 
-void release(Resource* resource) noexcept {
-  try {
-    forget_ranges(resource);
-    const std::shared_lock lock{registry().releasing};
-    std::unique_ptr<Resource> owned{resource};
-    postpone_if_capturing(owned);
-  } catch (const std::exception& error) {
-    log(LogLevel::warning, "cannot release memory or a module: {}", error.what());
+void GraphHoldings::keep(std::shared_ptr<void> owner) {
+  const std::scoped_lock lock{mutex_};
+  owners_.insert(std::move(owner));
+}
+
+void GraphHoldings::keep_pointee(const void* address) {
+  const auto at = std::bit_cast<std::uintptr_t>(address);
+  std::unique_lock lock{registry().mutex};
+  const auto after = registry().ranges.upper_bound(at);
+  if (after == registry().ranges.begin() || at > std::prev(after)->second.end) {
+    return;
+  }
+  const OwnedRange range = std::prev(after)->second;
+  lock.unlock();
+  if (auto owner = range.owner.lock()) {
+    mark_exported(range.allocation);  // A replay may be on any stream.
+    keep(std::move(owner));
   }
 }
 
-void register_range(const void* address, std::size_t size, const std::shared_ptr<Resource>& owner) {
-  const auto start = reinterpret_cast<std::uintptr_t>(address);
-  const std::scoped_lock lock{registry().mutex};
-  if (registry().ranges.try_emplace(start, OwnedRange{start + size, owner}).second) {
-    registry().starts.emplace(owner.get(), start);
-  }
-}
-
-bool keep(StreamRef stream, const std::shared_ptr<Resource>& resource) {
-  const cuuint64_t id = any_capture() ? capture_id(stream) : 0;
-  const std::scoped_lock lock{registry().mutex};
-  const auto capture = registry().captures.find(id);
-  if (capture != registry().captures.end() && resource) {
-    resource->escape();
-    capture->second->insert(resource);
-  }
-  return capture != registry().captures.end();
-}
-
-void keep_pointees(StreamRef stream, const void* value, std::size_t size) {
+void GraphHoldings::keep_pointees(const void* value, std::size_t size) {
   const std::string_view bytes{static_cast<const char*>(value), size};
-  for (std::size_t at = 0; any_capture() && at + sizeof(void*) <= size; at += sizeof(void*)) {
-    if (const auto owner = owner_at(read_at<std::uintptr_t>(bytes, at))) {
-      keep(stream, owner);
-    }
+  for (std::size_t at = 0; at + sizeof(void*) <= size; at += sizeof(void*)) {
+    keep_pointee(std::bit_cast<void*>(read_at<std::uintptr_t>(bytes, at)));
   }
 }
+
+std::shared_ptr<GraphHoldings> holdings_of(StreamRef stream) {
+  const ActiveCapture capture = capture_on(stream);
+  if (capture.graph == nullptr) {
+    return nullptr;
+  }
+  std::unique_lock lock{registry().mutex};
+  if (const auto known = registry().holdings.find(capture.id); known != registry().holdings.end()) {
+    return known->second;
+  }
+  auto holdings = registry().holdings[capture.id] = std::make_shared<GraphHoldings>();
+  lock.unlock();
+  const ContextScope scope{stream.context()};
+  tie_to_graph(capture);
+  return holdings;
+}
+
+void register_range(const void* address, std::size_t size, const std::shared_ptr<void>& owner,
+                    Allocation* allocation) {
+  const auto start = std::bit_cast<std::uintptr_t>(address);
+  const std::scoped_lock lock{registry().mutex};
+  registry().ranges.insert_or_assign(start, OwnedRange{start + size, owner, allocation});
+}
+
+void forget_range(const void* address) {
+  const std::scoped_lock lock{registry().mutex};
+  const auto found = registry().ranges.find(std::bit_cast<std::uintptr_t>(address));
+  // After a reset, the address may have a new owner.
+  if (found != registry().ranges.end() && found->second.owner.expired()) {
+    registry().ranges.erase(found);
+  }
+}
+
+std::shared_mutex& capture_gate() { return registry().gate; }
 
 Capture::Capture(StreamRef stream)
-    : stream_{stream.handle()}, context_{stream.context()}, owner_{owner_of(stream)} {
+    : stream_{stream.handle()}, context_{Context::of(stream.context())}, owner_{owner_of(stream)} {
   if (stream_ == CU_STREAM_LEGACY) {
     fail("the legacy default stream cannot be captured; use a Stream or the per-thread stream");
   }
   if (stream.is_capturing()) {
     fail("this stream is being captured already");
   }
-  const ContextScope scope{context_};
-  const std::scoped_lock no_releases{registry().releasing};
+  const ContextScope scope{context_.handle};
+  const std::scoped_lock no_releases{capture_gate()};
   // Relaxed, so that this capture forbids nothing to other threads and libraries.
   check(driver().cuStreamBeginCapture(stream_, CU_STREAM_CAPTURE_MODE_RELAXED), "begin a capture");
-  id_ = capture_id(stream);
+  id_ = capture_on(stream).id;
   const std::scoped_lock lock{registry().mutex};
-  registry().captures[id_] = &kept_;
-  ++open_captures;
+  registry().holdings[id_] = holdings_;
   open_ = true;
 }
 
@@ -163,13 +171,13 @@ CUgraph Capture::end() {
 }
 
 CUresult Capture::stop(CUgraph& graph) noexcept {
-  CUresult result = CUDA_ERROR_INVALID_CONTEXT;
+  CUresult result = CUDA_ERROR_CONTEXT_IS_DESTROYED;
   release_in(context_, "end a capture", [&](const Driver& api) {
     result = api.cuStreamEndCapture(stream_, &graph);
     return CUDA_SUCCESS;
   });
   open_ = false;
-  close_capture(id_);
+  take_holdings(id_);
   return result;
 }
 

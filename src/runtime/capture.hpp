@@ -1,52 +1,44 @@
 #pragma once
 
-#include <atomic>
 #include <cstddef>
 #include <memory>
+#include <mutex>
 #include <set>
+#include <shared_mutex>
 
-#include "kiln/stream_ref.hpp"
-#include "toolkit/driver.hpp"
+#include "kiln/detail/memory.hpp"
+#include "toolkit/context.hpp"
 
-// How a graph comes to own what its work uses, and how releases keep out of a capture's way.
+// How a graph, Kiln's or anyone's, comes to own what Kiln's work in it uses.
 namespace kiln::detail {
 
-/// Something that captured work may use.
-class Resource {
+/// What one graph keeps alive.
+class GraphHoldings {
  public:
-  Resource() = default;
-  Resource(const Resource&) = delete;
-  Resource& operator=(const Resource&) = delete;
-  virtual ~Resource() = default;
+  void keep(std::shared_ptr<void> owner);
+  /// Keeps whatever of Kiln's `address` points into.
+  void keep_pointee(const void* address);
+  /// The same for each word of a value.
+  void keep_pointees(const void* value, std::size_t size);
 
-  /// From now on, streams unknown may be using it when it is released.
-  virtual void escape() noexcept {}
+ private:
+  std::mutex mutex_;
+  std::set<std::shared_ptr<void>, std::owner_less<>> owners_;
 };
 
-using KeptResources = std::set<std::shared_ptr<Resource>>;
+/// Those of the graph that `stream` is being captured into, or null if there is none.
+std::shared_ptr<GraphHoldings> holdings_of(StreamRef stream);
 
-/// Deletes `resource`, but not before Kiln's captures have ended, as a wait would spoil them.
-void release(Resource* resource) noexcept;
+/// Says that `owner` holds these bytes. `allocation` is that owner, if it is one.
+void register_range(const void* address, std::size_t size, const std::shared_ptr<void>& owner,
+                    Allocation* allocation = nullptr);
+/// For the owner's destructor.
+void forget_range(const void* address);
 
-template <class T, class... Arguments>
-std::shared_ptr<T> make_resource(Arguments&&... arguments) {
-  return {new T(std::forward<Arguments>(arguments)...), release};
-}
+/// Held shared by a release that has seen its stream free of captures, so none of Kiln's begins.
+std::shared_mutex& capture_gate();
 
-/// Says that `owner` holds these bytes, until it is released.
-void register_range(const void* address, std::size_t size, const std::shared_ptr<Resource>& owner);
-
-extern std::atomic<int> open_captures;
-
-/// Whether any stream is in a capture of Kiln's, which is all that a launch has time to ask.
-inline bool any_capture() { return open_captures.load(std::memory_order_relaxed) > 0; }
-
-/// If `stream` is in a capture of Kiln's, makes its graph keep `resource`, and says so.
-bool keep(StreamRef stream, const std::shared_ptr<Resource>& resource);
-/// The same for whatever the words of a value point into.
-void keep_pointees(StreamRef stream, const void* value, std::size_t size);
-
-/// One capture, from its beginning until it is ended or dropped.
+/// One capture of Kiln's own, from its beginning until it is ended or dropped.
 class Capture {
  public:
   explicit Capture(StreamRef stream);
@@ -57,31 +49,18 @@ class Capture {
   /// The caller owns the graph.
   CUgraph end();
 
-  CUcontext context() const { return context_; }
-  const KeptResources& kept() const { return kept_; }
+  const Context& context() const { return context_; }
+  const std::shared_ptr<GraphHoldings>& holdings() const { return holdings_; }
 
  private:
   CUresult stop(CUgraph& graph) noexcept;
 
   CUstream stream_;
-  CUcontext context_;
+  Context context_;
   std::shared_ptr<void> owner_;
   cuuint64_t id_ = 0;
   bool open_ = false;
-  KeptResources kept_;
-};
-
-/// Allows calls that someone else's capture would forbid on this thread, such as an allocation.
-class RelaxedCaptureScope {
- public:
-  RelaxedCaptureScope() { api_.cuThreadExchangeStreamCaptureMode(&mode_); }
-  RelaxedCaptureScope(const RelaxedCaptureScope&) = delete;
-  RelaxedCaptureScope& operator=(const RelaxedCaptureScope&) = delete;
-  ~RelaxedCaptureScope() { api_.cuThreadExchangeStreamCaptureMode(&mode_); }
-
- private:
-  const Driver& api_ = driver();
-  CUstreamCaptureMode mode_ = CU_STREAM_CAPTURE_MODE_RELAXED;
+  std::shared_ptr<GraphHoldings> holdings_ = std::make_shared<GraphHoldings>();
 };
 
 }  // namespace kiln::detail

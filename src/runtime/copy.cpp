@@ -47,8 +47,10 @@ void copy(StreamRef stream, const void* from, std::size_t from_count, void* to,
   }
   const ContextScope scope{stream.context()};
   check(driver().cuMemcpyAsync(address(to), address(from), bytes, stream.handle()), "copy memory");
-  keep_pointees(stream, static_cast<const void*>(&from), sizeof from);
-  keep_pointees(stream, static_cast<const void*>(&to), sizeof to);
+  if (const auto graph = holdings_of(stream)) {
+    graph->keep_pointee(from);
+    graph->keep_pointee(to);
+  }
 }
 
 // The value goes in as immediate words, so no host memory has to outlive the call or a graph.
@@ -58,7 +60,9 @@ void fill(StreamRef stream, void* to, std::size_t count, const void* element,
     return;
   }
   const ContextScope scope{stream.context()};
-  keep_pointees(stream, static_cast<const void*>(&to), sizeof to);
+  if (const auto graph = holdings_of(stream)) {
+    graph->keep_pointee(to);
+  }
 
   const std::string_view value{static_cast<const char*>(element), element_size};
   const std::size_t bytes = count * element_size;

@@ -2,6 +2,8 @@
 
 #include <array>
 
+#include "runtime/pending_releases.hpp"
+#include "runtime/retired.hpp"
 #include "toolkit/context.hpp"
 
 namespace kiln {
@@ -52,15 +54,18 @@ MemoryInfo Device::memory() const {
   return info;
 }
 
-CUcontext Device::context() const { return primary_context(id_); }
+CUcontext Device::context() const { return primary_context(id_).handle; }
 
 void Device::make_current() const {
   check(driver().cuCtxSetCurrent(context()), "make a device current");
 }
 
 void Device::synchronize() const {
-  const ContextScope scope{context()};
-  check(driver().cuCtxSynchronize(), "wait for the device");
+  release_retired(id_, [&] {
+    const ContextScope scope{context()};
+    check(driver().cuCtxSynchronize(), "wait for the device");
+  });
+  release_finished();
 }
 
 }  // namespace kiln

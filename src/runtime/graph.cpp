@@ -10,55 +10,98 @@ namespace kiln {
 
 using namespace detail;
 
-// The driver lets replays in flight finish, and what is kept waits for them when it is released.
-struct detail::GraphState {
-  GraphState() = default;
-  GraphState(const GraphState&) = delete;
-  GraphState& operator=(const GraphState&) = delete;
+namespace detail {
 
-  ~GraphState() {
-    const RelaxedCaptureScope relaxed;
-    if (executable != nullptr) {
-      check_release(api.cuGraphExecDestroy(executable), "destroy a graph");
+/// The driver lets replays in flight finish, and what is held outlasts them when it is released.
+struct Recording {
+  explicit Recording(std::unique_ptr<Capture> capture) {
+    if (!capture) {
+      fail("this capture has been finished already");
     }
-    if (graph != nullptr) {
-      check_release(api.cuGraphDestroy(graph), "destroy a graph");
+    context = capture->context();
+    holdings = capture->holdings();
+    graph = capture->end();
+  }
+
+  Recording(const Recording&) = delete;
+  Recording& operator=(const Recording&) = delete;
+
+  ~Recording() {
+    if (context.is_alive()) {
+      const RelaxedCaptureScope relaxed;
+      if (executable != nullptr) {
+        check_release(driver().cuGraphExecDestroy(executable), "destroy a graph");
+      }
+      check_release(driver().cuGraphDestroy(graph), "destroy a graph");
     }
   }
 
-  const Driver& api = driver();
-  KeptResources kept;
+  void instantiate() {
+    const ContextScope scope{context.handle};
+    check(driver().cuGraphInstantiateWithFlags(&executable, graph, 0), "instantiate a graph");
+  }
+
+  /// The driver refuses if the two differ in more than their nodes' parameters.
+  bool take_executable(Recording& former) {
+    const ContextScope scope{context.handle};
+    CUgraphExecUpdateResultInfo info{};
+    if (former.context != context ||
+        driver().cuGraphExecUpdate(former.executable, graph, &info) != CUDA_SUCCESS) {
+      return false;
+    }
+    std::swap(executable, former.executable);
+    return true;
+  }
+
+  Context context;
+  std::shared_ptr<GraphHoldings> holdings;
   CUgraph graph = nullptr;
   CUgraphExec executable = nullptr;
-  mutable std::mutex mutex;  ///< The driver's graphs are not safe for several threads.
 };
+
+struct GraphState {
+  std::mutex mutex;  ///< The driver's graphs are not safe for several threads.
+  std::unique_ptr<Recording> recording;
+};
+
+}  // namespace detail
 
 void Graph::launch(StreamRef stream) const {
   const ContextScope scope{stream.context()};
   const std::scoped_lock lock{state_->mutex};
-  check(driver().cuGraphLaunch(executable(), stream.handle()), "launch a graph");
+  state_->recording->context.require_alive("graph");
+  check(driver().cuGraphLaunch(state_->recording->executable, stream.handle()), "launch a graph");
 }
 
-CUgraph Graph::handle() const noexcept { return state_->graph; }
+CUgraph Graph::handle() const noexcept {
+  const std::scoped_lock lock{state_->mutex};
+  return state_->recording->graph;
+}
 
-CUgraphExec Graph::executable() const noexcept { return state_->executable; }
+CUgraphExec Graph::executable() const noexcept {
+  const std::scoped_lock lock{state_->mutex};
+  return state_->recording->executable;
+}
 
 GraphCapture::GraphCapture(StreamRef stream) : capture_{std::make_unique<Capture>(stream)} {}
 
 GraphCapture::~GraphCapture() = default;
 
 Graph GraphCapture::finish() {
-  const std::unique_ptr<Capture> capture = std::move(capture_);
-  if (!capture) {
-    fail("this capture has been finished already");
-  }
   auto state = std::make_shared<GraphState>();
-  state->graph = capture->end();
-  state->kept = capture->kept();
-  const ContextScope scope{capture->context()};
-  check(driver().cuGraphInstantiateWithFlags(&state->executable, state->graph, 0),
-        "instantiate a graph");
+  state->recording = std::make_unique<Recording>(std::move(capture_));
+  state->recording->instantiate();
   return Access::make<Graph>(std::move(state));
+}
+
+void GraphCapture::finish(const Graph& updated) {
+  auto recording = std::make_unique<Recording>(std::move(capture_));
+  GraphState& state = *Access::state(updated);
+  const std::scoped_lock lock{state.mutex};
+  if (!recording->take_executable(*state.recording)) {
+    recording->instantiate();
+  }
+  state.recording.swap(recording);
 }
 
 }  // namespace kiln

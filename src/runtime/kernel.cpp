@@ -3,8 +3,9 @@
 #include <algorithm>
 #include <limits>
 
-#include "runtime/kernel_state.hpp"
+#include "runtime/declared_shape.hpp"
 #include "runtime/launch_limits.hpp"
+#include "runtime/module_state.hpp"
 #include "runtime/native_config.hpp"
 
 namespace kiln {
@@ -58,23 +59,42 @@ void allow_shared_memory(KernelState& kernel, Device device, std::size_t bytes) 
   kernel.devices[static_cast<std::size_t>(device.id())].allowed_shared_memory = allowed;
 }
 
+Dim3 best_block(KernelState& kernel, Device device, std::size_t shared_memory) {
+  const ContextScope scope{device.context()};
+  int resident_blocks = 0;
+  int best = 0;
+  check_kernel(driver().cuOccupancyMaxPotentialBlockSize(
+                   &resident_blocks, &best, kernel.function(device), nullptr, shared_memory, 0),
+               kernel, "choose a block size for");
+  return std::max(best, 1);
+}
+
 }  // namespace
 
-KernelState::KernelState(const KernelInfo& kernel, CUkernel loaded, Resource* home)
+KernelState::KernelState(const KernelInfo& kernel, CUkernel loaded, ModuleState& home,
+                         const DeclaredShape& declared)
     : info{kernel},
       handle{loaded},
       module{home},
+      shape{declared},
       free_shared_memory{default_shared_memory -
                          std::min(default_shared_memory, kernel.resources
                                                              ? kernel.resources->shared_memory
                                                              : default_shared_memory)},
       devices(static_cast<std::size_t>(device_count())) {}
 
-CUfunction KernelState::load_function(int device) {
-  const ContextScope scope{primary_context(device)};
+CUfunction KernelState::load_function(int device, const Context& primary) {
+  const ContextScope scope{primary.handle};
+  const RelaxedCaptureScope relaxed;
   CUfunction loaded = nullptr;
   check_kernel(api.cuKernelGetFunction(&loaded, handle), *this, "load");
-  devices[static_cast<std::size_t>(device)].function.store(loaded, std::memory_order_release);
+  OnDevice& known = devices[static_cast<std::size_t>(device)];
+  if (known.context != nullptr) {  // A reset may have undone these.
+    known.allowed_shared_memory = 0;
+    known.allows_large_clusters = false;
+  }
+  known.function = loaded;
+  known.context = &primary;
   return loaded;
 }
 
@@ -83,7 +103,8 @@ void KernelState::opt_in(Device device, const LaunchConfig& config) {
   if (config.shared_memory > known.allowed_shared_memory) {
     allow_shared_memory(*this, device, config.shared_memory);
   }
-  if (volume(config.cluster_blocks) > portable_cluster_size && !known.allows_large_clusters) {
+  if (volume(declared_cluster(*this).value_or(config.cluster_blocks)) > portable_cluster_size &&
+      !known.allows_large_clusters) {
     set(*this, device, CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1);
     known.allows_large_clusters = true;
   }
@@ -98,6 +119,7 @@ int Kernel::attribute(Device device, KernelAttribute attribute) const {
 }
 
 void Kernel::set_attribute(Device device, KernelAttribute attribute, int value) const {
+  state_->module.mark_changed();
   const std::scoped_lock lock{state_->mutex};
   set(*state_, device, static_cast<CUfunction_attribute>(attribute), value);
   KernelState::OnDevice& known = state_->devices[static_cast<std::size_t>(device.id())];
@@ -109,33 +131,37 @@ void Kernel::set_attribute(Device device, KernelAttribute attribute, int value) 
 }
 
 int Kernel::max_active_blocks(Device device, Dim3 block, std::size_t shared_memory) const {
+  block = block_for(*state_, block);
   check_block(*this, device, block);
   state_->opt_in(device, {.shared_memory = shared_memory});
   const ContextScope scope{device.context()};
   int blocks = 0;
   check_kernel(
       driver().cuOccupancyMaxActiveBlocksPerMultiprocessor(
-          &blocks, state_->function(device.id()), static_cast<int>(volume(block)), shared_memory),
+          &blocks, state_->function(device), static_cast<int>(volume(block)), shared_memory),
       *state_, "get the occupancy of");
   return blocks;
 }
 
 double Kernel::occupancy(Device device, Dim3 block, std::size_t shared_memory) const {
   const int blocks = max_active_blocks(device, block, shared_memory);
-  const std::uint64_t threads = (volume(block) + 31) / 32 * 32;
+  const std::uint64_t threads = (volume(block_for(*state_, block)) + 31) / 32 * 32;
   return blocks * static_cast<double>(threads) /
          device.attribute(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR);
 }
 
 int Kernel::max_active_clusters(Device device, const LaunchConfig& config) const {
-  state_->opt_in(device, config);
+  LaunchConfig wanted = config;
+  wanted.grid = declared_cluster(*state_).value_or(config.grid);  // The answer is the same for any.
+  wanted = with_declared_shape(*state_, wanted);
+  state_->opt_in(device, wanted);
   const ContextScope scope{device.context()};
-  const NativeConfig native{config, nullptr};
+  const NativeConfig native{wanted, nullptr};
   int clusters = 0;
   const CUresult result =
-      driver().cuOccupancyMaxActiveClusters(&clusters, state_->function(device.id()), native.get());
+      driver().cuOccupancyMaxActiveClusters(&clusters, state_->function(device), native.get());
   if (result != CUDA_SUCCESS) {
-    check_limits(*this, device, config);
+    check_limits(*this, device, wanted);
   }
   check_kernel(result, *state_, "get the occupancy of");
   return clusters;
@@ -143,19 +169,15 @@ int Kernel::max_active_clusters(Device device, const LaunchConfig& config) const
 
 LaunchConfig Kernel::config_for(Device device, std::size_t count, std::size_t shared_memory) const {
   state_->opt_in(device, {.shared_memory = shared_memory});
-  const ContextScope scope{device.context()};
-  int resident_blocks = 0;
-  int best = 0;
-  check_kernel(
-      driver().cuOccupancyMaxPotentialBlockSize(
-          &resident_blocks, &best, state_->function(device.id()), nullptr, shared_memory, 0),
-      *state_, "choose a block size for");
-  const auto block = static_cast<std::size_t>(std::max(best, 1));
-  const std::size_t grid = (count / block) + (count % block != 0 ? 1 : 0);
-  if (grid > std::numeric_limits<int>::max()) {
+  const std::optional<Dim3> declared = declared_block(*state_);
+  const Dim3 block = declared ? *declared : best_block(*state_, device, shared_memory);
+  const Dim3 cluster = declared_cluster(*state_).value_or(Dim3{});
+  const std::size_t threads = std::size_t{block.x} * cluster.x;
+  const std::size_t blocks = ((count / threads) + (count % threads != 0 ? 1 : 0)) * cluster.x;
+  if (blocks > std::numeric_limits<int>::max()) {
     fail("{}: {} threads are more than a grid holds along x", name(), count);
   }
-  return {.grid = grid, .block = block, .shared_memory = shared_memory};
+  return {.grid = {blocks, cluster.y, cluster.z}, .block = block, .shared_memory = shared_memory};
 }
 
 }  // namespace kiln

@@ -5,45 +5,53 @@
 #include <mutex>
 #include <vector>
 
+#include "code/readers.hpp"
 #include "kiln/kernel.hpp"
-#include "runtime/capture.hpp"
 #include "support/access.hpp"
 #include "toolkit/context.hpp"
 
 namespace kiln::detail {
 
+class ModuleState;
+
 /// Part of its module's state, which a `Kernel` owns through an aliasing pointer.
 struct KernelState {
   /// What has been learnt or set on one device.
   struct OnDevice {
+    std::atomic<const Context*> context{nullptr};  ///< The primary one that has `function`.
+    std::atomic<CUfunction> function{nullptr};
     std::atomic<std::size_t> allowed_shared_memory{0};
     std::atomic<bool> allows_large_clusters{false};
-    std::atomic<CUfunction> function{nullptr};  ///< In the primary context.
   };
 
-  KernelState(const KernelInfo& kernel, CUkernel loaded, Resource* home);
+  KernelState(const KernelInfo& kernel, CUkernel loaded, ModuleState& home,
+              const DeclaredShape& declared);
 
   /// Raises the limits that CUDA keeps low unless asked, as far as `config` needs.
   void opt_in(Device device, const LaunchConfig& config);
 
-  /// The kernel in a device's primary context, which this loads it into at first.
-  CUfunction function(int device) {
-    CUfunction loaded =
-        devices[static_cast<std::size_t>(device)].function.load(std::memory_order_acquire);
-    return loaded != nullptr ? loaded : load_function(device);
+  /// The kernel in `primary`, the context of `device`, which this loads it into at first.
+  CUfunction function(int device, const Context& primary) {
+    const OnDevice& known = devices[static_cast<std::size_t>(device)];
+    return known.context.load(std::memory_order_acquire) == &primary
+               ? known.function.load(std::memory_order_relaxed)
+               : load_function(device, primary);
   }
-  CUfunction load_function(int device);
+  CUfunction function(Device device) { return function(device.id(), primary_context(device.id())); }
+  CUfunction load_function(int device, const Context& primary);
 
-  /// Whether `opt_in` would certainly do nothing.
+  /// Whether `config` can certainly go to the driver as it is, with no `opt_in`.
   bool is_modest(const LaunchConfig& config) const {
     return config.shared_memory <= free_shared_memory.load(std::memory_order_relaxed) &&
-           config.cluster_blocks == Dim3{};
+           config.cluster_blocks == Dim3{} && !declares_shape;
   }
 
   const Driver& api = driver();
   const KernelInfo& info;
   CUkernel handle;
-  Resource* module;
+  ModuleState& module;
+  DeclaredShape shape;
+  bool declares_shape = shape != DeclaredShape{};
   std::atomic<std::size_t> free_shared_memory;  ///< The dynamic bytes that need no opt-in.
   std::vector<OnDevice> devices;
   std::mutex mutex;

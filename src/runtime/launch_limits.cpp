@@ -3,7 +3,7 @@
 #include <array>
 #include <limits>
 
-#include "runtime/kernel_state.hpp"
+#include "runtime/declared_shape.hpp"
 #include "runtime/native_config.hpp"
 
 namespace kiln::detail {
@@ -38,20 +38,13 @@ void check_cluster(const Kernel& kernel, Device device, const LaunchConfig& conf
     }
     return;
   }
-  const Dim3 declared{kernel.attribute(device, KernelAttribute::cluster_width),
-                      kernel.attribute(device, KernelAttribute::cluster_height),
-                      kernel.attribute(device, KernelAttribute::cluster_depth)};
-  const Dim3 cluster = volume(declared) > 0 ? declared : config.cluster_blocks;
-  if (asked && cluster != config.cluster_blocks) {
-    fail("{}: cluster_blocks must be left out or be the {}, {}, {} that the kernel declares",
-         kernel.name(), cluster.x, cluster.y, cluster.z);
-  }
-  for (std::size_t axis = 0; axis < 3; ++axis) {
-    const std::uint32_t blocks = by_axis(cluster)[axis];
-    if (blocks == 0 || by_axis(config.grid)[axis] % blocks != 0) {
-      fail("{0}: grid.{1} is {2} blocks, which is no multiple of the {3} of cluster_blocks.{1}",
-           kernel.name(), axes[axis], by_axis(config.grid)[axis], blocks);
-    }
+  if (asked) {
+    check_whole_clusters(kernel.info(), config.grid, config.cluster_blocks);
+  } else if (!declared_cluster(state_of(kernel)) &&
+             kernel.attribute(device,
+                              KernelAttribute{CU_FUNC_ATTRIBUTE_CLUSTER_SIZE_MUST_BE_SET}) != 0) {
+    fail("{}: it declares that it runs in clusters, but not their size; give cluster_blocks",
+         kernel.name());
   }
 }
 
@@ -59,7 +52,7 @@ int max_cluster_size(const Kernel& kernel, Device device, LaunchConfig config) {
   config.cluster_blocks = {};
   const ContextScope scope{device.context()};
   int blocks = 0;
-  check(driver().cuOccupancyMaxPotentialClusterSize(&blocks, state_of(kernel).function(device.id()),
+  check(driver().cuOccupancyMaxPotentialClusterSize(&blocks, state_of(kernel).function(device),
                                                     NativeConfig{config, nullptr}.get()),
         "get the largest cluster");
   return blocks;
@@ -70,6 +63,16 @@ int max_cluster_size(const Kernel& kernel, Device device, LaunchConfig config) {
 void fail_extent(char axis, const std::string& value) {
   fail("an extent along {} is {}, but must be from 0 to {}", axis, value,
        std::numeric_limits<std::uint32_t>::max());
+}
+
+void check_whole_clusters(const KernelInfo& kernel, Dim3 grid, Dim3 cluster) {
+  for (std::size_t axis = 0; axis < 3; ++axis) {
+    const std::uint32_t blocks = by_axis(cluster)[axis];
+    if (blocks == 0 || by_axis(grid)[axis] % blocks != 0) {
+      fail("{0}: grid.{1} is {2} blocks, which is no multiple of the {3} of cluster_blocks.{1}",
+           kernel.name, axes[axis], by_axis(grid)[axis], blocks);
+    }
+  }
 }
 
 void check_block(const Kernel& kernel, Device device, Dim3 block) {

@@ -1,134 +1,90 @@
+// Device memory: where it comes from, and on which stream it goes back.
+
 #include "kiln/detail/memory.hpp"
 
+#include <atomic>
 #include <bit>
-#include <cstring>
 #include <mutex>
-#include <vector>
+#include <new>
 
-#include "kiln/copy.hpp"
-#include "kiln/stream.hpp"
+#include "kiln/event.hpp"
 #include "runtime/capture.hpp"
+#include "runtime/device_memory.hpp"
+#include "runtime/retired.hpp"
 #include "runtime/streams.hpp"
-#include "support/immortal.hpp"
+#include "support/log.hpp"
 
 namespace kiln::detail {
 namespace {
 
-void check_allocation(CUresult result, std::size_t bytes, std::string_view where) {
-  if (result != CUDA_SUCCESS) {
-    fail_in_driver(result, fmt::format("allocate {} bytes {}", bytes, where));
+void* try_to_allocate(Allocator& allocator, StreamRef stream, std::size_t bytes) {
+  const ContextScope scope{stream.context()};
+  const RelaxedCaptureScope relaxed;
+  try {
+    return allocator.allocate(stream, bytes);
+  } catch (const std::bad_alloc&) {
+    return nullptr;
   }
 }
 
-/// Memory that was dropped while another library was capturing its stream, when a free is illegal.
-class Leftovers {
- public:
-  void add(CUcontext context, CUstream stream, CUdeviceptr address) {
-    const std::scoped_lock lock{mutex_};
-    entries_.push_back({context, stream, address});
+void* allocate_or_trim(Allocator& allocator, StreamRef stream, std::size_t bytes) {
+  void* address = try_to_allocate(allocator, stream, bytes);
+  if (address == nullptr) {
+    MemoryPool{stream.device()}.trim();
+    address = try_to_allocate(allocator, stream, bytes);
   }
-
-  /// `stream` must be past its capture, and `context` current.
-  void free_on(CUcontext context, CUstream stream) {
-    const std::scoped_lock lock{mutex_};
-    std::erase_if(entries_, [&](const Entry& entry) {
-      return entry.context == context && entry.stream == stream &&
-             driver().cuMemFreeAsync(entry.address, stream) == CUDA_SUCCESS;
-    });
+  if (address == nullptr) {
+    fail_in_driver(CUDA_ERROR_OUT_OF_MEMORY,
+                   fmt::format("allocate {} bytes on device {}", bytes, stream.device().id()));
   }
-
- private:
-  struct Entry {
-    CUcontext context;
-    CUstream stream;
-    CUdeviceptr address;
-  };
-
-  std::mutex mutex_;
-  std::vector<Entry> entries_;
-};
-
-/// Whether `stream` is being captured, or is the legacy one while a blocking stream is.
-bool is_held_by_capture(CUstream stream) {
-  CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
-  return driver().cuStreamGetCaptureInfo(stream, &status, nullptr) ==
-             CUDA_ERROR_STREAM_CAPTURE_IMPLICIT ||
-         status != CU_STREAM_CAPTURE_STATUS_NONE;
+  return address;
 }
-
-class PinnedMemory final : public Resource {
- public:
-  PinnedMemory(Device device, std::size_t bytes) : context_{device.context()} {
-    const ContextScope scope{context_};
-    const RelaxedCaptureScope relaxed;
-    check_allocation(driver().cuMemHostAlloc(&address_, bytes, CU_MEMHOSTALLOC_PORTABLE), bytes,
-                     "of pinned memory");
-  }
-
-  PinnedMemory(const PinnedMemory&) = delete;
-  PinnedMemory& operator=(const PinnedMemory&) = delete;
-
-  ~PinnedMemory() override {
-    release_in(context_, "free pinned memory", [&](const Driver& api) {
-      const RelaxedCaptureScope relaxed;
-      return api.cuMemFreeHost(address_);  // This waits for the device.
-    });
-  }
-
-  void* address() const { return address_; }
-
- private:
-  CUcontext context_;
-  void* address_ = nullptr;
-};
 
 }  // namespace
 
-class Allocation final : public Resource {
+class Allocation {
  public:
-  Allocation(StreamRef stream, std::size_t bytes) : context_{stream.context()} {
-    const ContextScope scope{context_};
-    const RelaxedCaptureScope relaxed;
+  Allocation(StreamRef stream, std::size_t bytes)
+      : device_{stream.device()}, bytes_{bytes}, context_{covering_context(stream)} {
     set_stream(stream);
-    // A graph that held the allocation as a node could not be replayed until that was freed.
-    const bool for_graph = any_capture() && keep(stream, nullptr);
-    CUresult result = CUDA_ERROR_NOT_SUPPORTED;
-    if (!for_graph) {
-      in_foreign_graph_ = stream.is_capturing();
-      if (!in_foreign_graph_ && !is_held_by_capture(stream_)) {
-        immortal<Leftovers>().free_on(context_, stream_);
-      }
-      result = driver().cuMemAllocAsync(&address_, bytes, stream.handle());
-    }
-    if (result == CUDA_ERROR_NOT_SUPPORTED) {  // Some virtual GPUs have no memory pools.
-      pooled_ = false;
-      result = driver().cuMemAlloc(&address_, bytes);
-    }
-    if (result != CUDA_SUCCESS) {
-      check_allocation(result, bytes, fmt::format("on device {}", stream.device().id()));
-    }
+    address_ = allocate_or_trim(*allocator_, stream, bytes);
   }
 
   Allocation(const Allocation&) = delete;
   Allocation& operator=(const Allocation&) = delete;
 
-  ~Allocation() override {
-    release_in(context_, "free device memory", [&](const Driver& api) { return free(api); });
+  ~Allocation() {
+    forget_range(address_);
+    try {
+      if (primary_.is_alive() && (is_exported_ || !free_on_stream())) {
+        free_once_idle();
+      }
+    } catch (const DriverError& error) {
+      check_release(static_cast<CUresult>(error.code()), "free device memory");
+    } catch (const std::exception& error) {
+      log(LogLevel::warning, "cannot free device memory: {}", error.what());
+    }
   }
 
-  void* address() const { return std::bit_cast<void*>(address_); }
-  void escape() noexcept override { escaped_ = true; }
+  void* address() const { return address_; }
+  const Context& primary() const { return primary_; }
+  void mark_exported() { is_exported_ = true; }
+  bool is_exported() const { return is_exported_; }
 
   void release_on(StreamRef stream) {
-    if (stream.context() != context_) {
-      fail("a buffer of device {} cannot be released on a stream of another context",
-           device_of(context_));
+    primary_.require_alive("buffer");
+    if (stream.device() != device_) {
+      fail("a buffer of device {} cannot be released on a stream of another context, on device {}",
+           device_.id(), stream.device().id());
     }
     std::shared_ptr<void> former;  // Its release may run the owner's code, so not under the lock.
     const std::scoped_lock lock{mutex_};
     former = owner_;
-    const ContextScope scope{context_};
-    stream.wait(stream_);
+    const Context context = covering_context(stream);
+    if (stream.handle() != stream_ || context != context_) {
+      stream.wait(mark_work_so_far());
+    }
+    context_ = context;
     set_stream(stream);
   }
 
@@ -139,27 +95,49 @@ class Allocation final : public Resource {
     owner_ = owner_of(stream);
   }
 
-  CUresult free(const Driver& api) const {
-    const RelaxedCaptureScope relaxed;
-    if (escaped_ || !pooled_) {
-      const CUresult waited = api.cuCtxSynchronize();
-      return waited == CUDA_SUCCESS ? api.cuMemFree(address_) : waited;
-    }
-    if (!is_held_by_capture(stream_)) {
-      immortal<Leftovers>().free_on(context_, stream_);
-    } else if (!in_foreign_graph_) {
-      immortal<Leftovers>().add(context_, stream_, address_);
-      return CUDA_SUCCESS;
-    }
-    return api.cuMemFreeAsync(address_, stream_);
+  Event mark_work_so_far() const {
+    const ContextScope scope{context_.handle};
+    return Event{StreamRef{stream_}};
   }
 
-  CUcontext context_;
-  CUdeviceptr address_ = 0;
-  bool pooled_ = true;
-  bool in_foreign_graph_ = false;
-  std::atomic<bool> escaped_{false};
+  /// False if that would join or spoil a capture.
+  bool free_on_stream() const {
+    if (context_ != primary_ && !context_.is_alive()) {
+      return false;
+    }
+    const ContextScope scope{context_.handle};
+    const std::shared_lock no_captures{capture_gate()};
+    if (is_held_by_capture(stream_)) {
+      return false;
+    }
+    const RelaxedCaptureScope relaxed;
+    allocator_->deallocate(stream_, address_, bytes_);
+    return true;
+  }
+
+  void free_once_idle() const {
+    if (context_ != primary_ && context_.is_alive()) {
+      wait_for_context(context_);  // The host may destroy a context of its own at any time.
+    }
+    retire(device_.id(), bytes_,
+           [allocator = allocator_, device = device_, primary = &primary_, address = address_,
+            bytes = bytes_] {
+             release_in(*primary, "free device memory", [&](const Driver& /*api*/) {
+               allocator->deallocate(memory_stream(device), address, bytes);
+               return CUDA_SUCCESS;
+             });
+           });
+  }
+
+  Device device_;
+  const Context& primary_ = primary_context(device_.id());
+  std::shared_ptr<Allocator> allocator_ = allocator_of(device_);
+  std::size_t bytes_;
+  void* address_ = nullptr;
+  std::atomic<bool> is_exported_{false};
+
   std::mutex mutex_;
+  Context context_;  ///< The one that covers `stream_`.
   CUstream stream_ = nullptr;
   std::shared_ptr<void> owner_;
 };
@@ -168,25 +146,34 @@ std::shared_ptr<Allocation> allocate_device(StreamRef stream, std::size_t bytes)
   if (bytes == 0) {
     return nullptr;
   }
-  const auto allocation = make_resource<Allocation>(stream, bytes);
-  register_range(allocation->address(), bytes, allocation);
-  if (any_capture()) {
-    keep(stream, allocation);
+  // A graph that held the allocation as a node could not be replayed until that was freed.
+  const bool is_held = is_held_by_capture(stream);
+  const StreamRef home = is_held ? memory_stream(stream.device()) : stream;
+  const auto allocation = std::make_shared<Allocation>(home, bytes);
+  register_range(allocation->address(), bytes, allocation, allocation.get());
+  if (is_held) {
+    allocation->mark_exported();
+    const RelaxedCaptureScope relaxed;
+    home.synchronize();
+    if (const auto graph = holdings_of(stream)) {
+      graph->keep(allocation);
+    }
   }
   return allocation;
 }
 
-std::shared_ptr<void> allocate_pinned(Device device, std::size_t bytes) {
-  if (bytes == 0) {
-    return nullptr;
-  }
-  const auto memory = make_resource<PinnedMemory>(device, bytes);
-  register_range(memory->address(), bytes, memory);
-  return {memory, memory->address()};
-}
-
 void* address_of(const Allocation* allocation) noexcept {
   return allocation != nullptr ? allocation->address() : nullptr;
+}
+
+const Context* context_of(const Allocation* allocation) noexcept {
+  return allocation != nullptr ? &allocation->primary() : nullptr;
+}
+
+void require_usable(const Allocation* allocation) {
+  if (allocation != nullptr) {
+    allocation->primary().require_alive("buffer");
+  }
 }
 
 void release_on(Allocation* allocation, StreamRef stream) {
@@ -197,8 +184,12 @@ void release_on(Allocation* allocation, StreamRef stream) {
 
 void mark_exported(Allocation* allocation) noexcept {
   if (allocation != nullptr) {
-    allocation->escape();
+    allocation->mark_exported();
   }
+}
+
+bool is_exported(const Allocation* allocation) noexcept {
+  return allocation != nullptr && allocation->is_exported();
 }
 
 std::optional<int> device_holding(const void* address) {
@@ -212,31 +203,6 @@ std::optional<int> device_holding(const void* address) {
     return std::nullopt;
   }
   return ask(CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL);
-}
-
-void upload(StreamRef stream, const void* from, void* to, std::size_t bytes) {
-  if (bytes == 0) {
-    return;
-  }
-  if (stream.is_capturing()) {
-    if (!keep(stream, nullptr)) {
-      fail(
-          "cannot make a Buffer from host data inside another library's capture, as each replay "
-          "would read that data again; make it beforehand");
-    }
-    const auto staged = allocate_pinned(stream.device(), bytes);
-    std::memcpy(staged.get(), from, bytes);
-    copy(stream, staged.get(), bytes, to, bytes, 1);
-    return;
-  }
-  copy(stream, from, bytes, to, bytes, 1);
-  // The driver stages what the device cannot reach before it returns, but reads the rest later.
-  unsigned type = 0;
-  if (stream.device().attribute(CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS) != 0 ||
-      driver().cuPointerGetAttribute(&type, CU_POINTER_ATTRIBUTE_MEMORY_TYPE,
-                                     std::bit_cast<CUdeviceptr>(from)) == CUDA_SUCCESS) {
-    stream.synchronize();
-  }
 }
 
 }  // namespace kiln::detail

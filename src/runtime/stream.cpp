@@ -39,7 +39,7 @@ StreamRef create_stream(Device device, StreamOptions options) {
 
 struct detail::StreamState {
   StreamState(Device device, StreamOptions options)
-      : stream{create_stream(device, options)}, api{&driver()} {}
+      : stream{create_stream(device, options)}, context{&primary_context(device.id())} {}
   StreamState(StreamRef foreign, std::shared_ptr<void> its_owner)
       : stream{foreign}, owner{std::move(its_owner)} {}
 
@@ -51,13 +51,13 @@ struct detail::StreamState {
       const std::scoped_lock lock{owners.mutex};
       owners.by_handle.erase(*entry);
     }
-    if (api != nullptr) {
-      check_release(api->cuStreamDestroy(stream.handle()), "destroy a stream");
+    if (context != nullptr && context->is_alive()) {
+      check_release(driver().cuStreamDestroy(stream.handle()), "destroy a stream");
     }
   }
 
   StreamRef stream;
-  const Driver* api = nullptr;  ///< Null for a foreign stream.
+  const Context* context = nullptr;  ///< Null for a foreign stream.
   std::shared_ptr<void> owner;
   Owners& owners = immortal<Owners>();
   std::optional<Owners::Map::iterator> entry;
@@ -83,7 +83,7 @@ Stream Stream::wrap(StreamRef stream, std::shared_ptr<void> owner) {
 
 Stream::Stream(const std::shared_ptr<StreamState>& state)
     : StreamRef{state->stream}, state_{state} {
-  if (!detail::is_default(*this) && (state->api != nullptr || state->owner)) {
+  if (!detail::is_default(*this) && (state->context != nullptr || state->owner)) {
     const std::scoped_lock lock{state->owners.mutex};
     state->entry = state->owners.by_handle.emplace(handle(), state);
   }

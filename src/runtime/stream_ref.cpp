@@ -1,6 +1,8 @@
 #include "kiln/stream_ref.hpp"
 
 #include "kiln/event.hpp"
+#include "runtime/event_state.hpp"
+#include "runtime/pending_releases.hpp"
 #include "runtime/streams.hpp"
 
 namespace kiln {
@@ -21,8 +23,11 @@ Device StreamRef::device() const {
 }
 
 CUcontext StreamRef::context() const {
-  if (is_default() || is_kilns_) {
-    return device_ >= 0 ? Device{device_}.context() : current_context();
+  if (const Context* const primary = StreamAccess::primary_of(*this)) {
+    return primary->handle;
+  }
+  if (is_default()) {
+    return current_context();
   }
   CUcontext context = nullptr;
   check(driver().cuStreamGetCtx(handle_, &context), "get a stream's context");
@@ -47,9 +52,9 @@ bool StreamRef::is_capturing() const {
   if (handle_ == CU_STREAM_LEGACY) {
     return false;
   }
-  const ContextScope scope{context()};
+  const StreamQueryScope scope{*this};
   CUstreamCaptureStatus status{};
-  check(driver().cuStreamGetCaptureInfo(handle_, &status, nullptr), "ask a stream of its capture");
+  check(driver().cuStreamIsCapturing(handle_, &status), "ask a stream of its capture");
   return status != CU_STREAM_CAPTURE_STATUS_NONE;
 }
 
@@ -61,17 +66,37 @@ bool StreamRef::query() const {
 void StreamRef::synchronize() const {
   const ContextScope scope{context()};
   check(driver().cuStreamSynchronize(handle_), "wait for a stream");
+  release_finished();
 }
 
 void StreamRef::wait(const Event& event) const {
   const ContextScope scope{context()};
-  check(driver().cuStreamWaitEvent(handle_, event.handle(), 0), "make a stream wait");
+  check(driver().cuStreamWaitEvent(handle_, live_handle(event), 0), "make a stream wait");
 }
 
 void StreamRef::wait(StreamRef other) const {
   if (other != *this) {
     wait(Event{other});
   }
+}
+
+Context detail::covering_context(StreamRef stream) {
+  if (const Context* const primary = StreamAccess::primary_of(stream)) {
+    return *primary;
+  }
+  void* green = nullptr;
+  if (!is_default(stream) && driver().cuStreamGetGreenCtx != nullptr) {
+    check(driver().cuStreamGetGreenCtx(stream.handle(), &green), "get a stream's context");
+  }
+  return green != nullptr ? primary_context(stream.device().id()) : Context::of(stream.context());
+}
+
+bool detail::is_held_by_capture(StreamRef stream) {
+  const StreamQueryScope scope{stream};
+  CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
+  return driver().cuStreamIsCapturing(stream.handle(), &status) ==
+             CUDA_ERROR_STREAM_CAPTURE_IMPLICIT ||
+         status != CU_STREAM_CAPTURE_STATUS_NONE;
 }
 
 }  // namespace kiln

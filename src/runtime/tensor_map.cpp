@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "kiln/device.hpp"
+#include "runtime/overlap.hpp"
 #include "toolkit/context.hpp"
 
 namespace kiln {
@@ -77,6 +79,14 @@ void check_layout(const AnyArrayView& array, const Extents& tile, int swizzle) {
   }
 }
 
+/// On Blackwell, drivers set bit 85 of a descriptor where it lets the device read past a small
+/// array, which faults now and then. NVIDIA's release notes for 595.71 say to clear it.
+bool needs_blackwell_remedy(const AnyArrayView& array, Device device) {
+  const auto bytes = static_cast<std::size_t>(span_of(array).last + 1) * array.element().size;
+  const int capability = device.compute_capability();
+  return capability >= 100 && capability < 130 && bytes < (std::size_t{128} << 10);
+}
+
 }  // namespace
 
 TensorMap::TensorMap(const AnyArrayView& array, const Extents& tile,
@@ -109,7 +119,7 @@ TensorMap::TensorMap(const AnyArrayView& array, const Extents& tile,
   }
 
   static_assert(sizeof bits_ == sizeof(CUtensorMap));
-  const ContextScope scope{primary_context(device)};
+  const ContextScope scope{primary_context(device).handle};
   check(driver().cuTensorMapEncodeTiled(
             reinterpret_cast<CUtensorMap*>(bits_.data()), type, static_cast<cuuint32_t>(rank),
             const_cast<void*>(data), extents.data(), pitches.data(), box.data(), steps.data(),
@@ -117,6 +127,9 @@ TensorMap::TensorMap(const AnyArrayView& array, const Extents& tile,
             options.fill_with_nan ? CU_TENSOR_MAP_FLOAT_OOB_FILL_NAN_REQUEST_ZERO_FMA
                                   : CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE),
         "make a tensor map");
+  if (needs_blackwell_remedy(array, Device{device})) {
+    bits_[1] &= ~(std::uint64_t{1} << 21);
+  }
 }
 
 }  // namespace kiln

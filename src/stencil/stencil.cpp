@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <bit>
 
-#include "kiln/module.hpp"
 #include "kiln/program.hpp"
 #include "kiln/toolkit.hpp"
 #include "stencil/emit.hpp"
@@ -114,10 +113,10 @@ StencilKernels StencilState::kernels(const Plan& plan, Device device) {
       return each.kernels;
     }
   }
-  const Module module{program(emit_source(analysis, boundaries, plan), device).compile()};
-  StencilKernels loaded{module.kernel("sweep")};
+  const Program generated = program(emit_source(analysis, boundaries, plan), device);
+  StencilKernels loaded{generated.kernel("sweep")};
   if (!analysis.all(Role::reduction).empty()) {
-    loaded.finish = module.kernel("finish");
+    loaded.finish = generated.kernel("finish");
   }
   compiled_.push_back({plan, device, loaded});
   return loaded;
@@ -127,14 +126,9 @@ Kernel StencilState::kernel(const std::string& source, const char* name, Device 
   const std::scoped_lock lock{mutex_};
   const std::pair key{source, device.id()};
   if (!by_source_.contains(key)) {
-    by_source_.emplace(key, Module{program(source, device).compile()}.kernel(name));
+    by_source_.emplace(key, program(source, device).kernel(name));
   }
   return by_source_.at(key);
-}
-
-Stream StencilState::home(Device device) {
-  const std::scoped_lock lock{mutex_};
-  return homes_.try_emplace(device.id(), device).first->second;
 }
 
 Stencil::Stencil(std::string_view text, StencilOptions options)
@@ -156,6 +150,10 @@ BoundStencil Stencil::bind(const std::vector<StencilArgument>& arguments,
 std::string Stencil::source(const Type& element) const {
   return bind(sample_arguments(state_->analysis, element)).source();
 }
+
+const std::string& Stencil::text() const noexcept { return state_->text; }
+
+const StencilOptions& Stencil::options() const noexcept { return state_->options; }
 
 std::size_t Stencil::rank() const noexcept { return state_->analysis.rank; }
 

@@ -6,7 +6,6 @@
 
 #include "kiln/kernel.hpp"
 #include "kiln/program.hpp"
-#include "kiln/stream.hpp"
 #include "stencil/plan.hpp"
 
 namespace kiln::detail {
@@ -27,8 +26,6 @@ struct StencilState {
   /// Both compile on first request.
   StencilKernels kernels(const Plan& plan, Device device);
   Kernel kernel(const std::string& source, const char* name, Device device);
-  /// The stream for each `Workspace` on that device.
-  Stream home(Device device);
 
   std::string text;
   StencilOptions options;
@@ -52,7 +49,6 @@ struct StencilState {
   std::mutex mutex_;
   std::vector<Compiled> compiled_;
   std::map<std::pair<std::string, int>, Kernel> by_source_;
-  std::map<int, Stream> homes_;
 };
 
 }  // namespace kiln::detail

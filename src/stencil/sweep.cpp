@@ -3,12 +3,14 @@
 #include <bit>
 
 #include "kiln/launch.hpp"
+#include "toolkit/context.hpp"
 
 namespace kiln::detail {
 
 const StencilKernels& Sweep::prepare(StreamRef stream) {
   const Device wanted = stream.device();
   if (kernels_ && device_ == wanted) {
+    context_->require_alive("bound stencil");
     return *kernels_;
   }
   const StencilKernels found = stencil_->kernels(plan_, wanted);
@@ -19,8 +21,7 @@ const StencilKernels& Sweep::prepare(StreamRef stream) {
   if (found.finish) {
     const std::size_t count = binding_.results.size();
     const auto blocks = static_cast<std::size_t>(arguments_.blocks);
-    double* const room =
-        workspace_.emplace(stream, count * (1 + blocks), stencil_->home(wanted)).data();
+    double* const room = workspace_.emplace(stream, count * (1 + blocks)).data();
     std::uint64_t* word = &arguments_.words[arguments_.first_result];
     for (std::size_t slot = 0; slot < count; ++slot) {
       double* const given = binding_.results[slot];
@@ -29,6 +30,7 @@ const StencilKernels& Sweep::prepare(StreamRef stream) {
     *word = std::bit_cast<std::uint64_t>(room + count);
   }
   device_ = wanted;
+  context_ = &primary_context(wanted.id());
   return kernels_.emplace(found);
 }
 

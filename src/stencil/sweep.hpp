@@ -2,9 +2,9 @@
 
 #include <mutex>
 
+#include "runtime/workspace.hpp"
 #include "stencil/packing.hpp"
 #include "stencil/stencil_state.hpp"
-#include "stencil/workspace.hpp"
 
 namespace kiln::detail {
 
@@ -36,6 +36,7 @@ class Sweep {
   Plan plan_;
   PackedArguments arguments_;
   std::optional<Device> device_;
+  const Context* context_ = nullptr;  ///< The primary one of `device_`.
   std::optional<StencilKernels> kernels_;
   std::optional<Workspace>
       workspace_;  ///< The results that have no other place, then the partials.

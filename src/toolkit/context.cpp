@@ -1,6 +1,8 @@
 #include "toolkit/context.hpp"
 
 #include <atomic>
+#include <forward_list>
+#include <mutex>
 #include <vector>
 
 #include "support/immortal.hpp"
@@ -9,7 +11,9 @@ namespace kiln::detail {
 namespace {
 
 struct PrimaryContexts {
-  std::vector<std::atomic<CUcontext>> by_device{static_cast<std::size_t>(device_count())};
+  std::vector<std::atomic<const Context*>> by_device{static_cast<std::size_t>(device_count())};
+  std::mutex mutex;
+  std::forward_list<Context> lives;
 };
 
 CUcontext thread_context() {
@@ -18,7 +22,60 @@ CUcontext thread_context() {
   return context;
 }
 
+/// The same, but it starts a primary context anew if that has been reset.
+CUcontext live_thread_context() {
+  CUcontext context = thread_context();
+  for (int device = 0; context != nullptr && device < device_count(); ++device) {
+    const Context* const known =
+        immortal<PrimaryContexts>().by_device[static_cast<std::size_t>(device)];
+    if (known != nullptr && known->handle == context) {
+      return primary_context(device).handle;
+    }
+  }
+  return context;
+}
+
+[[gnu::noinline]] const Context& retain_primary(int device, std::atomic<const Context*>& slot) {
+  auto& all = immortal<PrimaryContexts>();
+  const std::scoped_lock lock{all.mutex};
+  if (const Context* const known = slot; known == nullptr || !known->is_alive()) {
+    CUcontext handle = nullptr;
+    check(driver().cuDevicePrimaryCtxRetain(&handle, device), "start the device's context");
+    slot = &all.lives.emplace_front(Context::of(handle));
+  }
+  return *slot;
+}
+
 }  // namespace
+
+Context Context::of(CUcontext handle) {
+  Context context{handle};
+  check(driver().cuCtxGetId(handle, &context.id), "identify a context");
+  return context;
+}
+
+bool Context::is_alive() const noexcept {
+  static const Driver& api = driver();
+  unsigned long long now = 0;
+  const CUresult result = api.cuCtxGetId(handle, &now);
+  // After a kernel's fault, the next call is to report that.
+  return result == CUDA_SUCCESS
+             ? now == id
+             : result != CUDA_ERROR_CONTEXT_IS_DESTROYED && result != CUDA_ERROR_INVALID_CONTEXT;
+}
+
+void Context::require_alive(std::string_view object) const {
+  if (!is_alive()) [[unlikely]] {
+    fail_after_reset(object);
+  }
+}
+
+void fail_after_reset(std::string_view object) {
+  throw DriverError{
+      fmt::format("this {} is of a context that has since been reset or destroyed; make a new one",
+                  object),
+      CUDA_ERROR_CONTEXT_IS_DESTROYED};
+}
 
 int device_count() {
   static const int devices = [] {
@@ -29,25 +86,20 @@ int device_count() {
   return devices;
 }
 
-CUcontext primary_context(int device) {
+const Context& primary_context(int device) {
   auto& slot = immortal<PrimaryContexts>().by_device.at(static_cast<std::size_t>(device));
-  CUcontext context = slot.load(std::memory_order_acquire);
-  if (context == nullptr) {
-    // Threads that race here get the same context, and a second retain is harmless.
-    check(driver().cuDevicePrimaryCtxRetain(&context, device), "start the device's context");
-    slot.store(context, std::memory_order_release);
-  }
-  return context;
+  const Context* const known = slot.load(std::memory_order_acquire);
+  return known != nullptr && known->is_alive() ? *known : retain_primary(device, slot);
 }
 
 CUcontext current_context() {
-  CUcontext context = thread_context();
-  return context != nullptr ? context : primary_context(0);
+  CUcontext context = live_thread_context();
+  return context != nullptr ? context : primary_context(0).handle;
 }
 
 int current_device() {
   CUdevice device = 0;
-  if (thread_context() != nullptr) {
+  if (live_thread_context() != nullptr) {
     check(driver().cuCtxGetDevice(&device), "get the current device");
   }
   return device;

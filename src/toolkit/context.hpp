@@ -6,8 +6,24 @@ namespace kiln::detail {
 
 int device_count();
 
-/// Retained on first use and kept until the process ends, as the CUDA runtime does.
-CUcontext primary_context(int device);
+/// One life of a context. A reset of its device ends that, though the handle stays the same.
+struct Context {
+  static Context of(CUcontext handle);
+
+  bool is_alive() const noexcept;
+  /// Throws `DriverError` unless it is. `object` is as in "buffer".
+  void require_alive(std::string_view object) const;
+
+  bool operator==(const Context&) const = default;
+
+  CUcontext handle = nullptr;
+  unsigned long long id = 0;
+};
+
+[[noreturn]] void fail_after_reset(std::string_view object);
+
+/// Retained on first use, and again after a reset. The reference is valid for good.
+const Context& primary_context(int device);
 
 /// The calling thread's context or, as in the CUDA runtime, device 0's if it has none.
 CUcontext current_context();
@@ -33,12 +49,29 @@ class ContextScope {
   const Driver* api_ = nullptr;  ///< Set if it has pushed the context.
 };
 
+/// Allows calls that someone else's capture would forbid on this thread, such as an allocation.
+class RelaxedCaptureScope {
+ public:
+  RelaxedCaptureScope() { api_.cuThreadExchangeStreamCaptureMode(&mode_); }
+  RelaxedCaptureScope(const RelaxedCaptureScope&) = delete;
+  RelaxedCaptureScope& operator=(const RelaxedCaptureScope&) = delete;
+  ~RelaxedCaptureScope() { api_.cuThreadExchangeStreamCaptureMode(&mode_); }
+
+ private:
+  const Driver& api_ = driver();
+  CUstreamCaptureMode mode_ = CU_STREAM_CAPTURE_MODE_RELAXED;
+};
+
 /// For destructors: runs `call(driver)` in `context`, and treats a failure as `check_release` does.
+/// It does nothing after a reset, when the handles may be someone else's.
 template <class Call>
-void release_in(CUcontext context, std::string_view action, Call call) noexcept {
+void release_in(const Context& context, std::string_view action, Call call) noexcept {
   try {
-    const ContextScope scope{context};
-    check_release(call(driver()), action);
+    if (context.is_alive()) {
+      const ContextScope scope{context.handle};
+      const RelaxedCaptureScope relaxed;
+      check_release(call(driver()), action);
+    }
   } catch (const DriverError& error) {
     check_release(static_cast<CUresult>(error.code()), action);
   } catch (...) {

@@ -13,6 +13,7 @@
 #define KILN_DRIVER_FUNCTIONS(X)                       \
   X(cuCtxGetCurrent, 4000)                             \
   X(cuCtxGetDevice, 2000)                              \
+  X(cuCtxGetId, 12000)                                 \
   X(cuCtxPopCurrent, 4000)                             \
   X(cuCtxPushCurrent, 4000)                            \
   X(cuCtxSetCurrent, 4000)                             \
@@ -21,6 +22,7 @@
   X(cuDeviceGetCount, 2000)                            \
   X(cuDeviceGetName, 2000)                             \
   X(cuDevicePrimaryCtxRetain, 7000)                    \
+  X(cuDeviceTotalMem, 3020)                            \
   X(cuEventCreate, 2000)                               \
   X(cuEventDestroy, 4000)                              \
   X(cuEventElapsedTime, 2000)                          \
@@ -31,8 +33,10 @@
   X(cuGetErrorString, 6000)                            \
   X(cuGraphDestroy, 10000)                             \
   X(cuGraphExecDestroy, 10000)                         \
+  X(cuGraphExecUpdate, 12000)                          \
   X(cuGraphInstantiateWithFlags, 11040)                \
   X(cuGraphLaunch, 10000)                              \
+  X(cuGraphRetainUserObject, 11030)                    \
   X(cuInit, 2000)                                      \
   X(cuKernelGetAttribute, 12000)                       \
   X(cuKernelGetFunction, 12000)                        \
@@ -48,13 +52,17 @@
   X(cuLinkCreate, 6050)                                \
   X(cuLinkDestroy, 5050)                               \
   X(cuMemAlloc, 3020)                                  \
-  X(cuMemAllocAsync, 11020)                            \
+  X(cuMemAllocFromPoolAsync, 11020)                    \
   X(cuMemcpyAsync, 4000)                               \
   X(cuMemFree, 3020)                                   \
   X(cuMemFreeAsync, 11020)                             \
   X(cuMemFreeHost, 2000)                               \
   X(cuMemGetInfo, 3020)                                \
   X(cuMemHostAlloc, 2020)                              \
+  X(cuMemPoolCreate, 11020)                            \
+  X(cuMemPoolGetAttribute, 11020)                      \
+  X(cuMemPoolSetAttribute, 11020)                      \
+  X(cuMemPoolTrimTo, 11020)                            \
   X(cuMemsetD16Async, 3020)                            \
   X(cuMemsetD32Async, 3020)                            \
   X(cuMemsetD8Async, 3020)                             \
@@ -67,28 +75,32 @@
   X(cuStreamCreateWithPriority, 5050)                  \
   X(cuStreamDestroy, 4000)                             \
   X(cuStreamEndCapture, 10000)                         \
-  X(cuStreamGetCaptureInfo, 10010)                     \
+  X(cuStreamGetCaptureInfo, 11030)                     \
   X(cuStreamGetCtx, 9020)                              \
   X(cuStreamGetFlags, 5050)                            \
   X(cuStreamGetPriority, 5050)                         \
+  X(cuStreamIsCapturing, 10000)                        \
   X(cuStreamQuery, 2000)                               \
   X(cuStreamSynchronize, 2000)                         \
   X(cuStreamWaitEvent, 3020)                           \
   X(cuTensorMapEncodeTiled, 12000)                     \
-  X(cuThreadExchangeStreamCaptureMode, 10010)
+  X(cuThreadExchangeStreamCaptureMode, 10010)          \
+  X(cuUserObjectCreate, 11030)
 
 // These are null on drivers older than 12.4.
 #define KILN_OPTIONAL_DRIVER_FUNCTIONS(X) \
   X(cuKernelGetName, 12030)               \
   X(cuKernelGetParamInfo, 12040)          \
   X(cuLibraryEnumerateKernels, 12040)     \
-  X(cuLibraryGetKernelCount, 12040)
+  X(cuLibraryGetKernelCount, 12040)       \
+  X(cuStreamGetGreenCtx, 12040)
 
 namespace kiln::detail {
 
 // CUDA 12's cudaTypedefs.h leaves these out.
 using PFN_cuLibraryEnumerateKernels_v12040 = CUresult (*)(CUkernel*, unsigned, CUlibrary);
 using PFN_cuLibraryGetKernelCount_v12040 = CUresult (*)(unsigned*, CUlibrary);
+using PFN_cuStreamGetGreenCtx_v12040 = CUresult (*)(CUstream, void**);
 
 struct Driver {
   SharedLibrary library;

@@ -70,6 +70,13 @@ TEST(ObjectCode, OpensTheGoldenFileOfVersion2) {
   EXPECT_EQ(code.made_by(), Backend::nvcc);
 }
 
+TEST(ObjectCode, OpensTheGoldenFileOfVersion3) {
+  const ObjectCode code = from_text(test_data("object_code_v3.kiln"));
+  EXPECT_THAT(signatures(code), ElementsAre("scale<float4>(float4*, int)"));
+  EXPECT_EQ(code.kernels().at(0).signature.parameters.at(0).pointee_alignment, 16);
+  EXPECT_EQ(code.made_by(), Backend::nvrtc);
+}
+
 TEST(ObjectCode, RefusesASavedFileWithAnyByteChangedOrMissing) {
   std::vector<std::byte> saved = compile("__global__ void k() {}", CodeType::ptx).serialize();
   for (std::size_t at = 0; at < saved.size(); ++at) {

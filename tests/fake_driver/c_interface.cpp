@@ -6,7 +6,7 @@
 
 extern "C" {
 
-void fake_reset() { fake::record() = {}; }
+void fake_reset() { fake::clear_record(); }
 int fake_live_objects() { return fake::live_objects(); }
 int fake_count(const char* name) { return fake::record().count(name); }
 void fake_fail(const char* name, CUresult result) { fake::record().failures[name] = result; }
@@ -14,6 +14,10 @@ void fake_fail(const char* name, CUresult result) { fake::record().failures[name
 CUstream fake_create_stream(int device) {
   return fake::create_stream(fake::create_context(device));
 }
+
+void fake_set_capturing(CUstream stream, bool capturing) { fake::set_capturing(stream, capturing); }
+void fake_destroy_graphs() { fake::destroy_graphs(); }
+void fake_set_busy(CUstream stream, bool busy) { fake::set_busy(stream, busy); }
 
 void fake_expect_sizes(const std::size_t* sizes, std::size_t count) {
   fake::record().argument_sizes.assign(sizes, sizes + count);

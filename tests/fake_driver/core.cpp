@@ -13,7 +13,8 @@ struct State {
   std::recursive_mutex mutex;
   Record record;
   std::map<std::string, void*> functions;
-  std::deque<CUctx_st> contexts{{0}, {1}};  // The primary ones come first.
+  std::deque<CUctx_st> contexts{{0, 1}, {1, 2}};  // The primary ones come first.
+  unsigned long long last_id = 2;
   int live = 0;
 };
 
@@ -28,7 +29,8 @@ thread_local std::size_t depth = 0;
 
 int device_attribute(CUdevice_attribute attribute, int device) {
   switch (attribute) {
-    case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR: return device == 0 ? 9 : 8;
+    case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR:
+      return device == 0 ? record().major_of_device_0 : 8;
     case CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X: return 0x7fffffff;
     case CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Y:
     case CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z: return 65535;
@@ -51,16 +53,37 @@ int device_attribute(CUdevice_attribute attribute, int device) {
 
 CUresult unsupported() { return CUDA_ERROR_NOT_SUPPORTED; }
 
+// Every launch asks, so it is not recorded.
+CUresult get_context_id(CUcontext context, unsigned long long* id) {
+  return context->id != 0 ? give(id, context->id) : CUDA_ERROR_CONTEXT_IS_DESTROYED;
+}
+
 }  // namespace
 
 std::recursive_mutex& mutex() { return state().mutex; }
 Record& record() { return state().record; }
-int live_objects() { return state().live; }
+int live_objects() {
+  const std::scoped_lock lock{mutex()};
+  return state().live;
+}
 void track(int change) { state().live += change; }
 CUcontext current_context() { return stack.at(depth); }
-CUcontext create_context(int device) { return &state().contexts.emplace_back(CUctx_st{device}); }
+CUcontext create_context(int device) {
+  return &state().contexts.emplace_back(CUctx_st{device, ++state().last_id});
+}
+
+void reset_device(int device) {
+  const std::scoped_lock lock{mutex()};
+  state().contexts.at(static_cast<std::size_t>(device)).id = 0;
+}
+
+void clear_record() {
+  const std::scoped_lock lock{mutex()};
+  record() = {};
+}
 
 int Record::count(const std::string& name) const {
+  const std::scoped_lock lock{mutex()};
   return static_cast<int>(std::ranges::count(calls, name, &Call::name));
 }
 
@@ -69,7 +92,11 @@ CUresult enter(const char* name, bool needs_context) {
   if (const auto planned = record().failures.extract(name)) {
     return planned.mapped();
   }
-  return needs_context && current_context() == nullptr ? CUDA_ERROR_INVALID_CONTEXT : CUDA_SUCCESS;
+  if (needs_context && current_context() == nullptr) {
+    return CUDA_ERROR_INVALID_CONTEXT;
+  }
+  return needs_context && current_context()->id == 0 ? CUDA_ERROR_CONTEXT_IS_DESTROYED
+                                                     : CUDA_SUCCESS;
 }
 
 bool add_function(const char* name, void* address) {
@@ -104,8 +131,13 @@ void define_devices() {
     return give(value, device_attribute(attribute, device));
   });
   anywhere("cuDevicePrimaryCtxRetain", [](CUcontext* context, CUdevice device) {
-    return give(context, &state().contexts.at(static_cast<std::size_t>(device)));
+    CUctx_st& primary = state().contexts.at(static_cast<std::size_t>(device));
+    primary.id = primary.id != 0 ? primary.id : ++state().last_id;
+    return give(context, &primary);
   });
+  anywhere("cuDeviceTotalMem",
+           [](std::size_t* bytes, CUdevice) { return give(bytes, std::size_t{16} << 30); });
+  add_function("cuCtxGetId", reinterpret_cast<void*>(&get_context_id));
 
   anywhere("cuCtxGetCurrent", [](CUcontext* context) { return give(context, current_context()); });
   anywhere("cuCtxSetCurrent", [](CUcontext context) { return give(&stack.at(depth), context); });

@@ -41,20 +41,31 @@ struct Record {
   double clock = 0;  ///< The milliseconds that events read.
   /// Makes `cuLaunchKernel` return at once, as a driver that costs nothing would.
   bool ignore_launches = false;
+  std::size_t device_memory = SIZE_MAX;  ///< Allocations beyond it fail.
+  int major_of_device_0 = 9;
 
   int count(const std::string& name) const;
 };
 
 Record& record();
 
-/// How many streams, events, libraries, graphs and allocations have not been released.
+/// How many streams, events, libraries, graphs and allocations have not been released or reset.
 int live_objects();
 
 CUcontext create_context(int device);
 CUstream create_stream(CUcontext context);
 CUcontext current_context();
-/// Begins or ends a capture, as another library would.
+/// A stream of a new green context on `device`.
+CUstream create_green_stream(int device);
+/// Begins or ends a capture, as another library would. Its graph lasts until `destroy_graphs`.
 void set_capturing(CUstream stream, bool capturing);
+void destroy_graphs();
+/// While a stream is busy, the events that are recorded on it have not finished.
+void set_busy(CUstream stream, bool busy);
+/// As `cudaDeviceReset`. The primary context's streams, events and graphs must not be used again.
+void reset_device(int device);
+/// Forgets all calls and plans. Unlike an assignment, it is safe while other threads make calls.
+void clear_record();
 
 /// A function by its name in the driver.
 void* function(const std::string& name);

@@ -7,6 +7,7 @@
 
 struct CUlib_st {
   std::deque<CUkern_st> kernels;
+  std::map<std::string, std::array<int, 4>> variables;
 };
 
 namespace fake {
@@ -93,6 +94,14 @@ void define_kernels() {
   anywhere("cuLibraryGetKernel", [](CUkernel* kernel, CUlibrary library, const char* symbol) {
     return give(kernel, &library->kernels.emplace_back(CUkern_st{symbol}));
   });
+  in_context("cuLibraryGetGlobal",
+             [](void** address, std::size_t* size, CUlibrary library, const char* symbol) {
+               *address = library->variables[symbol].data();
+               return give(size, 16);
+             });
+  in_context(
+      "cuOccupancyMaxPotentialBlockSize",
+      [](int*, int* block, CUfunction, void*, std::size_t, int) { return give(block, 1024); });
   in_context("cuKernelGetFunction", [](CUfunction* function, CUkernel kernel) {
     return give(function, reinterpret_cast<CUfunction>(kernel));
   });

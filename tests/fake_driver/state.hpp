@@ -10,6 +10,8 @@
 
 struct CUctx_st {
   int device;
+  unsigned long long id = 0;  ///< 0 from a reset until it is retained again.
+  bool is_green = false;
 };
 
 struct CUstream_st {
@@ -17,6 +19,7 @@ struct CUstream_st {
   unsigned flags = 0;
   int priority = 0;
   cuuint64_t capture = 0;
+  CUgraph graph = nullptr;
 };
 
 struct CUkern_st {

@@ -11,13 +11,39 @@ struct CUevent_st {
   CUstream stream = nullptr;
   double time = 0;
 };
-struct CUgraph_st {};
+struct CUuserObject_st {
+  void* data;
+  CUhostFn destroy;
+};
+struct CUgraph_st {
+  std::vector<CUuserObject_st> objects;
+};
 struct CUgraphExec_st {
   bool is_launching = false;
 };
 
 namespace fake {
 namespace {
+
+// Never destroyed, as Kiln may still call at exit.
+auto& graphs_of_others = *new std::vector<CUgraph>;
+auto& busy_streams = *new std::set<CUstream>;
+
+CUstreamCaptureStatus capture_status(CUstream stream) {
+  return !is_default(stream) && stream->capture != 0 ? CU_STREAM_CAPTURE_STATUS_ACTIVE
+                                                     : CU_STREAM_CAPTURE_STATUS_NONE;
+}
+
+// Every launch asks, so it is not recorded.
+CUresult is_capturing(CUstream stream, CUstreamCaptureStatus* status) {
+  return give(status, capture_status(stream));
+}
+
+void begin_capture(CUstream stream) {
+  static cuuint64_t captures = 0;
+  stream->capture = ++captures;
+  stream->graph = new CUgraph_st;
+}
 
 CUresult on_stream(CUstream stream) {
   return context_of(stream) != nullptr ? CUDA_SUCCESS : CUDA_ERROR_INVALID_CONTEXT;
@@ -33,26 +59,34 @@ void define_events() {
   anywhere("cuEventElapsedTime", [](float* time, CUevent start, CUevent end) {
     return give(time, static_cast<float>(end->time - start->time));
   });
-  anywhere("cuEventQuery", [](CUevent) { return CUDA_SUCCESS; });
+  anywhere("cuEventQuery", [](CUevent event) {
+    return busy_streams.contains(event->stream) ? CUDA_ERROR_NOT_READY : CUDA_SUCCESS;
+  });
   anywhere("cuEventSynchronize", [](CUevent) { return CUDA_SUCCESS; });
 }
 
 void define_graphs() {
   anywhere("cuThreadExchangeStreamCaptureMode", [](CUstreamCaptureMode*) { return CUDA_SUCCESS; });
   anywhere("cuStreamBeginCapture", [](CUstream stream, CUstreamCaptureMode) {
-    set_capturing(stream, true);
+    begin_capture(stream);
     return CUDA_SUCCESS;
   });
   anywhere("cuStreamEndCapture", [](CUstream stream, CUgraph* graph) {
-    set_capturing(stream, false);
-    return create(graph, {});
+    stream->capture = 0;
+    track(1);
+    return give(graph, stream->graph);
   });
-  anywhere(
-      "cuStreamGetCaptureInfo", [](CUstream stream, CUstreamCaptureStatus* status, cuuint64_t* id) {
-        const cuuint64_t capture = is_default(stream) ? 0 : stream->capture;
-        *status = capture != 0 ? CU_STREAM_CAPTURE_STATUS_ACTIVE : CU_STREAM_CAPTURE_STATUS_NONE;
-        return id != nullptr ? give(id, capture) : CUDA_SUCCESS;
-      });
+  add_function("cuStreamIsCapturing", reinterpret_cast<void*>(&is_capturing));
+  anywhere("cuStreamGetCaptureInfo",
+           [](CUstream stream, CUstreamCaptureStatus* status, cuuint64_t* id, CUgraph* graph,
+              const CUgraphNode**, std::size_t*) {
+             *status = capture_status(stream);
+             if (*status == CU_STREAM_CAPTURE_STATUS_ACTIVE) {
+               *id = stream->capture;
+               *graph = stream->graph;
+             }
+             return CUDA_SUCCESS;
+           });
   in_context(
       "cuGraphInstantiateWithFlags",
       [](CUgraphExec* executable, CUgraph, unsigned long long) { return create(executable, {}); });
@@ -67,6 +101,16 @@ void define_graphs() {
     executable->is_launching = false;
     return on_stream(stream);
   });
+  anywhere("cuGraphExecUpdate",
+           [](CUgraphExec, CUgraph, CUgraphExecUpdateResultInfo*) { return CUDA_SUCCESS; });
+  anywhere("cuUserObjectCreate",
+           [](CUuserObject* object, void* data, CUhostFn destroy, unsigned, unsigned) {
+             return give(object, new CUuserObject_st{data, destroy});
+           });
+  anywhere("cuGraphRetainUserObject", [](CUgraph graph, CUuserObject object, unsigned, unsigned) {
+    graph->objects.push_back(*std::unique_ptr<CUuserObject_st>{object});
+    return CUDA_SUCCESS;
+  });
   anywhere("cuGraphDestroy", [](CUgraph graph) { return destroy(graph); });
   anywhere("cuGraphExecDestroy", [](CUgraphExec executable) { return destroy(executable); });
 }
@@ -78,9 +122,37 @@ CUstream create_stream(CUcontext context) {
   return &streams->emplace_back(CUstream_st{context});
 }
 
+CUstream create_green_stream(int device) {
+  CUcontext context = create_context(device);
+  context->is_green = true;
+  return create_stream(context);
+}
+
 void set_capturing(CUstream stream, bool capturing) {
-  static cuuint64_t captures = 0;
-  stream->capture = capturing ? ++captures : 0;
+  const std::scoped_lock lock{mutex()};
+  stream->capture = 0;
+  if (capturing) {
+    begin_capture(stream);
+    graphs_of_others.push_back(stream->graph);
+  }
+}
+
+void destroy_graphs() {
+  for (CUgraph graph : std::exchange(graphs_of_others, {})) {
+    for (const CUuserObject_st& object : graph->objects) {
+      object.destroy(object.data);
+    }
+    delete graph;
+  }
+}
+
+void set_busy(CUstream stream, bool busy) {
+  const std::scoped_lock lock{mutex()};
+  if (busy) {
+    busy_streams.insert(stream);
+  } else {
+    busy_streams.erase(stream);
+  }
 }
 
 void define_streams() {
@@ -95,6 +167,9 @@ void define_streams() {
   });
   in_context("cuStreamGetPriority", [](CUstream stream, int* priority) {
     return give(priority, is_default(stream) ? 0 : stream->priority);
+  });
+  anywhere("cuStreamGetGreenCtx", [](CUstream stream, void** green) {
+    return give(green, stream->context->is_green ? stream->context : nullptr);
   });
   anywhere("cuStreamQuery", [](CUstream stream) { return on_stream(stream); });
   anywhere("cuStreamSynchronize", [](CUstream stream) { return on_stream(stream); });

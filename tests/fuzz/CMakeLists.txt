@@ -1,7 +1,7 @@
 # The parsers are hidden in the library, so these programs take its object files.
 add_library(kiln_fuzz_targets STATIC targets.cpp)
 kiln_embed(kiln_fuzz_targets NAME fuzz_seeds BASE_DIR ../data
-           FILES cache_v1.pack kernel_v1.tune object_code_v2.kiln)
+           FILES cache_v1.pack kernel_v1.tune object_code_v3.kiln)
 target_compile_features(kiln_fuzz_targets PUBLIC cxx_std_20)
 target_include_directories(kiln_fuzz_targets PUBLIC .. ../../include PRIVATE ../../src)
 target_link_libraries(kiln_fuzz_targets PUBLIC "$<TARGET_PROPERTY:kiln,LINK_LIBRARIES>")

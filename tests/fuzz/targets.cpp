@@ -95,7 +95,7 @@ Seeds cubins() {
 }
 
 // A fuzzer cannot guess a checksum, so these inputs are payloads.
-constexpr Format code_format{"KILNCODE", 2};
+constexpr Format code_format{"KILNCODE", 3};
 constexpr Format export_format{"KILNPACK", 1};
 constexpr Format winner_format{"KILNTUNE", 1};
 
@@ -204,7 +204,7 @@ const std::map<std::string, FuzzTarget>& fuzz_targets() {
       {"cubin", {read_code, cubins}},
       {"ptx", {read_code, [] { return Seeds{bytes_of(CodeType::ptx)}; }}},
       {"saved_code",
-       {read_saved_code, [] { return Seeds{payload(code_format, "object_code_v2.kiln")}; }}},
+       {read_saved_code, [] { return Seeds{payload(code_format, "object_code_v3.kiln")}; }}},
       {"export", {read_export, [] { return Seeds{payload(export_format, "cache_v1.pack")}; }}},
       {"winner",
        {[](std::string_view input) { decode_winner(seal(winner_format, input)); },

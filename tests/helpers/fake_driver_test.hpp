@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "fake_driver/fake_driver.hpp"
+#include "helpers/servers.hpp"
 #include "helpers/testing.hpp"
 
 namespace kiln::test {
@@ -18,12 +19,37 @@ class FakeDriverTest : public ::testing::Test {
  protected:
   void SetUp() override {
     ASSERT_EQ(Device{1}.name(), "Fake GPU 1");
-    fake::record() = {};
+    release_all();
+    live_before_ = fake::live_objects();
+    fake::clear_record();
   }
 
   void TearDown() override {
-    EXPECT_EQ(fake::live_objects(), 0);
+    fake::clear_record();
+    fake::destroy_graphs();
+    EXPECT_TRUE(!checks_leaks || eventually([&] {
+      release_all();
+      return fake::live_objects() == live_before_;
+    }));
     EXPECT_EQ(fake::current_context(), nullptr);
+  }
+
+  /// Leaves nothing that Kiln has kept or put off.
+  static void release_all() {
+    set_kept_code_max_size(0);
+    for (const int device : {0, 1}) {
+      MemoryPool{Device{device}}.trim();
+    }
+    set_kept_code_max_size(256 << 20);
+  }
+
+  /// The calls so far that would have held up the host until the device was idle.
+  static int device_waits() {
+    int waits = 0;
+    for (const char* name : {"cuCtxSynchronize", "cuLibraryUnload", "cuMemFree", "cuMemFreeHost"}) {
+      waits += fake::record().count(name);
+    }
+    return waits;
   }
 
   static Kernel kernel(std::string_view name) {
@@ -45,6 +71,11 @@ class FakeDriverTest : public ::testing::Test {
   static void set_current(CUcontext context) {
     reinterpret_cast<CUresult (*)(CUcontext)>(fake::function("cuCtxSetCurrent"))(context);
   }
+
+  bool checks_leaks = true;
+
+ private:
+  int live_before_ = 0;
 };
 
 }  // namespace kiln::test

@@ -1,7 +1,9 @@
 import functools
+import gc
 import subprocess
 import sys
 import textwrap
+import time
 
 import kiln
 
@@ -12,6 +14,8 @@ PRELUDE = """
 #include <cuda_fp16.h>
 #include <kiln/strided_view.cuh>
 struct Particle { float x, y; int id; };
+struct alignas(64) CUtensorMap { unsigned long long opaque[16]; };
+namespace c10 { struct Half { short bits; }; struct BFloat16 { short bits; }; }
 """
 
 
@@ -31,6 +35,21 @@ def run_python(script, **options):
     )
     assert (done.returncode, done.stderr) == (0, "")
     return done.stdout.strip()
+
+
+def eventually(condition):
+    """Whether it comes to hold within some seconds."""
+    deadline = time.monotonic() + 10
+    while not condition() and time.monotonic() < deadline:
+        time.sleep(0.005)
+    return condition()
+
+
+def in_use():
+    """The bytes of the pool that something still holds."""
+    gc.collect()
+    kiln.MemoryPool().trim()
+    return kiln.MemoryPool().used
 
 
 class OnlyDLPack:

@@ -188,6 +188,55 @@ TEST_F(LaunchOnHopper, NamesTheClusterLimitThatTheDriverRefuses) {
                launch(stream(), {.grid = 6}, hopper_kernel("fours")));
 }
 
+TEST_F(LaunchOnHopper, DeclaredShapesAreHonoured) {
+  std::vector<std::string> declarations{"__cluster_dims__(4)", "__cluster_dims__(16)"};
+  if (has_cuda(13, 0)) {
+    declarations.emplace_back("__block_size__((32, 1, 1), (2, 1, 1))");
+    declarations.emplace_back("__block_size__((96, 1, 1))");
+  }
+  for (const std::string& declared : declarations) {
+    const Kernel count =
+        Program{"__global__ void " + declared + " k(int* n) { atomicAdd(n, 1); }"}.kernel("k");
+    const LaunchConfig config = count.config_for(device(), 1000);
+    const Buffer threads{stream(), std::vector{0}};
+    launch(stream(), config, count, threads);
+    EXPECT_THAT(threads.to_vector(stream()), ElementsAre(config.grid.x * config.block.x))
+        << declared;
+    EXPECT_GE(config.grid.x * config.block.x, 1000) << declared;
+    EXPECT_GT(count.max_active_clusters(device(), {.block = config.block}), 0) << declared;
+    EXPECT_GT(count.occupancy(device(), config.block), 0) << declared;
+  }
+  EXPECT_ERROR(
+      ArgumentError, "give cluster_blocks",
+      launch(stream(), {}, Program{"__global__ void __cluster_dims__() k() {}"}.kernel("k")));
+}
+
+TEST_F(LaunchOnHopper, AFatbinRunsTheImageThatItIsCheckedBy) {
+  SKIP_WITHOUT_NVCC();
+  const TemporaryFolder folder;
+  folder.write("a.cu", R"(
+      #ifdef __CUDA_ARCH_FEAT_SM90_ALL
+      struct Extra { char bytes[91]; };
+      #else
+      struct Extra { char bytes[__CUDA_ARCH__ / 10]; };
+      #endif
+      extern "C" __global__ void k(int* size, Extra extra) { *size = sizeof extra; })");
+  const std::string sm_80 = " -gencode=arch=compute_80,code=sm_80";
+  const std::string sm_90 = " -gencode=arch=compute_90,code=sm_90";
+  const std::string sm_90a = " -gencode=arch=compute_90a,code=sm_90a";
+  const std::string ptx = " -gencode=arch=compute_86,code=compute_86";
+  for (const std::string& flags : {sm_80 + sm_90 + ptx, sm_90 + sm_90a, sm_90a + sm_90, sm_80 + ptx,
+                                   sm_80 + ptx + " --no-compress"}) {
+    ASSERT_EQ(run(nvcc() + " -fatbin a.cu" + flags, folder.path()).status, 0);
+    const Kernel kernel = Module{ObjectCode::from_file(folder / "a.fatbin")}.kernel("k");
+    const Type extra = kernel.signature().parameters.at(1).type;
+    const Buffer size{stream(), std::vector{0}};
+    launch(stream(), {}, kernel,
+           ArgumentList{}.add(size).add_value(std::array<char, 91>{}.data(), extra));
+    EXPECT_THAT(size.to_vector(stream()), ElementsAre(extra.size)) << flags;
+  }
+}
+
 TEST_F(LaunchOnHopper, ADependentKernelSeesItsPredecessorsResult) {
   const Kernel chained = hopper_kernel("chained");
   const Buffer<int> value = zeros(1);

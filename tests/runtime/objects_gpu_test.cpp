@@ -227,7 +227,6 @@ TEST_F(ObjectsOnGpu, DroppingThingsLeavesTheRuntimesCaptureWhole) {
   cudaGraph_t graph = nullptr;
   EXPECT_EQ(cudaStreamEndCapture(blocking.handle(), &graph), cudaSuccess);
   cudaGraphDestroy(graph);
-  of_legacy = {StreamRef::legacy(device()), 1};  // This frees the first.
 }
 
 TEST_F(ObjectsOnGpu, StaticObjectsAreSafeAtExit) {

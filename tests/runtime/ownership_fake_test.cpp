@@ -39,23 +39,47 @@ TEST_F(Ownership, AReleaseMovesToAnotherStreamAfterTheFirstsWork) {
   EXPECT_EQ(freed_on(address), other.handle());
 }
 
-TEST_F(Ownership, AnExportedBufferWaitsForTheDevice) {
-  Buffer<int>{Stream{}, 4}.mark_exported();
-  EXPECT_EQ(fake::record().count("cuCtxSynchronize"), 1);
+TEST_F(Ownership, NoReleaseWaitsForTheDeviceUntilSomethingElseDoes) {
+  const Stream stream;
+  const auto drop = [](auto&& /*object*/) {};
+  kernel("weigh");
+  fake::clear_record();
+  Buffer<int>{stream, 4}.mark_exported();
+  drop(PinnedBuffer<int>{4});
+  drop(Graph::capture(stream, [&] { fill(stream, Buffer<int>{stream, 4}, 0); }));
+  EXPECT_EQ(device_waits(), 0);
+  EXPECT_THAT(fake::record().freed_on, IsEmpty());
+  stream.device().synchronize();
+  EXPECT_EQ(fake::record().freed_on.size(), 3);
+  EXPECT_EQ(fake::record().count("cuLibraryUnload"), 1);
 }
 
-TEST_F(Ownership, ADeviceWithoutPoolsStillAllocates) {
+TEST_F(Ownership, WhatIsPutOffHasABound) {
   const Stream stream;
-  fake::record().failures["cuMemAllocAsync"] = CUDA_ERROR_NOT_SUPPORTED;
-  EXPECT_THAT(Buffer(stream, std::vector{1, 2}).to_vector(stream), ElementsAre(1, 2));
-  EXPECT_EQ(fake::record().count("cuMemFree"), 1);
+  for (int round = 0; round < 5; ++round) {
+    Buffer<char>{stream, 256 << 20}.mark_exported();
+  }
+  EXPECT_TRUE(eventually([] { return MemoryPool{}.used() == 0; }));
+  EXPECT_EQ(fake::record().count("cuCtxSynchronize"), 0) << "That would spoil a capture.";
+}
+
+TEST_F(Ownership, ABufferMovesToAStreamOfAGreenContext) {
+  const Stream stream;
+  CUstream green = fake::create_green_stream(0);
+  Buffer<int> buffer{stream, 4};
+  const int* const address = buffer.data();
+  buffer.release_on(green);
+  EXPECT_THAT(fake::record().waits, ElementsAre(std::pair{green, stream.handle()}));
+  buffer = {};
+  EXPECT_EQ(freed_on(address), green);
+  Event{stream}.record(green);
 }
 
 TEST_F(Ownership, BadSizesAndFailedAllocationsAreErrors) {
   const Stream stream;
   EXPECT_ERROR(ArgumentError, "cannot allocate -1 elements", Buffer<int>(stream, -1));
   EXPECT_ERROR(ArgumentError, "cannot allocate", Buffer<int>(stream, 1UL << 62));
-  fake::record().failures["cuMemAllocAsync"] = CUDA_ERROR_OUT_OF_MEMORY;
+  fake::record().device_memory = 39;
   EXPECT_ERROR(DriverError, "cannot allocate 40 bytes on device 0: CUDA_ERROR_OUT_OF_MEMORY",
                Buffer<int>(stream, 10));
   EXPECT_THAT(Buffer<int>(stream, 0).to_vector(stream), IsEmpty());
@@ -80,8 +104,10 @@ TEST_F(Ownership, FillWritesEveryElementAndNoMore) {
 
 TEST_F(Ownership, AKernelKeepsItsModule) {
   std::optional<Kernel> nothing = kernel("nothing");
+  release_all();
   EXPECT_EQ(fake::record().count("cuLibraryUnload"), 0);
   nothing.reset();
+  release_all();
   EXPECT_EQ(fake::record().count("cuLibraryUnload"), 1);
 }
 
@@ -101,9 +127,45 @@ TEST_F(Ownership, AGraphKeepsWhatItCapturedAndNothingElse) {
     });
   }
   EXPECT_EQ(fake::record().freed_on.size(), 1);
+  release_all();
+  EXPECT_EQ(MemoryPool{}.used(), 3 * 32);
   EXPECT_EQ(fake::record().count("cuLibraryUnload"), 0);
-  graph.reset();
-  EXPECT_EQ(fake::live_objects(), 1);
+}
+
+TEST_F(Ownership, AnotherLibrarysGraphKeepsThemForAsLongAsItLasts) {
+  const Stream stream;
+  {
+    const Buffer<float> x{stream, 8};
+    fake::set_capturing(stream.handle(), true);
+    launch(stream, {}, kernel("saxpy"), 1, x, Buffer{stream, std::vector<float>(8)}, 8);
+    fake::set_capturing(stream.handle(), false);
+  }
+  release_all();
+  EXPECT_EQ(MemoryPool{}.used(), 2 * 32);
+  EXPECT_EQ(fake::record().count("cuLibraryUnload"), 0);
+  fake::destroy_graphs();
+  EXPECT_TRUE(eventually([] {
+    release_all();
+    return MemoryPool{}.used() == 0 && fake::record().count("cuLibraryUnload") == 1;
+  }));
+}
+
+TEST_F(Ownership, AnUpdateKeepsTheExecutableIfItCanAndHoldsOnlyTheNewWork) {
+  const Stream stream;
+  const auto work = [&](int count) {
+    return [&stream, count] { fill(stream, Buffer<char>{stream, count}, 0); };
+  };
+  const Graph graph = Graph::capture(stream, work(1));
+  CUgraphExec first = graph.executable();
+  graph.update(stream, work(2));
+  EXPECT_EQ(graph.executable(), first);
+  fake::record().failures["cuGraphExecUpdate"] = CUDA_ERROR_GRAPH_EXEC_UPDATE_FAILURE;
+  graph.update(stream, work(4));
+  EXPECT_NE(graph.executable(), first);
+  EXPECT_THROW(graph.update(stream, work(-1)), ArgumentError);
+  release_all();
+  EXPECT_EQ(MemoryPool{}.used(), 4);
+  graph.launch(stream);
 }
 
 TEST_F(Ownership, ThreadsThatShareAGraphTakeTurnsToLaunchIt) {
@@ -128,6 +190,7 @@ TEST_F(Ownership, ReleasesWaitUntilACaptureEnds) {
   buffer = {};
   EXPECT_THAT(fake::record().freed_on, IsEmpty());
   capture.finish();
+  stream.device().synchronize();
   EXPECT_EQ(fake::record().freed_on.size(), 1);
   EXPECT_ERROR(ArgumentError, "finished already", capture.finish());
 }
@@ -139,7 +202,7 @@ TEST_F(Ownership, AReleaseKeepsOutOfAnotherLibrarysCapture) {
   buffer = {};
   EXPECT_THAT(fake::record().freed_on, IsEmpty());
   fake::set_capturing(stream.handle(), false);
-  buffer = {stream, 1};
+  stream.device().synchronize();
   EXPECT_EQ(fake::record().freed_on.size(), 1);
 }
 
@@ -166,11 +229,11 @@ TEST_F(Ownership, DestructorsLogAndNeverThrow) {
             fake::record().failures[name] = CUDA_ERROR_LAUNCH_FAILED;
           }
         }
+        release_all();
         std::exit(0);
       },
       ::testing::ExitedWithCode(0),
-      "cannot unload a module.*cannot destroy an event.*cannot free device memory.*cannot destroy "
-      "a stream");
+      "cannot destroy an event.*cannot free device memory.*cannot destroy a stream.*cannot unload");
 }
 
 TEST_F(Ownership, StaticObjectsAreSilentOnceTheDriverHasGone) {

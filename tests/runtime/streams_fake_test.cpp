@@ -104,10 +104,10 @@ TEST_F(Streams, ScopesKeepThemAliveAndMayEndOutOfOrder) {
   auto outer = std::make_unique<StreamScope>(Stream{});
   const Stream stream;
   const StreamScope inner{stream};
-  EXPECT_EQ(fake::live_objects(), 2);
+  EXPECT_EQ(fake::record().count("cuStreamDestroy"), 0);
   outer.reset();
   EXPECT_EQ(current_stream(), stream);
-  EXPECT_EQ(fake::live_objects(), 1);
+  EXPECT_EQ(fake::record().count("cuStreamDestroy"), 1);
 }
 
 TEST_F(Streams, WaitAcrossDevicesWithoutBlockingTheHost) {

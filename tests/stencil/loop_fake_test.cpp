@@ -102,13 +102,13 @@ TEST_F(Planner, TakesTheCallersSparesOrDoesWithout) {
   };
   with_spare(array(9, {2048, 2048}));
   EXPECT_EQ(fake::record().launches.front().symbol, "pass");
-  EXPECT_EQ(fake::record().count("cuMemAllocAsync"), 0);
+  EXPECT_EQ(fake::record().count("cuMemAllocFromPoolAsync"), 0);
   EXPECT_ERROR(ArgumentError, "of the shape (2048, 2048)", with_spare(array(9, {2048, 2047})));
   EXPECT_ERROR(ArgumentError, "overlaps", with_spare(array(1, {2048, 2048})));
 }
 
 TEST_F(Planner, FallsBackToSweepsWithoutMemoryForASpare) {
-  fake::record().failures["cuMemAllocAsync"] = CUDA_ERROR_OUT_OF_MEMORY;
+  fake::record().device_memory = 1000;
   bind(wave).iterate(Stream{}, 12, three_levels);
   EXPECT_EQ(std::ranges::count(fake::record().launches, "sweep", &fake::Launch::symbol), 12);
 }
@@ -121,6 +121,38 @@ TEST_F(Planner, ASingleStepIsOneDriverCall) {
     loop.advance(stream);
   }
   EXPECT_THAT(fake::record().calls, ElementsAre(Field(&fake::Call::name, "cuLaunchKernel")));
+}
+
+TEST_F(Planner, ACapturedAdvanceLeavesTheStateWhereAReplayFindsIt) {
+  const Stream stream;
+  const TimeLoop loop{bind(star), pair};
+  const void* const home = loop.array("u").address();
+  loop.advance(stream);
+  ASSERT_NE(loop.array("u").address(), home);
+  EXPECT_ERROR(ArgumentError, "call settle before the capture",
+               Graph::capture(stream, [&] { loop.advance(stream); }));
+  EXPECT_ERROR(ArgumentError, "call settle before the capture",
+               Graph::capture(stream, [&] { loop.settle(stream); }));
+  loop.settle(stream);
+  const Graph graph = Graph::capture(stream, [&] { loop.advance(stream); });
+  EXPECT_EQ(loop.array("u").address(), home);
+  loop.advance(stream);
+  EXPECT_EQ(loop.array("u").address(), home);
+}
+
+TEST_F(Planner, AnotherLibrarysGraphKeepsTheSpares) {
+  const Stream stream;
+  {
+    const TimeLoop loop{bind(wave), three_levels};
+    loop.iterate(stream, 12);
+    ASSERT_GT(MemoryPool{}.used(), 0);
+    fake::set_capturing(stream.handle(), true);
+    loop.iterate(stream, 12);
+    fake::set_capturing(stream.handle(), false);
+  }
+  release_all();
+  EXPECT_GT(MemoryPool{}.used(), 0);
+  EXPECT_EQ(fake::record().count("cuLibraryUnload"), 0);
 }
 
 TEST_F(Planner, RefusesAFeedThatMakesNoSense) {

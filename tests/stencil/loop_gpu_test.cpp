@@ -45,6 +45,21 @@ TEST_F(LoopOnGpu, IsCapturedInAGraphThatOutlivesIt) {
   EXPECT_EQ(memory.to_vector(stream())[0], 144);
 }
 
+TEST_F(LoopOnGpu, ACapturedAdvanceStepsAtEachReplay) {
+  const Buffer memory{stream(), std::vector<double>(12, 1)};
+  const TimeLoop loop{
+      Stencil{"next[0] = u[0] + previous[0]"}.bind({{"u", ArrayView{memory, 4}},
+                                                    {"previous", ArrayView{memory.subspan(4), 4}},
+                                                    {"next", ArrayView{memory.subspan(8), 4}}}),
+      three_levels};
+  const Graph graph = Graph::capture(stream(), [&] { loop.advance(stream()); });
+  for (int round = 0; round < 5; ++round) {
+    graph.launch(stream());
+    loop.advance(stream());
+  }
+  EXPECT_EQ(memory.to_vector(stream())[0], 144);
+}
+
 TEST_F(LoopOnGpu, APassWaitsForAKernelThatLetsItStartEarly) {
   const Kernel slow_fill = load(R"(
       __global__ void slow_fill(double* x, double value) {

@@ -43,16 +43,14 @@ TEST_F(StencilRuns, ReleaseTheRoomForReductionsWithoutWaitingForTheDevice) {
   EXPECT_EQ(fake::record().count("cuCtxSynchronize"), 0);
 }
 
-TEST_F(StencilRuns, AllocateNothingInAnotherLibrarysCapture) {
+TEST_F(StencilRuns, LeaveTheirCodeAndRoomToAnotherLibrarysGraph) {
   const Stream stream;
-  const Stencil stencil{"v[0,0] = s * u[1,0]; total += v[0,0]"};
-  const BoundStencil warm = bind(stencil, {8, 8}, 1);
-  warm.run(stream);
   fake::set_capturing(stream.handle(), true);
-  warm.run(stream);
-  EXPECT_ERROR(ArgumentError, "run it once beforehand", bind(stencil, {8, 8}, 1).run(stream));
-  EXPECT_EQ(fake::record().count("cuMemAllocAsync"), 1);
+  bind(Stencil{"v[0,0] = s * u[1,0]; total += v[0,0]"}, {8, 8}, 1).run(stream);
   fake::set_capturing(stream.handle(), false);
+  release_all();
+  EXPECT_GT(MemoryPool{}.used(), 0);
+  EXPECT_EQ(fake::record().count("cuLibraryUnload"), 0);
 }
 
 }  // namespace

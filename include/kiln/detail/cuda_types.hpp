@@ -8,6 +8,7 @@ struct CUgraphExec_st;
 struct CUkern_st;
 struct CUlib_st;
 struct CUlinkState_st;
+struct CUmemPoolHandle_st;
 struct CUstream_st;
 struct _nvrtcProgram;
 struct nvJitLink;

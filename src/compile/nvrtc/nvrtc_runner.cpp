@@ -123,6 +123,10 @@ void NvrtcRunner::collect(const NvrtcJob& job, const NvrtcProgram& program, Nvrt
   }
   code.contents = read_contents(code.type, code.bytes);
   code.contents.arch = request_.arch();
+  if (code.type == CodeType::cubin && code.contents.state_size > 0) {
+    // NVRTC makes a variable of every constant, and only the PTX shows which are used.
+    code.contents.state_size = ptx_state_size(run.ptx);
+  }
   code.made_by = Backend::nvrtc;
   for (std::size_t index = 0; index < job.name_expressions.size(); ++index) {
     code.lowered_names.emplace(request_.name_expressions[index],

@@ -35,8 +35,11 @@ std::vector<std::string> read_spellings(std::string_view lowered) {
   return function ? function->parameters : std::vector<std::string>{};
 }
 
+constexpr std::size_t alignment_unit = std::size_t{1} << 48;
+
 Type decode(std::size_t code, std::string name) {
-  return with_library_kind({static_cast<TypeKind>(code % 16), code / 32, std::move(name)});
+  return with_library_kind(
+      {static_cast<TypeKind>(code % 16), code % alignment_unit / 32, std::move(name)});
 }
 
 }  // namespace
@@ -53,7 +56,8 @@ Signature read_signature(std::string_view types, std::string_view layout) {
     const std::size_t target = codes[count + index];
     signature.parameters.push_back({.type = decode(codes[index], spelled.type.name),
                                     .pointee = decode(target, spelled.pointee.name),
-                                    .read_only = (target & 16) != 0});
+                                    .read_only = (target & 16) != 0,
+                                    .pointee_alignment = target / alignment_unit});
   }
   return signature;
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "kiln/stream.hpp"
 #include "stencil/emit.hpp"
 #include "stencil/loop/emit_pass.hpp"
 #include "stencil/loop/planner.hpp"
@@ -42,6 +43,24 @@ void Loop::use_device(Device device) {
          stencil_.options.name, device_->id(), device.id());
   }
   device_ = device;
+  arrays_.require_usable();
+}
+
+void Loop::note_capture(StreamRef stream) {
+  if (!stream.is_capturing()) {
+    return;
+  }
+  Rotation settled = rotation_;
+  Actions actions;
+  settled.settle(actions);
+  if (!actions.empty()) {
+    fail(
+        "{}: this time loop cannot be captured while its state is away from the arrays that it was "
+        "bound to, as a replay would not find it; call settle before the capture",
+        stencil_.options.name);
+  }
+  rotation_.set_state(settled.state());
+  was_captured_ = true;
 }
 
 std::string Loop::obstacle_to(const LoopPlan& plan, Device device) const {
@@ -114,6 +133,7 @@ void Loop::advance(StreamRef stream, std::int64_t steps) {
     bound_.run(stream);
     return;
   }
+  note_capture(stream);
   take_scalars();
   // Only a sweep reduces, or writes fields that are no state.
   const std::int64_t last = roles_.has_outputs || !bound_.binding().results.empty() ? 1 : 0;
@@ -128,6 +148,9 @@ void Loop::advance(StreamRef stream, std::int64_t steps) {
     run(stream, actions, step == left);
   }
   note_use(stream, steps > 1);
+  if (was_captured_) {
+    bring_home(stream);
+  }
 }
 
 std::int64_t Loop::run_passes(StreamRef stream, std::int64_t steps) {
@@ -192,6 +215,11 @@ std::int64_t Loop::run_graphs(StreamRef stream, std::int64_t steps) {
 
 void Loop::settle(StreamRef stream) {
   use_device(stream.device());
+  note_capture(stream);
+  bring_home(stream);
+}
+
+void Loop::bring_home(StreamRef stream) {
   Actions actions;
   rotation_.settle(actions);
   run(stream, actions);

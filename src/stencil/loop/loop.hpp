@@ -17,6 +17,7 @@ class Loop {
 
   bool is_for(const Feed& feed, const LoopOptions& options) const;
 
+  /// Once it has been captured it settles too, as each replay must find the state where it was.
   void advance(StreamRef stream, std::int64_t steps);
   void settle(StreamRef stream);
   AnyArrayView array(std::string_view field) const;
@@ -38,11 +39,15 @@ class Loop {
   std::string obstacle_to(const LoopPlan& plan, Device device) const;
   void adopt(const LoopPlan& plan, const std::optional<Kernel>& kernel = {});
   void use_device(Device device);
+  /// Throws if `stream` is being captured, and the state is not at home.
+  void note_capture(StreamRef stream);
   void take_scalars();
 
   /// Each gives the steps that it leaves.
   std::int64_t run_passes(StreamRef stream, std::int64_t steps);
   std::int64_t run_graphs(StreamRef stream, std::int64_t steps);
+
+  void bring_home(StreamRef stream);
 
   Sweep& sweep_over(StreamRef stream, const std::vector<std::size_t>& arrays);
   void prepare(StreamRef stream, const Actions& actions);
@@ -61,6 +66,7 @@ class Loop {
   Rotation rotation_{roles_, bound_.binding().fields.size(), arrays_.rim_readers()};
 
   std::optional<Device> device_;
+  bool was_captured_ = false;
   std::optional<LoopPlan> plan_;
   std::optional<Pass> pass_;
   std::vector<double> scalars_ = bound_.binding().scalars;

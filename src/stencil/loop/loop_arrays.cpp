@@ -64,9 +64,8 @@ std::vector<bool> LoopArrays::rim_readers() const {
 }
 
 char* LoopArrays::allocate(StreamRef stream, const AnyArrayView& array, std::size_t count) {
-  const Stream home = sweep_.stencil()->home(stream.device());
   return reinterpret_cast<char*>(
-      workspaces_.emplace_back(stream, (count * array.element().size / 8) + 1, home).data());
+      workspaces_.emplace_back(stream, (count * array.element().size / 8) + 1).data());
 }
 
 void LoopArrays::add_spares(StreamRef stream, Rotation& rotation) {
@@ -116,6 +115,12 @@ void LoopArrays::run(StreamRef stream, const Action& action) {
   }
   if (transfer_) {
     transfer(stream, *transfer_, pairs, action.kind == Action::Kind::swap_box);
+  }
+}
+
+void LoopArrays::require_usable() const {
+  if (!workspaces_.empty()) {
+    workspaces_.front().require_usable();
   }
 }
 

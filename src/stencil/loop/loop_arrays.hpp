@@ -28,6 +28,8 @@ class LoopArrays {
   void prepare(StreamRef stream, const Action& action);
   void run(StreamRef stream, const Action& action);
 
+  /// Throws if a reset of the device has taken away what it has allocated.
+  void require_usable() const;
   /// Says that the work just put on `stream` uses what it has allocated.
   void note_use(StreamRef stream);
 

@@ -7,7 +7,7 @@ import os
 import pytest
 
 import kiln
-from helpers import ONE, compiled
+from helpers import ONE, compiled, eventually
 
 
 class Driver:
@@ -20,9 +20,29 @@ class Driver:
     def count(self, name):
         return self.library.fake_count(name.encode())
 
+    def live_objects(self):
+        """Once Kiln has released all that it has kept or put off."""
+        gc.collect()
+        kiln.set_kept_code_max_size(0)
+        for device in (0, 1):
+            kiln.MemoryPool(device).trim()
+        kiln.set_kept_code_max_size(256 << 20)
+        return self.library.fake_live_objects()
+
+    def set_busy(self, stream, busy):
+        self.library.fake_set_busy(ctypes.c_void_p(stream.handle), busy)
+
+    def set_capturing(self, stream, capturing):
+        self.library.fake_set_capturing(ctypes.c_void_p(stream.handle), capturing)
+
     def send(self, parameters, *arguments, stream=None):
         """Launches a kernel with these parameters, and gives the bytes that the driver got."""
-        kernel = kiln.Module(compiled(f"__global__ void k({parameters}) {{}}")).get_kernel("k")
+        headers = "".join(
+            f"#include <cuda_{n}.h>\n" for n in ("fp4", "fp6", "fp8") if n in parameters
+        )
+        kernel = kiln.Module(compiled(f"{headers}__global__ void k({parameters}) {{}}")).get_kernel(
+            "k"
+        )
         sizes = [parameter.type.size for parameter in kernel.info.parameters]
         self.library.fake_expect_sizes(
             (ctypes.c_size_t * len(sizes))(*sizes), ctypes.c_size_t(len(sizes))
@@ -53,9 +73,8 @@ def driver():
         pytest.skip("needs the stand-in for the driver: run scripts/test -L fake")
     fake = Driver(os.environ["KILN_FAKE_DRIVER"])
     assert kiln.Device(1).name == "Fake GPU 1"
-    gc.collect()
-    live = fake.library.fake_live_objects()
+    live = fake.live_objects()
     fake.library.fake_reset()
     yield fake
-    gc.collect()
-    assert fake.library.fake_live_objects() <= live
+    fake.library.fake_destroy_graphs()
+    assert eventually(lambda: fake.live_objects() <= live)

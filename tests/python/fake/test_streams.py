@@ -1,4 +1,3 @@
-import gc
 import os
 import threading
 import weakref
@@ -7,7 +6,7 @@ import numpy as np
 import pytest
 
 import kiln
-from helpers import OnlyInterface, run_python
+from helpers import OnlyInterface, eventually, in_use, run_python
 
 LEGACY = 1
 
@@ -101,11 +100,10 @@ def test_a_graph_keeps_its_arrays_and_waits_for_them_at_each_replay(driver):
     own.close()
     graph.launch(stream)
     assert driver.waits() == [(stream.handle, producer.handle)]
-    assert driver.count("cuMemFree") + driver.count("cuMemFreeAsync") == 0
+    assert in_use() == 16
     graph.close()
-    gc.collect()
+    assert eventually(lambda: in_use() == 0)
     assert watched() is None
-    assert driver.count("cuMemFree") == 2
 
 
 def test_a_failed_capture_frees_the_stream(driver):
@@ -162,16 +160,16 @@ def test_exported_memory_outlasts_close(driver):
     second.close()
     with pytest.raises(kiln.ClosedError):
         driver.send("void*", first)
-    assert driver.count("cuMemFree") == 0
+    assert in_use() == 8
     del capsule, second
-    assert driver.count("cuMemFree") == 2
+    assert in_use() == 0
 
 
 def test_a_driver_error_has_its_code(driver):
-    driver.library.fake_fail(b"cuMemAllocAsync", 2)
-    with pytest.raises(kiln.DriverError, match="OUT_OF_MEMORY") as raised:
+    driver.library.fake_fail(b"cuMemAllocFromPoolAsync", 1)
+    with pytest.raises(kiln.DriverError, match="cannot allocate") as raised:
         kiln.Buffer(4)
-    assert raised.value.code == 2
+    assert raised.value.code == 1
 
 
 def test_object_code_loads_one_module(driver):

@@ -102,7 +102,7 @@ def test_object_code_survives_pickling_and_a_file(tmp_path):
         kiln.ObjectCode.from_file(tmp_path / "absent")
 
 
-@pytest.mark.parametrize(("version", "made_by"), [(1, None), (2, "nvcc")])
+@pytest.mark.parametrize(("version", "made_by"), [(1, None), (2, "nvcc"), (3, "nvrtc")])
 def test_the_golden_pickle_opens(version, made_by):
     golden = Path(__file__).parents[2] / "data" / f"object_code_v{version}.pickle"
     code = pickle.loads(golden.read_bytes())

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <algorithm>
+
+#include "kiln/detail/argument.hpp"
+
+namespace kiln::detail {
+
+inline bool is_pointer(const Argument& argument) {
+  return argument.form == Argument::Form::pointer || argument.form == Argument::Form::const_pointer;
+}
+
+inline bool is_integer(const Argument& argument) {
+  return argument.form == Argument::Form::signed_integer ||
+         argument.form == Argument::Form::unsigned_integer;
+}
+
+inline const AnyArrayView& array_of(const Argument& argument) {
+  return *static_cast<const AnyArrayView*>(argument.value.address);
+}
+
+/// For an object, or for numbers.
+inline std::size_t size_of_value(const Argument& argument) {
+  return argument.type->size * (argument.form == Argument::Form::numbers ? argument.count : 1);
+}
+
+struct IntegerRange {
+  std::int64_t least;
+  std::uint64_t most;
+};
+
+/// What a parameter of an integer type takes.
+inline IntegerRange range_of(const Type& type) {
+  if (type.kind == TypeKind::boolean) {
+    return {0, 1};
+  }
+  const std::uint64_t all = ~std::uint64_t{0} >> (64 - (8 * std::min<std::size_t>(type.size, 8)));
+  const bool only_signed = type.kind == TypeKind::signed_integer && type.size <= 8;
+  return {type.kind == TypeKind::unsigned_integer ? 0 : static_cast<std::int64_t>(~(all >> 1)),
+          only_signed ? all >> 1 : all};
+}
+
+}  // namespace kiln::detail

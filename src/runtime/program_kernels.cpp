@@ -1,0 +1,113 @@
+// Program::kernel.
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <forward_list>
+#include <map>
+
+#include "code/lookup.hpp"
+#include "compile/program_state.hpp"
+#include "kiln/module.hpp"
+#include "support/text.hpp"
+#include "toolkit/context.hpp"
+
+namespace kiln {
+
+using namespace detail;
+
+namespace {
+
+/// What tells apart the code of one program: the current device, if the devices differ.
+int current_target(const Program& program) {
+  static const bool devices_differ = [] {
+    for (int device = 1; device < device_count(); ++device) {
+      if (device_arch(device) != device_arch(0)) {
+        return true;
+      }
+    }
+    return false;
+  }();
+  return devices_differ && program.options().arch.empty() ? current_device() : 0;
+}
+
+Kernel compile_by_expression(const Program& program, std::string_view name) {
+  return shared_module(program.compile(CodeType::cubin, {std::string{name}})).kernel(name);
+}
+
+}  // namespace
+
+/// A hash table that only grows, so that a look-up takes no lock and writes nothing.
+class detail::ProgramKernels {
+ public:
+  Kernel get(const Program& program, std::string_view name) {
+    const int target = current_target(program);
+    std::atomic<const Entry*>& bucket =
+        buckets_[std::hash<std::string_view>{}(name) % buckets_.size()];
+    if (const Entry* const known = find(bucket, name, target)) {
+      return known->kernel;
+    }
+    const Kernel kernel = compile(program, name, target);
+    const std::scoped_lock lock{mutex_};
+    if (const Entry* const raced = find(bucket, name, target)) {
+      return raced->kernel;
+    }
+    bucket = &entries_.emplace_front(Entry{std::string{name}, target, kernel, bucket});
+    return kernel;
+  }
+
+ private:
+  struct Entry {
+    std::string name;
+    int target;
+    Kernel kernel;
+    const Entry* next;
+  };
+
+  static const Entry* find(const Entry* entry, std::string_view name, int target) {
+    while (entry != nullptr && (entry->name != name || entry->target != target)) {
+      entry = entry->next;
+    }
+    return entry;
+  }
+
+  /// All kernels that are no templates come from one compile, and so share their variables.
+  Kernel compile(const Program& program, std::string_view name, int target) {
+    const bool is_overload = trim(name).ends_with(')');
+    if (contains(name, "<") && !is_overload) {
+      return compile_by_expression(program, name);
+    }
+    const Module module = plain_module(program, target);
+    const ObjectCode& code = module.code();
+    if (!is_overload && find_kernel(data_of(code), code.kernels(), name) == nullptr) {
+      try {
+        return compile_by_expression(program, name);  // As through a using-declaration.
+      } catch (
+          const CompileError&) {  // NOLINT(bugprone-empty-catch): the module's error says more.
+      }
+    }
+    return module.kernel(name);
+  }
+
+  Module plain_module(const Program& program, int target) {
+    if (const std::scoped_lock lock{mutex_}; plain_.contains(target)) {
+      return plain_.at(target);
+    }
+    const Module module = shared_module(program.compile());
+    const std::scoped_lock lock{mutex_};
+    return plain_.try_emplace(target, module).first->second;
+  }
+
+  std::array<std::atomic<const Entry*>, 256> buckets_{};
+  std::mutex mutex_;
+  std::forward_list<Entry> entries_;
+  std::map<int, Module> plain_;  ///< By target.
+};
+
+Kernel Program::kernel(std::string_view name) const {
+  std::call_once(state_->has_kernels,
+                 [&] { state_->kernels = std::make_shared<ProgramKernels>(); });
+  return state_->kernels->get(*this, name);
+}
+
+}  // namespace kiln
