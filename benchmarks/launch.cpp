@@ -11,6 +11,9 @@ void launch_cost(benchmark::State& state) {
   const Saxpy saxpy;
   CUfunction function = saxpy.function();
   auto* const driver = from_driver<decltype(cuLaunchKernel)>("cuLaunchKernel");
+  auto* const is_capturing = from_driver<decltype(cuStreamIsCapturing)>("cuStreamIsCapturing");
+  auto* const get_id = from_driver<decltype(cuCtxGetId)>("cuCtxGetId");
+  CUcontext context = saxpy.stream.context();
   const ArgumentList list = saxpy.argument_list();
 
   const auto contender = [&](const char* name, auto once) {
@@ -26,6 +29,14 @@ void launch_cost(benchmark::State& state) {
                      [&] {
                        launch(saxpy.stream.handle(), {.block = Saxpy::count}, saxpy.kernel, 2.0F,
                               saxpy.x, saxpy.y, Saxpy::count);
+                     }),
+           contender("cuLaunchKernel, after asking of captures and resets",
+                     [&] {
+                       CUstreamCaptureStatus status{};
+                       unsigned long long id = 0;
+                       get_id(context, &id);
+                       is_capturing(saxpy.stream.handle(), &status);
+                       saxpy.launch_bare(driver, function);
                      }),
            contender("cuLaunchKernel again, to show the noise",
                      [&] { saxpy.launch_bare(driver, function); })});

@@ -66,14 +66,17 @@ class Buffer : public DeviceSpan<T> {
 
   Buffer(std::shared_ptr<detail::Allocation> memory, std::size_t count)
       : DeviceSpan<T>{static_cast<T*>(detail::address_of(memory.get())), count},
-        allocation_{std::move(memory)} {}
+        allocation_{std::move(memory)},
+        context_{detail::context_of(allocation_.get())} {}
 
   void swap(Buffer& other) noexcept {
     std::swap<DeviceSpan<T>>(*this, other);
     allocation_.swap(other.allocation_);
+    std::swap(context_, other.context_);
   }
 
   std::shared_ptr<detail::Allocation> allocation_;
+  const detail::Context* context_ = nullptr;  // The allocation's, which each launch needs.
 };
 
 template <detail::DeviceValue T>

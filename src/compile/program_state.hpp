@@ -1,7 +1,7 @@
 #pragma once
 
+#include <atomic>
 #include <memory>
-#include <mutex>
 
 #include "compile/lazy_handle.hpp"
 #include "kiln/program.hpp"
@@ -17,8 +17,8 @@ struct ProgramState {
   LazyHandle handle;
 
   /// What `Program::kernel` has given, which is the runtime's business.
-  std::shared_ptr<ProgramKernels> kernels;
-  std::once_flag has_kernels;
+  std::atomic<ProgramKernels*> kernels{nullptr};
+  std::shared_ptr<ProgramKernels> kernels_owner;  ///< Set by whoever sets `kernels`.
 };
 
 }  // namespace kiln::detail

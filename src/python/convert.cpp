@@ -28,6 +28,16 @@ std::int64_t to_integer(nb::handle item, nb::handle whole, std::string_view what
 
 }  // namespace
 
+void QuickAttribute::learn(nb::handle object) {
+  PyTypeObject* const type = Py_TYPE(object.ptr());
+  Py_INCREF(type);
+  const nb::object found = find_attribute(object.type(), name_);
+  const bool is_plain = found.is_valid() && Py_IS_TYPE(found.ptr(), &PyGetSetDescr_Type) &&
+                        type->tp_getattro == PyObject_GenericGetAttr;
+  getter_ = is_plain ? reinterpret_cast<PyGetSetDescrObject*>(found.ptr())->d_getset : nullptr;
+  Py_XDECREF(std::exchange(type_, type));
+}
+
 nb::object find_attribute(nb::handle object, nb::handle name) {
   return nb::getattr(object, name, nb::handle{});
 }

@@ -31,6 +31,32 @@ decltype(auto) naming(Subject subject, Work work) {
 /// An interned string that is never released, for attributes on a hot path.
 inline nb::handle interned(const char* name) { return PyUnicode_InternFromString(name); }
 
+/// An attribute of an extension's objects, for a hot path. While their type stays the same, it
+/// calls the getter with no look-up. It needs the GIL.
+class QuickAttribute {
+ public:
+  explicit QuickAttribute(const char* name) : name_{interned(name)} {}
+
+  nb::object operator()(nb::handle object) {
+    if (Py_TYPE(object.ptr()) != type_) [[unlikely]] {
+      learn(object);
+    }
+    PyObject* const value = getter_ != nullptr ? getter_->get(object.ptr(), getter_->closure)
+                                               : PyObject_GetAttr(object.ptr(), name_.ptr());
+    if (value == nullptr) {
+      throw nb::python_error{};
+    }
+    return nb::steal(value);
+  }
+
+ private:
+  void learn(nb::handle object);
+
+  nb::handle name_;
+  PyTypeObject* type_ = nullptr;  ///< It holds a reference.
+  const PyGetSetDef* getter_ = nullptr;
+};
+
 /// Null if the object has no such attribute, or cannot give it.
 nb::object find_attribute(nb::handle object, nb::handle name);
 

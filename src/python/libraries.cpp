@@ -73,7 +73,12 @@ nb::object current_cupy_stream(int device) {
   Cupy& library = cupy();
   if (library.takes_device) {
     try {
-      return library.get_current_stream(device);
+      const nb::int_ number{device};
+      PyObject* const stream = PyObject_CallOneArg(library.get_current_stream.ptr(), number.ptr());
+      if (stream == nullptr) {
+        throw nb::python_error{};
+      }
+      return nb::steal(stream);
     } catch (const nb::python_error& error) {
       if (!error.matches(PyExc_TypeError)) {
         throw;
@@ -144,7 +149,7 @@ std::optional<StreamRef> torch_stream(int device) {
 }
 
 std::optional<StreamRef> cupy_stream(int device, nb::object* owner) {
-  static const nb::handle pointer = interned("ptr");
+  static QuickAttribute pointer{"ptr"};
   if (!cupy().array_type) {
     return std::nullopt;
   }
@@ -152,7 +157,7 @@ std::optional<StreamRef> cupy_stream(int device, nb::object* owner) {
   if (owner != nullptr) {
     *owner = stream;
   }
-  return stream_on(std::bit_cast<void*>(nb::cast<std::uintptr_t>(stream.attr(pointer))), device);
+  return stream_on(std::bit_cast<void*>(nb::cast<std::uintptr_t>(pointer(stream))), device);
 }
 
 }  // namespace kiln::bindings

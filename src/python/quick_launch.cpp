@@ -35,7 +35,10 @@ class QuickLaunch {
  public:
   /// Nothing if the general path must read it.
   std::optional<Argument> read(PyObject* value, const Parameter& parameter) {
-    if (parameter.type.kind < TypeKind::structure || PyLong_CheckExact(value) || value == Py_None) {
+    if (auto number = read_plain_number(value, parameter.type.kind)) {
+      return number;
+    }
+    if (parameter.type.kind < TypeKind::structure || value == Py_None) {
       return parameter.type.kind != TypeKind::structure ? scalars_.read(value, parameter.type)
                                                         : std::nullopt;
     }
@@ -102,18 +105,18 @@ class QuickLaunch {
   }
 
   std::optional<Argument> read_cupy(nb::handle value, const Type& wanted) {
-    static const auto names =
-        std::to_array({interned("_c_contiguous"), interned("dtype"), interned("data"),
-                       interned("ptr"), interned("device_id"), interned("size")});
-    const auto& [contiguous, dtype, data, pointer, device_id, size] = names;
-    const Type* const element = known_element(value.attr(dtype));
-    if (element == nullptr || find_attribute(value, contiguous).ptr() != Py_True) {
+    static QuickAttribute dtype{"dtype"};
+    static QuickAttribute is_contiguous{"_c_contiguous"};
+    static QuickAttribute data{"data"};
+    static QuickAttribute pointer{"ptr"};
+    const Type* const element = known_element(dtype(value));
+    if (element == nullptr || is_contiguous(value).ptr() != Py_True) {
       return std::nullopt;
     }
     has_cupy_ = true;
-    const nb::object memory = value.attr(data);
-    const auto address = nb::cast<std::uintptr_t>(memory.attr(pointer));
-    const int device = has_one_device() ? 0 : nb::cast<int>(memory.attr(device_id));
+    const nb::object memory = data(value);
+    const auto address = nb::cast<std::uintptr_t>(pointer(memory));
+    const int device = has_one_device() ? 0 : nb::cast<int>(memory.attr("device_id"));
     if (device < 0 || !is_on(device)) {
       return std::nullopt;
     }
@@ -121,7 +124,7 @@ class QuickLaunch {
     const bool needs_count = address == 0 || wanted.kind != element->kind;
     return contiguous_array(
         std::bit_cast<void*>(address), *element,
-        needs_count ? nb::cast<std::size_t>(value.attr(size)) : Argument::unknown);
+        needs_count ? nb::cast<std::size_t>(value.attr("size")) : Argument::unknown);
   }
 
   Scalars scalars_;

@@ -21,7 +21,6 @@ std::size_t complex_part(const Type& type) { return detail::is_complex(type) ? t
 
 /// Throws if a finite value would become infinite.
 double in_range(double value, const Type& wanted) {
-  constexpr double half_overflow = 0x1.ffep15;
   if (std::abs(value) < half_overflow || !std::isfinite(value)) {
     return value;
   }
@@ -68,10 +67,8 @@ TypeKind kind_of_format(std::string_view format) {
 
 std::optional<Argument> Scalars::read(nb::handle object, const Type& wanted) {
   PyObject* const value = object.ptr();
-  const bool is_plain = PyFloat_CheckExact(value) || PyLong_CheckExact(value);
-  if ((!is_plain && PyComplex_Check(value)) ||
-      (wanted.kind == TypeKind::structure && complex_part(wanted) > 0 &&
-       (PyFloat_Check(value) || PyLong_Check(value)))) {
+  if (PyComplex_Check(value) || (wanted.kind == TypeKind::structure && complex_part(wanted) > 0 &&
+                                 (PyFloat_Check(value) || PyLong_Check(value)))) {
     return from_complex(object, wanted);
   }
   if (PyBool_Check(value)) {

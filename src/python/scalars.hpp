@@ -1,10 +1,38 @@
 #pragma once
 
+#include <bit>
+#include <cmath>
 #include <forward_list>
 
 #include "python/convert.hpp"
 
 namespace kiln::bindings {
+
+/// The least number that rounds to infinity as a `__half`.
+inline constexpr double half_overflow = 0x1.ffep15;
+
+/// As `Scalars::read`, in few instructions, for the commonest cases: a `float` that any floating
+/// type holds, and an `int` for an integer or an address.
+inline std::optional<detail::Argument> read_plain_number(PyObject* value, TypeKind wanted) {
+  if (PyFloat_CheckExact(value)) {
+    const double real = PyFloat_AS_DOUBLE(value);
+    return wanted != TypeKind::structure && std::abs(real) < half_overflow
+               ? std::optional{detail::make_argument(real)}
+               : std::nullopt;
+  }
+  const bool is_integer =
+      wanted == TypeKind::signed_integer || wanted == TypeKind::unsigned_integer;
+  if (!PyLong_CheckExact(value) || !(is_integer || wanted == TypeKind::pointer)) {
+    return std::nullopt;
+  }
+  int overflow = 0;
+  const std::int64_t whole = PyLong_AsLongLongAndOverflow(value, &overflow);
+  if (overflow != 0 || (!is_integer && whole < 0)) {
+    return std::nullopt;
+  }
+  return is_integer ? detail::make_argument(whole)
+                    : detail::make_argument(std::bit_cast<void*>(whole));
+}
 
 /// Reads numbers and structs as arguments, and holds the bytes of those that it has read.
 class Scalars {

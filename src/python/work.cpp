@@ -1,9 +1,14 @@
 #include "python/work.hpp"
 
+#include <atomic>
+
 #include "python/wrappers.hpp"
 
 namespace kiln::bindings {
 namespace {
+
+/// On any thread. A launch reads this more quickly than its own thread's list.
+std::atomic<int> open_recordings{0};
 
 using Recordings = std::vector<std::weak_ptr<KeptArrays>>;
 
@@ -56,12 +61,17 @@ std::vector<PyObject*> KeptArrays::objects() const {
 }
 
 std::shared_ptr<void> record_arrays(const std::shared_ptr<KeptArrays>& arrays) {
-  const auto token = std::make_shared<std::shared_ptr<KeptArrays>>(arrays);
-  recordings().emplace_back(std::shared_ptr<KeptArrays>{token, arrays.get()});
+  ++open_recordings;
+  const std::shared_ptr<KeptArrays> token{arrays.get(),
+                                          [kept = arrays](KeptArrays* /*same*/) mutable {
+                                            kept.reset();
+                                            --open_recordings;
+                                          }};
+  recordings().emplace_back(token);
   return token;
 }
 
-bool is_recording_arrays() { return !recordings().empty(); }
+bool is_recording_arrays() { return open_recordings > 0 && !recordings().empty(); }
 
 Work::Work(nb::handle stream, std::span<PyObject* const> values)
     : stream_{stream.is_none() ? implied_stream(first_device(values)) : to_stream(stream)},

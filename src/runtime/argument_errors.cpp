@@ -16,8 +16,7 @@ std::string with_article(const std::string& noun) {
 }
 
 std::string describe_array(const Argument& argument, bool is_read_only) {
-  const bool is_bare =
-      argument.form != Argument::Form::array && argument.count == Argument::unknown;
+  const bool is_bare = argument.form != Argument::Form::array && is_bare_address(argument);
   const std::string array = argument.type->kind != TypeKind::none
                                 ? to_string(*argument.type) + " array"
                             : is_bare ? "void pointer"
@@ -106,7 +105,8 @@ std::string explain(const Argument& argument, const Parameter& parameter) {
     return fmt::format(", of {} bytes", type.size);
   }
   if (is_integer(argument)) {
-    return fmt::format(", which holds {} to {}", range_of(type).least, range_of(type).most);
+    const IntegerRange range = range_of(type.kind, type.size);
+    return fmt::format(", which holds {} to {}", range.least, range.most);
   }
   return argument.form == Argument::Form::floating ? "; round it to an integer first" : "";
 }

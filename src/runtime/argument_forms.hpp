@@ -15,6 +15,16 @@ inline bool is_integer(const Argument& argument) {
          argument.form == Argument::Form::unsigned_integer;
 }
 
+inline bool is_negative(const Argument& argument) {
+  return argument.form == Argument::Form::signed_integer && argument.value.signed_integer < 0;
+}
+
+/// A pointer with neither type nor count is the caller's own affair, and goes unchecked.
+inline bool is_bare_address(const Argument& pointer) {
+  return pointer.type->kind == TypeKind::none && pointer.count == Argument::unknown &&
+         !pointer.is_reinterpreted;
+}
+
 inline const AnyArrayView& array_of(const Argument& argument) {
   return *static_cast<const AnyArrayView*>(argument.value.address);
 }
@@ -30,14 +40,19 @@ struct IntegerRange {
 };
 
 /// What a parameter of an integer type takes.
-inline IntegerRange range_of(const Type& type) {
-  if (type.kind == TypeKind::boolean) {
+inline IntegerRange range_of(TypeKind kind, std::size_t size) {
+  if (kind == TypeKind::boolean) {
     return {0, 1};
   }
-  const std::uint64_t all = ~std::uint64_t{0} >> (64 - (8 * std::min<std::size_t>(type.size, 8)));
-  const bool only_signed = type.kind == TypeKind::signed_integer && type.size <= 8;
-  return {type.kind == TypeKind::unsigned_integer ? 0 : static_cast<std::int64_t>(~(all >> 1)),
+  const std::uint64_t all = ~std::uint64_t{0} >> (64 - (8 * std::min<std::size_t>(size, 8)));
+  const bool only_signed = kind == TypeKind::signed_integer && size <= 8;
+  return {kind == TypeKind::unsigned_integer ? 0 : static_cast<std::int64_t>(~(all >> 1)),
           only_signed ? all >> 1 : all};
+}
+
+inline bool is_within(const Argument& integer, IntegerRange range) {
+  return is_negative(integer) ? integer.value.signed_integer >= range.least
+                              : integer.value.unsigned_integer <= range.most;
 }
 
 }  // namespace kiln::detail

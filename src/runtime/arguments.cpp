@@ -28,10 +28,6 @@ void store(Argument& argument, T value) {
   std::memcpy(static_cast<void*>(argument.value.bytes), &value, sizeof value);
 }
 
-bool is_negative(const Argument& argument) {
-  return argument.form == Form::signed_integer && argument.value.signed_integer < 0;
-}
-
 /// Reads a number or pointer that came as bytes, as `__half` and run-time values do.
 void unwrap(Argument& argument, const Type& type) {
   const void* const bytes = argument.value.address;
@@ -84,12 +80,7 @@ std::optional<Type> as_half(const Type& type) {
 }
 
 bool convert_to_integer(Argument& argument, const Type& type) {
-  if (!is_integer(argument)) {
-    return false;
-  }
-  const IntegerRange range = range_of(type);
-  if (is_negative(argument) ? argument.value.signed_integer < range.least
-                            : argument.value.unsigned_integer > range.most) {
+  if (!is_integer(argument) || !is_within(argument, range_of(type.kind, type.size))) {
     return false;
   }
   // The low bytes come first, so only a wider parameter needs more.
@@ -169,26 +160,6 @@ bool convert(Argument& argument, const Parameter& parameter) {
   }
 }
 
-/// The usual case, in few instructions: a number or an array of numbers, of the very type wanted.
-bool take_exact(Argument& argument, const Parameter& parameter) {
-  const Type& given = *argument.type;
-  const Type& wanted = is_pointer(argument) ? parameter.pointee : parameter.type;
-  if (given.kind != wanted.kind || given.size != wanted.size || given.kind <= TypeKind::none ||
-      given.kind >= TypeKind::structure || argument.form >= Form::object) {
-    return false;
-  }
-  if (is_pointer(argument)) {
-    const auto address = std::bit_cast<std::uintptr_t>(argument.value.address);
-    return parameter.type.kind == TypeKind::pointer && address != 0 &&
-           (address & (given.size - 1)) == 0 &&
-           (argument.form == Form::pointer || parameter.read_only);
-  }
-  if (argument.form == Form::floating && given.size == sizeof(float)) {
-    store(argument, static_cast<float>(argument.value.floating));
-  }
-  return true;
-}
-
 /// Null if the argument does not fit.
 void* bind_value(Argument& argument, const Parameter& parameter) {
   if (argument.form == Form::object) {
@@ -222,17 +193,6 @@ void* bind_array(Argument& argument, const Parameter& parameter, PackedViews& vi
   return &argument.value;
 }
 
-[[gnu::noinline]] void* bind_other(const KernelInfo& kernel, std::size_t index, Argument& argument,
-                                   PackedViews& views) {
-  const Parameter& parameter = kernel.signature.parameters[index];
-  void* const address = argument.form == Form::array ? bind_array(argument, parameter, views)
-                                                     : bind_value(argument, parameter);
-  if (address == nullptr) {
-    fail_argument(kernel, index, argument);
-  }
-  return address;
-}
-
 }  // namespace
 
 const void* convert_argument(Argument& argument, const Type& type) {
@@ -243,17 +203,19 @@ const void* convert_argument(Argument& argument, const Type& type) {
   return address;
 }
 
-void bind_arguments(const KernelInfo& kernel, std::span<Argument> arguments, void** addresses,
-                    PackedViews& views) {
+void bind_arguments(const KernelInfo& kernel, std::span<Argument> arguments, std::size_t first,
+                    void** addresses, PackedViews& views) {
   const std::vector<Parameter>& parameters = kernel.signature.parameters;
-  if (arguments.size() != parameters.size()) [[unlikely]] {
+  if (arguments.size() != parameters.size()) {
     fail_count(kernel, arguments.size());
   }
-  for (std::size_t index = 0; index < arguments.size(); ++index) {
+  for (std::size_t index = first; index < arguments.size(); ++index) {
     Argument& argument = arguments[index];
-    addresses[index] = take_exact(argument, parameters[index])
-                           ? &argument.value
-                           : bind_other(kernel, index, argument, views);
+    addresses[index] = argument.form == Form::array ? bind_array(argument, parameters[index], views)
+                                                    : bind_value(argument, parameters[index]);
+    if (addresses[index] == nullptr) {
+      fail_argument(kernel, index, argument);
+    }
   }
 }
 

@@ -8,9 +8,10 @@
 
 namespace kiln::detail {
 
-/// Checks `arguments`, converts numbers in place, and points `addresses` at what the driver is to
-/// read. Throws `ArgumentError`. It allocates only for that, and for a `StridedView`.
-void bind_arguments(const KernelInfo& kernel, std::span<Argument> arguments, void** addresses,
-                    PackedViews& views);
+/// Checks `arguments` from `first` on, converts numbers in place, and points `addresses` at what
+/// the driver is to read. Throws `ArgumentError`. It allocates only for that, and for a
+/// `StridedView`.
+void bind_arguments(const KernelInfo& kernel, std::span<Argument> arguments, std::size_t first,
+                    void** addresses, PackedViews& views);
 
 }  // namespace kiln::detail

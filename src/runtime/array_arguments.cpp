@@ -71,13 +71,10 @@ ArrayFault find_memory_fault(const Argument& argument, const Parameter& paramete
     return ArrayFault::read_only;
   }
   const auto address = std::bit_cast<std::uintptr_t>(argument.value.address);
-  const bool has_count = argument.count != Argument::unknown;
-  // A bare address is the caller's own affair.
-  if (argument.count == 0 ||
-      (!has_count && argument.type->kind == TypeKind::none && !argument.is_reinterpreted)) {
+  if (argument.count == 0 || is_bare_address(argument)) {
     return ArrayFault::none;
   }
-  if (address == 0 && has_count) {
+  if (address == 0 && argument.count != Argument::unknown) {
     return ArrayFault::no_memory;
   }
   return address % pointee_alignment(parameter) != 0 ? ArrayFault::misaligned : ArrayFault::none;

@@ -73,22 +73,28 @@ Dim3 best_block(KernelState& kernel, Device device, std::size_t shared_memory) {
 
 KernelState::KernelState(const KernelInfo& kernel, CUkernel loaded, ModuleState& home,
                          const DeclaredShape& declared)
-    : info{kernel},
-      handle{loaded},
-      module{home},
-      shape{declared},
-      free_shared_memory{default_shared_memory -
+    : free_shared_memory{default_shared_memory -
                          std::min(default_shared_memory, kernel.resources
                                                              ? kernel.resources->shared_memory
                                                              : default_shared_memory)},
-      devices(static_cast<std::size_t>(device_count())) {}
+      devices(static_cast<std::size_t>(device_count())),
+      declares_shape{declared != DeclaredShape{}},
+      needs_checks{home.needs_checks()},
+      handle{loaded},
+      usual{kernel.signature},
+      info{kernel},
+      module{home},
+      shape{declared} {}
 
-CUfunction KernelState::load_function(int device, const Context& primary) {
+CUfunction KernelState::function(int device, const Context& primary) {
+  OnDevice& known = devices[static_cast<std::size_t>(device)];
+  if (known.context == &primary) {
+    return known.function;
+  }
   const ContextScope scope{primary.handle};
   const RelaxedCaptureScope relaxed;
   CUfunction loaded = nullptr;
   check_kernel(api.cuKernelGetFunction(&loaded, handle), *this, "load");
-  OnDevice& known = devices[static_cast<std::size_t>(device)];
   if (known.context != nullptr) {  // A reset may have undone these.
     known.allowed_shared_memory = 0;
     known.allows_large_clusters = false;

@@ -7,6 +7,7 @@
 
 #include "code/readers.hpp"
 #include "kiln/kernel.hpp"
+#include "runtime/usual_arguments.hpp"
 #include "support/access.hpp"
 #include "toolkit/context.hpp"
 
@@ -15,7 +16,7 @@ namespace kiln::detail {
 class ModuleState;
 
 /// Part of its module's state, which a `Kernel` owns through an aliasing pointer.
-struct KernelState {
+struct alignas(64) KernelState {
   /// What has been learnt or set on one device.
   struct OnDevice {
     std::atomic<const Context*> context{nullptr};  ///< The primary one that has `function`.
@@ -31,14 +32,8 @@ struct KernelState {
   void opt_in(Device device, const LaunchConfig& config);
 
   /// The kernel in `primary`, the context of `device`, which this loads it into at first.
-  CUfunction function(int device, const Context& primary) {
-    const OnDevice& known = devices[static_cast<std::size_t>(device)];
-    return known.context.load(std::memory_order_acquire) == &primary
-               ? known.function.load(std::memory_order_relaxed)
-               : load_function(device, primary);
-  }
+  CUfunction function(int device, const Context& primary);
   CUfunction function(Device device) { return function(device.id(), primary_context(device.id())); }
-  CUfunction load_function(int device, const Context& primary);
 
   /// Whether `config` can certainly go to the driver as it is, with no `opt_in`.
   bool is_modest(const LaunchConfig& config) const {
@@ -46,14 +41,18 @@ struct KernelState {
            config.cluster_blocks == Dim3{} && !declares_shape;
   }
 
+  // What each launch reads comes first.
   const Driver& api = driver();
-  const KernelInfo& info;
-  CUkernel handle;
-  ModuleState& module;
-  DeclaredShape shape;
-  bool declares_shape = shape != DeclaredShape{};
   std::atomic<std::size_t> free_shared_memory;  ///< The dynamic bytes that need no opt-in.
   std::vector<OnDevice> devices;
+  bool declares_shape;
+  std::atomic<bool> needs_checks;  ///< Whether `ModuleState::check_use` has anything to do.
+  CUkernel handle;
+  UsualArguments usual;
+
+  const KernelInfo& info;
+  ModuleState& module;
+  DeclaredShape shape;
   std::mutex mutex;
 };
 

@@ -195,6 +195,11 @@ DeviceSpan<std::byte> ModuleState::variable(StreamRef stream, std::string_view n
   register_range(bytes.data(), size, owner);
   const std::scoped_lock lock{mutex_};
   ranges_.insert(bytes.data());
+  for (const auto& state : kernels_) {
+    if (state) {
+      state->needs_checks = true;
+    }
+  }
   return bytes;
 }
 

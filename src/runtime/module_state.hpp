@@ -39,9 +39,7 @@ class ModuleState {
   bool has_lost_variables() const;
 
   /// Whether `check_use` has anything to do.
-  bool needs_checks() const {
-    return has_state_.load(std::memory_order_relaxed) || has_other_images_;
-  }
+  bool needs_checks() const { return has_state_ || has_other_images_; }
   /// Throws if `device` has lost the variables, or would run a kernel that differs from `kernel`.
   void check_use(const KernelState& kernel, Device device);
 

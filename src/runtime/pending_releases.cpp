@@ -1,22 +1,31 @@
 #include "runtime/pending_releases.hpp"
 
 #include <atomic>
+#include <chrono>
 #include <list>
 #include <map>
 #include <mutex>
+#include <vector>
 
 #include "kiln/detail/stream_order.hpp"
 #include "runtime/capture.hpp"
 #include "runtime/event_state.hpp"
 #include "runtime/janitor.hpp"
+#include "runtime/streams.hpp"
 #include "support/immortal.hpp"
 
 namespace kiln::detail {
 namespace {
 
+using Clock = std::chrono::steady_clock;
+
+/// A new event costs as much as a launch, so the work of this long shares one.
+constexpr std::chrono::microseconds batch_time{500};
+
 struct PendingRelease {
   Event done;
-  std::shared_ptr<void> owner;
+  std::vector<std::shared_ptr<void>> owners;
+  Clock::time_point made = Clock::now();
 
   /// Work that has failed, or whose device was reset, will use nothing more either.
   bool is_due() const {
@@ -27,9 +36,28 @@ struct PendingRelease {
 
 struct PendingReleases {
   std::mutex mutex;
-  std::map<CUstream, std::list<PendingRelease>> by_stream;  ///< Oldest first.
+  std::map<unsigned long long, std::list<PendingRelease>> by_stream;  ///< By id, and oldest first.
   std::atomic<bool> has_any{false};
 };
+
+/// Unlike its handle, that of no other stream, thread or device.
+unsigned long long id_of(StreamRef stream) {
+  const StreamQueryScope scope{stream};
+  unsigned long long id = 0;
+  check(driver().cuStreamGetId(stream.handle(), &id), "identify a stream");
+  return id;
+}
+
+/// Takes `owner`, unless the stream has no batch that is still open.
+void join_batch(StreamRef stream, unsigned long long id, std::shared_ptr<void>& owner) {
+  auto& all = immortal<PendingReleases>();
+  const std::scoped_lock lock{all.mutex};
+  const auto pending = all.by_stream.find(id);
+  if (pending != all.by_stream.end() && Clock::now() - pending->second.back().made < batch_time) {
+    pending->second.back().done.record(stream);
+    pending->second.back().owners.push_back(std::move(owner));
+  }
+}
 
 }  // namespace
 
@@ -38,11 +66,16 @@ void release_after(StreamRef stream, std::shared_ptr<void> owner) {
     graph->keep(std::move(owner));
     return;
   }
+  const unsigned long long id = id_of(stream);
+  join_batch(stream, id, owner);
+  if (!owner) {
+    return;
+  }
   const Event done{stream};
   release_finished();
   auto& all = immortal<PendingReleases>();
   const std::scoped_lock lock{all.mutex};
-  all.by_stream[stream.handle()].push_back({done, std::move(owner)});
+  all.by_stream[id].push_back({done, {std::move(owner)}});
   all.has_any = true;
   wake_janitor();
 }

@@ -72,7 +72,7 @@ class detail::ProgramKernels {
   }
 
   /// All kernels that are no templates come from one compile, and so share their variables.
-  Kernel compile(const Program& program, std::string_view name, int target) {
+  [[gnu::noinline]] Kernel compile(const Program& program, std::string_view name, int target) {
     const bool is_overload = trim(name).ends_with(')');
     if (contains(name, "<") && !is_overload) {
       return compile_by_expression(program, name);
@@ -105,9 +105,15 @@ class detail::ProgramKernels {
 };
 
 Kernel Program::kernel(std::string_view name) const {
-  std::call_once(state_->has_kernels,
-                 [&] { state_->kernels = std::make_shared<ProgramKernels>(); });
-  return state_->kernels->get(*this, name);
+  ProgramKernels* kernels = state_->kernels;
+  if (kernels == nullptr) {  // `std::call_once` would make a system call for each new program.
+    auto made = std::make_shared<ProgramKernels>();
+    if (state_->kernels.compare_exchange_strong(kernels, made.get())) {
+      kernels = made.get();
+      state_->kernels_owner = std::move(made);
+    }
+  }
+  return kernels->get(*this, name);
 }
 
 }  // namespace kiln

@@ -26,7 +26,7 @@ struct StreamAccess {
   static const Context* primary_of(StreamRef stream) {
     if (stream.is_kilns_) {
       const Context& context = primary_context(stream.device_);
-      if (static_cast<std::uint16_t>(context.id) != stream.context_id_) [[unlikely]] {
+      if (!was_made_in(stream, context)) [[unlikely]] {
         fail_after_reset("stream");
       }
       return &context;
@@ -34,6 +34,11 @@ struct StreamAccess {
     return stream.is_default() && stream.device_ >= 0
                ? &primary_context(Device{stream.device_}.id())
                : nullptr;
+  }
+
+  /// Whether `stream` is one of Kiln's, made in this life of `primary`.
+  static bool was_made_in(StreamRef stream, const Context& primary) {
+    return stream.is_kilns_ && static_cast<std::uint16_t>(primary.id) == stream.context_id_;
   }
 
   /// Negative if it was not given.

@@ -54,16 +54,6 @@ Context Context::of(CUcontext handle) {
   return context;
 }
 
-bool Context::is_alive() const noexcept {
-  static const Driver& api = driver();
-  unsigned long long now = 0;
-  const CUresult result = api.cuCtxGetId(handle, &now);
-  // After a kernel's fault, the next call is to report that.
-  return result == CUDA_SUCCESS
-             ? now == id
-             : result != CUDA_ERROR_CONTEXT_IS_DESTROYED && result != CUDA_ERROR_INVALID_CONTEXT;
-}
-
 void Context::require_alive(std::string_view object) const {
   if (!is_alive()) [[unlikely]] {
     fail_after_reset(object);

@@ -10,7 +10,14 @@ int device_count();
 struct Context {
   static Context of(CUcontext handle);
 
-  bool is_alive() const noexcept;
+  bool is_alive(const Driver& api = driver()) const noexcept {
+    unsigned long long now = 0;
+    const CUresult result = api.cuCtxGetId(handle, &now);
+    // After a kernel's fault, the next call is to report that.
+    return result == CUDA_SUCCESS
+               ? now == id
+               : result != CUDA_ERROR_CONTEXT_IS_DESTROYED && result != CUDA_ERROR_INVALID_CONTEXT;
+  }
   /// Throws `DriverError` unless it is. `object` is as in "buffer".
   void require_alive(std::string_view object) const;
 

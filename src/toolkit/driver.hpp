@@ -78,6 +78,7 @@
   X(cuStreamGetCaptureInfo, 11030)                     \
   X(cuStreamGetCtx, 9020)                              \
   X(cuStreamGetFlags, 5050)                            \
+  X(cuStreamGetId, 12000)                              \
   X(cuStreamGetPriority, 5050)                         \
   X(cuStreamIsCapturing, 10000)                        \
   X(cuStreamQuery, 2000)                               \

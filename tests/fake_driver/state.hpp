@@ -20,6 +20,8 @@ struct CUstream_st {
   int priority = 0;
   cuuint64_t capture = 0;
   CUgraph graph = nullptr;
+  static inline unsigned long long last_id = 1ULL << 32;
+  unsigned long long id = ++last_id;
 };
 
 struct CUkern_st {

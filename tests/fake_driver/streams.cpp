@@ -171,6 +171,9 @@ void define_streams() {
   anywhere("cuStreamGetGreenCtx", [](CUstream stream, void** green) {
     return give(green, stream->context->is_green ? stream->context : nullptr);
   });
+  anywhere("cuStreamGetId", [](CUstream stream, unsigned long long* id) {
+    return give(id, is_default(stream) ? current_context()->id : stream->id);
+  });
   anywhere("cuStreamQuery", [](CUstream stream) { return on_stream(stream); });
   anywhere("cuStreamSynchronize", [](CUstream stream) { return on_stream(stream); });
   anywhere("cuStreamWaitEvent", [](CUstream stream, CUevent event, unsigned) {

@@ -66,7 +66,7 @@ Argument make_argument(const PinnedBuffer<T>& buffer) {
 template <class T>
 Argument make_argument(const Buffer<T>& buffer) {
   Argument argument = pointer_argument(buffer.data(), buffer.size());
-  argument.context = context_of(BufferAccess::allocation(buffer));
+  argument.context = BufferAccess::context(buffer);
   return argument;
 }
 

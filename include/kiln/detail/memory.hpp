@@ -50,6 +50,8 @@ struct BufferAccess {
       return nullptr;
     }
   }
+
+  static const Context* context(const auto& buffer) noexcept { return buffer.context_; }
 };
 
 /// Nothing for memory that any device can use: pinned, managed, or unknown to the driver.
