@@ -79,7 +79,7 @@ Type make_type() {
 }  // namespace detail
 
 template <class T>
-const Type& type_of() {
+[[gnu::always_inline]] inline const Type& type_of() {
   // Never destroyed, so that the destructors of static objects can still launch.
   union Immortal {
     Type type = detail::make_type<std::remove_cv_t<T>>();

@@ -50,7 +50,8 @@ const Spelling* take_spelling(std::string_view& text) {
   if (!consume(text, "--") && !consume(text, "-")) {
     return nullptr;
   }
-  const std::string_view name = text.substr(0, text.find_first_of("= "));
+  const std::string_view name{
+      text.begin(), std::ranges::find_if(text, [](char c) { return c == '=' || c == ' '; })};
   for (const Spelling& spelling : spellings) {
     if (name == spelling.brief || name == spelling.full) {
       text.remove_prefix(name.size());
@@ -63,28 +64,34 @@ const Spelling* take_spelling(std::string_view& text) {
   return nullptr;
 }
 
+Flag flag_of(std::string_view text, const Spelling* spelling, std::string_view rest) {
+  using enum Flag::Kind;
+  if (spelling == nullptr) {
+    return {contains(text, "-pch") ? precompiled_header : other, {}, std::string{text}};
+  }
+  consume(rest, "=");
+  const bool is_off = spelling->kind == relocatable && rest == "false";
+  return {is_off ? other : spelling->kind, std::string{trim(rest)}, std::string{text}};
+}
+
 }  // namespace
 
 Flag Flag::parse(std::string_view text) {
   std::string_view rest = trim(text);
   const Spelling* const spelling = take_spelling(rest);
-  if (spelling == nullptr) {
-    return {contains(text, "-pch") ? Kind::precompiled_header : Kind::other, {}, std::string{text}};
-  }
-  consume(rest, "=");
-  const bool is_off = spelling->kind == Kind::relocatable && rest == "false";
-  return {is_off ? Kind::other : spelling->kind, std::string{trim(rest)}, std::string{text}};
+  return flag_of(text, spelling, rest);
 }
 
 Flags parse_flags(const std::vector<std::string>& texts) {
   Flags flags;
+  flags.reserve(texts.size());
   for (auto text = texts.begin(); text != texts.end(); ++text) {
     std::string_view rest = trim(*text);
     const Spelling* const spelling = take_spelling(rest);
     if (spelling != nullptr && spelling->needs_value && rest.empty() && text + 1 != texts.end()) {
       flags.push_back(Flag::parse(fmt::format("--{}={}", spelling->full, *++text)));
     } else {
-      flags.push_back(Flag::parse(*text));
+      flags.push_back(flag_of(*text, spelling, rest));
     }
   }
   return flags;

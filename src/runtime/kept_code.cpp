@@ -15,6 +15,11 @@ namespace {
 /// The driver's own records of a load take about this much, however small the code.
 constexpr std::size_t least_load_size = std::size_t{64} << 10;
 
+/// A sample will do, as a load is compared whole. The ends of one cubin are much like another's.
+std::uint64_t key_of(std::string_view bytes) {
+  return hash(bytes.substr(bytes.size() / 2, 240)).low + bytes.size();
+}
+
 struct WantedLoad {
   WantedLoad(ObjectCode wanted, bool shared) : code{std::move(wanted)}, is_shared{shared} {}
 
@@ -22,7 +27,7 @@ struct WantedLoad {
 
   ObjectCode code;
   bool is_shared;
-  std::uint64_t key = hash(data_of(code).bytes).low;
+  std::uint64_t key = key_of(data_of(code).bytes);
   /// Which image of a fatbin runs, and what PTX is linked for, depend on the device.
   int capability = code.type() == CodeType::cubin ? 0 : Device::current().compute_capability();
 };

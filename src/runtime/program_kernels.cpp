@@ -98,7 +98,7 @@ class detail::ProgramKernels {
     return plain_.try_emplace(target, module).first->second;
   }
 
-  std::array<std::atomic<const Entry*>, 256> buckets_{};
+  std::array<std::atomic<const Entry*>, 64> buckets_{};
   std::mutex mutex_;
   std::forward_list<Entry> entries_;
   std::map<int, Module> plain_;  ///< By target.

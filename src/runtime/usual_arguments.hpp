@@ -72,8 +72,9 @@ class UsualArguments {
       return is_bare_address(argument);
     }
     const auto address = std::bit_cast<std::uintptr_t>(argument.value.address);
-    return slot.kind > TypeKind::none && given.kind == slot.kind && given.size == slot.size &&
-           address != 0 && (address & (slot.size - 1U)) == 0;
+    return address != 0 && (slot.kind == TypeKind::none ||
+                            (slot.kind > TypeKind::none && given.kind == slot.kind &&
+                             given.size == slot.size && (address & (slot.size - 1U)) == 0));
   }
 
   static constexpr std::size_t max_count = 30;
