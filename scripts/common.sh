@@ -81,25 +81,32 @@ prepare() {
   fi
 }
 
-# Builds the given targets of the dev preset, or all.
-build() {
+# Arguments go to CMake.
+configure() {
   prepare
   # A newer compiler's warnings should stop the project's own checks, and not a user.
-  cmake --preset dev --log-level=WARNING "-DKILN_WERROR=${KILN_WERROR:-OFF}" \
-    "-DKILN_TEST_PYTHON=$PWD/build/venv/bin/python" >/dev/null
-  cmake --build --preset dev ${1:+--target "$@"}
+  cmake --preset dev --log-level=WARNING "-DKILN_WERROR=${KILN_WERROR:-OFF}" "$@" >/dev/null
 }
 
-# Builds the wheel, after `build`, and installs it in the project's virtual environment. An argument
-# gives the compiler's flags.
-install_package() {
+# Builds the given targets of the dev preset.
+build() {
+  configure
+  cmake --build --preset dev --target "$@"
+}
+
+# Builds the given targets and the Python package. It packs those very files as a wheel in
+# build/dist, and installs that in the project's virtual environment.
+build_package() {
+  local python=$PWD/build/venv/bin/python
   need_packages python3-dev
-  venv_pip install 'scikit-build-core==1.*' 'nanobind==3.*' numpy scipy pytest
+  venv_pip install 'scikit-build-core==1.*' 'nanobind==3.*' 'auditwheel==6.*' patchelf numpy
+  configure -DKILN_BUILD_PYTHON=ON "-DPython_EXECUTABLE=$python" "-DKILN_TEST_PYTHON=$python"
+  cmake --build --preset dev --target kiln_python_stub kiln_cli "$@"
   rm -rf build/dist
-  venv_pip wheel --no-build-isolation --no-deps --wheel-dir build/dist \
-    --config-settings build-dir=build/wheel \
-    ${1:+--config-settings "cmake.define.CMAKE_CXX_FLAGS_RELEASE=$1"} \
-    --config-settings cmake.define.CMAKE_EXPORT_COMPILE_COMMANDS=ON \
-    --config-settings "cmake.define.KILN_WERROR=${KILN_WERROR:-OFF}" .
+  venv_pip wheel --no-build-isolation --no-deps --wheel-dir build/dist/plain \
+    --config-settings cmake.source-dir=cmake/prebuilt \
+    --config-settings "cmake.define.KILN_BUILD_DIR=$PWD/build/dev" .
+  PATH=$PWD/build/venv/bin:$PATH auditwheel repair --wheel-dir build/dist build/dist/plain/*.whl \
+    2>build/dist/audit.log || { cat build/dist/audit.log >&2; return 1; }
   venv_pip install --force-reinstall --no-deps build/dist/*.whl
 }

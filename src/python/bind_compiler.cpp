@@ -121,8 +121,8 @@ nb::tuple stored_program(const PyProgram& self) {
   const ProgramOptions& options = program.options();
   const auto stored_list = [](const auto& texts) {
     nb::list list;
-    for (const std::string& text : texts) {
-      list.append(as_stored(text));
+    for (const auto& text : texts) {
+      list.append(as_stored(std::string{text}));
     }
     return list;
   };
