@@ -103,7 +103,8 @@ void bind_pool(nb::module_& module) {
           },
           "device"_a = nb::none(), "That of the current device, by default.")
       .def_prop_rw("max_size", &MemoryPool::max_size, &MemoryPool::set_max_size, unlocked,
-                   "The unused bytes that it keeps past a synchronisation.")
+                   "The unused bytes that it keeps past a synchronisation.",
+                   nb::for_setter("Sets that cap."))
       .def_prop_ro("used", &MemoryPool::used, unlocked,
                    "The bytes that are in use or await their release.")
       .def_prop_ro("reserved", &MemoryPool::reserved, unlocked,

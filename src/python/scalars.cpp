@@ -63,6 +63,36 @@ TypeKind kind_of_format(std::string_view format) {
                                                      : TypeKind::structure;
 }
 
+/// A format without the names of a record's fields, which stand between colons.
+std::string without_field_names(std::string_view format) {
+  std::string codes;
+  bool is_in_name = false;
+  for (const char letter : format) {
+    is_in_name ^= letter == ':';
+    codes.append(is_in_name || letter == ':' ? 0 : 1, letter);
+  }
+  return codes;
+}
+
+/// The type of all the numbers in an array or a record, if they have but one.
+std::optional<Type> lane_of(const Py_buffer& buffer) {
+  std::string codes = without_field_names(buffer.format != nullptr ? buffer.format : "B");
+  if (!codes.starts_with('T')) {
+    const bool is_complex = codes.starts_with('Z');
+    const TypeKind kind = kind_of_format(codes.substr(is_complex ? 1 : 0));
+    const auto size = static_cast<std::size_t>(buffer.itemsize) / (is_complex ? 2 : 1);
+    return kind < TypeKind::structure ? std::optional{Type{kind, size}} : std::nullopt;
+  }
+  std::erase_if(codes, [](char letter) { return std::strchr("T{}@=<", letter) != nullptr; });
+  const auto size =
+      static_cast<std::size_t>(buffer.itemsize) / std::max<std::size_t>(codes.size(), 1);
+  const TypeKind kind = kind_of_format(codes.substr(0, 1));
+  const bool is_uniform = kind < TypeKind::structure && std::has_single_bit(size) && size <= 8 &&
+                          size * codes.size() == static_cast<std::size_t>(buffer.itemsize) &&
+                          codes.find_first_not_of(codes[0]) == std::string::npos;
+  return is_uniform ? std::optional{Type{kind, size}} : std::nullopt;
+}
+
 }  // namespace
 
 std::optional<Argument> Scalars::read(nb::handle object, const Type& wanted) {
@@ -109,6 +139,9 @@ std::optional<Argument> Scalars::from_buffer(nb::handle object, const Type& want
   const std::unique_ptr<Py_buffer, decltype(&PyBuffer_Release)> release{&buffer, PyBuffer_Release};
   const std::string_view format = buffer.format != nullptr ? buffer.format : "B";
   const auto size = static_cast<std::size_t>(buffer.len);
+  if (format.size() > 1 && without_field_names(format).find_first_of(">!") != std::string::npos) {
+    fail<BadValue>("has big-endian numbers, which the GPU would misread");
+  }
   const bool wants_struct = wanted.kind == TypeKind::structure || wanted.kind == TypeKind::unknown;
   if (buffer.ndim > 0 || (wanted.kind == TypeKind::pointer && nb::hasattr(object, "__len__"))) {
     // Where only a size is known, an array is more likely meant for a pointer.
@@ -120,6 +153,14 @@ std::optional<Argument> Scalars::from_buffer(nb::handle object, const Type& want
     return from_complex(object, wanted);
   }
   const TypeKind kind = kind_of_format(format);
+  if (format.starts_with('T') && wants_struct && size > 0) {
+    return from_host_array(buffer);
+  }
+  if (kind < TypeKind::structure && wanted.kind == TypeKind::structure &&
+      complex_part(wanted) > 0) {
+    return from_complex(nb::hasattr(object, "value") ? object.attr("value") : nb::borrow(object),
+                        wanted);
+  }
   const bool is_integer = kind == TypeKind::signed_integer || kind == TypeKind::unsigned_integer;
   if (is_integer && wanted.kind == TypeKind::pointer && size == sizeof(void*)) {
     return hold({TypeKind::pointer, size}, buffer.buf);
@@ -140,18 +181,14 @@ std::optional<Argument> Scalars::from_buffer(nb::handle object, const Type& want
   return argument;
 }
 
-// An array of numbers says what they are, so that a vector of others can refuse it.
+// It says what numbers it has, so that a vector of others can refuse it.
 Argument Scalars::from_host_array(const Py_buffer& buffer) {
-  std::string_view format = buffer.format != nullptr ? buffer.format : "B";
-  const bool is_complex = format.starts_with('Z');
-  const TypeKind kind = kind_of_format(format.substr(is_complex ? 1 : 0));
   const auto size = static_cast<std::size_t>(buffer.len);
   Argument argument = hold({TypeKind::structure, size}, buffer.buf);
-  if (kind < TypeKind::structure) {
-    Type& lane = held_.front().type;
-    lane = {kind, static_cast<std::size_t>(buffer.itemsize) / (is_complex ? 2 : 1)};
+  if (const std::optional<Type> lane = lane_of(buffer)) {
+    held_.front().type = *lane;
     argument.form = Argument::Form::numbers;
-    argument.count = size / lane.size;
+    argument.count = size / lane->size;
   }
   return argument;
 }

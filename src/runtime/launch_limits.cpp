@@ -69,8 +69,10 @@ void check_whole_clusters(const KernelInfo& kernel, Dim3 grid, Dim3 cluster) {
   for (std::size_t axis = 0; axis < 3; ++axis) {
     const std::uint32_t blocks = by_axis(cluster)[axis];
     if (blocks == 0 || by_axis(grid)[axis] % blocks != 0) {
-      fail("{0}: grid.{1} is {2} blocks, which is no multiple of the {3} of cluster_blocks.{1}",
-           kernel.name, axes[axis], by_axis(grid)[axis], blocks);
+      fail(
+          "{0}: grid.{1} is {2} blocks, which is no multiple of the {3} of cluster_blocks.{1}, be "
+          "that given or declared",
+          kernel.name, axes[axis], by_axis(grid)[axis], blocks);
     }
   }
 }

@@ -31,8 +31,12 @@ int current_target(const Program& program) {
   return devices_differ && program.options().arch.empty() ? current_device() : 0;
 }
 
+CodeType type_to_load(const Program& program) {
+  return program.options().arch.starts_with("compute_") ? CodeType::ptx : CodeType::cubin;
+}
+
 Kernel compile_by_expression(const Program& program, std::string_view name) {
-  return shared_module(program.compile(CodeType::cubin, {std::string{name}})).kernel(name);
+  return shared_module(program.compile(type_to_load(program), {std::string{name}})).kernel(name);
 }
 
 }  // namespace
@@ -93,7 +97,7 @@ class detail::ProgramKernels {
     if (const std::scoped_lock lock{mutex_}; plain_.contains(target)) {
       return plain_.at(target);
     }
-    const Module module = shared_module(program.compile());
+    const Module module = shared_module(program.compile(type_to_load(program)));
     const std::scoped_lock lock{mutex_};
     return plain_.try_emplace(target, module).first->second;
   }

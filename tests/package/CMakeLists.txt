@@ -9,7 +9,9 @@ endfunction()
 if(KILN_INSTALL)
   kiln_add_consumer(IsFoundOnceInstalledAndMoved "-DBUILD=${PROJECT_BINARY_DIR}")
 endif()
-kiln_add_consumer(WorksAsASubdirectory "-DSOURCE=${PROJECT_SOURCE_DIR}")
+if(CMAKE_GENERATOR STREQUAL "Ninja")
+  kiln_add_consumer(WorksAsASubdirectory "-DSOURCE=${PROJECT_SOURCE_DIR}")
+endif()
 
 # Each public header compiles alone, strictly, and with no CUDA on the include path.
 file(GLOB headers CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/include/kiln/*.hpp")

@@ -1,5 +1,5 @@
 # Builds and runs consumer/ against an installed copy of BUILD. Given SOURCE, it is a superproject
-# instead, which compiles only its own files.
+# instead, and Ninja compiles only its own file.
 
 function(run)
   execute_process(COMMAND ${ARGN} COMMAND_ERROR_IS_FATAL ANY)
@@ -18,7 +18,7 @@ run("${CMAKE_COMMAND}" -S "${WORK}/consumer" -B "${WORK}/build" -G "${GENERATOR}
     "-DCMAKE_PREFIX_PATH=${WORK}/moved prefix" "-DKILN_SOURCE_DIR=${SOURCE}"
     "-DCMAKE_CXX_COMPILER=${COMPILER}" "-DCMAKE_CXX_FLAGS=${FLAGS}" "-DCUDAToolkit_ROOT=${CUDA_ROOT}")
 if(SOURCE)
-  run("${CMAKE_COMMAND}" --build "${WORK}/build" --target own_files)
+  run("${CMAKE_COMMAND}" --build "${WORK}/build" --target CMakeFiles/consumer.dir/main.cpp.o)
   return()
 endif()
 run("${CMAKE_COMMAND}" --build "${WORK}/build")

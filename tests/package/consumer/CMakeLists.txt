@@ -7,10 +7,6 @@ else()
   find_package(kiln 0.1 REQUIRED)
 endif()
 
-add_library(own_files OBJECT main.cpp)
-target_link_libraries(own_files PUBLIC kiln::kiln)
-set_target_properties(own_files PROPERTIES OPTIMIZE_DEPENDENCIES ON)
-kiln_embed(own_files NAME kernels NAMESPACE app BASE_DIR kernels FILES scale.cu lib/real.cuh)
-
-add_executable(consumer)
-target_link_libraries(consumer PRIVATE own_files)
+add_executable(consumer main.cpp)
+target_link_libraries(consumer PRIVATE kiln::kiln)
+kiln_embed(consumer NAME kernels NAMESPACE app BASE_DIR kernels FILES scale.cu lib/real.cuh)

@@ -128,3 +128,8 @@ def test_an_allocator_s_array_is_held_until_the_work_is_done(driver):
     assert watched() is not None
     driver.set_busy(stream, False)
     assert eventually(lambda: watched() is None)
+
+
+def test_a_virtual_target_gives_its_kernel_as_ptx():
+    program = kiln.Program("__global__ void k() {}", options=kiln.ProgramOptions(arch="compute_80"))
+    assert program.get_kernel("k").module.code.code_type == "ptx"

@@ -118,6 +118,7 @@ def test_a_vector_value_takes_only_its_own_numbers(driver):
         ("float2", np.array([1.0])),
         ("int2", np.array([1j], "c8")),
         ("float2", (ctypes.c_int * 2)(1, 2)),
+        ("int3", np.array((1, 2, 3), "f,f,f")[()]),
     ]:
         with pytest.raises(kiln.ArgumentError, match=f"numbers, but the parameter is {parameter}"):
             driver.send(parameter, value)
@@ -126,8 +127,14 @@ def test_a_vector_value_takes_only_its_own_numbers(driver):
         ("float2", struct.pack("2f", 1, 2)),
         ("float2", np.array([1j], "c8")),
         ("Particle", np.array([1, 2, 3], "i4")),
+        ("float3", np.array((1, 2, 3), "f,f,f")),
+        ("float2", np.array((1, 2), [("x", "f4"), ("i>d", "i4")])),
     ]:
         assert driver.send(parameter, value) == bytes(value)
+    assert driver.send("float2", np.int64(3)) == struct.pack("2f", 3, 0)
+    for value in (np.array([1, 2, 3], ">i4"), np.array((1, 2, 3), "f,f,>i4")[()]):
+        with pytest.raises(kiln.ArgumentError, match="big-endian"):
+            driver.send("Particle", value)
     assert driver.send("c10::Half", 0.1) == struct.pack("e", 0.1)
     with pytest.raises(kiln.ArgumentError, match="too large"):
         driver.send("c10::Half", 1e5)
