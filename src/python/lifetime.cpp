@@ -10,6 +10,8 @@ namespace {
 using namespace std::chrono_literals;
 
 std::atomic<int> compiles{0};
+std::atomic<int> releases_under_way{0};
+std::atomic<bool> are_releases_over{false};
 
 /// An interpreter that is ending unwinds any other thread that asks for the GIL, which a destructor
 /// would turn into an abort. Such a thread sleeps instead, as it does from Python 3.14 on.
@@ -24,6 +26,13 @@ void acquire_or_sleep(Acquire acquire) noexcept {
   }
 }
 
+void wait_until_none(const std::atomic<int>& count, std::chrono::seconds limit) {
+  const auto deadline = std::chrono::steady_clock::now() + limit;
+  while (count > 0 && std::chrono::steady_clock::now() < deadline) {
+    std::this_thread::sleep_for(1ms);
+  }
+}
+
 }  // namespace
 
 WithoutGil::~WithoutGil() {
@@ -34,12 +43,7 @@ Compiling::Compiling() { ++compiles; }
 
 Compiling::~Compiling() { --compiles; }
 
-void Compiling::wait_for_all() {
-  const auto deadline = std::chrono::steady_clock::now() + 30s;
-  while (compiles > 0 && std::chrono::steady_clock::now() < deadline) {
-    std::this_thread::sleep_for(1ms);
-  }
-}
+void Compiling::wait_for_all() { wait_until_none(compiles, 30s); }
 
 void with_gil(const std::function<void()>& work) noexcept {
   if (Py_IsInitialized() == 0) {
@@ -57,7 +61,19 @@ void with_gil(const std::function<void()>& work) noexcept {
 }
 
 std::shared_ptr<void> share_object(nb::handle object) {
-  return {object.inc_ref().ptr(), [](PyObject* held) { with_gil([held] { Py_DECREF(held); }); }};
+  return {object.inc_ref().ptr(), [](PyObject* held) {
+            ++releases_under_way;
+            if (!are_releases_over) {
+              with_gil([held] { Py_DECREF(held); });
+            }
+            --releases_under_way;
+          }};
+}
+
+void end_releases() {
+  are_releases_over = true;
+  const WithoutGil released;
+  wait_until_none(releases_under_way, 1s);
 }
 
 }  // namespace kiln::bindings

@@ -51,6 +51,10 @@ void with_gil(const std::function<void()>& work) noexcept;
 /// A reference that any thread may drop, at any time.
 std::shared_ptr<void> share_object(nb::handle object);
 
+/// For `atexit`. From then on such references are left to the process: an object's destructor may
+/// let go of the GIL, and an ending interpreter would unwind Kiln's thread inside it.
+void end_releases();
+
 /// A C++ handle that Python can release early. All its members need the GIL.
 template <class T>
 class Closable {

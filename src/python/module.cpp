@@ -6,6 +6,7 @@ NB_MODULE(_kiln, module) {  // NOLINT
   nb::set_leak_warnings(false);  // What C++ still holds at the end is left to the process.
   nb::register_exception_translator(translate_error);
   Py_AtExit(Compiling::wait_for_all);
+  nb::module_::import_("atexit").attr("register")(nb::cpp_function(&end_releases));
   module.def("version", [] { return std::string{kiln::version()}; }, "As in '0.1.0'.");
 
   bind_settings(module);

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import kiln
-from helpers import ONE, OnlyInterface, eventually, in_use
+from helpers import ONE, OnlyInterface, eventually, in_use, run_python
 
 
 def temporary(stream=None):
@@ -77,7 +77,7 @@ def test_a_bound_array_that_has_changed_is_refused(changes):
     step = kiln.Stencil("u[0,0] = 1").bind(u=u)
     step.run()
     u.changes = changes
-    with pytest.raises(kiln.ArgumentError, match="u was float32 of shape .4, 4. and"):
+    with pytest.raises(kiln.ArgumentError, match=r"u was float32 of shape .4, 4. and"):
         step.run()
 
 
@@ -133,3 +133,23 @@ def test_an_allocator_s_array_is_held_until_the_work_is_done(driver):
 def test_a_virtual_target_gives_its_kernel_as_ptx():
     program = kiln.Program("__global__ void k() {}", options=kiln.ProgramOptions(arch="compute_80"))
     assert program.get_kernel("k").module.code.code_type == "ptx"
+
+
+def test_the_interpreter_waits_for_a_release_on_kiln_s_thread():
+    script = """
+        import os, ctypes, threading, time
+        ctypes.CDLL(os.environ["KILN_FAKE_DRIVER"])
+        import kiln
+        begun = threading.Event()
+        class Slow:
+            def __init__(self):
+                self.buffer = kiln.Buffer(4, "f4")
+                self.__cuda_array_interface__ = self.buffer.__cuda_array_interface__
+            def __del__(self):
+                begun.set()
+                time.sleep(0.2)
+                os.write(1, b"released")
+        kiln.fill(kiln.Stream(), Slow(), 0)
+        begun.wait()
+    """
+    assert run_python(script) == "released"

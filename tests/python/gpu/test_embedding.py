@@ -21,7 +21,9 @@ __global__ void sums(const float4* p, float* s) {
   const float4 v = p[threadIdx.x];
   s[threadIdx.x] = v.x + v.y + v.z + v.w;
 }
-__global__ void gather(const float* const* table, float* y) { y[threadIdx.x] = *table[threadIdx.x]; }
+__global__ void gather(const float* const* table, float* y) {
+  y[threadIdx.x] = *table[threadIdx.x];
+}
 __global__ void small(const __nv_fp8_e4m3* a, const __nv_fp4x2_e2m1* b, float* y) {
   y[0] = float(a[1]);
   y[1] = float2(*b).x;
@@ -141,7 +143,7 @@ def test_tensors_with_no_memory_are_refused(torch):
     with FakeTensorMode():
         fake = torch.zeros(8, device="cuda")
     for x in (whole, part, fake):
-        with pytest.raises(kiln.ArgumentError, match="no memory|cannot export"):
+        with pytest.raises(kiln.ArgumentError, match=r"no memory|cannot export"):
             run("twice", x, y)
 
 
@@ -253,8 +255,9 @@ def test_pytorch_without_its_exchange_table():
         with kiln.Stream():
             kiln.launch(None, one, late, y, x)
         print(y.tolist())
+        negated = torch.ones(1, device="cuda", dtype=torch.cfloat).conj().imag
         try:
-            kiln.launch(None, one, late, torch.ones(1, device="cuda", dtype=torch.cfloat).conj().imag, x)
+            kiln.launch(None, one, late, negated, x)
         except kiln.ArgumentError:
             print("refused")
     """
