@@ -1,3 +1,5 @@
+#include <kiln/kiln.h>
+
 #include "contest.hpp"
 #include "saxpy.hpp"
 
@@ -16,6 +18,12 @@ void launch_cost(benchmark::State& state) {
   CUcontext context = saxpy.stream.context();
   const ArgumentList list = saxpy.argument_list();
 
+  const auto saved = saxpy.kernel.module().code().serialize();
+  kiln_code* code = nullptr;
+  kiln_kernel* c_kernel = nullptr;
+  kiln_code_from_bytes(saved.data(), saved.size(), &code);
+  kiln_code_kernel(code, "saxpy", &c_kernel);
+
   const auto contender = [&](const char* name, auto once) {
     saxpy.check_result(1, once);
     return saxpy.host_cost(name, once);
@@ -30,6 +38,16 @@ void launch_cost(benchmark::State& state) {
                        launch(saxpy.stream.handle(), {.block = Saxpy::count}, saxpy.kernel, 2.0F,
                               saxpy.x, saxpy.y, Saxpy::count);
                      }),
+           contender("kiln_launch, of the C API",
+                     [&] {
+                       const kiln_launch_config config{
+                           sizeof config, {1}, {Saxpy::count}, {}, 0, 0};
+                       const std::array arguments{
+                           kiln_real(2), kiln_const_array(saxpy.x.data(), KILN_FLOAT32),
+                           kiln_array(saxpy.y.data(), KILN_FLOAT32), kiln_int(Saxpy::count)};
+                       kiln_launch(saxpy.stream.handle(), &config, c_kernel, arguments.data(),
+                                   arguments.size());
+                     }),
            contender("cuLaunchKernel, after asking of captures and resets",
                      [&] {
                        CUstreamCaptureStatus status{};
@@ -40,6 +58,8 @@ void launch_cost(benchmark::State& state) {
                      }),
            contender("cuLaunchKernel again, to show the noise",
                      [&] { saxpy.launch_bare(driver, function); })});
+  kiln_kernel_release(c_kernel);
+  kiln_code_release(code);
 }
 
 void graph_replay(benchmark::State& state) {

@@ -9,7 +9,8 @@ ROOT = Path(__file__).parent.parent
 
 # In order: each folder of src/, with the public headers that belong to it.
 LAYERS = {
-    "support": "diagnostic error log version detail/export detail/shared",
+    "support": "diagnostic error log version detail/export detail/interrupt "
+    "detail/needs_cpp20 detail/shared",
     "toolkit": "toolkit detail/cuda_types",
     "code": "kernel_info object_code signature template_name type",
     "cache": "cache cache_store",
@@ -20,12 +21,13 @@ LAYERS = {
     "detail/argument detail/memory detail/stream_order",
     "tune": "tune",
     "stencil": "stencil time_loop weights",
+    "c": "",
     "cli": "",
     "worker": "",
     "python": "kiln python",
 }
 # A front end may use any public header above it, but only these private ones.
-FRONT_ENDS = {"cli": "support", "python": "support", "worker": "service"}
+FRONT_ENDS = {"c": "c", "cli": "support", "python": "support", "worker": "service"}
 
 ORDER = list(LAYERS)
 OWNERS = {f"kiln/{name}.hpp": layer for layer, names in LAYERS.items() for name in names.split()}

@@ -57,11 +57,12 @@ fetch_toolkit() {
   rm -rf build/wheels "$root" "$root.new"
   if [[ $version == 12.* ]]; then
     venv_pip install --target build/wheels "nvidia-nvjitlink-cu12==$version.*" \
-      nvidia-cuda-{nvrtc,runtime,cccl,nvcc}-cu12=="$version.*" 'nvidia-curand-cu12==10.3.*'
+      nvidia-cuda-{nvrtc,runtime,cccl,nvcc}-cu12=="$version.*" 'nvidia-curand-cu12==10.3.*' \
+      nvidia-nvfatbin-cu12
   else
     # Left to itself, cuda-toolkit takes the newest nvJitLink.
     venv_pip install --target build/wheels "nvidia-nvjitlink==$version.*" \
-      "cuda-toolkit[nvrtc,nvjitlink,cudart,cccl,curand,nvcc,crt,nvvm]==$version.*"
+      "cuda-toolkit[nvrtc,nvjitlink,nvfatbin,cudart,cccl,curand,nvcc,crt,nvvm]==$version.*"
   fi
   mkdir -p "$root.new"
   for part in build/wheels/nvidia/*/; do
@@ -101,7 +102,7 @@ build_package() {
   need_packages python3-dev
   venv_pip install 'scikit-build-core==1.*' 'nanobind==3.*' 'auditwheel==6.*' patchelf numpy
   configure -DKILN_BUILD_PYTHON=ON "-DPython_EXECUTABLE=$python" "-DKILN_TEST_PYTHON=$python"
-  cmake --build --preset dev --target kiln_python_stub kiln_cli "$@"
+  cmake --build --preset dev --target kiln_python_stub kiln_cli kiln_c "$@"
   rm -rf build/dist
   venv_pip wheel --no-build-isolation --no-deps --wheel-dir build/dist/plain \
     --config-settings cmake.source-dir=cmake/prebuilt \

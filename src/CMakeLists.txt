@@ -61,6 +61,19 @@ add_dependencies(kiln kiln_worker)
 set_target_properties(kiln_worker PROPERTIES OUTPUT_NAME kiln-worker
   RUNTIME_OUTPUT_DIRECTORY "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/${helper_folder}")
 
+# The C API is a library of its own, whose soname never changes.
+add_library(kiln_c SHARED c/code.cpp c/errors.cpp c/launch.cpp)
+add_library(kiln::c ALIAS kiln_c)
+target_include_directories(kiln_c
+  PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>"
+         "$<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>"
+  PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}")
+target_link_libraries(kiln_c PRIVATE kiln)
+target_link_options(kiln_c PRIVATE "-Wl,--version-script=${PROJECT_SOURCE_DIR}/cmake/c_symbols.map"
+                                   -Wl,--no-undefined-version)
+set_target_properties(kiln_c PROPERTIES EXPORT_NAME c SOVERSION 1 UNITY_BUILD ${KILN_UNITY_BUILD}
+                      LINK_DEPENDS "${PROJECT_SOURCE_DIR}/cmake/c_symbols.map")
+
 if(KILN_BUILD_CLI)
   find_package(CLI11 REQUIRED)
   find_package(nlohmann_json 3.9 REQUIRED)
@@ -68,5 +81,6 @@ if(KILN_BUILD_CLI)
   add_executable(kiln_cli ${sources})
   target_include_directories(kiln_cli PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}")
   target_link_libraries(kiln_cli PRIVATE kiln fmt::fmt CLI11::CLI11 nlohmann_json::nlohmann_json)
-  set_target_properties(kiln_cli PROPERTIES OUTPUT_NAME kiln)
+  set_target_properties(kiln_cli PROPERTIES OUTPUT_NAME kiln EXPORT_NAME cli)
+  add_executable(kiln::cli ALIAS kiln_cli)
 endif()

@@ -8,7 +8,7 @@ add_library(kiln_testing STATIC helpers/main.cpp helpers/testing.cpp helpers/ser
 file(GLOB data CONFIGURE_DEPENDS data/*.*)
 kiln_embed(kiln_testing NAME data_files BASE_DIR data FILES ${data})
 target_include_directories(kiln_testing PUBLIC .)
-target_link_libraries(kiln_testing PUBLIC kiln::kiln GTest::gmock fmt::fmt kiln_cuda_headers)
+target_link_libraries(kiln_testing PUBLIC kiln::kiln kiln::c GTest::gmock fmt::fmt kiln_cuda_headers)
 target_include_directories(kiln_testing SYSTEM PUBLIC "${KILN_CUDA_INCLUDE_DIR}/cccl")
 
 # A file's name says what it needs: *_gpu_test a GPU, *_fake_test the stand-in, *_test neither.

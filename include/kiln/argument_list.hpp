@@ -1,5 +1,9 @@
 #pragma once
 
+#if __cplusplus < 202002L
+#include "kiln/detail/needs_cpp20.hpp"
+#else
+
 #include <cstddef>
 #include <memory>
 #include <string>
@@ -46,3 +50,5 @@ class KILN_API ArgumentList {
 };
 
 }  // namespace kiln
+
+#endif

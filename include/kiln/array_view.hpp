@@ -1,5 +1,9 @@
 #pragma once
 
+#if __cplusplus < 202002L
+#include "kiln/detail/needs_cpp20.hpp"
+#else
+
 #include <algorithm>
 #include <array>
 #include <concepts>
@@ -169,3 +173,5 @@ template <detail::Mdspan View>
 ArrayView(const View&) -> ArrayView<typename View::element_type>;
 
 }  // namespace kiln
+
+#endif

@@ -1,5 +1,9 @@
 #pragma once
 
+#if __cplusplus < 202002L
+#include "kiln/detail/needs_cpp20.hpp"
+#else
+
 #include <concepts>
 #include <cstdint>
 #include <memory>
@@ -67,7 +71,9 @@ template <class T>
 concept CodeProducer = requires(const T& producer, CodeType type) {
   { producer.backend() } -> std::same_as<Backend>;
   { producer.handle() } -> std::same_as<NativeHandle>;
-  { producer.flags(type) } -> std::same_as<std::vector<std::string>>;
+  { producer.flags(type) } -> std::same_as<std::vector<std::string> >;
 };
 
 }  // namespace kiln
+
+#endif

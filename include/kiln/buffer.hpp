@@ -1,5 +1,9 @@
 #pragma once
 
+#if __cplusplus < 202002L
+#include "kiln/detail/needs_cpp20.hpp"
+#else
+
 #include <concepts>
 #include <cstddef>
 #include <memory>
@@ -70,7 +74,7 @@ class Buffer : public DeviceSpan<T> {
         context_{detail::context_of(allocation_.get())} {}
 
   void swap(Buffer& other) noexcept {
-    std::swap<DeviceSpan<T>>(*this, other);
+    std::swap<DeviceSpan<T> >(*this, other);
     allocation_.swap(other.allocation_);
     std::swap(context_, other.context_);
   }
@@ -86,6 +90,8 @@ void fill(StreamRef stream, const Buffer<T>& to, const std::type_identity_t<T>& 
 }
 
 template <detail::Memory Source>
-Buffer(StreamRef, const Source&) -> Buffer<std::remove_const_t<detail::ElementOf<const Source>>>;
+Buffer(StreamRef, const Source&) -> Buffer<std::remove_const_t<detail::ElementOf<const Source> > >;
 
 }  // namespace kiln
+
+#endif

@@ -1,5 +1,9 @@
 #pragma once
 
+#if __cplusplus < 202002L
+#include "kiln/detail/needs_cpp20.hpp"
+#else
+
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
@@ -23,7 +27,7 @@ struct CacheOptions {
   /// The bytes to keep in memory, or 0 to use none.
   std::size_t max_memory = std::size_t{256} << 20;
   /// Asked in turn after the disk. A hit in one counts as remote.
-  std::vector<std::shared_ptr<CacheStore>> stores{};
+  std::vector<std::shared_ptr<CacheStore> > stores{};
   /// How long to wait for someone else's compile of the same code, before compiling it too.
   std::chrono::milliseconds max_wait = std::chrono::minutes{2};
   /// A Redis or Valkey server to ask last, as in "redis://:password@host:6379?expiry=7d", or "" for
@@ -85,3 +89,5 @@ KILN_API Cache default_cache();
 KILN_API void set_default_cache(const Cache& cache);
 
 }  // namespace kiln
+
+#endif

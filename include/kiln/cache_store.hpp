@@ -1,5 +1,9 @@
 #pragma once
 
+#if __cplusplus < 202002L
+#include "kiln/detail/needs_cpp20.hpp"
+#else
+
 #include <memory>
 #include <optional>
 #include <string>
@@ -33,3 +37,5 @@ class KILN_API CacheStore {
 };
 
 }  // namespace kiln
+
+#endif

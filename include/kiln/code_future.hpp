@@ -1,5 +1,9 @@
 #pragma once
 
+#if __cplusplus < 202002L
+#include "kiln/detail/needs_cpp20.hpp"
+#else
+
 #include <chrono>
 #include <functional>
 #include <memory>
@@ -44,3 +48,5 @@ class KILN_API CodeFuture {
 };
 
 }  // namespace kiln
+
+#endif

@@ -1,5 +1,9 @@
 #pragma once
 
+#if __cplusplus < 202002L
+#include "kiln/detail/needs_cpp20.hpp"
+#else
+
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
@@ -107,3 +111,5 @@ class KILN_API CompileService {
 };
 
 }  // namespace kiln
+
+#endif

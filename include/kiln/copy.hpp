@@ -1,5 +1,9 @@
 #pragma once
 
+#if __cplusplus < 202002L
+#include "kiln/detail/needs_cpp20.hpp"
+#else
+
 #include <cstddef>
 #include <ranges>
 #include <type_traits>
@@ -17,7 +21,7 @@ template <class T>
 concept HostRange = std::ranges::contiguous_range<T> && std::ranges::sized_range<T>;
 
 template <class T>
-concept Memory = HostRange<T> || DeviceRange<std::remove_cvref_t<T>>;
+concept Memory = HostRange<T> || DeviceRange<std::remove_cvref_t<T> >;
 
 template <class Range>
 using ElementOf = std::remove_pointer_t<decltype(std::data(std::declval<Range&>()))>;
@@ -51,3 +55,5 @@ void fill(StreamRef stream, DeviceSpan<T> to, const std::type_identity_t<T>& val
 }
 
 }  // namespace kiln
+
+#endif

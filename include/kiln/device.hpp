@@ -1,5 +1,9 @@
 #pragma once
 
+#if __cplusplus < 202002L
+#include "kiln/detail/needs_cpp20.hpp"
+#else
+
 #include <cstddef>
 #include <string>
 
@@ -49,3 +53,5 @@ class KILN_API Device {
 };
 
 }  // namespace kiln
+
+#endif

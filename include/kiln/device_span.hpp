@@ -1,5 +1,9 @@
 #pragma once
 
+#if __cplusplus < 202002L
+#include "kiln/detail/needs_cpp20.hpp"
+#else
+
 #include <cstddef>
 #include <type_traits>
 
@@ -64,3 +68,5 @@ concept DeviceRange = requires(const T& range) { detail::as_device_span(range); 
 }  // namespace detail
 
 }  // namespace kiln
+
+#endif

@@ -1,5 +1,9 @@
 #pragma once
 
+#if __cplusplus < 202002L
+#include "kiln/detail/needs_cpp20.hpp"
+#else
+
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -23,3 +27,5 @@ struct Diagnostic {
 };
 
 }  // namespace kiln
+
+#endif

@@ -1,5 +1,9 @@
 #pragma once
 
+#if __cplusplus < 202002L
+#include "kiln/detail/needs_cpp20.hpp"
+#else
+
 #include <memory>
 #include <stdexcept>
 #include <string>
@@ -113,3 +117,5 @@ class KILN_API TimeLimitError : public WorkerError {
 };
 
 }  // namespace kiln
+
+#endif

@@ -1,5 +1,9 @@
 #pragma once
 
+#if __cplusplus < 202002L
+#include "kiln/detail/needs_cpp20.hpp"
+#else
+
 #include <chrono>
 
 #include "kiln/detail/cuda_types.hpp"
@@ -48,3 +52,5 @@ class KILN_API Event {
 };
 
 }  // namespace kiln
+
+#endif

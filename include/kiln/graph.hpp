@@ -1,5 +1,9 @@
 #pragma once
 
+#if __cplusplus < 202002L
+#include "kiln/detail/needs_cpp20.hpp"
+#else
+
 #include <concepts>
 #include <memory>
 #include <utility>
@@ -75,3 +79,5 @@ void Graph::update(StreamRef stream, Record&& record) const {
 }
 
 }  // namespace kiln
+
+#endif

@@ -1,5 +1,9 @@
 #pragma once
 
+#if __cplusplus < 202002L
+#include "kiln/detail/needs_cpp20.hpp"
+#else
+
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -73,3 +77,5 @@ class KILN_API Kernel {
 };
 
 }  // namespace kiln
+
+#endif

@@ -1,5 +1,9 @@
 #pragma once
 
+#if __cplusplus < 202002L
+#include "kiln/detail/needs_cpp20.hpp"
+#else
+
 #include <cstddef>
 #include <optional>
 #include <string>
@@ -32,3 +36,5 @@ struct KernelInfo {
 KILN_API std::string to_string(const KernelInfo& kernel);
 
 }  // namespace kiln
+
+#endif

@@ -1,5 +1,9 @@
 #pragma once
 
+#if __cplusplus < 202002L
+#include "kiln/detail/needs_cpp20.hpp"
+#else
+
 #include "kiln/argument_list.hpp"
 #include "kiln/array_view.hpp"
 #include "kiln/backend.hpp"
@@ -39,3 +43,5 @@
 #include "kiln/type.hpp"
 #include "kiln/version.hpp"
 #include "kiln/weights.hpp"
+
+#endif

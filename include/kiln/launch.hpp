@@ -1,5 +1,9 @@
 #pragma once
 
+#if __cplusplus < 202002L
+#include "kiln/detail/needs_cpp20.hpp"
+#else
+
 #include <array>
 #include <span>
 
@@ -44,3 +48,5 @@ KILN_API void launch_unchecked(StreamRef stream, const LaunchConfig& config, con
                                void* const* arguments);
 
 }  // namespace kiln
+
+#endif

@@ -1,5 +1,9 @@
 #pragma once
 
+#if __cplusplus < 202002L
+#include "kiln/detail/needs_cpp20.hpp"
+#else
+
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
@@ -63,3 +67,5 @@ struct LaunchConfig {
 };
 
 }  // namespace kiln
+
+#endif

@@ -1,5 +1,9 @@
 #pragma once
 
+#if __cplusplus < 202002L
+#include "kiln/detail/needs_cpp20.hpp"
+#else
+
 #include <optional>
 #include <string>
 #include <vector>
@@ -60,3 +64,5 @@ class KILN_API Linker {
 };
 
 }  // namespace kiln
+
+#endif

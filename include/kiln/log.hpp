@@ -1,5 +1,9 @@
 #pragma once
 
+#if __cplusplus < 202002L
+#include "kiln/detail/needs_cpp20.hpp"
+#else
+
 #include <cstdint>
 #include <functional>
 #include <string_view>
@@ -19,3 +23,5 @@ KILN_API void set_log_level(LogLevel level) noexcept;
 KILN_API void set_log_handler(LogHandler handler);
 
 }  // namespace kiln
+
+#endif

@@ -1,5 +1,9 @@
 #pragma once
 
+#if __cplusplus < 202002L
+#include "kiln/detail/needs_cpp20.hpp"
+#else
+
 #include <cstddef>
 #include <memory>
 
@@ -59,3 +63,5 @@ class KILN_API MemoryPool {
 };
 
 }  // namespace kiln
+
+#endif

@@ -1,5 +1,9 @@
 #pragma once
 
+#if __cplusplus < 202002L
+#include "kiln/detail/needs_cpp20.hpp"
+#else
+
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -67,3 +71,5 @@ KILN_API Module shared_module(const ObjectCode& code);
 }  // namespace detail
 
 }  // namespace kiln
+
+#endif

@@ -1,5 +1,9 @@
 #pragma once
 
+#if __cplusplus < 202002L
+#include "kiln/detail/needs_cpp20.hpp"
+#else
+
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
@@ -92,3 +96,5 @@ class KILN_API ObjectCode {
 };
 
 }  // namespace kiln
+
+#endif

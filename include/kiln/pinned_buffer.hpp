@@ -1,5 +1,9 @@
 #pragma once
 
+#if __cplusplus < 202002L
+#include "kiln/detail/needs_cpp20.hpp"
+#else
+
 #include <concepts>
 #include <cstddef>
 #include <memory>
@@ -41,3 +45,5 @@ class PinnedBuffer {
 };
 
 }  // namespace kiln
+
+#endif

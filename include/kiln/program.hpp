@@ -1,5 +1,9 @@
 #pragma once
 
+#if __cplusplus < 202002L
+#include "kiln/detail/needs_cpp20.hpp"
+#else
+
 #include <cstdint>
 #include <filesystem>
 #include <map>
@@ -29,7 +33,7 @@ struct ProgramOptions {
   std::string name{};
   /// As in "sm_90". By default `KILN_ARCH`, and else the current device's.
   std::string arch{};
-  int standard = 17;  ///< 11, 14, 17 or 20.
+  int standard = 17;  ///< 11, 14, 17 or 20; from CUDA 13.3 on also 23.
   std::vector<std::filesystem::path> include_paths{};
   std::vector<std::string> defines{};  ///< Each "NAME" or "NAME=VALUE".
   Headers headers{};                   ///< Found before any file.
@@ -44,6 +48,9 @@ struct ProgramOptions {
   /// `nvrtc` or `nvcc` alone. By default `KILN_BACKEND`, and else NVRTC, with nvcc for the sources
   /// that NVRTC cannot compile as nvcc would.
   std::optional<Backend> backend{};
+  /// The targets of a fatbin, in place of `arch`: "sm_90" for a cubin, "compute_80" for PTX. If
+  /// none is PTX, that of the newest target with no suffix is added, for GPUs to come.
+  std::vector<std::string> archs{};
 };
 
 namespace detail {
@@ -62,7 +69,7 @@ class KILN_API Program {
   /// Reads PTX if the name ends in ".ptx", and else C++. `options.name` defaults to the path.
   static Program from_file(const std::filesystem::path& path, ProgramOptions options = {});
 
-  /// Compiles to a cubin, PTX or LTO-IR. A name expression, such as "saxpy<float>" or
+  /// Compiles to a cubin, PTX, LTO-IR or a fatbin. A name expression, such as "saxpy<float>" or
   /// "&table<4>", instantiates a template, and finds it in the result. Throws `CompileError`.
   ObjectCode compile(CodeType type = CodeType::cubin,
                      const std::vector<std::string>& name_expressions = {}) const;
@@ -77,7 +84,7 @@ class KILN_API Program {
   Backend backend() const;
   /// Made on first request. An `nvrtcProgram` has the source and headers, and awaits `flags`.
   NativeHandle handle() const;
-  /// What the back end is told in order to make `type`.
+  /// What the back end is told in order to make `type`; for a fatbin, one image after another.
   std::vector<std::string> flags(CodeType type = CodeType::cubin) const;
 
   const std::string& source() const noexcept;
@@ -95,3 +102,5 @@ class KILN_API Program {
 KILN_API void set_precompiled_headers_max_size(std::uint64_t bytes) noexcept;
 
 }  // namespace kiln
+
+#endif

@@ -1,5 +1,9 @@
 #pragma once
 
+#if __cplusplus < 202002L
+#include "kiln/detail/needs_cpp20.hpp"
+#else
+
 // For extension modules that take Kiln's Python objects. It works with any binding library, and is
 // the one header that kiln.hpp leaves out. Every function here needs the GIL.
 
@@ -96,3 +100,5 @@ Handle native_handle(PyObject* object) {
 }
 
 }  // namespace kiln::python
+
+#endif

@@ -1,5 +1,9 @@
 #pragma once
 
+#if __cplusplus < 202002L
+#include "kiln/detail/needs_cpp20.hpp"
+#else
+
 #include <type_traits>
 #include <utility>
 
@@ -26,8 +30,10 @@ Reinterpreted<Array> reinterpret(Array array) {
 }
 
 template <class T>
-Reinterpreted<PinnedBuffer<T>> reinterpret(PinnedBuffer<T> buffer) {
+Reinterpreted<PinnedBuffer<T> > reinterpret(PinnedBuffer<T> buffer) {
   return {std::move(buffer)};
 }
 
 }  // namespace kiln
+
+#endif

@@ -1,5 +1,9 @@
 #pragma once
 
+#if __cplusplus < 202002L
+#include "kiln/detail/needs_cpp20.hpp"
+#else
+
 #include <cstddef>
 #include <string>
 #include <vector>
@@ -34,3 +38,5 @@ struct Signature {
 KILN_API std::string to_string(const Signature& signature);
 
 }  // namespace kiln
+
+#endif

@@ -1,5 +1,9 @@
 #pragma once
 
+#if __cplusplus < 202002L
+#include "kiln/detail/needs_cpp20.hpp"
+#else
+
 #include <cstdint>
 #include <filesystem>
 #include <map>
@@ -181,3 +185,5 @@ class KILN_API Stencil {
 };
 
 }  // namespace kiln
+
+#endif

@@ -1,5 +1,9 @@
 #pragma once
 
+#if __cplusplus < 202002L
+#include "kiln/detail/needs_cpp20.hpp"
+#else
+
 #include <functional>
 #include <memory>
 
@@ -65,3 +69,5 @@ KILN_API StreamRef current_stream();
 
 template <>
 struct std::hash<kiln::Stream> : std::hash<kiln::StreamRef> {};
+
+#endif

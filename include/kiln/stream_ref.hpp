@@ -1,5 +1,9 @@
 #pragma once
 
+#if __cplusplus < 202002L
+#include "kiln/detail/needs_cpp20.hpp"
+#else
+
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
@@ -129,3 +133,5 @@ struct std::hash<kiln::StreamRef> {
     return std::hash<void*>{}(stream.handle());
   }
 };
+
+#endif

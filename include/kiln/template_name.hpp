@@ -1,5 +1,9 @@
 #pragma once
 
+#if __cplusplus < 202002L
+#include "kiln/detail/needs_cpp20.hpp"
+#else
+
 #include <concepts>
 #include <initializer_list>
 #include <string>
@@ -64,3 +68,5 @@ std::string template_name(std::string_view name, const Values&... values) {
 }
 
 }  // namespace kiln
+
+#endif

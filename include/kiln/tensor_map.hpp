@@ -1,5 +1,9 @@
 #pragma once
 
+#if __cplusplus < 202002L
+#include "kiln/detail/needs_cpp20.hpp"
+#else
+
 #include <array>
 #include <cstdint>
 
@@ -30,3 +34,5 @@ class KILN_API TensorMap {
 };
 
 }  // namespace kiln
+
+#endif

@@ -1,5 +1,9 @@
 #pragma once
 
+#if __cplusplus < 202002L
+#include "kiln/detail/needs_cpp20.hpp"
+#else
+
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -47,3 +51,5 @@ class KILN_API TimeLoop {
 };
 
 }  // namespace kiln
+
+#endif

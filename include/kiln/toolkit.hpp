@@ -1,5 +1,9 @@
 #pragma once
 
+#if __cplusplus < 202002L
+#include "kiln/detail/needs_cpp20.hpp"
+#else
+
 #include <filesystem>
 #include <string>
 #include <vector>
@@ -26,6 +30,7 @@ struct ToolkitInfo {
   std::vector<std::filesystem::path> include_paths{};
   ToolkitComponent nvcc{};           ///< Optional. It is the one that came with NVRTC.
   ToolkitComponent host_compiler{};  ///< Only nvcc needs it.
+  ToolkitComponent nvfatbin{};       ///< Only making a fatbin needs it.
 };
 
 /// Finds and loads every part. This does not initialise CUDA.
@@ -40,3 +45,5 @@ KILN_API void set_toolkit_root(const std::filesystem::path& root);
 KILN_API std::filesystem::path include_path();
 
 }  // namespace kiln
+
+#endif

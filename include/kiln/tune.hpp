@@ -1,5 +1,9 @@
 #pragma once
 
+#if __cplusplus < 202002L
+#include "kiln/detail/needs_cpp20.hpp"
+#else
+
 #include <chrono>
 #include <cstdint>
 #include <filesystem>
@@ -27,7 +31,7 @@ struct KILN_API Variant {
   /// A value of either kind, as it goes into the source.
   std::string text(std::string_view name) const;
 
-  std::vector<std::pair<std::string, Value>> values{};
+  std::vector<std::pair<std::string, Value> > values{};
 
   bool operator==(const Variant&) const = default;
 };
@@ -102,7 +106,7 @@ void note_in_place([[maybe_unused]] TuneOptions& options, [[maybe_unused]] const
   } else if constexpr (std::is_base_of_v<AnyArrayView, T>) {
     options.in_place.push_back(argument);
   } else if constexpr (std::is_pointer_v<T>) {
-    static_assert(std::is_const_v<std::remove_pointer_t<T>>,
+    static_assert(std::is_const_v<std::remove_pointer_t<T> >,
                   "what a bare pointer leads to cannot be restored; pass a kiln::DeviceSpan");
   }
 }
@@ -126,3 +130,5 @@ Tuned tune(StreamRef stream, const Program& program, const std::string& kernel,
 }
 
 }  // namespace kiln
+
+#endif

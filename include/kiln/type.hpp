@@ -1,5 +1,9 @@
 #pragma once
 
+#if __cplusplus < 202002L
+#include "kiln/detail/needs_cpp20.hpp"
+#else
+
 #include <cstddef>
 #include <cstdint>
 #include <string>
@@ -49,7 +53,7 @@ constexpr TypeKind kind_of() {
   if constexpr (std::is_void_v<T>) {
     return TypeKind::none;
   } else if constexpr (std::is_enum_v<T>) {
-    return kind_of<std::underlying_type_t<T>>();
+    return kind_of<std::underlying_type_t<T> >();
   } else if constexpr (std::is_same_v<T, bool>) {
     return TypeKind::boolean;
   } else if constexpr (std::is_integral_v<T>) {
@@ -82,7 +86,7 @@ template <class T>
 [[gnu::always_inline]] inline const Type& type_of() {
   // Never destroyed, so that the destructors of static objects can still launch.
   union Immortal {
-    Type type = detail::make_type<std::remove_cv_t<T>>();
+    Type type = detail::make_type<std::remove_cv_t<T> >();
     Immortal() {}
     ~Immortal() {}
   };
@@ -91,3 +95,5 @@ template <class T>
 }
 
 }  // namespace kiln
+
+#endif

@@ -1,5 +1,9 @@
 #pragma once
 
+#if __cplusplus < 202002L
+#include "kiln/detail/needs_cpp20.hpp"
+#else
+
 #include <string_view>
 
 #include "kiln/detail/export.hpp"
@@ -14,3 +18,5 @@ namespace kiln {
 KILN_API std::string_view version() noexcept;
 
 }  // namespace kiln
+
+#endif

@@ -1,5 +1,9 @@
 #pragma once
 
+#if __cplusplus < 202002L
+#include "kiln/detail/needs_cpp20.hpp"
+#else
+
 #include <optional>
 
 #include "kiln/array_view.hpp"
@@ -26,3 +30,5 @@ KILN_API Stencil convolve(const ArrayView<const double>& weights,
                           const WeightsOptions& options = {});
 
 }  // namespace kiln
+
+#endif

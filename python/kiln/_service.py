@@ -9,7 +9,7 @@ from concurrent.futures import Future
 from dataclasses import dataclass
 from typing import Self
 
-from kiln._errors import ArgumentError, ClosedError
+from kiln._errors import ArgumentError, ClosedError, Error
 from kiln._kiln import Linker, NativeFuture, NativeService, ObjectCode, Program
 
 
@@ -49,6 +49,7 @@ class CodeFuture(Future[ObjectCode]):
     def __init__(self, native: NativeFuture, service: "CompileService") -> None:
         super().__init__()
         self._job: tuple[NativeFuture, CompileService] | None = (native, service)
+        _futures.add(self)
         native.on_done(lambda: self._finish(native, service))
 
     def cancel(self) -> bool:
@@ -56,6 +57,14 @@ class CodeFuture(Future[ObjectCode]):
         if job := self._job:
             job[0].cancel()
         return self.cancelled()
+
+    def _disown(self) -> None:
+        """In a forked child. Another thread may have held its lock, and none will finish it."""
+        self._condition = threading.Condition()
+        self._done_callbacks: list[Callable[[Future[ObjectCode]], object]] = []
+        self._waiters = []
+        if not self.done():
+            self.set_exception(Error("this job is that of the process that forked this one"))
 
     def _finish(self, native: NativeFuture, service: "CompileService") -> None:
         self._job = None
@@ -95,6 +104,7 @@ class CompileService:
         self._changed = threading.Condition()
         self._pending = 0
         self._closed = False
+        self._owner = os.getpid()
         _services.add(self._native)
 
     def compile(
@@ -147,6 +157,7 @@ class CompileService:
 
     def wait(self) -> None:
         """Until every job is done, and those that their callbacks submit."""
+        self._native.counters()  # It raises in a forked child.
         with self._changed:
             self._changed.wait_for(lambda: self._pending == 0)
 
@@ -169,7 +180,7 @@ class CompileService:
 
     def __exit__(self, error_type: type[BaseException] | None, *error: object) -> None:
         try:
-            if error_type is None:
+            if error_type is None and self._owner == os.getpid():
                 self.wait()
         finally:
             self.close()
@@ -181,6 +192,15 @@ class CompileService:
 
 
 _services: weakref.WeakSet[NativeService] = weakref.WeakSet()
+_futures: weakref.WeakSet[CodeFuture] = weakref.WeakSet()
+
+
+def _disown_futures() -> None:
+    for future in list(_futures):
+        future._disown()
+
+
+os.register_at_fork(after_in_child=_disown_futures)
 
 
 @atexit.register

@@ -72,6 +72,8 @@ class ProgramOptions(_BuildOptions):
     warnings_as_errors: bool = False
     backend: str | None = None
     """Pins "nvrtc" or "nvcc". By default KILN_BACKEND, and else NVRTC with nvcc to fall back on."""
+    archs: Sequence[str] = ()
+    """The targets of a fatbin, in place of `arch`: "sm_90" for a cubin, "compute_80" for PTX."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -175,7 +177,9 @@ class ToolkitInfo:
     include_paths: tuple[Path, ...]
     nvcc: ToolkitComponent | None = None
     host_compiler: ToolkitComponent | None = None
-    """Only nvcc needs it. toolkit_info() always fills both."""
+    """Only nvcc needs it."""
+    nvfatbin: ToolkitComponent | None = None
+    """Only making a fatbin needs it. toolkit_info() always fills these three."""
 
 
 @dataclass(frozen=True)

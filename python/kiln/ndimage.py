@@ -130,7 +130,7 @@ def _on_all_axes(
             f"and the origin {len(origins)}"
         )
     by_axis = dict(zip(chosen, origins, strict=True))
-    others = [axis for axis in range(rank) if axis not in by_axis]
+    others = tuple(axis for axis in range(rank) if axis not in by_axis)
     return np.expand_dims(weights, others), tuple(by_axis.get(axis, 0) for axis in range(rank))
 
 

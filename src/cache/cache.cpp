@@ -1,7 +1,5 @@
 #include "kiln/cache.hpp"
 
-#include <mutex>
-
 #include "cache/archive.hpp"
 #include "cache/settings.hpp"
 #include "cache/tiers.hpp"
@@ -14,12 +12,12 @@ using namespace detail;
 namespace {
 
 struct Default {
-  std::mutex mutex;
+  Mutex mutex;
   std::optional<Cache> cache;
 
   /// Each holds the cache under a count of its own, so that threads share none. Null until used.
   struct alignas(64) Lane {
-    std::mutex mutex;
+    Mutex mutex;
     std::shared_ptr<Tiers> tiers;
   };
   std::array<Lane, lane_count> lanes;

@@ -1,11 +1,12 @@
 #include "cache/memory_store.hpp"
 
 #include <algorithm>
+#include <utility>
 #include <vector>
 
 namespace kiln::detail {
-std::array<std::unique_lock<std::mutex>, lane_count> MemoryStore::lock_all() {
-  std::array<std::unique_lock<std::mutex>, lane_count> locks;
+std::array<std::unique_lock<Mutex>, lane_count> MemoryStore::lock_all() {
+  std::array<std::unique_lock<Mutex>, lane_count> locks;
   std::ranges::transform(gates_, locks.begin(),
                          [](Gate& gate) { return std::unique_lock{gate.mutex}; });
   return locks;
@@ -57,6 +58,9 @@ void MemoryStore::evict() {
 
 std::optional<CacheStore::Lease> MemoryStore::try_lease(const std::string& key) {
   const std::scoped_lock lock{leases_mutex_};
+  if (std::exchange(lessees_generation_, fork_generation()) != fork_generation()) {
+    leased_.clear();
+  }
   if (!leased_.insert(key).second) {
     return std::nullopt;
   }

@@ -3,11 +3,11 @@
 #include <array>
 #include <atomic>
 #include <cstdint>
-#include <mutex>
 #include <set>
 #include <unordered_map>
 
 #include "kiln/cache_store.hpp"
+#include "support/fork.hpp"
 #include "support/lanes.hpp"
 
 namespace kiln::detail {
@@ -30,10 +30,10 @@ class MemoryStore final : public CacheStore {
 
   /// A reader locks one of these and a writer all, so readers share no cache line that they write.
   struct alignas(64) Gate {
-    std::mutex mutex;
+    Mutex mutex;
   };
 
-  std::array<std::unique_lock<std::mutex>, lane_count> lock_all();
+  std::array<std::unique_lock<Mutex>, lane_count> lock_all();
   void evict();
 
   std::size_t capacity_;
@@ -42,8 +42,9 @@ class MemoryStore final : public CacheStore {
   std::size_t size_ = 0;
   std::uint64_t clock_ = 0;  ///< Moves only with writes, which is all that eviction can tell apart.
 
-  std::mutex leases_mutex_;
+  Mutex leases_mutex_;
   std::set<std::string> leased_;
+  unsigned lessees_generation_ = 0;  ///< A forked child holds none of its parent's leases.
 };
 
 }  // namespace kiln::detail

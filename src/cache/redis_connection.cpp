@@ -48,6 +48,7 @@ RedisConnection::RedisConnection(const RedisAddress& address) : address_{address
   if (!context_ || context_->err != 0 || redisSetTimeout(context_.get(), timeout) != REDIS_OK) {
     fail<Error>("cannot be reached: {}", context_ ? std::string{context_->errstr} : "no memory");
   }
+  context_->fd = Descriptor{context_->fd}.release();
   close_on_exec(context_->fd);
 }
 

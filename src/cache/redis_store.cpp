@@ -4,6 +4,7 @@
 
 #include "cache/redis_session.hpp"
 #include "support/fail.hpp"
+#include "support/fork.hpp"
 #include "support/log.hpp"
 #include "support/thread.hpp"
 
@@ -105,7 +106,7 @@ class RedisStore final : public CacheStore {
   }
 
   const RedisAddress address_;
-  std::mutex mutex_;
+  Mutex mutex_;
   std::shared_ptr<RedisSession> session_;
   int owner_ = 0;
 };

@@ -7,9 +7,8 @@
 #include "cache/redis_store.hpp"
 #include "kiln/error.hpp"
 #include "support/environment.hpp"
-#include "support/file_status.hpp"
+#include "support/folders.hpp"
 #include "support/log.hpp"
-#include "support/scratch_folder.hpp"
 #include "support/text.hpp"
 
 namespace kiln::detail {
@@ -38,17 +37,6 @@ std::optional<std::uint64_t> parse_size(const std::string& text) {
   return valid ? std::optional{static_cast<std::uint64_t>(size)} : std::nullopt;
 }
 
-fs::path temporary_folder() { return temporary_root() / fmt::format("kiln-{}", user_id()); }
-
-fs::path default_folder() {
-  // The XDG specification says to ignore a relative path.
-  if (const auto base = environment("XDG_CACHE_HOME"); base && base->starts_with('/')) {
-    return fs::path{*base} / "kiln";
-  }
-  const auto home = environment("HOME");
-  return home ? fs::path{*home} / ".cache/kiln" : temporary_folder();
-}
-
 }  // namespace
 
 std::uint64_t size_from_environment(const char* variable, std::uint64_t fallback) {
@@ -71,11 +59,6 @@ bool is_cache_on() {
   return !off;
 }
 
-fs::path default_cache_folder() {
-  const auto named = environment("KILN_CACHE_DIR");
-  return named ? fs::path{*named} : default_folder();
-}
-
 std::shared_ptr<DiskStore> open_disk_store(const CacheOptions& options) {
   const std::uint64_t capacity =
       options.max_size ? *options.max_size
@@ -86,7 +69,7 @@ std::shared_ptr<DiskStore> open_disk_store(const CacheOptions& options) {
   const fs::path named = options.directory.empty()
                              ? fs::path{environment("KILN_CACHE_DIR").value_or("")}
                              : options.directory;
-  return std::make_shared<DiskStore>(named.empty() ? default_folder() : named, capacity,
+  return std::make_shared<DiskStore>(named.empty() ? standard_cache_folder() : named, capacity,
                                      named.empty());
 }
 
@@ -104,7 +87,7 @@ std::shared_ptr<CacheStore> open_remote_store(const CacheOptions& options) {
 }
 
 std::shared_ptr<DiskStore> open_temporary_store() {
-  return std::make_shared<DiskStore>(temporary_folder(), default_max_size / 8, true);
+  return std::make_shared<DiskStore>(own_temporary_folder(), default_max_size / 8, true);
 }
 
 }  // namespace kiln::detail

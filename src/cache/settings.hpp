@@ -9,8 +9,6 @@ namespace kiln::detail {
 
 bool is_cache_on();
 std::uint64_t size_from_environment(const char* variable, std::uint64_t fallback);
-/// `KILN_CACHE_DIR`, or what stands in for it.
-fs::path default_cache_folder();
 /// Null if `options` or the environment want no disk.
 std::shared_ptr<DiskStore> open_disk_store(const CacheOptions& options);
 /// Null if `options` or the environment name no server.

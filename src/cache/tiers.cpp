@@ -5,6 +5,7 @@
 
 #include "cache/entry.hpp"
 #include "cache/settings.hpp"
+#include "kiln/detail/interrupt.hpp"
 #include "support/fail.hpp"
 #include "support/log.hpp"
 
@@ -162,6 +163,7 @@ CacheOrigin Tiers::obtain(const Query& query) {
       const auto pause = std::clamp(waited / 8, 1ms, 100ms);
       std::this_thread::sleep_for(pause);
       waited += pause;
+      check_interrupt();
     }
     origin = lookup.find();  // Whoever held the lease may have finished meanwhile.
     if (our_turn) {

@@ -41,6 +41,7 @@ Json gather() {
           {"driver", describe(toolkit.driver)},
           {"nvcc", describe(toolkit.nvcc)},
           {"host_compiler", describe(toolkit.host_compiler)},
+          {"nvfatbin", describe(toolkit.nvfatbin)},
           {"include_paths", toolkit.include_paths},
           {"devices", devices}};
 }
@@ -48,7 +49,8 @@ Json gather() {
 void print_text(const Json& info) {
   const auto text = [](const Json& object, const char* key) { return object.value(key, ""); };
   fmt::print("{:<10} {}\n", "kiln", version());
-  for (const char* name : {"nvrtc", "nvjitlink", "headers", "driver", "nvcc", "host_compiler"}) {
+  for (const char* name :
+       {"nvrtc", "nvjitlink", "headers", "driver", "nvcc", "host_compiler", "nvfatbin"}) {
     const Json& part = info.at(name);
     fmt::print("{:<10} {}\n", std::string_view{name} == "host_compiler" ? "host c++" : name,
                part.at("found") ? text(part, "version") + " at " + text(part, "path") : "missing");

@@ -1,4 +1,6 @@
+#include <fcntl.h>
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <CLI/CLI.hpp>
 #include <cstdio>
@@ -41,7 +43,6 @@ void add_emit(CLI::App& parser, CodeType& type, const std::vector<CodeType>& cho
 
 template <class Options>
 void add_build_options(CLI::App& parser, Options& options) {
-  parser.add_option("--arch", options.arch, "The target, as in sm_90; else KILN_ARCH or the GPU's");
   parser.add_flag("--fast-math", options.fast_math, "Trade accuracy for speed");
   parser.add_flag("--line-info", options.line_info, "Record source lines, for profilers");
   parser.add_flag("--debug", options.debug, "Make code for a debugger");
@@ -53,11 +54,26 @@ void describe_compile(CLI::App& parser, CompileCommand& command) {
   parser.add_option("FILE", command.files, "C++, or PTX if it ends in .ptx")->required();
   parser.add_option("-o,--output", command.output,
                     "A file or a folder. A name that ends in .kiln keeps the signatures too");
-  add_emit(parser, command.type, {CodeType::cubin, CodeType::ptx, CodeType::ltoir});
+  add_emit(parser, command.type,
+           {CodeType::cubin, CodeType::ptx, CodeType::ltoir, CodeType::fatbin});
+  const auto set_targets = [&parser, &command](const std::vector<std::string>& targets) {
+    if (targets.size() == 1) {
+      command.options.arch = targets.front();
+      return;
+    }
+    command.options.archs = targets;
+    command.type = parser.count("--emit") > 0 ? command.type : CodeType::fatbin;
+  };
+  parser
+      .add_option_function<std::vector<std::string>>(
+          "--arch", set_targets,
+          "The target, as in sm_90; else KILN_ARCH or the GPU's. Several make a fatbin")
+      ->allow_extra_args(false)
+      ->delimiter(',');
   add_repeated(parser, "-I", command.options.include_paths, "DIR", "Search it for headers");
   add_repeated(parser, "-D", command.options.defines, "NAME=VALUE", "Define a macro");
   add_repeated(parser, "--kernel", command.kernels, "EXPRESSION", "Instantiate, as in 'k<float>'");
-  parser.add_option("--std", command.options.standard, "11, 14, 17 (the default) or 20");
+  parser.add_option("--std", command.options.standard, "11, 14, 17 (the default), 20 or 23");
   parser.add_flag("--rdc", command.options.relocatable, "Make relocatable code, to be linked");
   parser.add_flag("--werror", command.options.warnings_as_errors, "Make warnings errors");
   parser
@@ -84,6 +100,8 @@ void describe_link(CLI::App& parser, LinkCommand& command) {
   parser
       .add_option("-o,--output", command.output, "A name that ends in .kiln keeps the signatures")
       ->required();
+  parser.add_option("--arch", command.options.arch,
+                    "The target, as in sm_90; else KILN_ARCH or the GPU's");
   add_emit(parser, command.type, {CodeType::cubin, CodeType::ptx});
   parser.add_flag("--lto", command.options.lto, "Optimise across the inputs");
   add_repeated(parser, "--kernel", command.options.kernels_used, "NAME", "Under LTO, keep only it");
@@ -156,6 +174,10 @@ Status parse_and_run(int count, char** arguments) {
 
 int main(int count, char** arguments) {
   using namespace kiln::cli;
+  // A standard stream that was left closed is to swallow what it is given.
+  for (int number = 0; number >= 0 && number <= STDERR_FILENO;) {
+    number = ::open("/dev/null", O_RDWR | O_CLOEXEC);
+  }
   try {
     const Status status = parse_and_run(count, arguments);
     if (std::fflush(stdout) != 0) {

@@ -3,8 +3,11 @@
 #include <cxxabi.h>
 
 #include <cstdlib>
+#include <cstring>
 #include <memory>
 
+#include "kiln/detail/interrupt.hpp"
+#include "support/large_stack.hpp"
 #include "support/text.hpp"
 
 namespace kiln::detail {
@@ -13,8 +16,16 @@ namespace {
 constexpr auto npos = std::string_view::npos;
 
 std::optional<std::string> run_demangler(const char* mangled) {
-  const std::unique_ptr<char, void (*)(void*)> plain{
-      abi::__cxa_demangle(mangled, nullptr, nullptr, nullptr), std::free};
+  std::unique_ptr<char, void (*)(void*)> plain{nullptr, std::free};
+  const auto work = [&] { plain.reset(abi::__cxa_demangle(mangled, nullptr, nullptr, nullptr)); };
+  // It recurses, and gives up past 1,024 letters; each may take half a KiB of stack.
+  const std::size_t size = std::strlen(mangled);
+  if (size > 128 && size < 4096 && stack_size() < size << 11) {
+    const InterruptScope never{[] {}};
+    run_on_large_stack(work);
+  } else {
+    work();
+  }
   if (!plain) {
     return std::nullopt;
   }

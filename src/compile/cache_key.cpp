@@ -2,6 +2,7 @@
 
 #include "embedded_kernels.hpp"
 #include "kiln/version.hpp"
+#include "support/immortal.hpp"
 
 namespace kiln::detail {
 namespace {
@@ -21,8 +22,7 @@ Digest own_identity() {
 }  // namespace
 
 KeyWriter::KeyWriter(std::string_view purpose) {
-  static const Digest identity = own_identity();
-  writer_.put(identity).put_string(purpose);
+  writer_.put(once([] { return own_identity(); })).put_string(purpose);
 }
 
 }  // namespace kiln::detail

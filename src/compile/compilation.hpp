@@ -9,7 +9,8 @@
 namespace kiln::detail {
 
 /// The one `doubt` that holds for every compile, and so deserves a warning.
-inline constexpr std::string_view no_listing = "this NVRTC does not list the headers that it reads";
+inline constexpr std::string_view no_listing =
+    "this NVRTC does not list the headers that it reads, or ulimit -f leaves no room for that";
 
 /// What a C++ compile made, and for how long that holds.
 struct Compilation {

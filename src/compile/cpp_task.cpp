@@ -125,7 +125,8 @@ std::string encode_variant(const Compilation& result, const CompileRequest& requ
 
 class CppTask final : public Task {
  public:
-  explicit CppTask(CompileRequest request) : request_{std::move(request)} {}
+  CppTask(const Program& program, CompileRequest request)
+      : program_{program}, request_{std::move(request)} {}
 
   const std::string& name() const override { return request_.name; }
   Digest key() const override { return key_; }
@@ -134,7 +135,7 @@ class CppTask final : public Task {
     return examine_variant(variant, request_, roots_, code);
   }
 
-  Product run() const override {
+  Product produce() const override {
     Compilation result = compile_cpp(request_, roots_, key_);
     if (!result.doubt.empty()) {
       static std::atomic_flag has_warned;
@@ -148,6 +149,7 @@ class CppTask final : public Task {
   }
 
  private:
+  Program program_;
   CompileRequest request_;
   Roots roots_{request_.name, request_.flags};
   Digest key_ = key_of(request_);
@@ -155,8 +157,8 @@ class CppTask final : public Task {
 
 }  // namespace
 
-std::unique_ptr<Task> make_cpp_task(CompileRequest request) {
-  return std::make_unique<CppTask>(std::move(request));
+std::shared_ptr<Task> make_cpp_task(const Program& program, CompileRequest request) {
+  return std::make_shared<CppTask>(program, std::move(request));
 }
 
 }  // namespace kiln::detail

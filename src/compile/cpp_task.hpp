@@ -6,6 +6,7 @@
 namespace kiln::detail {
 
 /// A run of NVRTC, whose result serves for as long as its headers are unchanged.
-std::unique_ptr<Task> make_cpp_task(CompileRequest request);
+/// `request` refers to `program`'s texts.
+std::shared_ptr<Task> make_cpp_task(const Program& program, CompileRequest request);
 
 }  // namespace kiln::detail

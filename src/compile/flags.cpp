@@ -50,7 +50,7 @@ void check_supported(const Target& target) {
 
 std::string nvrtc_target(const ProgramOptions& options, CodeType type) {
   if (type != CodeType::cubin && type != CodeType::ptx && type != CodeType::ltoir) {
-    fail("C++ compiles to cubin, ptx or ltoir, not {}", to_string(type));
+    fail("C++ compiles to cubin, ptx, ltoir or fatbin, not {}", to_string(type));
   }
   if (has_flag(parse_flags(options.extra), Flag::Kind::target)) {
     fail("give the target as the arch option, not among the extra flags");
@@ -68,8 +68,12 @@ std::string nvrtc_target(const ProgramOptions& options, CodeType type) {
 
 Texts nvrtc_flags(const ProgramOptions& options, CodeType type) {
   const int standard = options.standard;
-  if (standard != 11 && standard != 14 && standard != 17 && standard != 20) {
-    fail("standard is {}, but must be 11, 14, 17 or 20", standard);
+  if (standard != 11 && standard != 14 && standard != 17 && standard != 20 && standard != 23) {
+    fail("standard is {}, but must be 11, 14, 17, 20 or 23", standard);
+  }
+  if (standard > nvrtc().newest_standard) {
+    fail("standard is 23, but NVRTC {} takes at most 20; C++23 needs CUDA 13.3",
+         nvrtc().version.text());
   }
   check_registers(options.max_registers);
   const CudaVersion version = nvrtc().version;

@@ -8,6 +8,9 @@
 #include "code/demangle.hpp"
 #include "compile/diagnostics.hpp"
 #include "support/text.hpp"
+#include "toolkit/cuda_headers.hpp"
+#include "toolkit/nvrtc.hpp"
+#include "toolkit/packages.hpp"
 
 namespace kiln::detail {
 namespace {
@@ -17,7 +20,28 @@ std::string as_host_function(std::string_view function) {
                      function);
 }
 
+/// Nothing unless a header is not found, and its whole package is missing.
+std::string hint_for_header(std::string_view message) {
+  if (!contains(message, "open source file \"")) {
+    return {};
+  }
+  take_until(message, '"');
+  const std::string_view header = take_until(message, '"');
+  const std::string_view part = part_with_header(header, nvrtc().version);
+  if (part.empty() ||
+      (part == "cccl" && has_header(toolkit_include_paths(), "cuda/std/type_traits") &&
+       has_header(toolkit_include_paths(), "cub/version.cuh"))) {
+    return {};
+  }
+  return fmt::format("the toolkit's headers lack {}; {}. `kiln info` shows which were found",
+                     part == "cccl" ? "libcu++ or CUB" : header,
+                     how_to_install(part, nvrtc().version));
+}
+
 std::string hint_for(const Diagnostic& error, const std::vector<std::string>& host_functions) {
+  if (std::string hint = hint_for_header(error.message); !hint.empty()) {
+    return hint;
+  }
   std::string_view message = error.message;
   if (consume(message, "Unresolved extern function '")) {
     const std::string_view function = message.substr(0, message.rfind('\''));
@@ -49,11 +73,6 @@ std::string hint_for(const Diagnostic& error, const std::vector<std::string>& ho
   if (contains(error.file, "/thrust/") || contains(error.file, "/cub/device/")) {
     return "the algorithms of Thrust and of cub/device/ need nvcc; in a kernel, use "
            "CUB's block and warp algorithms, or <algorithm>";
-  }
-  if (contains(error.message, "source file \"cuda/std/") ||
-      contains(error.message, "source file \"nv/")) {
-    return "the toolkit's headers lack libcu++, as NVIDIA's wheels before 12.3 do; `kiln info` "
-           "shows which were found";
   }
   if (!missing_from_std(error).empty() ||
       (contains(error.message, "incomplete type") && contains(error.message, "\"std::"))) {

@@ -1,11 +1,12 @@
 #pragma once
 
 #include <memory>
-#include <mutex>
 #include <optional>
 
+#include "compile/compiler_use.hpp"
 #include "kiln/backend.hpp"
 #include "support/access.hpp"
+#include "support/fork.hpp"
 
 namespace kiln::detail {
 
@@ -22,13 +23,14 @@ class LazyHandle {
   NativeHandle get(Make make) {
     const std::scoped_lock lock{mutex_};
     if (!handle_) {
+      const CompilerUse use;
       handle_ = make();
     }
     return *handle_;
   }
 
  private:
-  std::mutex mutex_;
+  LongMutex mutex_;
   std::optional<NativeHandle> handle_;
 };
 

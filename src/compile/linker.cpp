@@ -231,7 +231,7 @@ class LinkTask final : public Task {
     return {same_names || code.log.empty() ? "" : "its warnings name other inputs"};
   }
 
-  Product run() const override {
+  Product produce() const override {
     try {
       const CodeData linked = run_link(linker_, type_);
       return {linked, ByteWriter{}.put(input_names()).put_string(encode_code(linked)).bytes()};
@@ -265,8 +265,8 @@ class LinkTask final : public Task {
 
 }  // namespace
 
-std::unique_ptr<Task> detail::make_task(const Linker& linker, CodeType type, bool is_compile) {
-  return std::make_unique<LinkTask>(linker, type, is_compile);
+std::shared_ptr<Task> detail::make_task(const Linker& linker, CodeType type, bool is_compile) {
+  return std::make_shared<LinkTask>(linker, type, is_compile);
 }
 
 Linker::Linker(std::vector<ObjectCode> inputs, LinkerOptions options)
@@ -287,7 +287,8 @@ Linker::Linker(std::vector<ObjectCode> inputs, LinkerOptions options)
 }
 
 ObjectCode Linker::link(CodeType type) const {
-  return obtain(*make_task(*this, type), *tiers_of(options().cache));
+  const auto code = obtain(*make_task(*this, type), *tiers_of(options().cache));
+  return code ? *code : link_in_worker(*this, type);
 }
 
 Backend Linker::backend() const {

@@ -12,8 +12,8 @@ struct ListedRun {
   std::string listing;  ///< See source/listing.hpp. Empty if this NVRTC writes none.
 };
 
-/// Compiles `program`. Nothing if NVRTC refused to write a listing; a new program will then be
-/// compiled without one.
+/// Compiles `program`. Nothing if NVRTC refused to write a listing, or `ulimit -f` cut that short.
 std::optional<ListedRun> run_listed(NvrtcProgram& program, Flags flags);
+ListedRun run_unlisted(NvrtcProgram& program, const Flags& flags);
 
 }  // namespace kiln::detail

@@ -1,4 +1,5 @@
 #include "code/code_data.hpp"
+#include "compile/compiler_use.hpp"
 #include "compile/diagnostics.hpp"
 #include "compile/link_job.hpp"
 #include "support/text.hpp"
@@ -26,7 +27,8 @@ class NvJitLinkJob final : public LinkJob {
   NvJitLinkJob(const NvJitLinkJob&) = delete;
   NvJitLinkJob& operator=(const NvJitLinkJob&) = delete;
   ~NvJitLinkJob() override {
-    if (handle_ != nullptr) {
+    if (handle_ != nullptr && !has_lost_compilers()) {
+      const ForkDelay delay;
       api_.nvJitLinkDestroy(&handle_);
     }
   }

@@ -1,5 +1,6 @@
 #include "compile/nvrtc_program.hpp"
 
+#include "compile/compiler_use.hpp"
 #include "support/text.hpp"
 #include "toolkit/report.hpp"
 
@@ -43,7 +44,12 @@ NvrtcProgram::NvrtcProgram(const std::string& source, const std::string& name,
         "take the program");
 }
 
-NvrtcProgram::~NvrtcProgram() { Loaded<Nvrtc>::instance().find()->nvrtcDestroyProgram(&program_); }
+NvrtcProgram::~NvrtcProgram() {
+  if (!has_lost_compilers()) {
+    const ForkDelay delay;
+    Loaded<Nvrtc>::instance().find()->nvrtcDestroyProgram(&program_);
+  }
+}
 
 void NvrtcProgram::add_name_expression(const std::string& expression) {
   check(nvrtc().nvrtcAddNameExpression(program_, expression.c_str()), "take a name expression");

@@ -4,6 +4,7 @@
 
 #include "code/readers.hpp"
 #include "compile/cpp_task.hpp"
+#include "compile/fatbin_task.hpp"
 #include "compile/flags.hpp"
 #include "compile/nvcc/nvcc_session.hpp"
 #include "compile/nvrtc_program.hpp"
@@ -48,6 +49,12 @@ std::optional<Backend> choose_compiler(std::optional<Backend> asked) {
     fail("KILN_BACKEND is \"{}\", but must be nvrtc or nvcc", *name);
   }
   return name == "nvcc" ? Backend::nvcc : Backend::nvrtc;
+}
+
+void require_one_target(const ProgramOptions& options, CodeType type) {
+  if (!options.archs.empty()) {
+    fail("archs gives the targets of a fatbin; for {}, give one target as arch", to_string(type));
+  }
 }
 
 void check_name_expressions(const std::vector<std::string>& name_expressions) {
@@ -97,15 +104,19 @@ DebugPaths detail::keep_for_debuggers(const Program& program, Tiers& cache) {
   return paths;
 }
 
-std::unique_ptr<Task> detail::make_task(const Program& program, CodeType type,
+std::shared_ptr<Task> detail::make_task(const Program& program, CodeType type,
                                         const std::vector<std::string>& name_expressions,
                                         DebugPaths debug_paths) {
   const ProgramOptions& options = program.options();
+  if (type == CodeType::fatbin) {
+    return make_fatbin_task(program, name_expressions, debug_paths);
+  }
+  require_one_target(options, type);
   if (program.source_type() == SourceType::cpp) {
     check_name_expressions(name_expressions);
-    return make_cpp_task({options.name, program.source(), options.headers,
-                          parse_flags(nvrtc_flags(options, type)), name_expressions, type,
-                          options.backend, std::move(debug_paths)});
+    return make_cpp_task(program, {options.name, program.source(), options.headers,
+                                   parse_flags(nvrtc_flags(options, type)), name_expressions, type,
+                                   options.backend, std::move(debug_paths)});
   }
   if (type != CodeType::cubin || options.relocatable) {
     fail("PTX compiles only to a finished cubin; to link {}, give ObjectCode::from_ptx to a Linker",
@@ -137,6 +148,9 @@ Program::Program(std::string source, SourceType type, ProgramOptions options)
   if (type == SourceType::cpp) {
     options.backend = choose_compiler(options.backend);
   }
+  if (!options.arch.empty() && !options.archs.empty()) {
+    fail("give arch or archs, not both");
+  }
   check_source_text(source, options.name);
   for (const auto& [name, text] : options.headers) {
     check_source_text(text, name);
@@ -157,10 +171,13 @@ Program Program::from_file(const fs::path& path, ProgramOptions options) {
 
 ObjectCode Program::compile(CodeType type, const std::vector<std::string>& name_expressions) const {
   const std::shared_ptr<Tiers> cache = tiers_of(options().cache);
-  const ObjectCode code =
+  const std::optional<ObjectCode> code =
       obtain(*make_task(*this, type, name_expressions, keep_for_debuggers(*this, *cache)), *cache);
-  check_result(*this, name_expressions, code);
-  return code;
+  if (!code) {
+    return compile_in_worker(*this, type, name_expressions);
+  }
+  check_result(*this, name_expressions, *code);
+  return *code;
 }
 
 Backend Program::backend() const {
@@ -183,6 +200,14 @@ NativeHandle Program::handle() const {
 }
 
 std::vector<std::string> Program::flags(CodeType type) const {
+  if (type == CodeType::fatbin) {
+    std::vector<std::string> all;
+    for (const FatbinPart& part : fatbin_parts(*this)) {
+      std::ranges::move(part.program.flags(part.type), std::back_inserter(all));
+    }
+    return all;
+  }
+  require_one_target(options(), type);
   if (source_type() == SourceType::ptx) {
     return linker_for_ptx(*this).flags(type);
   }

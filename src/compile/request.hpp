@@ -17,7 +17,7 @@ struct CompileRequest {
   const std::string& source;
   const Headers& headers;
   Flags flags;  ///< As NVRTC spells them. The first is the target.
-  const std::vector<std::string>& name_expressions;
+  std::vector<std::string> name_expressions;
   CodeType type;
   std::optional<Backend> backend{};
   /// Where a debugger can find the text that is held in memory, by that text's name.

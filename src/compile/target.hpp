@@ -1,5 +1,6 @@
 #pragma once
 
+#include <compare>
 #include <string>
 
 namespace kiln::detail {
@@ -9,6 +10,8 @@ struct Target {
   int number = 0;        ///< As in 90.
   std::string suffix{};  ///< "", "a" or "f".
   bool is_virtual = false;
+
+  auto operator<=>(const Target&) const = default;
 
   std::string sm() const;
   std::string compute() const;

@@ -1,11 +1,52 @@
 #include "compile/task.hpp"
 
-namespace kiln::detail {
+#include "compile/compiler_use.hpp"
+#include "support/large_stack.hpp"
+#include "support/limits.hpp"
+#include "support/log.hpp"
+#include "toolkit/context.hpp"
 
-ObjectCode obtain(const Task& task, Tiers& cache) {
+namespace kiln::detail {
+namespace {
+
+struct UnsafeHere : std::exception {};
+
+// NVRTC and nvJitLink abort or crash when an allocation fails.
+bool lacks_address_space() {
+  const std::uint64_t left = address_space_left();
+  const bool lacks = left < std::uint64_t{512} << 20;
+  if (static std::atomic_flag has_warned; lacks && !has_warned.test_and_set()) {
+    log(LogLevel::warning,
+        "with {} MiB of address space left, each compile starts a process of its own, which costs "
+        "time",
+        left >> 20);
+  }
+  return lacks;
+}
+
+}  // namespace
+
+// The caller's context decides the default target, and is where the driver links.
+Product Task::run() const {
+  const auto product = std::make_shared<Product>();
+  run_on_large_stack([product, task = shared_from_this(), context = context_if_any()] {
+    const CompilerUse use;
+    std::optional<ContextScope> scope;
+    if (context != nullptr) {
+      scope.emplace(context);
+    }
+    *product = task->produce();
+  });
+  return std::move(*product);
+}
+
+std::optional<ObjectCode> obtain(const Task& task, Tiers& cache) try {
   CodeData code;
   const auto examine = [&](std::string_view variant) { return task.examine(variant, code); };
   const auto make = [&] {
+    if (has_lost_compilers() || lacks_address_space()) {
+      throw UnsafeHere{};
+    }
     Product product = task.run();
     code = std::move(product.code);
     return std::move(product.variant);
@@ -13,6 +54,8 @@ ObjectCode obtain(const Task& task, Tiers& cache) {
   const CacheOrigin origin = cache.obtain({task.key(), task.name(), examine, make});
   task.finish(code);
   return make_object_code(std::move(code), origin);
+} catch (const UnsafeHere&) {
+  return std::nullopt;
 }
 
 }  // namespace kiln::detail

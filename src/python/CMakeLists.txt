@@ -26,8 +26,10 @@ install(FILES "${CMAKE_CURRENT_BINARY_DIR}/_kiln.pyi" DESTINATION . ${in_wheel})
 
 # A wheel holds no links. So libkiln.so is a script that tells the linker the real name, and each
 # bundled library goes in under the one name that the loader asks for.
-file(GENERATE OUTPUT libkiln.so CONTENT "INPUT($<TARGET_FILE_NAME:kiln>)\n")
-install(FILES "${CMAKE_CURRENT_BINARY_DIR}/libkiln.so" TYPE LIB ${in_wheel})
+foreach(library kiln kiln_c)
+  file(GENERATE OUTPUT lib${library}.so CONTENT "INPUT($<TARGET_FILE_NAME:${library}>)\n")
+  install(FILES "${CMAKE_CURRENT_BINARY_DIR}/lib${library}.so" TYPE LIB ${in_wheel})
+endforeach()
 install(CODE [[
   file(GET_RUNTIME_DEPENDENCIES LIBRARIES "$<TARGET_FILE:kiln>" RESOLVED_DEPENDENCIES_VAR bundled
        PRE_INCLUDE_REGEXES "^lib(fmt|hiredis)" PRE_EXCLUDE_REGEXES ".")

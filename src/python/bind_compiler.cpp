@@ -34,7 +34,8 @@ ProgramOptions to_program_options(nb::handle given) {
   auto options = read_common<ProgramOptions>(given, "ProgramOptions");
   read_option(given, "standard", options.standard);
   if (const nb::object spelled = given.attr("std"); !spelled.is_none()) {
-    constexpr auto names = std::to_array<std::string_view>({"c++11", "c++14", "c++17", "c++20"});
+    constexpr auto names =
+        std::to_array<std::string_view>({"c++11", "c++14", "c++17", "c++20", "c++23"});
     const int standard = 11 + (3 * static_cast<int>(choose(spelled, "the option std", names)));
     if (options.standard != ProgramOptions{}.standard && options.standard != standard) {
       fail("the option std is another name for standard; give only one");
@@ -42,6 +43,7 @@ ProgramOptions to_program_options(nb::handle given) {
     options.standard = standard;
   }
   read_option(given, "include_paths", options.include_paths);
+  read_option(given, "archs", options.archs);
   read_option(given, "headers", options.headers);
   read_option(given, "relocatable", options.relocatable);
   read_option(given, "warnings_as_errors", options.warnings_as_errors);
@@ -144,6 +146,9 @@ nb::tuple stored_program(const PyProgram& self) {
   stored["max_registers"] = options.max_registers;
   stored["warnings_as_errors"] = options.warnings_as_errors;
   stored["extra"] = stored_list(options.extra);
+  if (!options.archs.empty()) {
+    stored["archs"] = options.archs;
+  }
   if (options.backend) {
     stored["backend"] = std::string{to_string(*options.backend)};
   }

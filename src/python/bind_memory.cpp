@@ -114,6 +114,7 @@ HostArray to_host(nb::handle_t<PyBuffer> self, const StreamObject& stream) {
   }
   const nb::object result = nb::module_::import_("numpy").attr("empty")(
       to_python(buffer->view().shape()), buffer->dtype());
+  interruptibly([&] { held.ref.synchronize(); });  // The copy could not be broken off.
   copy_array(on, nb::borrow(self), result);
   without_gil([&] { held.ref.synchronize(); });
   return result;

@@ -39,8 +39,7 @@ class FunctionAllocator final : public Allocator {
     lock.unlock();
     try {
       detail::release_after(stream, std::move(owner.mapped()));
-    } catch (
-        const std::exception&) {  // NOLINT(bugprone-empty-catch): the stream runs no more work.
+    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): it runs no more work.
     }
   }
 

@@ -107,7 +107,7 @@ void bind_settings(nb::module_& module) {
             component_value(info.nvrtc), component_value(info.nvjitlink),
             component_value(info.headers), component_value(info.driver),
             nb::tuple{nb::cast(info.include_paths)}, component_value(info.nvcc),
-            component_value(info.host_compiler));
+            component_value(info.host_compiler), component_value(info.nvfatbin));
       },
       "Finds and loads every part of CUDA, without initialising it.");
   module.def(

@@ -150,7 +150,7 @@ double fetch(const PyBound& self, const std::string& reduction, const StreamObje
   const Stream on = !stream.is_none()    ? to_stream(stream).keep()
                     : bound->last_stream ? *bound->last_stream
                                          : implied_stream(std::nullopt).keep();
-  return without_gil([&] { return bound->stencil.fetch(on, reduction); });
+  return interruptibly([&] { return bound->stencil.fetch(on, reduction); });
 }
 
 nb::class_<PyBound> bind_bound(nb::module_& module) {

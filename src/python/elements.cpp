@@ -3,15 +3,16 @@
 #include <charconv>
 #include <deque>
 
-#include "support/immortal.hpp"
-
 namespace kiln::bindings {
 namespace {
 
 using KnownDtypes = std::deque<std::pair<PyObject*, Type>>;
 
 /// NumPy has one object for each built-in type, and reading it takes a microsecond.
-KnownDtypes& known_dtypes() { return detail::immortal<KnownDtypes>(); }
+KnownDtypes& known_dtypes() {
+  static auto& known = *new KnownDtypes;
+  return known;
+}
 
 nb::object numpy_dtype(nb::handle object) {
   return nb::module_::import_("numpy").attr("dtype")(object);
@@ -106,7 +107,7 @@ const Type* known_element(nb::handle dtype) {
 }
 
 const Type& element_of_dlpack(dlpack::DataType type) {
-  auto& known = detail::immortal<std::deque<std::pair<dlpack::DataType, Type>>>();
+  static auto& known = *new std::deque<std::pair<dlpack::DataType, Type>>;
   for (const auto& [given, element] : known) {
     if (given == type) {
       return element;

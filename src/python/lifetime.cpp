@@ -1,5 +1,7 @@
 #include "python/lifetime.hpp"
 
+#include <unistd.h>
+
 #include <atomic>
 #include <chrono>
 #include <thread>
@@ -33,7 +35,24 @@ void wait_until_none(const std::atomic<int>& count, std::chrono::seconds limit) 
   }
 }
 
+/// Only the main thread runs Python's handlers.
+void raise_pending_signal() {
+  std::exception_ptr error;
+  if (::gettid() == ::getpid()) {
+    with_gil([&] {
+      if (PyErr_CheckSignals() != 0) {
+        error = std::make_exception_ptr(nb::python_error{});
+      }
+    });
+  }
+  if (error) {
+    std::rethrow_exception(error);
+  }
+}
+
 }  // namespace
+
+Interruptible::Interruptible() : InterruptScope{raise_pending_signal} {}
 
 WithoutGil::~WithoutGil() {
   acquire_or_sleep([&] { PyEval_RestoreThread(state_); });
@@ -44,6 +63,8 @@ Compiling::Compiling() { ++compiles; }
 Compiling::~Compiling() { --compiles; }
 
 void Compiling::wait_for_all() { wait_until_none(compiles, 30s); }
+
+void Compiling::forget_all() { compiles = releases_under_way = 0; }
 
 void with_gil(const std::function<void()>& work) noexcept {
   if (Py_IsInitialized() == 0) {

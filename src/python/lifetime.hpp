@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 
+#include "kiln/detail/interrupt.hpp"
 #include "kiln/error.hpp"
 #include "python/casters.hpp"
 
@@ -33,8 +34,21 @@ auto without_gil(const Work& work) {
   return work();
 }
 
+/// Lets a signal's handler in Python, such as Ctrl-C's, break off Kiln's waits while it lives.
+class Interruptible : detail::InterruptScope {
+ public:
+  Interruptible();
+};
+
+template <class Wait>
+auto interruptibly(const Wait& wait) {
+  const WithoutGil released;
+  const Interruptible scope;
+  return wait();
+}
+
 /// Marks work in NVRTC or nvJitLink, which the process must not unload under a daemon thread.
-class Compiling {
+class Compiling : Interruptible {
  public:
   Compiling();
   Compiling(const Compiling&) = delete;
@@ -43,6 +57,8 @@ class Compiling {
 
   /// For the interpreter's end.
   static void wait_for_all();
+  /// For a forked child, which has none of the threads that were compiling.
+  static void forget_all();
 };
 
 /// Runs `work` with the GIL, from any thread. It does nothing once the interpreter is ending.
@@ -95,7 +111,7 @@ template <class T, class Member>
 auto unlocked(Member member) {
   return [member](const Closable<T>& self) {
     const T value = self.get();
-    return without_gil([&] { return std::invoke(member, value); });
+    return interruptibly([&] { return std::invoke(member, value); });
   };
 }
 

@@ -1,3 +1,5 @@
+#include <pthread.h>
+
 #include "python/bind.hpp"
 #include "python/errors.hpp"
 
@@ -7,6 +9,7 @@ NB_MODULE(_kiln, module) {  // NOLINT
   nb::register_exception_translator(translate_error);
   Py_AtExit(Compiling::wait_for_all);
   nb::module_::import_("atexit").attr("register")(nb::cpp_function(&end_releases));
+  ::pthread_atfork(nullptr, nullptr, Compiling::forget_all);
   module.def("version", [] { return std::string{kiln::version()}; }, "As in '0.1.0'.");
 
   bind_settings(module);

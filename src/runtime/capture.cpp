@@ -20,7 +20,7 @@ struct OwnedRange {
 
 /// A callback of the driver's takes its lock, so no call to the driver is made under that.
 struct Registry {
-  std::mutex mutex;
+  Mutex mutex;
   std::map<std::uintptr_t, OwnedRange> ranges;
   /// By capture. Kiln's own are here until they end, and others' for as long as their graphs last.
   std::map<cuuint64_t, std::shared_ptr<GraphHoldings>> holdings;

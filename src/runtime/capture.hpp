@@ -2,11 +2,11 @@
 
 #include <cstddef>
 #include <memory>
-#include <mutex>
 #include <set>
 #include <shared_mutex>
 
 #include "kiln/detail/memory.hpp"
+#include "support/fork.hpp"
 #include "toolkit/context.hpp"
 
 // How a graph, Kiln's or anyone's, comes to own what Kiln's work in it uses.
@@ -22,7 +22,7 @@ class GraphHoldings {
   void keep_pointees(const void* value, std::size_t size);
 
  private:
-  std::mutex mutex_;
+  Mutex mutex_;
   std::set<std::shared_ptr<void>, std::owner_less<>> owners_;
 };
 

@@ -48,6 +48,7 @@ bool Event::query() const {
 }
 
 void Event::synchronize() const {
+  await_interruptibly(*this);
   check(driver().cuEventSynchronize(live_handle(*this)), "wait for an event");
   release_finished();
 }

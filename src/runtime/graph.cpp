@@ -1,9 +1,8 @@
 #include "kiln/graph.hpp"
 
-#include <mutex>
-
 #include "runtime/capture.hpp"
 #include "support/access.hpp"
+#include "support/fork.hpp"
 #include "toolkit/context.hpp"
 
 namespace kiln {
@@ -60,7 +59,7 @@ struct Recording {
 };
 
 struct GraphState {
-  std::mutex mutex;  ///< The driver's graphs are not safe for several threads.
+  LongMutex mutex;  ///< The driver's graphs are not safe for several threads.
   std::unique_ptr<Recording> recording;
 };
 

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "kiln/copy.hpp"
+#include "kiln/detail/interrupt.hpp"
 #include "runtime/capture.hpp"
 #include "runtime/overlap.hpp"
 #include "runtime/retired.hpp"
@@ -95,6 +96,7 @@ void upload(StreamRef stream, const void* from, void* to, std::size_t bytes) {
   }
   copy(stream, from, bytes, to, bytes, 1);
   if (is_copied_later(stream.device(), from)) {
+    const InterruptScope never{[] {}};  // The caller is about to free `from`.
     stream.synchronize();
   }
 }

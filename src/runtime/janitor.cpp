@@ -3,7 +3,6 @@
 #include <atomic>
 #include <chrono>
 #include <cstdlib>
-#include <mutex>
 #include <thread>
 #include <vector>
 
@@ -74,7 +73,7 @@ class Janitor {
     }
   }
 
-  std::mutex mutex_;
+  Mutex mutex_;
   std::vector<std::shared_ptr<void>> dropped_;
   bool is_wanted_ = false;
   bool is_running_ = false;

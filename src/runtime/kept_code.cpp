@@ -108,8 +108,8 @@ class KeptCode {
     }
   }
 
-  std::mutex loading_;
-  std::mutex mutex_;
+  LongMutex loading_;
+  Mutex mutex_;
   Entries entries_;
   std::uint64_t clock_ = 0;
   std::atomic<std::uint64_t> max_size_{

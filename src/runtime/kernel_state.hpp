@@ -2,13 +2,13 @@
 
 #include <atomic>
 #include <memory>
-#include <mutex>
 #include <vector>
 
 #include "code/readers.hpp"
 #include "kiln/kernel.hpp"
 #include "runtime/usual_arguments.hpp"
 #include "support/access.hpp"
+#include "support/fork.hpp"
 #include "toolkit/context.hpp"
 
 namespace kiln::detail {
@@ -53,7 +53,7 @@ struct alignas(64) KernelState {
   const KernelInfo& info;
   ModuleState& module;
   DeclaredShape shape;
-  std::mutex mutex;
+  LongMutex mutex;
 };
 
 inline KernelState& state_of(const Kernel& kernel) { return *Access::state(kernel); }

@@ -4,7 +4,6 @@
 
 #include <atomic>
 #include <bit>
-#include <mutex>
 #include <new>
 
 #include "kiln/event.hpp"
@@ -12,6 +11,7 @@
 #include "runtime/device_memory.hpp"
 #include "runtime/retired.hpp"
 #include "runtime/streams.hpp"
+#include "support/fork.hpp"
 #include "support/log.hpp"
 
 namespace kiln::detail {
@@ -136,7 +136,7 @@ class Allocation {
   void* address_ = nullptr;
   std::atomic<bool> is_exported_{false};
 
-  std::mutex mutex_;
+  Mutex mutex_;
   Context context_;  ///< The one that covers `stream_`.
   CUstream stream_ = nullptr;
   std::shared_ptr<void> owner_;

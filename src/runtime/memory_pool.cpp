@@ -1,7 +1,6 @@
 #include "kiln/memory_pool.hpp"
 
 #include <bit>
-#include <mutex>
 #include <optional>
 #include <vector>
 
@@ -103,7 +102,7 @@ class DriverPool final : public Allocator {
   Device device_;
   const Context& context_ = primary_context(device_.id());
   CUmemoryPool handle_ = nullptr;
-  std::mutex mutex_;
+  Mutex mutex_;
   std::size_t max_size_;
   std::size_t used_ = 0;
 };
@@ -130,7 +129,7 @@ struct DeviceMemory {
     return *this;
   }
 
-  std::mutex mutex;
+  Mutex mutex;
   std::optional<std::size_t> chosen_max_size;
   std::shared_ptr<Allocator> custom;
   std::shared_ptr<DriverPool> pool;

@@ -42,6 +42,19 @@ DeclaredShape shape_of(const DeclaredShapes& shapes, const KernelInfo& kernel) {
   return found != shapes.end() ? found->second : DeclaredShape{};
 }
 
+/// An image shows little of its parameters, but the images that Kiln has packed are all alike.
+void take_signatures(const ObjectCode& fatbin, CodeData& image) {
+  image.name = fatbin.name();
+  image.lowered_names = data_of(fatbin).lowered_names;
+  for (KernelInfo& kernel : image.contents.kernels) {
+    const auto known =
+        std::ranges::find(fatbin.kernels(), kernel.lowered_name, &KernelInfo::lowered_name);
+    if (fatbin.made_by() && known != fatbin.kernels().end()) {
+      kernel.signature = known->signature;
+    }
+  }
+}
+
 std::size_t size_of_parameter(const Parameter& parameter) { return parameter.type.size; }
 
 /// The driver shows a kernel's clusters, but not what its grid counts. `__cluster_dims__` makes
@@ -116,6 +129,7 @@ void ModuleState::describe() {
     } else {
       list_by_driver();
     }
+    take_signatures(code_, image_);
     sort_by_name(image_.contents.kernels);
     contents = &image_.contents;
     for (int other = 0; other < device_count(); ++other) {

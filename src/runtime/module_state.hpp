@@ -1,7 +1,6 @@
 #pragma once
 
 #include <atomic>
-#include <mutex>
 #include <set>
 #include <span>
 
@@ -9,6 +8,7 @@
 #include "kiln/device_span.hpp"
 #include "kiln/stream_ref.hpp"
 #include "runtime/kernel_state.hpp"
+#include "support/fork.hpp"
 
 namespace kiln::detail {
 
@@ -69,7 +69,7 @@ class ModuleState {
   std::atomic<bool> is_changed_{false};
   std::vector<std::atomic<const Context*>> variables_in_;  ///< By device.
 
-  std::mutex mutex_;
+  LongMutex mutex_;
   std::vector<std::unique_ptr<KernelState>> kernels_;  ///< One for each info, made on first use.
   std::set<const void*> ranges_;
   std::set<std::pair<const KernelState*, int>> checked_images_;

@@ -4,7 +4,6 @@
 #include <chrono>
 #include <list>
 #include <map>
-#include <mutex>
 #include <vector>
 
 #include "kiln/detail/stream_order.hpp"
@@ -35,7 +34,7 @@ struct PendingRelease {
 };
 
 struct PendingReleases {
-  std::mutex mutex;
+  Mutex mutex;
   std::map<unsigned long long, std::list<PendingRelease>> by_stream;  ///< By id, and oldest first.
   std::atomic<bool> has_any{false};
 };

@@ -9,6 +9,7 @@
 #include "code/lookup.hpp"
 #include "compile/program_state.hpp"
 #include "kiln/module.hpp"
+#include "support/immortal.hpp"
 #include "support/text.hpp"
 #include "toolkit/context.hpp"
 
@@ -20,19 +21,22 @@ namespace {
 
 /// What tells apart the code of one program: the current device, if the devices differ.
 int current_target(const Program& program) {
-  static const bool devices_differ = [] {
+  const bool devices_differ = once([] {
     for (int device = 1; device < device_count(); ++device) {
       if (device_arch(device) != device_arch(0)) {
         return true;
       }
     }
     return false;
-  }();
+  });
   return devices_differ && program.options().arch.empty() ? current_device() : 0;
 }
 
 CodeType type_to_load(const Program& program) {
-  return program.options().arch.starts_with("compute_") ? CodeType::ptx : CodeType::cubin;
+  const ProgramOptions& options = program.options();
+  return !options.archs.empty()                 ? CodeType::fatbin
+         : options.arch.starts_with("compute_") ? CodeType::ptx
+                                                : CodeType::cubin;
 }
 
 Kernel compile_by_expression(const Program& program, std::string_view name) {
@@ -51,7 +55,7 @@ class detail::ProgramKernels {
     if (const Entry* const known = find(bucket, name, target)) {
       return known->kernel;
     }
-    const Kernel kernel = compile(program, name, target);
+    Kernel kernel = compile(program, name, target);
     const std::scoped_lock lock{mutex_};
     if (const Entry* const raced = find(bucket, name, target)) {
       return raced->kernel;
@@ -86,8 +90,7 @@ class detail::ProgramKernels {
     if (!is_overload && find_kernel(data_of(code), code.kernels(), name) == nullptr) {
       try {
         return compile_by_expression(program, name);  // As through a using-declaration.
-      } catch (
-          const CompileError&) {  // NOLINT(bugprone-empty-catch): the module's error says more.
+      } catch (const CompileError&) {  // NOLINT(bugprone-empty-catch): the next error says more.
       }
     }
     return module.kernel(name);
@@ -103,7 +106,7 @@ class detail::ProgramKernels {
   }
 
   std::array<std::atomic<const Entry*>, 64> buckets_{};
-  std::mutex mutex_;
+  Mutex mutex_;
   std::forward_list<Entry> entries_;
   std::map<int, Module> plain_;  ///< By target.
 };

@@ -28,7 +28,7 @@ struct AllRetired {
     return bytes > max_retired_size;
   }
 
-  std::mutex mutex;
+  Mutex mutex;
   std::map<int, Retired> by_device;
   /// Held while releases run, so that whoever is short of memory waits for them.
   std::recursive_mutex releasing;
@@ -49,6 +49,7 @@ Retired take_retired(int device) {
 }
 
 void release_after_wait(int device, bool always_waits, const std::function<void()>& wait) {
+  current_device();  // It throws in a forked child, where the lock may be held for good.
   const std::scoped_lock lock{immortal<AllRetired>().releasing};
   Retired due = take_retired(device);
   try {

@@ -1,7 +1,6 @@
 #include "kiln/stream.hpp"
 
 #include <map>
-#include <mutex>
 #include <optional>
 
 #include "runtime/streams.hpp"
@@ -17,7 +16,7 @@ namespace detail {
 struct Owners {
   using Map = std::multimap<CUstream, std::weak_ptr<void>>;
 
-  std::mutex mutex;
+  Mutex mutex;
   Map by_handle;
 };
 

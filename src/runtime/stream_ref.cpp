@@ -64,6 +64,7 @@ bool StreamRef::query() const {
 }
 
 void StreamRef::synchronize() const {
+  await_interruptibly(*this);
   const ContextScope scope{context()};
   check(driver().cuStreamSynchronize(handle_), "wait for a stream");
   release_finished();

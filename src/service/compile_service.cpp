@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "service/scheduler.hpp"
+#include "support/immortal.hpp"
 
 namespace kiln {
 
@@ -30,6 +31,17 @@ ServiceOptions checked(ServiceOptions options) {
   return options;
 }
 
+/// In a forked child, a scheduler's destructor would wait for threads that are not there.
+void leave_to_parent(std::shared_ptr<Scheduler> scheduler) {
+  struct Left {
+    Mutex mutex;
+    std::vector<std::shared_ptr<Scheduler>> schedulers;
+  };
+  Left& left = immortal<Left>();
+  const std::scoped_lock lock{left.mutex};
+  left.schedulers.push_back(std::move(scheduler));
+}
+
 }  // namespace
 
 /// The scheduler's threads hold the scheduler, so what closes it must be another object.
@@ -39,7 +51,12 @@ class detail::ServiceState {
       : scheduler_{std::make_shared<Scheduler>(checked(std::move(options)))} {}
   ServiceState(const ServiceState&) = delete;
   ServiceState& operator=(const ServiceState&) = delete;
-  ~ServiceState() { close(); }
+  ~ServiceState() {
+    close();
+    if (owner_ != process_id()) {
+      leave_to_parent(std::move(scheduler_));
+    }
+  }
 
   Scheduler& scheduler() const {
     check_not_forked(owner_);

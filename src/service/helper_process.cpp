@@ -57,7 +57,9 @@ void HelperProcess::greet(const ServiceOptions& options, const fs::path& program
       fail<WorkerError>("{} does not answer", program.native());
     }
   };
-  const HelperSettings settings{::getpid(), folders_for_helper(), max_precompiled_size(),
+  const bool precompiles = max_precompiled_size() > 0 && has_room_to_precompile();
+  const HelperSettings settings{::getpid(), folders_for_helper(),
+                                precompiles ? max_precompiled_size() : 0,
                                 options.max_worker_memory};
   if (channel_.receive(give_up_in_time) != protocol_identity() ||
       !channel_.send(settings.encode(), give_up_in_time)) {

@@ -11,9 +11,9 @@ void for_each_option(auto& options, auto visit)
   requires std::same_as<std::remove_cvref_t<decltype(options)>, ProgramOptions>
 {
   auto& [name, arch, standard, include_paths, defines, headers, fast_math, relocatable, line_info,
-         debug, max_registers, warnings_as_errors, extra, cache, backend] = options;
+         debug, max_registers, warnings_as_errors, extra, cache, backend, archs] = options;
   visit(name, arch, standard, include_paths, defines, headers, fast_math, relocatable, line_info,
-        debug, max_registers, warnings_as_errors, extra, backend);
+        debug, max_registers, warnings_as_errors, extra, backend, archs);
 }
 
 void for_each_option(auto& options, auto visit)
@@ -79,6 +79,9 @@ Options with_arch(Options options, const std::vector<ObjectCode>& inputs) {
 
 Job with_target(const Job& job) {
   if (const auto* const program = std::get_if<Program>(&job.producer)) {
+    if (!program->options().archs.empty()) {
+      return job;
+    }
     const bool is_ptx = program->source_type() == SourceType::ptx;
     const auto inputs = is_ptx ? linker_for_ptx(*program).inputs() : std::vector<ObjectCode>{};
     return {
@@ -103,7 +106,7 @@ DebugPaths keep_for_debuggers(const Job& job, Tiers& cache) {
   return program != nullptr ? keep_for_debuggers(*program, cache) : DebugPaths{};
 }
 
-std::unique_ptr<Task> make_task(const Job& job, const DebugPaths& debug_paths) {
+std::shared_ptr<Task> make_task(const Job& job, const DebugPaths& debug_paths) {
   const auto* const program = std::get_if<Program>(&job.producer);
   return program != nullptr ? make_task(*program, job.type, job.name_expressions, debug_paths)
                             : make_task(std::get<Linker>(job.producer), job.type);

@@ -15,7 +15,7 @@ bool needs_driver(const Job& job);
 std::shared_ptr<Tiers> tiers_of(const Job& job);
 DebugPaths keep_for_debuggers(const Job& job, Tiers& cache);
 /// It refers to `job`.
-std::unique_ptr<Task> make_task(const Job& job, const DebugPaths& debug_paths);
+std::shared_ptr<Task> make_task(const Job& job, const DebugPaths& debug_paths);
 /// Throws if it is not what was asked for.
 ObjectCode conclude(const Job& job, const Task& task, CodeData code, CacheOrigin origin);
 

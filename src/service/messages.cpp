@@ -5,6 +5,7 @@
 
 #include "code/code_format.hpp"
 #include "kiln/version.hpp"
+#include "support/immortal.hpp"
 #include "support/shared_library.hpp"
 
 namespace kiln::detail {
@@ -78,9 +79,8 @@ std::exception_ptr get_error(ByteReader& reader) {
 }  // namespace
 
 const std::string& protocol_identity() {
-  static const auto* const identity =
-      new std::string{fmt::format("kiln {} {}", version(), hash(own_library_identity()).hex())};
-  return *identity;
+  return once(
+      [] { return fmt::format("kiln {} {}", version(), hash(own_library_identity()).hex()); });
 }
 
 std::string HelperSettings::encode() const {

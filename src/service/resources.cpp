@@ -69,10 +69,13 @@ std::int64_t free_memory(const fs::path& root) {
     const std::int64_t limit = std::min({number_in(group / "memory.max", unlimited),
                                          number_in(group / "memory.high", unlimited),
                                          number_in(group / "memory.limit_in_bytes", unlimited)});
+    // Under version 1, only the totals count the groups below, as the usage does.
+    const auto cached = [stat = group / "memory.stat"](const std::string& label) {
+      return number_in(stat, number_in(stat, 0, label), "total_" + label);
+    };
     const std::int64_t used = number_in(group / "memory.current", 0) +
                               number_in(group / "memory.usage_in_bytes", 0) -
-                              number_in(group / "memory.stat", 0, "inactive_file") -
-                              number_in(group / "memory.stat", 0, "active_file");
+                              cached("inactive_file") - cached("active_file");
     free = std::min(free, limit - std::max<std::int64_t>(used, 0));
   }
   return free;

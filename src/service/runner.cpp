@@ -1,8 +1,10 @@
 #include "service/runner.hpp"
 
+#include <csignal>
 #include <future>
 
 #include "support/log.hpp"
+#include "support/text.hpp"
 
 namespace kiln::detail {
 namespace {
@@ -101,7 +103,9 @@ std::optional<Report> Runner::run_in_worker(const std::string& order, const std:
     }
   }
   const std::optional<std::string> fate = worker.fate(tick);
-  if (has_started && fate) {
+  // The temporary folder has filled up under a precompiled header, which the next worker will see.
+  const bool lacked_room = fate && contains(*fate, fmt::format("signal {} ", SIGBUS));
+  if (has_started && fate && !lacked_room) {
     fail<WorkerError>("the worker for {} {}", name, *fate);
   }
   last_fate_ = fate.value_or("ended with the helper that had forked it");

@@ -206,7 +206,10 @@ void Scheduler::finish(Group& group, const Outcome& outcome) {
 std::shared_ptr<void> Scheduler::make_pending() {
   const Lock lock{mutex_};
   ++pending_;
-  return {this, [self = shared_from_this()](void* /*pointer*/) {
+  return {this, [self = shared_from_this(), owner = process_id()](void* /*pointer*/) {
+            if (owner != process_id()) {
+              return;
+            }
             const Lock again{self->mutex_};
             --self->pending_;
             self->changed_.notify_all();

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "kiln/detail/interrupt.hpp"
 #include "support/access.hpp"
 #include "support/fail.hpp"
 #include "support/log.hpp"
@@ -9,6 +10,7 @@
 namespace kiln {
 
 using namespace detail;
+using namespace std::chrono_literals;
 
 namespace {
 
@@ -53,6 +55,7 @@ bool Ticket::settle(const Outcome& outcome) noexcept {
   }
   std::unique_lock lock{mutex_};
   outcome_ = outcome;
+  is_settled_ = true;
   const auto callbacks = std::move(callbacks_);
   lock.unlock();
   settled_.notify_all();
@@ -66,26 +69,35 @@ bool Ticket::cancel(std::string_view reason) noexcept {
 }
 
 const Outcome* Ticket::wait_for(std::chrono::milliseconds time) const {
-  if (is_open()) {
+  const auto deadline = std::chrono::steady_clock::now() + std::clamp(time, {}, forever);
+  while (!is_settled_) {
     check_not_forked(owner_);
+    check_interrupt();
+    const auto until = std::min(deadline, std::chrono::steady_clock::now() + 100ms);
+    std::unique_lock lock{mutex_};
+    if (!settled_.wait_until(lock, until, [&] { return is_settled_.load(); }) &&
+        until == deadline) {
+      return nullptr;
+    }
   }
-  std::unique_lock lock{mutex_};
-  settled_.wait_for(lock, std::clamp(time, {}, forever), [&] { return outcome_.has_value(); });
   return outcome_ ? &*outcome_ : nullptr;
 }
 
 void Ticket::on_done(std::function<void()> callback) {
-  std::unique_lock lock{mutex_};
-  if (!outcome_) {
-    callbacks_.push_back(std::move(callback));
-    return;
+  if (!is_settled_) {
+    check_not_forked(owner_);
+    const std::scoped_lock lock{mutex_};
+    if (!is_settled_) {
+      callbacks_.push_back(std::move(callback));
+      return;
+    }
   }
-  lock.unlock();
   call_back(callback);
 }
 
 ObjectCode CodeFuture::get() const {
-  const Outcome& outcome = *state_->wait_for(forever);
+  wait();
+  const Outcome& outcome = *state_->wait_for({});
   if (const auto* const error = std::get_if<std::exception_ptr>(&outcome)) {
     std::rethrow_exception(*error);
   }
@@ -96,8 +108,11 @@ bool CodeFuture::done() const { return wait_for({}); }
 
 void CodeFuture::wait() const { wait_for(forever); }
 
+// The copy keeps a forked child from destroying a condition that this thread waits on.
 bool CodeFuture::wait_for(std::chrono::milliseconds time) const {
-  return state_->wait_for(time) != nullptr;
+  const std::shared_ptr<Ticket> ticket =
+      state_.owner();  // NOLINT(performance-unnecessary-copy-initialization)
+  return ticket->wait_for(time) != nullptr;
 }
 
 bool CodeFuture::cancel() const { return state_->cancel("the job was cancelled"); }

@@ -53,6 +53,7 @@ class Ticket {
   Terms terms_;
   int owner_ = process_id();
   std::atomic<bool> is_open_{true};
+  std::atomic<bool> is_settled_{false};  ///< Whether `outcome_` may be read without the lock.
   mutable std::mutex mutex_;
   mutable std::condition_variable settled_;
   std::optional<Outcome> outcome_;

@@ -31,7 +31,7 @@ class Work {
 
   Order order_;
   std::shared_ptr<Tiers> cache_ = tiers_of(order_.job);
-  std::unique_ptr<Task> task_;
+  std::shared_ptr<Task> task_;
   CodeData code_;
   std::optional<std::string> variant_;
   std::optional<std::chrono::steady_clock::time_point> first_try_;

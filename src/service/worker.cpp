@@ -22,7 +22,7 @@ std::string answer(std::string_view message) {
         fail<FileError>("cannot enter {}: {}", order.folder.native(), error.message());
       }
     }
-    const std::unique_ptr<Task> task = make_task(order.job, order.debug_paths);
+    const std::shared_ptr<Task> task = make_task(order.job, order.debug_paths);
     return task->key() == order.key ? encode_report(task->run()) : encode_report(Mismatch{});
   } catch (const std::bad_alloc&) {
     return encode_report(std::make_exception_ptr(WorkerError{"the worker ran out of memory"}));

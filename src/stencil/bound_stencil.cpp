@@ -1,4 +1,5 @@
 #include "kiln/copy.hpp"
+#include "kiln/detail/interrupt.hpp"
 #include "stencil/emit.hpp"
 #include "stencil/loop/loop.hpp"
 #include "stencil/sweep.hpp"
@@ -55,6 +56,9 @@ double BoundStencil::fetch(StreamRef stream, std::string_view reduction) const {
     fail("{} cannot be fetched before a sweep has run, or during a capture", reduction);
   }
   std::array<double, 1> value{};
+  if (is_interruptible()) {
+    stream.synchronize();  // The copy would wait too, but could not be broken off.
+  }
   copy(stream, DeviceSpan{state_->sweep.result(slot), 1}, value);
   stream.synchronize();
   return value[0];

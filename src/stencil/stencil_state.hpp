@@ -1,12 +1,12 @@
 #pragma once
 
 #include <map>
-#include <mutex>
 #include <optional>
 
 #include "kiln/kernel.hpp"
 #include "kiln/program.hpp"
 #include "stencil/plan.hpp"
+#include "support/fork.hpp"
 
 namespace kiln::detail {
 
@@ -44,9 +44,9 @@ struct StencilState {
     Plan plan;
   };
 
-  std::mutex chosen_mutex_;  // The other is held during a compile.
+  Mutex chosen_mutex_;  // The other is held during a compile.
   std::vector<Chosen> chosen_;
-  std::mutex mutex_;
+  LongMutex mutex_;
   std::vector<Compiled> compiled_;
   std::map<std::pair<std::string, int>, Kernel> by_source_;
 };

@@ -1,10 +1,9 @@
 #pragma once
 
-#include <mutex>
-
 #include "runtime/workspace.hpp"
 #include "stencil/packing.hpp"
 #include "stencil/stencil_state.hpp"
+#include "support/fork.hpp"
 
 namespace kiln::detail {
 
@@ -49,7 +48,7 @@ struct BoundState {
              const BindOptions& given)
       : sweep{std::move(stencil), std::move(binding), std::move(plan)}, options{given} {}
 
-  std::mutex mutex;  ///< For its loops too.
+  LongMutex mutex;  ///< For its loops too.
   Sweep sweep;
   const BindOptions options;
   std::shared_ptr<Loop> last_loop;  ///< Of `BoundStencil::iterate`.

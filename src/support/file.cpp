@@ -1,7 +1,6 @@
 #include "support/file.hpp"
 
 #include <fcntl.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -11,6 +10,7 @@
 #include <system_error>
 
 #include "support/fail.hpp"
+#include "support/signals.hpp"
 
 namespace kiln::detail {
 namespace {
@@ -45,6 +45,7 @@ int read_all(int descriptor, std::size_t expected, std::size_t limit, std::strin
 
 /// Returns 0 or the error. Network file systems report a full disk only at the close.
 int write_and_close(Descriptor file, std::string_view bytes) {
+  const QuietWrites quiet;
   while (!bytes.empty()) {
     const ssize_t count = ::write(file.get(), bytes.data(), bytes.size());
     if (count < 0 && errno != EINTR) {
@@ -76,6 +77,13 @@ int write_beside_and_rename(const fs::path& path, std::string_view bytes) {
 }
 
 }  // namespace
+
+Descriptor::Descriptor(int number) noexcept : number_{number} {
+  if (number >= 0 && number <= STDERR_FILENO) {
+    number_ = ::fcntl(number, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    ::close(number);
+  }
+}
 
 Descriptor::~Descriptor() {
   if (number_ >= 0) {
@@ -172,13 +180,6 @@ fs::path real_path(const fs::path& path) {
   std::error_code error;
   const fs::path real = fs::weakly_canonical(path, error);
   return error ? path : real;
-}
-
-MemoryFile::MemoryFile() : descriptor_{::memfd_create("kiln", MFD_CLOEXEC)} {
-  std::string path = descriptor_.path();
-  if (is_file(path)) {
-    path_ = std::move(path);
-  }
 }
 
 }  // namespace kiln::detail

@@ -14,7 +14,8 @@ namespace fs = std::filesystem;
 /// Owns a file descriptor, or holds -1.
 class Descriptor {
  public:
-  explicit Descriptor(int number = -1) noexcept : number_{number} {}
+  /// It moves off the number of a closed standard stream, to which anyone might print.
+  explicit Descriptor(int number = -1) noexcept;
   Descriptor(Descriptor&& other) noexcept : number_{other.release()} {}
   Descriptor& operator=(Descriptor other) noexcept {
     std::swap(number_, other.number_);
@@ -59,18 +60,5 @@ bool is_folder(const fs::path& path);
 
 /// `path` with links followed, as far as it exists.
 fs::path real_path(const fs::path& path);
-
-/// A file in memory, for a library that writes only to paths.
-class MemoryFile {
- public:
-  MemoryFile();
-
-  /// Empty where the system has no such files.
-  const std::string& path() const { return path_; }
-
- private:
-  Descriptor descriptor_;
-  std::string path_;
-};
 
 }  // namespace kiln::detail

@@ -4,11 +4,12 @@
 #include <optional>
 
 #include "support/file.hpp"
+#include "support/fork.hpp"
 
 namespace kiln::detail {
 
 /// An exclusive lock on one byte of a file, between threads and processes alike. The system lets
-/// go of it if the holder dies.
+/// go of it if the holder dies, and a forked child does not share it.
 class FileLock {
  public:
   /// Nothing if someone else holds it. Throws `FileError` if the file cannot be made. Where a file
@@ -16,7 +17,7 @@ class FileLock {
   static std::optional<FileLock> try_lock(const fs::path& path, std::int64_t offset);
 
   FileLock(FileLock&&) = default;
-  FileLock& operator=(FileLock&&) = default;
+  FileLock& operator=(FileLock&&) = delete;
   ~FileLock();
 
   /// False where the file system has no locks.
@@ -33,6 +34,7 @@ class FileLock {
   Descriptor file_;
   std::int64_t offset_;
   bool is_held_;
+  unsigned generation_ = fork_generation();
 };
 
 }  // namespace kiln::detail

@@ -3,13 +3,21 @@
 #include <atomic>
 #include <cstdio>
 #include <memory>
-#include <mutex>
+#include <optional>
 
 #include "support/environment.hpp"
 #include "support/immortal.hpp"
+#include "support/signals.hpp"
 
 namespace kiln {
 namespace {
+
+thread_local const LogHandler* diversion = nullptr;
+
+void print_line(const std::string& text) {
+  const detail::QuietWrites quiet;
+  std::fprintf(stderr, "kiln: %s\n", text.c_str());
+}
 
 LogLevel level_from_environment() {
   const std::string value = detail::environment("KILN_LOG").value_or("warning");
@@ -23,20 +31,21 @@ LogLevel level_from_environment() {
     return LogLevel::off;
   }
   if (value != "warning") {
-    fmt::print(stderr, "kiln: KILN_LOG is \"{}\", not debug, info, warning or off\n", value);
+    print_line(fmt::format("KILN_LOG is \"{}\", not debug, info, warning or off", value));
   }
   return LogLevel::warning;
 }
 
+std::atomic<std::optional<LogLevel>> chosen_level;  ///< Nothing until it is set or first needed.
+
 struct Log {
-  std::atomic<LogLevel> level{level_from_environment()};
-  std::mutex mutex;
+  detail::Mutex mutex;
   std::shared_ptr<const LogHandler> handler;
 };
 
 }  // namespace
 
-void set_log_level(LogLevel level) noexcept { detail::immortal<Log>().level = level; }
+void set_log_level(LogLevel level) noexcept { chosen_level = level; }
 
 void set_log_handler(LogHandler handler) {
   auto shared = handler ? std::make_shared<const LogHandler>(std::move(handler)) : nullptr;
@@ -45,11 +54,18 @@ void set_log_handler(LogHandler handler) {
   log.handler.swap(shared);
 }
 
-LogLevel detail::log_level() noexcept { return immortal<Log>().level; }
+void detail::divert_log(const LogHandler* handler) noexcept { diversion = handler; }
 
-bool detail::log_enabled(LogLevel level) noexcept {
-  return level >= immortal<Log>().level.load(std::memory_order_relaxed);
+LogLevel detail::log_level() noexcept {
+  if (const std::optional<LogLevel> level = chosen_level) {
+    return *level;
+  }
+  const LogLevel level = level_from_environment();
+  chosen_level = level;
+  return level;
 }
+
+bool detail::log_enabled(LogLevel level) noexcept { return level >= log_level(); }
 
 void detail::write_log(LogLevel level, fmt::string_view format,
                        fmt::format_args arguments) noexcept {
@@ -60,10 +76,12 @@ void detail::write_log(LogLevel level, fmt::string_view format,
     lock.unlock();
 
     const std::string message = fmt::vformat(format, arguments);
-    if (handler) {
+    if (diversion != nullptr) {
+      (*diversion)(level, message);
+    } else if (handler) {
       (*handler)(level, message);
     } else {
-      fmt::print(stderr, "kiln: {}{}\n", level == LogLevel::warning ? "warning: " : "", message);
+      print_line((level == LogLevel::warning ? "warning: " : "") + message);
     }
   } catch (...) {  // NOLINT(bugprone-empty-catch): destructors log, and there is no one to tell.
   }

@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <spawn.h>
-#include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -12,8 +11,10 @@
 #include <cerrno>
 #include <csignal>
 
+#include "kiln/detail/interrupt.hpp"
 #include "support/environment.hpp"
 #include "support/fail.hpp"
+#include "support/memory_file.hpp"
 #include "support/socket.hpp"
 #include "support/text.hpp"
 
@@ -23,7 +24,7 @@ namespace {
 /// Runs its arguments, and writes their status to a socket, since a host that reaps every child
 /// would hide that. If the socket closes before it is answered, it kills its process group.
 constexpr const char* guard_script =
-    R"(cd -- "$1" || exit; input=$2; shift 2
+    R"(cd -- "$1" || exit; input=$2; shift 2; trap '' XFSZ
        { "$@" <"$input" 3>&-; echo $? >&3; } &
        if read -r answer <&3; then wait; else kill -KILL 0; fi)";
 constexpr int guard_descriptor = 3;
@@ -67,6 +68,7 @@ std::optional<int> await_status(int socket, std::chrono::steady_clock::time_poin
     if (std::chrono::steady_clock::now() > deadline) {
       return std::nullopt;
     }
+    check_interrupt();
   }
   std::array<char, 16> line{};
   ::recv(socket, line.data(), line.size() - 1, MSG_DONTWAIT);
@@ -120,26 +122,30 @@ std::optional<CommandResult> run_command(const Command& command,
   std::vector<std::string> arguments{
       "/bin/sh", "-c", guard_script, "sh", fs::path{"."} / command.folder, command.input};
   arguments.insert(arguments.end(), command.arguments.begin(), command.arguments.end());
-  const Descriptor output{::memfd_create("kiln-output", MFD_CLOEXEC)};
+  const MemoryFile output;
   auto [ours, theirs] = Channel::make_pair();
   const pid_t guard = spawn_in_own_session(std::move(arguments),
-                                           {{STDOUT_FILENO, output.get()},
-                                            {STDERR_FILENO, output.get()},
+                                           {{STDOUT_FILENO, output.descriptor()},
+                                            {STDERR_FILENO, output.descriptor()},
                                             {guard_descriptor, theirs.descriptor()}},
                                            command.variables);
   theirs = Channel{Descriptor{}};
 
+  const auto end_guard = [guard](Channel* channel) {
+    channel->stop_sending();
+    while (::waitpid(guard, nullptr, 0) < 0 && errno == EINTR) {
+    }
+  };
+  std::unique_ptr<Channel, decltype(end_guard)> guarded{&ours, end_guard};
   const std::optional<int> status = await_status(ours.descriptor(), deadline);
   if (status) {
     ::send(ours.descriptor(), "\n", 1, MSG_NOSIGNAL);
   }
-  ours.stop_sending();
-  while (::waitpid(guard, nullptr, 0) < 0 && errno == EINTR) {
-  }
+  guarded.reset();
   if (!status) {
     return std::nullopt;
   }
-  return CommandResult{*status, try_read_file(output.path()).value_or("")};
+  return CommandResult{*status, output.read().value_or("")};
 }
 
 std::optional<fs::path> find_program(const std::string& name) {

@@ -4,7 +4,6 @@
 #include <cstdlib>
 #include <thread>
 
-#include "support/environment.hpp"
 #include "support/fail.hpp"
 #include "support/file_status.hpp"
 
@@ -33,8 +32,6 @@ void remove_abandoned(const fs::path& parent) {
 
 }  // namespace
 
-fs::path temporary_root() { return environment("TMPDIR").value_or("/tmp"); }
-
 ScratchFolder::ScratchFolder(const fs::path& parent) {
   remove_abandoned(parent);
   std::error_code ignored;
@@ -44,10 +41,12 @@ ScratchFolder::ScratchFolder(const fs::path& parent) {
                     std::generic_category().message(errno));
   }
   path_ = name;
-  while (!(owner_ = FileLock::try_lock(path_ / owner_file, 0))) {
+  while (!owner_) {
+    if (auto lock = FileLock::try_lock(path_ / owner_file, 0)) {
+      owner_.emplace(std::move(*lock)).write_number(1);
+    }
     std::this_thread::yield();
   }
-  owner_->write_number(1);
 }
 
 ScratchFolder::~ScratchFolder() {

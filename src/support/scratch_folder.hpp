@@ -3,18 +3,16 @@
 #include <optional>
 
 #include "support/file_lock.hpp"
+#include "support/folders.hpp"
 
 namespace kiln::detail {
-
-/// `TMPDIR`, or else /tmp.
-fs::path temporary_root();
 
 /// A new private folder, removed with all that it holds. If its owner is killed, the next one to
 /// be made in the same place removes it.
 class ScratchFolder {
  public:
   /// Throws `FileError`.
-  explicit ScratchFolder(const fs::path& parent = temporary_root());
+  explicit ScratchFolder(const fs::path& parent = roomy_temporary_root());
   ScratchFolder(const ScratchFolder&) = delete;
   ScratchFolder& operator=(const ScratchFolder&) = delete;
   ~ScratchFolder();

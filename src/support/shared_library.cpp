@@ -7,7 +7,8 @@
 
 #include "support/bytes.hpp"
 #include "support/fail.hpp"
-#include "support/file.hpp"
+#include "support/limits.hpp"
+#include "support/text.hpp"
 
 namespace kiln::detail {
 
@@ -47,7 +48,13 @@ std::string_view build_id_at(ElfW(Addr) base) {
 SharedLibrary::SharedLibrary(const fs::path& path)
     : handle_{::dlopen(path.c_str(), RTLD_LAZY | RTLD_LOCAL)}, path_{path} {
   if (handle_ == nullptr) {
-    throw ToolkitError{::dlerror()};
+    const std::string reason = ::dlerror();
+    // No `ToolkitError`, which would be remembered as the library's absence.
+    if (contains(reason, "failed to map segment") && address_space_left() != no_limit) {
+      fail<Error>("too little address space is left, as under ulimit -v, to load {}",
+                  path.native());
+    }
+    throw ToolkitError{reason};
   }
   const link_map* map = nullptr;
   if (!path.has_parent_path() &&

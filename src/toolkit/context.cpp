@@ -2,7 +2,6 @@
 
 #include <atomic>
 #include <forward_list>
-#include <mutex>
 #include <vector>
 
 #include "support/immortal.hpp"
@@ -12,7 +11,7 @@ namespace {
 
 struct PrimaryContexts {
   std::vector<std::atomic<const Context*>> by_device{static_cast<std::size_t>(device_count())};
-  std::mutex mutex;
+  LongMutex mutex;
   std::forward_list<Context> lives;
 };
 
@@ -68,12 +67,11 @@ void fail_after_reset(std::string_view object) {
 }
 
 int device_count() {
-  static const int devices = [] {
+  return once([&api = driver()] {
     int count = 0;
-    check(driver().cuDeviceGetCount(&count), "count the GPUs");
+    check(api.cuDeviceGetCount(&count), "count the GPUs");
     return count;
-  }();
-  return devices;
+  });
 }
 
 const Context& primary_context(int device) {
@@ -85,6 +83,16 @@ const Context& primary_context(int device) {
 CUcontext current_context() {
   CUcontext context = live_thread_context();
   return context != nullptr ? context : primary_context(0).handle;
+}
+
+CUcontext context_if_any() noexcept {
+  const Driver* const api = started_driver();
+  CUcontext context = nullptr;
+  unsigned long long id = 0;
+  return api != nullptr && api->cuCtxGetCurrent(&context) == CUDA_SUCCESS && context != nullptr &&
+                 api->cuCtxGetId(context, &id) == CUDA_SUCCESS
+             ? context
+             : nullptr;
 }
 
 int current_device() {

@@ -35,6 +35,9 @@ const Context& primary_context(int device);
 /// The calling thread's context or, as in the CUDA runtime, device 0's if it has none.
 CUcontext current_context();
 
+/// The calling thread's context, or null. It does not start the driver.
+CUcontext context_if_any() noexcept;
+
 /// The device of `current_context()`. It creates no context.
 int current_device();
 

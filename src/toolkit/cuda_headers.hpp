@@ -15,6 +15,12 @@ struct CudaHeaders {
   static CudaHeaders load();
 };
 
+bool has_header(const std::vector<std::filesystem::path>& folders, std::string_view name);
+
+/// Whether the installation of the NVRTC at `library` has all the headers that the standard
+/// library's stand-ins and the runtime's own need. It loads nothing.
+bool has_whole_headers(const std::filesystem::path& library);
+
 /// Empty if none were found, as source that includes nothing compiles without them.
 const std::vector<std::filesystem::path>& toolkit_include_paths();
 

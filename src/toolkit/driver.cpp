@@ -9,6 +9,26 @@ namespace kiln::detail {
 namespace {
 
 std::atomic<const Driver*> started{nullptr};
+std::atomic<const Driver*> inherited{nullptr};  ///< From the first call of `cuInit` on.
+std::atomic<bool> is_parents{false};
+
+template <class... Arguments>
+CUresult refuse_call(Arguments... /*arguments*/) {
+  return CUDA_ERROR_DEINITIALIZED;
+}
+
+/// CUDA does not survive a fork, and some of its functions then crash. So in the child each one
+/// answers as at the end of a process: calls fail, and releases do nothing.
+void disown_driver() {
+  if (auto* const api = const_cast<Driver*>(inherited.load())) {
+#define KILN_REFUSE(name, since) api->name = refuse_call;
+    KILN_DRIVER_FUNCTIONS(KILN_REFUSE)
+    KILN_OPTIONAL_DRIVER_FUNCTIONS(KILN_REFUSE)
+#undef KILN_REFUSE
+    is_parents = true;
+    started = api;
+  }
+}
 
 SharedLibrary open_driver() {
   try {
@@ -23,7 +43,9 @@ SharedLibrary open_driver() {
 
 const Driver& start_driver() {
   const Driver& loaded = Loaded<Driver>::instance().get();
+  inherited = &loaded;
   if (const CUresult result = loaded.cuInit(0); result != CUDA_SUCCESS) {
+    inherited = nullptr;
     fail<ToolkitError>(
         "No GPU can be used: the driver for CUDA {} at {} says {}. Check nvidia-smi and "
         "CUDA_VISIBLE_DEVICES, and that this process was not forked from one that used CUDA.",
@@ -41,7 +63,12 @@ Driver Driver::load() {
   bind_function(get_version, loaded.library.symbol("cuDriverGetVersion"), loaded.library,
                 "cuDriverGetVersion");
   int number = 0;
-  get_version(&number);
+  if (get_version(&number) == CUDA_ERROR_STUB_LIBRARY) {
+    fail<ToolkitError>(
+        "{} is the toolkit's stub driver, which is only for linking against. Take its folder off "
+        "LD_LIBRARY_PATH; running needs a GPU and its real driver.",
+        loaded.library.path().native());
+  }
   loaded.version = CudaVersion::from_number(number);
   loaded.identity = loaded.version.text() + loaded.library.identity();
   if (loaded.version.major < 12) {
@@ -57,6 +84,7 @@ Driver Driver::load() {
   loaded.name = reinterpret_cast<PFN_##name##_v##since>(loaded.symbol(#name, since));
   KILN_OPTIONAL_DRIVER_FUNCTIONS(KILN_BIND)
 #undef KILN_BIND
+  on_fork(disown_driver);
   return loaded;
 }
 
@@ -85,7 +113,19 @@ const Driver& driver() {
   return ready != nullptr ? *ready : start_driver();
 }
 
+const Driver* started_driver() noexcept { return started; }
+
 void fail_in_driver(CUresult result, std::string_view action) {
+  if (is_parents) {
+    throw DriverError{
+        fmt::format(
+            "cannot {}: this process was forked from one that had used CUDA, which does not "
+            "survive "
+            "a fork. Asking the GPU for its target is such a use; set arch or KILN_ARCH, fork "
+            "sooner, or start a new program, as Python's \"spawn\" does",
+            action),
+        static_cast<int>(result)};
+  }
   std::string message = fmt::format("cannot {}: {}", action, driver().describe(result));
   switch (result) {
     case CUDA_ERROR_UNSUPPORTED_PTX_VERSION:

@@ -124,6 +124,8 @@ struct Driver {
 
 /// The driver, initialised. Throws `ToolkitError` if there is none, or no GPU.
 const Driver& driver();
+/// Null until `driver` has succeeded.
+const Driver* started_driver() noexcept;
 
 /// Throws `DriverError`, or `ToolkitError` for versions that do not fit, as "cannot <action>: ...".
 [[noreturn]] void fail_in_driver(CUresult result, std::string_view action);

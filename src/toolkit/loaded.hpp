@@ -5,6 +5,7 @@
 #include <string>
 
 #include "support/fail.hpp"
+#include "support/immortal.hpp"
 #include "support/shared_library.hpp"
 
 namespace kiln::detail {
@@ -26,8 +27,7 @@ class Loaded {
  public:
   /// The outcome of the one call that the process makes to `Part::load`. Never destroyed.
   static const Loaded& instance() {
-    static const Loaded* const loaded = new Loaded;
-    return *loaded;
+    return once([] { return Loaded{}; });
   }
 
   /// Null if it is missing.

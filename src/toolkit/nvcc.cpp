@@ -1,7 +1,6 @@
 #include "toolkit/nvcc.hpp"
 
 #include <map>
-#include <mutex>
 
 #include "support/environment.hpp"
 #include "support/file_status.hpp"
@@ -47,7 +46,7 @@ std::vector<fs::path> beside_nvrtc(std::string_view wheel, std::string_view part
 }
 
 struct KnownCompilers {
-  std::mutex mutex;
+  Mutex mutex;
   std::map<fs::path, std::pair<Stamp, HostCompiler>> by_path;
 };
 

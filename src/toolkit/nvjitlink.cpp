@@ -3,6 +3,7 @@
 #include "support/file.hpp"
 #include "support/log.hpp"
 #include "toolkit/nvrtc.hpp"
+#include "toolkit/packages.hpp"
 #include "toolkit/search.hpp"
 
 namespace kiln::detail {
@@ -65,8 +66,10 @@ NvJitLink NvJitLink::load() {
   }
   fail<ToolkitError>(
       "libnvJitLink.so{} was not found, so only the driver can link, and without LTO. Set "
-      "CUDA_HOME to a whole CUDA Toolkit, or run `pip install \"cuda-toolkit[nvjitlink]\"`.{}",
-      suffix, tried);
+      "CUDA_HOME to a whole CUDA Toolkit; or {}{}",
+      suffix,
+      how_to_install("nvjitlink", compiler != nullptr ? compiler->version : CudaVersion{13, 0}),
+      tried);
 }
 
 }  // namespace kiln::detail

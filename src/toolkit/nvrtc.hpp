@@ -32,6 +32,7 @@ struct Nvrtc {
   CudaVersion version{};
   std::string identity{};            ///< For the keys of the cache.
   std::vector<int> architectures{};  ///< As in 90.
+  int newest_standard = 20;
 
 #define KILN_DECLARE(name) decltype(&::name) name = nullptr;  // NOLINT(bugprone-macro-parentheses)
   KILN_NVRTC_FUNCTIONS(KILN_DECLARE)

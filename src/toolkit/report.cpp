@@ -5,8 +5,10 @@
 #include "toolkit/cuda_headers.hpp"
 #include "toolkit/driver.hpp"
 #include "toolkit/nvcc.hpp"
+#include "toolkit/nvfatbin.hpp"
 #include "toolkit/nvjitlink.hpp"
 #include "toolkit/nvrtc.hpp"
+#include "toolkit/packages.hpp"
 
 namespace kiln {
 namespace detail {
@@ -56,6 +58,10 @@ void note_mismatches(ToolkitInfo& info) {
         "Their minor version is not NVRTC's. If one fails to compile, install those of {}.",
         compiler.text());
   }
+  if (info.headers.found && !has_header(info.include_paths, "cuda/std/type_traits")) {
+    info.headers.problem =
+        "They lack libcu++, and with it the C++ library; " + how_to_install("cccl", compiler);
+  }
   if (info.driver.found && info.driver.version_major < compiler.major) {
     info.driver.problem =
         fmt::format("It cannot load what NVRTC {} makes. Update it, or use a CUDA {} toolkit.",
@@ -83,7 +89,7 @@ ToolkitInfo toolkit_info() {
   using namespace detail;
   ToolkitInfo info{component<Nvrtc>(),  component<NvJitLink>(),  component<CudaHeaders>(),
                    component<Driver>(), toolkit_include_paths(), component<Nvcc>(),
-                   host_compiler()};
+                   host_compiler(),     component<NvFatbin>()};
   note_mismatches(info);
   return info;
 }

@@ -1,8 +1,8 @@
 #include "toolkit/search.hpp"
 
 #include <algorithm>
-#include <mutex>
 #include <optional>
+#include <span>
 
 #include "kiln/toolkit.hpp"
 #include "support/environment.hpp"
@@ -65,7 +65,7 @@ class FolderList {
 
   void add_wheels(const Paths& sites) {
     for (const fs::path& site : sites) {
-      for (const char* package : {"cu13", "cuda_nvrtc", "nvjitlink"}) {
+      for (const char* package : {"cu13", "cuda_nvrtc", "nvjitlink", "nvfatbin"}) {
         add(site / "nvidia" / package / "lib");
       }
     }
@@ -94,12 +94,16 @@ Paths own_site_packages() {
   return {};
 }
 
-Paths default_folders() {
+FolderList named_folders() {
   FolderList list;
-  for (const char* variable : {"CUDA_HOME", "CUDA_PATH", "CONDA_PREFIX"}) {
-    list.add_toolkits(path_list(variable));
-  }
+  list.add_toolkits(path_list("CUDA_HOME"));
+  list.add_toolkits(path_list("CUDA_PATH"));
+  return list;
+}
 
+Paths default_folders() {
+  FolderList list = named_folders();
+  list.add_toolkits(path_list("CONDA_PREFIX"));
   list.add_wheels(own_site_packages());
   list.add_wheels(path_list("PYTHONPATH"));
   list.add_pythons(path_list("VIRTUAL_ENV"));
@@ -132,9 +136,10 @@ Paths folders_under(const fs::path& root) {
 }
 
 struct Search {
-  std::mutex mutex;
+  Mutex mutex;
   std::optional<fs::path> root;
   std::optional<Paths> folders;
+  std::size_t named = 0;  ///< How many of the first of them.
 };
 
 }  // namespace
@@ -144,11 +149,20 @@ const Paths& library_folders() {
   const std::scoped_lock lock{search.mutex};
   if (!search.folders) {
     search.folders = search.root ? folders_under(*search.root) : default_folders();
+    search.named = search.root ? 0 : named_folders().folders().size();
   }
   return *search.folders;
 }
 
-void set_library_folders(Paths folders) { immortal<Search>().folders = std::move(folders); }
+bool is_named_folder(const fs::path& folder) {
+  const Paths& all = library_folders();
+  return std::ranges::count(std::span{all}.first(immortal<Search>().named), folder) > 0;
+}
+
+void set_library_folders(Paths folders) {
+  immortal<Search>().named = folders.empty() ? 0 : 1;
+  immortal<Search>().folders = std::move(folders);
+}
 
 Paths library_candidates(std::string_view stem, const Paths& first_folders) {
   Paths folders = first_folders;

@@ -17,7 +17,11 @@ std::vector<std::filesystem::path> library_candidates(
 /// Every folder that may hold a CUDA library, best first.
 const std::vector<std::filesystem::path>& library_folders();
 
-/// Has a process search where another did. Call it before anything is loaded.
+/// Whether the user has asked for it, as by `CUDA_HOME`.
+bool is_named_folder(const std::filesystem::path& folder);
+
+/// Has a process search where another did, with the first folder as a named one. Call it before
+/// anything is loaded.
 void set_library_folders(std::vector<std::filesystem::path> folders);
 
 /// Folders that may hold the package `wheel`'s `part` ("lib" or "include"), in the same

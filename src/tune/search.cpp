@@ -5,6 +5,7 @@
 #include <map>
 
 #include "kiln/buffer.hpp"
+#include "kiln/detail/interrupt.hpp"
 #include "runtime/overlap.hpp"
 #include "support/fail.hpp"
 #include "support/log.hpp"
@@ -39,6 +40,7 @@ class Backup {
 
   ~Backup() {
     try {
+      const InterruptScope never{[] {}};
       restore();
       stream_.synchronize();
     } catch (const Error& error) {

@@ -2,10 +2,10 @@
 
 #include <cmath>
 
-#include "cache/settings.hpp"
 #include "support/envelope.hpp"
 #include "support/environment.hpp"
 #include "support/file_status.hpp"
+#include "support/folders.hpp"
 #include "support/log.hpp"
 
 namespace kiln::detail {

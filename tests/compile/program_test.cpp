@@ -133,7 +133,7 @@ TEST(Program, RefusesBadOptionsAndText) {
   EXPECT_ERROR(ArgumentError, "\"-DX\" is not NAME", with({.defines = {"-DX"}}));
   EXPECT_ERROR(ArgumentError, "max_registers is -1", with({.max_registers = -1}));
   EXPECT_ERROR(ArgumentError, "as the arch option", with({.extra = {"-arch=sm_80"}}));
-  EXPECT_ERROR(ArgumentError, "not fatbin", compile("", CodeType::fatbin));
+  EXPECT_ERROR(ArgumentError, "not object", compile("", CodeType::object));
   EXPECT_ERROR(ArgumentError, "must be one line", compile("", CodeType::cubin, {" "}));
   EXPECT_ERROR(ArgumentError, "NUL byte on line 2", compile({"a\n\0b", 4}));
   EXPECT_ERROR(ArgumentError, "UTF-16", compile("\xFF\xFE"));
@@ -201,6 +201,34 @@ TEST(Program, CompilesOnManyThreadsAtOnce) {
                   ElementsAre(name + "(int*)"));
     });
   }
+}
+
+TEST(Program, TakesCpp23WhereTheCompilerDoes) {
+  const auto compile_cpp23 = [] {
+    return compile(
+        "#include <cstddef>\nstruct M { __device__ int operator[](int i, int j) { return i + j; } "
+        "};\n"
+        "__global__ void k(std::size_t* x) { *x = M{}[1, 2]; }",
+        CodeType::cubin, {}, {.standard = 23, .backend = Backend::nvrtc});
+  };
+  if (has_cuda(13, 3)) {
+    EXPECT_THAT(signatures(compile_cpp23()), ElementsAre("k(unsigned long*)"));
+  } else {
+    EXPECT_ERROR(ArgumentError, "C++23 needs CUDA 13.3", compile_cpp23());
+  }
+}
+
+TEST(Program, RefusesATileKernelUnlessItIsLeftOut) {
+  const std::string tile = "#define TILE __tile_global__\nTILE void t(int* x) { *x = 1; }\n";
+  const std::string plain = "__global__ void k(int tile_global) {}";
+  EXPECT_ERROR(CompileError, "has a tile kernel", compile(tile + plain));
+  if (has_cuda(13, 3)) {
+    EXPECT_ERROR(
+        CompileError, "has a tile kernel",
+        compile(tile + plain, CodeType::cubin, {}, {.standard = 20, .extra = {"--enable-tile"}}));
+  }
+  EXPECT_THAT(signatures(compile("#ifdef __CUDACC_TILE__\n" + tile + "#endif\n" + plain)),
+              ElementsAre("k(int)"));
 }
 
 }  // namespace

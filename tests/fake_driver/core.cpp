@@ -157,7 +157,10 @@ CUresult cuInit(unsigned /*flags*/) {
   return CUDA_ERROR_NO_DEVICE;
 }
 
-CUresult cuDriverGetVersion(int* version) { return fake::give(version, 13000); }
+CUresult cuDriverGetVersion(int* version) {
+  const char* const asked = std::getenv("KILN_FAKE_DRIVER_VERSION");
+  return fake::give(version, asked != nullptr ? std::stoi(asked) : 13000);
+}
 
 // NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name)
 CUresult cuGetProcAddress(const char* name, void** address, int /*version*/, cuuint64_t /*flags*/,

@@ -18,6 +18,11 @@
     GTEST_SKIP() << "needs nvcc";     \
   }
 
+#define SKIP_WITHOUT_NVFATBIN()                 \
+  if (!::kiln::toolkit_info().nvfatbin.found) { \
+    GTEST_SKIP() << "needs nvFatbin";           \
+  }
+
 namespace kiln::test {
 
 namespace fs = std::filesystem;

@@ -7,7 +7,7 @@ function(kiln_add_consumer name)
 endfunction()
 
 if(KILN_INSTALL)
-  kiln_add_consumer(IsFoundOnceInstalledAndMoved "-DBUILD=${PROJECT_BINARY_DIR}")
+  kiln_add_consumer(IsFoundOnceInstalledAndMoved "-DBUILD=${PROJECT_BINARY_DIR}" "-DLIBDIR=${CMAKE_INSTALL_LIBDIR}")
 endif()
 if(CMAKE_GENERATOR STREQUAL "Ninja")
   kiln_add_consumer(WorksAsASubdirectory "-DSOURCE=${PROJECT_SOURCE_DIR}")
@@ -33,6 +33,11 @@ add_test(NAME Library.ExportsOnlyWhatThePublicHeadersName
          COMMAND "${CMAKE_COMMAND}" "-DNM=${CMAKE_NM}" "-DLIBRARY=$<TARGET_FILE:kiln>"
                  "-DHEADERS=${PROJECT_SOURCE_DIR}/include" -P "${CMAKE_CURRENT_SOURCE_DIR}/exports.cmake")
 set_tests_properties(Library.ExportsOnlyWhatThePublicHeadersName PROPERTIES LABELS package)
+
+add_test(NAME Headers.GiveOneErrorUnderCpp17 COMMAND sh -c
+  [[test "$(printf '#include "%s"\n' "$@" | "$0" -std=c++17 -fsyntax-only "-I${1%/*}/.." -xc++ - 2>&1 | grep error: | grep -c .)" = 1]]
+  "${CMAKE_CXX_COMPILER}" ${headers})
+set_tests_properties(Headers.GiveOneErrorUnderCpp17 PROPERTIES LABELS package)
 
 add_library(kiln_compiles OBJECT must_not_compile.cpp)
 target_link_libraries(kiln_compiles PRIVATE kiln::kiln)

@@ -1,5 +1,5 @@
 # Builds and runs consumer/ against an installed copy of BUILD. Given SOURCE, it is a superproject
-# instead, and Ninja compiles only its own file.
+# instead, and Ninja only plans the library's build, which the other tests have.
 
 function(run)
   execute_process(COMMAND ${ARGN} COMMAND_ERROR_IS_FATAL ANY)
@@ -18,7 +18,8 @@ run("${CMAKE_COMMAND}" -S "${WORK}/consumer" -B "${WORK}/build" -G "${GENERATOR}
     "-DCMAKE_PREFIX_PATH=${WORK}/moved prefix" "-DKILN_SOURCE_DIR=${SOURCE}"
     "-DCMAKE_CXX_COMPILER=${COMPILER}" "-DCMAKE_CXX_FLAGS=${FLAGS}" "-DCUDAToolkit_ROOT=${CUDA_ROOT}")
 if(SOURCE)
-  run("${CMAKE_COMMAND}" --build "${WORK}/build" --target CMakeFiles/consumer.dir/main.cpp.o)
+  run("${CMAKE_COMMAND}" --build "${WORK}/build" -- -n consumer)
+  run("${CMAKE_COMMAND}" --build "${WORK}/build" --target CMakeFiles/includer.dir/includer.cpp.o)
   return()
 endif()
 run("${CMAKE_COMMAND}" --build "${WORK}/build")
@@ -27,6 +28,32 @@ file(REMOVE_RECURSE "${WORK}/consumer")  # The program must not need its kernel 
 execute_process(COMMAND "${WORK}/build/consumer" OUTPUT_VARIABLE output COMMAND_ERROR_IS_FATAL ANY)
 if(NOT output MATCHES "scale\\(double\\*, double\\)")
   message(FATAL_ERROR "The consumer printed: ${output}")
+endif()
+
+# The C API, by pkg-config. Its programs must outlast the C++ library's soname.
+set(ENV{KILN_ARCH} sm_90)
+set(ENV{PKG_CONFIG_PATH} "${WORK}/prefix/${LIBDIR}/pkgconfig")
+file(CREATE_LINK "${WORK}/moved prefix" "${WORK}/prefix" SYMBOLIC)
+foreach(compiler "cc -std=c99" "c++ -std=c++17 -xc++")
+  run(sh -ec "cd '${WORK}'
+    ${compiler} -Wall -Wextra -pedantic -Werror '${CMAKE_CURRENT_LIST_DIR}/../c/tour.c' -o tour $(pkg-config --cflags --libs kiln)
+    LD_LIBRARY_PATH=prefix/${LIBDIR} ./tour
+    test $(readelf -d tour | grep -c libkiln) = 1")
+endforeach()
+unset(ENV{KILN_ARCH})
+
+execute_process(COMMAND "${WORK}/prefix/bin/kiln" info --json OUTPUT_VARIABLE info)
+string(JSON has_nvfatbin GET "${info}" nvfatbin found)
+if(has_nvfatbin)
+  run("${CMAKE_COMMAND}" -S "${CMAKE_CURRENT_LIST_DIR}/c_consumer" -B "${WORK}/c build" -G "${GENERATOR}"
+      "-DCMAKE_PREFIX_PATH=${WORK}/moved prefix")
+  run("${CMAKE_COMMAND}" --build "${WORK}/c build")
+  execute_process(COMMAND "${WORK}/c build/shipped" OUTPUT_VARIABLE output COMMAND_ERROR_IS_FATAL ANY)
+  if(NOT output MATCHES "scale\\(double\\*, double\\)")
+    message(FATAL_ERROR "The C consumer printed: ${output}")
+  endif()
+else()
+  message(WARNING "kiln_add_fatbin is not tested, as nvFatbin is missing")
 endif()
 
 # Programs that were written against earlier releases. Without a GPU they stop half-way, with 77.

@@ -225,8 +225,9 @@ TEST_F(LaunchOnHopper, AFatbinRunsTheImageThatItIsCheckedBy) {
   const std::string sm_90 = " -gencode=arch=compute_90,code=sm_90";
   const std::string sm_90a = " -gencode=arch=compute_90a,code=sm_90a";
   const std::string ptx = " -gencode=arch=compute_86,code=compute_86";
-  for (const std::string& flags : {sm_80 + sm_90 + ptx, sm_90 + sm_90a, sm_90a + sm_90, sm_80 + ptx,
-                                   sm_80 + ptx + " --no-compress"}) {
+  const std::vector choices{sm_80 + sm_90 + ptx, sm_90 + sm_90a, sm_90a + sm_90, sm_80 + ptx,
+                            sm_80 + ptx + " --no-compress"};
+  for (const std::string& flags : choices) {
     ASSERT_EQ(run(nvcc() + " -fatbin a.cu" + flags, folder.path()).status, 0);
     const Kernel kernel = Module{ObjectCode::from_file(folder / "a.fatbin")}.kernel("k");
     const Type extra = kernel.signature().parameters.at(1).type;

@@ -13,7 +13,7 @@ namespace {
 using ::testing::Each;
 
 #define DRIVER(name) \
-  reinterpret_cast<decltype(&name)>(::dlsym(::dlopen("libcuda.so.1", RTLD_LAZY), #name))
+  reinterpret_cast<decltype(&(name))>(::dlsym(::dlopen("libcuda.so.1", RTLD_LAZY), #name))
 
 const std::string adder = "__global__ void add(int* x, int n) { *x += n; }";
 
@@ -164,7 +164,7 @@ TEST_F(ReleasesOnGpu, ThePoolKeepsMemoryUpToItsCapUntilATrim) {
 TEST_F(ReleasesOnGpu, AnUpdateChangesWhatAGraphDoes) {
   const Buffer total{stream(), std::vector{0}};
   const Kernel add = Program{adder}.kernel("add");
-  const auto adding = [&](std::vector<int> amounts) {
+  const auto adding = [&](const std::vector<int>& amounts) {
     return [&, amounts] {
       for (const int amount : amounts) {
         launch(stream(), {}, add, total, amount);

@@ -194,6 +194,15 @@ TEST_F(Workers, TheirNumberFollowsTheLimitsOfControlGroups) {
   tree.write("sys/fs/cgroup/jobs/memory.stat", "anon 5\ninactive_file 1000000000\n");
   EXPECT_EQ(count(), two);
 
+  tree.write("proc/self/cgroup", "3:memory:/old\n");
+  tree.write("sys/fs/cgroup/memory/old/memory.limit_in_bytes", "2000000000\n");
+  tree.write("sys/fs/cgroup/memory/old/memory.usage_in_bytes", "1900000000\n");
+  EXPECT_EQ(count(), 1);
+  tree.write("sys/fs/cgroup/memory/old/memory.stat",
+             "inactive_file 0\nactive_file 0\ntotal_inactive_file 600000000\ntotal_active_file "
+             "600000000\n");
+  EXPECT_EQ(count(), two);
+
   tree.write("proc/self/cgroup", "4:cpu,cpuacct:/old\n");
   tree.write("sys/fs/cgroup/cpu/old/cpu.cfs_period_us", "100000\n");
   tree.write("sys/fs/cgroup/cpu/old/cpu.cfs_quota_us", "-1\n");

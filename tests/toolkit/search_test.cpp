@@ -17,9 +17,17 @@ class Search : public ::testing::Test {
     fs::create_symlink(fs::canonical(part.path), root / where / part.path.filename());
   }
 
+  /// A link would lead on to the real toolkit's headers.
+  void copy_nvrtc(const fs::path& where) const {
+    fs::create_directories(root / where);
+    fs::copy_file(real.nvrtc.path, root / where / real.nvrtc.path.filename());
+  }
+
   void place_headers(const fs::path& where, int major, int minor) const {
     root.write(where / "cuda_runtime_api.h",
                fmt::format("#define CUDART_VERSION {}\n", (1000 * major) + (10 * minor)));
+    root.write(where / "crt/host_defines.h", "");
+    root.write(where / "cuda/std/type_traits", "");
   }
 
   void place_all(const fs::path& nvrtc, const fs::path& nvjitlink, const fs::path& headers) const {
@@ -87,12 +95,35 @@ TEST_F(Search, PassesOverHeadersOfAnotherVersionAndBrokenLibraries) {
   EXPECT_THAT(folders[2], ::testing::StartsWith("../"));
 }
 
-TEST_F(Search, AnErrorSaysWhenTheHeadersLackLibcudacxx) {
-  place_all("home/lib", "home/lib", "home/include");
-  root.write("k.cu", "#include <cuda/std/absent>\n");
-  const Outcome outcome = run("CUDA_HOME=home kiln compile k.cu --arch sm_90", root.path());
-  EXPECT_NE(outcome.status, 0);
-  EXPECT_THAT(outcome.errors, HasSubstr("the toolkit's headers lack libcu++"));
+TEST_F(Search, AWholeToolkitComesBeforeWheelsThatLackHeaders) {
+  copy_nvrtc("nvidia/cu13/lib");
+  place_headers("nvidia/cu13/include", real.nvrtc.version_major, real.nvrtc.version_minor);
+  fs::remove_all(root / "nvidia/cu13/include/cuda");
+  place_all("whole/lib", "whole/lib", "whole/include");
+  const std::string variables = "PYTHONPATH=\"$PWD\" LD_LIBRARY_PATH=\"$PWD/whole/lib\"";
+  EXPECT_THAT(found(variables), ElementsAre("whole/lib", "whole/lib", "whole/include"));
+  EXPECT_EQ(found(variables + " CUDA_HOME=nvidia/cu13")[0], "nvidia/cu13/lib");
+}
+
+TEST_F(Search, AnOldDriverGetsAToolkitThatItCanRun) {
+  for (const int major : {13, 12}) {
+    const fs::path home = std::to_string(major);
+    fs::create_directories(root / home / "lib");
+    fs::create_symlink(fs::canonical(real.nvrtc.path),
+                       root / home / fmt::format("lib/libnvrtc.so.{}", major));
+    place_headers(home / "include", major, 0);
+  }
+  const std::string path = "LD_LIBRARY_PATH=\"$PWD/13/lib:$PWD/12/lib\":" +
+                           quoted(program_folder() / "../lib/fake_driver");
+  EXPECT_EQ(found(path + " KILN_FAKE_DRIVER_VERSION=13000")[0], "13/lib");
+  EXPECT_EQ(found(path + " KILN_FAKE_DRIVER_VERSION=12040")[0], "12/lib");
+}
+
+TEST_F(Search, TheStubDriverIsNamedAsSuch) {
+  root.write("stub.c", "int cuDriverGetVersion(int* version) { return 34; }");
+  const Outcome outcome =
+      run("cc -shared stub.c -o libcuda.so.1 && LD_LIBRARY_PATH=. kiln info", root.path());
+  EXPECT_THAT(outcome.output, HasSubstr("libcuda.so.1 is the toolkit's stub driver"));
 }
 
 /// Ends a fresh process that sees only `folder`, printing what `work` throws or returns.
@@ -100,7 +131,7 @@ TEST_F(Search, AnErrorSaysWhenTheHeadersLackLibcudacxx) {
   set_toolkit_root(folder);
   try {
     fmt::print(stderr, "{}\n", work());
-  } catch (const ToolkitError& error) {
+  } catch (const Error& error) {
     fmt::print(stderr, "{}\n", error.what());
   }
   fs::remove_all(folder);
@@ -112,6 +143,38 @@ TEST(MissingToolkit, SaysHowToGetNvrtc) {
   const TemporaryFolder empty;
   EXPECT_EXIT(report_within(empty.path(), [] { return compile("").name(); }),
               ::testing::ExitedWithCode(0), "NVRTC 12 or 13 was not found. Set CUDA_HOME");
+}
+
+/// A root with NVRTC alone, which the fresh process must not load before it is told of that.
+void copy_nvrtc_alone(const TemporaryFolder& root) {
+  const auto info = nlohmann::json::parse(run("kiln info --json").output);
+  const fs::path library = info.at("nvrtc").value("path", "");
+  const std::string builtins = "libnvrtc-builtins.so." + info.at("nvrtc").value("version", "");
+  fs::create_directory(root / "lib");
+  fs::copy_file(library, root / "lib" / library.filename());
+  fs::create_symlink(fs::canonical(library).replace_filename(builtins), root / "lib" / builtins);
+}
+
+TEST(MissingToolkit, HeadersComeFromNvrtcItselfOrAHintNamesTheirPackage) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  const TemporaryFolder root;
+  const ScopedVariable home{"KILN_CACHE_DIR", root / "cache"};
+  copy_nvrtc_alone(root);
+  const auto outcomes = [] {
+    std::string text = has_cuda(13, 3) ? "bundled:" : "bare:";
+    for (const char* source : {"#include <array>\n__global__ void k(std::array<int, 2>) {}",
+                               "#include <cuda_fp16.h>", "#include <curand_kernel.h>"}) {
+      try {
+        compile(source);
+        text += " found";
+      } catch (const CompileError& error) {
+        text += " " + error.log().substr(error.log().find("the package ") + 12, 19);
+      }
+    }
+    return text;
+  };
+  EXPECT_EXIT(report_within(root.path(), outcomes), ::testing::ExitedWithCode(0),
+              "(bundled: found found|bare: nvidia-cuda-cccl.* nvidia-cuda-runtime) nvidia-curand");
 }
 
 TEST(MissingToolkit, TheDriverLinksInPlaceOfNvJitLinkButNotLto) {

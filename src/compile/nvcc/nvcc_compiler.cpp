@@ -10,6 +10,7 @@
 #include "compile/nvcc/nvcc_probes.hpp"
 #include "compile/nvcc/nvcc_tracker.hpp"
 #include "compile/source/expanded_text.hpp"
+#include "compile/source/tile_kernels.hpp"
 #include "support/text.hpp"
 #include "toolkit/nvcc.hpp"
 
@@ -28,6 +29,7 @@ class NvccCompiler {
   Compilation compile() {
     Compilation result{{request_.type, request_.name}};
     const Preprocessed program = preprocess(result);
+    refuse_tile_kernels(program.text, request_);
     auto output = session_.compile(program.text + program.instances(), flags_, request_.type);
     log_ += restored(output.log);
     if (!output.code) {

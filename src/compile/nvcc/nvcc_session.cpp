@@ -4,6 +4,7 @@
 
 #include "compile/diagnostics.hpp"
 #include "support/environment.hpp"
+#include "support/limits.hpp"
 #include "support/log.hpp"
 #include "support/text.hpp"
 #include "toolkit/nvcc.hpp"
@@ -54,6 +55,10 @@ std::vector<std::string> split_command(std::string_view line) {
   return words;
 }
 
+[[noreturn]] void fail_for_file_size() {
+  fail<ToolkitError>("nvcc needs larger files than ulimit -f allows.");
+}
+
 }  // namespace
 
 std::chrono::milliseconds nvcc_time_limit() {
@@ -97,7 +102,11 @@ Flags nvcc_flags(const Flags& flags, CodeType type) {
 }
 
 NvccSession::NvccSession(const CompileRequest& request)
-    : request_{request}, time_limit_{nvcc_time_limit()} {}
+    : request_{request}, time_limit_{nvcc_time_limit()} {
+  if (file_size_limit() < std::uint64_t{1} << 20) {
+    fail_for_file_size();
+  }
+}
 
 void NvccSession::write(const fs::path& name, std::string_view text) const {
   std::error_code ignored;
@@ -112,6 +121,9 @@ CommandResult NvccSession::run(Command command) const {
   if (!result) {
     fail<TimeLimitError>("nvcc took more than {} s for {}; KILN_NVCC_TIME_LIMIT sets that limit",
                          time_limit_.count() / 1000, request_.name);
+  }
+  if (result->status != 0 && contains(result->output, "File too large")) {
+    fail_for_file_size();
   }
   return std::move(*result);
 }

@@ -8,6 +8,8 @@
 #include "compile/nvrtc/host_checks.hpp"
 #include "compile/nvrtc/nvrtc_log.hpp"
 #include "compile/signatures/kernel_scan.hpp"
+#include "compile/source/macro_growth.hpp"
+#include "compile/source/tile_kernels.hpp"
 #include "support/log.hpp"
 #include "support/text.hpp"
 
@@ -103,12 +105,14 @@ NvrtcOutcome NvrtcCompiler::compile_as_it_stands() {
   return outcome;
 }
 
-// It only saves a run that would fail, but for what `may_diverge` finds.
+// It only saves a run that would fail, but for depth, tile kernels and what `may_diverge` finds.
 bool NvrtcCompiler::expands_from_the_start() const {
   const auto has_host_code = [](const SourceFile& file) {
     return !contains(file.text, "__CUDACC_RTC__") && seems_to_have_host_code(file.text);
   };
-  return may_diverge(vocabulary()) || vocabulary().in_macros().contains("__global__") ||
+  return may_diverge(vocabulary()) || macros_may_nest_deeply(translation_.tree()) ||
+         vocabulary().words().contains(tile_kernel_keyword) ||
+         vocabulary().in_macros().contains("__global__") ||
          (!has_flag(request_.flags, Flag::Kind::default_device) &&
           std::ranges::any_of(translation_.tree().files(), has_host_code));
 }
@@ -164,6 +168,7 @@ void NvrtcCompiler::step() {
   if (!run_.succeeded) {
     note_failure();
   } else if (job_.goal == NvrtcJob::Goal::preprocess) {
+    refuse_tile_kernels(run_.expanded_text, request_);
     expansion_ =
         std::make_unique<Expansion>(request_, vocabulary(), job_.input,
                                     std::move(run_.expanded_text), std::move(run_.divergences));

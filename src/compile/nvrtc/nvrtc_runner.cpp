@@ -6,9 +6,11 @@
 #include "code/readers.hpp"
 #include "compile/diagnostics.hpp"
 #include "compile/nvrtc/nvrtc_log.hpp"
+#include "compile/source/depth.hpp"
 #include "compile/source/expanded_text.hpp"
-#include "support/file.hpp"
+#include "kiln/detail/interrupt.hpp"
 #include "support/log.hpp"
+#include "support/memory_file.hpp"
 #include "support/text.hpp"
 
 namespace kiln::detail {
@@ -25,6 +27,7 @@ NvrtcRunner::NvrtcRunner(const CompileRequest& request, const Roots& roots, cons
     : request_{request}, roots_{roots}, tree_{tree}, seed_{seed}, tracker_{request, roots, tree} {}
 
 NvrtcRun NvrtcRunner::run(const NvrtcJob& job) {
+  check_interrupt();
   const bool may_precompile = job.may_precompile && job.goal == Goal::code;
   const auto header =
       may_precompile ? precompiler_.find({request_, roots_, tree_, job.input}) : std::nullopt;
@@ -34,7 +37,9 @@ NvrtcRun NvrtcRunner::run(const NvrtcJob& job) {
   while (!run) {
     run = run_once(job, job.input, nullptr);
   }
-  precompiler_.count(std::chrono::steady_clock::now() - start);
+  if (can_list_) {
+    precompiler_.count(std::chrono::steady_clock::now() - start);
+  }
   return std::move(*run);
 }
 
@@ -75,10 +80,10 @@ std::optional<NvrtcRun> NvrtcRunner::run_once(const NvrtcJob& job, const NvrtcIn
   log(LogLevel::debug, "{} {}{}", doings.at(static_cast<std::size_t>(job.goal)), request_.name,
       header != nullptr ? " with a precompiled header" : "");
   std::optional<ListedRun> listed;
-  if (job.is_expanded && header == nullptr) {
-    listed.emplace().succeeded = program.compile(spell(flags));
-    listed->log = program.log();
+  if ((job.is_expanded || !can_list_) && header == nullptr) {
+    listed = run_unlisted(program, flags);
   } else if (listed = run_listed(program, std::move(flags)); !listed) {
+    can_list_ = false;
     return std::nullopt;
   }
   if (header != nullptr && !header->complete(*listed, request_.name)) {
@@ -100,7 +105,15 @@ std::optional<NvrtcRun> NvrtcRunner::run_once(const NvrtcJob& job, const NvrtcIn
     run.listing = std::move(listed->listing);
   }
   if (preprocesses) {
-    run.expanded_text = try_read_file(output->path()).value_or("");
+    std::optional<std::string> text = output->read();
+    if (!text) {
+      run.log =
+          "error: ulimit -f leaves no room for the preprocessed program, in which Kiln finds its "
+          "host code\n";
+      run.errors = errors_in(run.log);
+    }
+    run.expanded_text = std::move(text).value_or("");
+    check_depth(run.expanded_text, request_.name);
     run.succeeded = run.errors.empty() && !run.expanded_text.empty();
   } else if (run.succeeded) {
     collect(job, program, run);

@@ -57,7 +57,7 @@ class NvrtcRunner {
   const Tracker& tracker() const { return tracker_; }
 
  private:
-  /// Nothing if `header` proved unfit, or NVRTC took no listing flag.
+  /// Nothing if `header` proved unfit, or NVRTC gave no listing.
   std::optional<NvrtcRun> run_once(const NvrtcJob& job, const NvrtcInput& input,
                                    const PrecompiledHeader* header);
   Flags flags_for(NvrtcJob::Goal goal, Flags flags) const;
@@ -69,6 +69,7 @@ class NvrtcRunner {
   Digest seed_;
   Tracker tracker_;
   Precompiler precompiler_;
+  bool can_list_ = true;
 };
 
 }  // namespace kiln::detail

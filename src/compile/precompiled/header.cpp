@@ -7,6 +7,8 @@
 #include "compile/diagnostics.hpp"
 #include "compile/source/stand_ins.hpp"
 #include "compile/tracking/tracker.hpp"
+#include "support/limits.hpp"
+#include "support/log.hpp"
 #include "support/scratch_folder.hpp"
 #include "support/text.hpp"
 
@@ -88,8 +90,22 @@ HeaderInfo HeaderInfo::read(ByteReader& reader) {
           get_text(reader),           get_text(reader)};
 }
 
+// NVRTC backs its heap with a file in the temporary folder, and dies of SIGBUS if that cannot grow.
+bool has_room_to_precompile() {
+  const std::string lack =
+      free_space(temporary_root()) < heap_size ? "free space in " + temporary_root().native()
+      : file_size_limit() < heap_size          ? "file size under ulimit -f"
+      : address_space_left() < 2 * heap_size   ? "address space, and as much to spare"
+                                               : "";
+  if (static std::atomic_flag has_warned; !lack.empty() && !has_warned.test_and_set()) {
+    log(LogLevel::warning, "headers are not precompiled, which costs time: that needs {} MiB of {}",
+        heap_size >> 20, lack);
+  }
+  return lack.empty();
+}
+
 bool prepare_nvrtc_to_precompile() {
-  static const bool is_able = [] {
+  return once([] {
     using GetSize = nvrtcResult(std::size_t*);
     using SetSize = nvrtcResult(std::size_t);
     auto* const get = reinterpret_cast<GetSize*>(nvrtc().library.symbol("nvrtcGetPCHHeapSize"));
@@ -97,8 +113,7 @@ bool prepare_nvrtc_to_precompile() {
     std::size_t size = 0;
     return nvrtc().version >= CudaVersion{12, 9} && get != nullptr && set != nullptr &&
            get(&size) == NVRTC_SUCCESS && (size >= heap_size || set(heap_size) == NVRTC_SUCCESS);
-  }();
-  return is_able;
+  });
 }
 
 void pin_precompiled_heap(const fs::path& workshop) {

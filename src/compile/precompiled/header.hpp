@@ -28,6 +28,10 @@ struct Occasion {
   const NvrtcInput& input;
 };
 
+/// Whether the system's limits allow making or using a precompiled header. The first no is a
+/// warning.
+bool has_room_to_precompile();
+
 /// Whether NVRTC can precompile headers. The first call sets its heap up for that.
 bool prepare_nvrtc_to_precompile();
 

@@ -78,7 +78,7 @@ void add_sighting(const Split& split) {
 
 std::optional<PrecompiledHeader> open(const Occasion& occasion, const Split& split) {
   Note note = Note::load(split.key);
-  if (!note.header) {
+  if (!note.header || !has_room_to_precompile()) {
     return std::nullopt;
   }
   Shelf::File file = shelf().open(note.header->file_name);
@@ -178,8 +178,9 @@ std::optional<PrecompiledHeader> Precompiler::make_if_due(const Occasion& occasi
       std::this_thread::sleep_for(5ms);
       continue;
     }
-    if (const Note note = Note::load(split.key);
-        lease && note.is_due(has_large_header) && prepare_nvrtc_to_precompile()) {
+    if (const Note note = Note::load(split.key); lease && note.is_due(has_large_header) &&
+                                                 has_room_to_precompile() &&
+                                                 prepare_nvrtc_to_precompile()) {
       attempt(occasion, prefix, split, note);
       continue;
     }

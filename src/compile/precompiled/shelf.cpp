@@ -2,11 +2,11 @@
 
 #include <algorithm>
 #include <list>
-#include <mutex>
 
 #include "cache/disk_store.hpp"
 #include "cache/memory_store.hpp"
 #include "support/file_status.hpp"
+#include "support/fork.hpp"
 #include "support/scratch_folder.hpp"
 
 namespace kiln::detail {
@@ -56,7 +56,7 @@ class PrivateShelf final : public Shelf {
   };
 
   MemoryStore notes_{max_notes_size};
-  std::mutex mutex_;
+  Mutex mutex_;
   std::list<Item> items_;  ///< The one used last comes first.
 };
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "compile/source/depth.hpp"
 #include "compile/source/lexer.hpp"
 #include "support/fail.hpp"
 #include "support/file_status.hpp"
@@ -110,6 +111,7 @@ const SourceFile* SourceTree::add(SourceFile file, std::string_view text,
   }
   file.was_cleaned = file.text != text;
   file.text.resize(file.text.find_last_not_of('\0') + 1);
+  check_depth(file.text, file.name);
   SourceFile& added = files_.emplace_back(std::move(file));
   slot->second = &added;
   by_place_.emplace(added.place, &added);

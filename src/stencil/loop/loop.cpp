@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "kiln/detail/interrupt.hpp"
 #include "kiln/stream.hpp"
 #include "stencil/emit.hpp"
 #include "stencil/loop/emit_pass.hpp"
@@ -141,15 +142,31 @@ void Loop::advance(StreamRef stream, std::int64_t steps) {
       last + (method == LoopMethod::sweeps  ? steps - last
               : method == LoopMethod::graph ? run_graphs(stream, steps - last)
                                             : run_passes(stream, steps - last));
+  if (left > 0 && sweeps_.empty()) {  // Here a compile can still be broken off.
+    Actions first;
+    Rotation{rotation_}.sweep(first);
+    prepare(stream, first);
+  }
   for (std::int64_t step = 1; step <= left; ++step) {
     Actions actions;
     rotation_.sweep(actions);
     rotation_.ready_rims(actions);
     run(stream, actions, step == left);
+    stop_if_interrupted(stream);
   }
   note_use(stream, steps > 1);
   if (was_captured_) {
     bring_home(stream);
+  }
+}
+
+void Loop::stop_if_interrupted(StreamRef stream) {
+  try {
+    detail::check_interrupt();
+  } catch (...) {
+    bring_home(stream);
+    note_use(stream, true);
+    throw;
   }
 }
 
@@ -178,6 +195,7 @@ std::int64_t Loop::run_passes(StreamRef stream, std::int64_t steps) {
     Actions actions;
     rotation_.pass(static_cast<int>(std::min<std::int64_t>(steps, chosen.depth)), actions);
     run(stream, actions);
+    stop_if_interrupted(stream);
   }
   return steps;
 }
@@ -209,6 +227,7 @@ std::int64_t Loop::run_graphs(StreamRef stream, std::int64_t steps) {
     }
     replay->second.graph.launch(stream);
     rotation_.set_state(replay->second.after);
+    stop_if_interrupted(stream);
   }
   return steps;
 }
@@ -259,6 +278,7 @@ void Loop::prepare(StreamRef stream, const Actions& actions) {
 }
 
 void Loop::run(StreamRef stream, const Actions& actions, bool reduces) {
+  const InterruptScope never{[] {}};  // The rotation counts these as done.
   for (const Action& action : actions) {
     if (action.kind == Action::Kind::sweep) {
       sweep_over(stream, action.from).run(stream, reduces);

@@ -43,6 +43,8 @@ class Loop {
   void note_capture(StreamRef stream);
   void take_scalars();
 
+  /// For between two steps. It first brings the state home.
+  void stop_if_interrupted(StreamRef stream);
   /// Each gives the steps that it leaves.
   std::int64_t run_passes(StreamRef stream, std::int64_t steps);
   std::int64_t run_graphs(StreamRef stream, std::int64_t steps);

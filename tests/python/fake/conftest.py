@@ -44,11 +44,14 @@ class Driver:
             "k"
         )
         sizes = [parameter.type.size for parameter in kernel.info.parameters]
+        return self.received(sizes, lambda: kiln.launch(stream, ONE, kernel, *arguments))
+
+    def received(self, sizes, launch):
         self.library.fake_expect_sizes(
             (ctypes.c_size_t * len(sizes))(*sizes), ctypes.c_size_t(len(sizes))
         )
         try:
-            kiln.launch(stream, ONE, kernel, *arguments)
+            launch()
         finally:
             self.library.fake_expect_sizes(None, ctypes.c_size_t(0))
         return b"".join(

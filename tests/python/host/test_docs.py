@@ -1,4 +1,5 @@
 import re
+import subprocess
 import sysconfig
 
 import pytest
@@ -37,3 +38,17 @@ def test_python_names_and_links_exist(page):
         if heading:
             titles = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
             assert heading in [re.sub(r"[^\w -]", "", t).lower().replace(" ", "-") for t in titles]
+
+
+def test_the_c_compiles():
+    (program,) = blocks(ROOT / "docs/c.md", "c")
+    flags = [
+        "-std=c99",
+        "-Wall",
+        "-Werror",
+        "-fsyntax-only",
+        f"-I{kiln.include_path()}",
+        "-xc",
+        "-",
+    ]
+    assert subprocess.run(["cc", *flags], input=program, text=True).returncode == 0

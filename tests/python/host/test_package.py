@@ -104,3 +104,14 @@ def test_an_extension_is_told_of_a_wrong_object(extension):
         extension.hold(kiln.Cache.none())
     with pytest.raises(RuntimeError, match=re.escape("cannot take this object as a kiln.Program")):
         extension.hold(3)
+
+
+def test_the_wheel_is_manylinux_and_has_each_library_once_with_its_licence():
+    wheel = importlib.metadata.distribution("kiln-cuda")
+    names = [file.name for file in wheel.files]
+    if "manylinux" not in wheel.read_text("WHEEL"):
+        pytest.skip("it was not made by scripts/wheel or scripts/test")
+    for library in ("fmt", "hiredis"):
+        assert len([name for name in names if name.startswith(f"lib{library}")]) == 1
+    for library in ("fmt", "hiredis", "xxHash", "CLI11", "nlohmann-json", "nanobind", "robin-map"):
+        assert f"{library}.txt" in names

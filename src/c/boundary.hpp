@@ -1,0 +1,85 @@
+#pragma once
+
+#include <algorithm>
+#include <span>
+#include <string>
+
+#include "kiln/error.hpp"
+#include "kiln/kernel.hpp"
+#include "kiln/kiln.h"
+
+// NOLINTNEXTLINE(readability-identifier-naming)
+struct kiln_kernel {
+  kiln::Kernel value;
+};
+
+// What every function of the C API does on its way in and out.
+namespace kiln::c {
+
+/// Notes the exception that is being handled as the thread's last failure.
+kiln_status note_failure() noexcept;
+
+template <class Work>
+kiln_status guarded(const Work& work) noexcept {
+  try {
+    work();
+    return KILN_OK;
+  } catch (...) {
+    return note_failure();
+  }
+}
+
+/// Throws `ArgumentError`, with `what` followed by `fault`.
+[[noreturn]] void refuse(const char* what, const std::string& fault);
+
+template <class T>
+T* required(T* pointer, const char* what) {
+  if (pointer == nullptr) [[unlikely]] {
+    refuse(what, "is null");
+  }
+  return pointer;
+}
+
+template <class T>
+std::span<T> required(T* items, std::size_t count, const char* what) {
+  return {count > 0 ? required(items, what) : items, count};
+}
+
+/// Sets `*output` to a new handle of what `make` gives, or to null.
+template <class Handle, class Make>
+kiln_status give(Handle** output, const Make& make) noexcept {
+  Handle* made = nullptr;
+  const kiln_status status = guarded([&] {
+    required(output, "the place for the result");
+    made = new Handle{make()};  // NOLINT(bugprone-unhandled-exception-at-new): it is guarded.
+  });
+  if (output != nullptr) {
+    *output = made;
+  }
+  return status;
+}
+
+/// A struct of a later header may have more fields, if they are zero. None has had fewer so far.
+template <class Struct>
+Struct read_sized(const Struct* given, const char* what) {
+  if (given->size == sizeof(Struct)) [[likely]] {
+    return *given;
+  }
+  constexpr std::size_t max_size = 4096;
+  if (given->size < sizeof(Struct) || given->size > max_size) {
+    refuse(what, "has the size " + std::to_string(given->size) + "; set that to its sizeof");
+  }
+  const std::span bytes{reinterpret_cast<const char*>(given), given->size};
+  if (std::ranges::any_of(bytes.subspan(sizeof(Struct)), [](char byte) { return byte != 0; })) {
+    refuse(what, "sets fields that this release of Kiln does not know");
+  }
+  return *given;
+}
+
+inline void check_flags(std::uint64_t flags, std::uint64_t allowed, const char* what) {
+  if ((flags & ~allowed) != 0) [[unlikely]] {
+    refuse(what, "has flags that do not apply to it: " + std::to_string(flags & ~allowed));
+  }
+}
+
+}  // namespace kiln::c

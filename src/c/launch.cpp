@@ -1,0 +1,127 @@
+#include "kiln/launch.hpp"
+
+#include <array>
+#include <forward_list>
+#include <vector>
+
+#include "c/boundary.hpp"
+
+namespace kiln::c {
+namespace {
+
+using detail::Argument;
+using Form = Argument::Form;
+
+/// By `kiln_element`. It is never destroyed, so that a handler of `atexit` can still launch.
+const auto& element_types = *new std::array<Type, KILN_FLOAT64 + 1>{type_of<void>(),
+                                                                    type_of<bool>(),
+                                                                    type_of<std::int8_t>(),
+                                                                    type_of<std::int16_t>(),
+                                                                    type_of<std::int32_t>(),
+                                                                    type_of<std::int64_t>(),
+                                                                    type_of<std::uint8_t>(),
+                                                                    type_of<std::uint16_t>(),
+                                                                    type_of<std::uint32_t>(),
+                                                                    type_of<std::uint64_t>(),
+                                                                    Type{TypeKind::floating, 2},
+                                                                    Type{TypeKind::bfloat, 2},
+                                                                    type_of<float>(),
+                                                                    type_of<double>()};
+
+[[noreturn, gnu::noinline]] void refuse_argument(std::size_t index, const char* fault) {
+  refuse("argument", std::to_string(index + 1) + " " + fault);
+}
+
+/// Erases the types of a launch's arguments, as the C++ template does.
+class ArgumentReader {
+ public:
+  [[gnu::always_inline]] Argument read(const kiln_argument& given, std::size_t index) {
+    const auto with = [&](Form form, kiln_element element) {
+      return Argument{form,
+                      &element_types[static_cast<std::size_t>(element)],
+                      {.signed_integer = given.value.integer}};
+    };
+    if (given.kind == KILN_ARGUMENT_ARRAY || given.kind == KILN_ARGUMENT_CONST_ARRAY) {
+      if (given.element < KILN_ANY || given.element > KILN_FLOAT64) [[unlikely]] {
+        refuse_argument(index, "has an element that is none of KILN_FLOAT32 and its kin");
+      }
+      return with(given.kind == KILN_ARGUMENT_ARRAY ? Form::pointer : Form::const_pointer,
+                  given.element);
+    }
+    return given.kind == KILN_ARGUMENT_SIGNED     ? with(Form::signed_integer, KILN_INT64)
+           : given.kind == KILN_ARGUMENT_REAL     ? with(Form::floating, KILN_FLOAT64)
+           : given.kind == KILN_ARGUMENT_UNSIGNED ? with(Form::unsigned_integer, KILN_UINT64)
+                                                  : read_struct(given, index);
+  }
+
+ private:
+  [[gnu::noinline]] Argument read_struct(const kiln_argument& given, std::size_t index) {
+    if (given.kind != KILN_ARGUMENT_STRUCT) {
+      refuse_argument(index, "has no kind; fill it with kiln_int, kiln_array or their kin");
+    }
+    if (given.value.address == nullptr || given.size == 0) {
+      refuse_argument(index, "is a struct with no bytes");
+    }
+    return {Form::object,
+            &structs_.emplace_front(Type{TypeKind::structure, given.size}),
+            {.address = given.value.address}};
+  }
+
+  std::forward_list<Type> structs_;
+};
+
+Dim3 to_extents(const std::uint32_t (&given)[3], std::uint32_t least_x) {
+  return {std::max(given[0], least_x), std::max(given[1], 1U), std::max(given[2], 1U)};
+}
+
+LaunchConfig to_config(const kiln_launch_config& given) {
+  check_flags(given.flags, KILN_COOPERATIVE | KILN_DEPENDENT, "kiln_launch_config");
+  return {to_extents(given.grid, 0),
+          to_extents(given.block, 1),
+          given.shared_memory,
+          to_extents(given.cluster_blocks, 1),
+          (given.flags & KILN_COOPERATIVE) != 0,
+          (given.flags & KILN_DEPENDENT) != 0};
+}
+
+[[gnu::always_inline]] inline void launch_with(StreamRef stream, const LaunchConfig& config,
+                                               const Kernel& kernel,
+                                               std::span<const kiln_argument> given, Argument* room,
+                                               void** addresses) {
+  ArgumentReader reader;
+  for (std::size_t index = 0; index < given.size(); ++index) {
+    ::new (&room[index]) Argument{reader.read(given[index], index)};
+  }
+  detail::launch(stream, config, kernel, {room, given.size()}, addresses);
+}
+
+[[gnu::noinline]] void launch_with_many(StreamRef stream, const LaunchConfig& config,
+                                        const Kernel& kernel,
+                                        std::span<const kiln_argument> given) {
+  std::vector<Argument> room(given.size());
+  std::vector<void*> addresses(given.size());
+  launch_with(stream, config, kernel, given, room.data(), addresses.data());
+}
+
+}  // namespace
+}  // namespace kiln::c
+
+kiln_status kiln_launch(void* stream, const kiln_launch_config* config, const kiln_kernel* kernel,
+                        const kiln_argument* arguments, size_t count) {
+  using namespace kiln;
+  using namespace kiln::c;
+  return guarded([&] {
+    const StreamRef on{static_cast<CUstream_st*>(stream)};
+    const LaunchConfig shape =
+        to_config(read_sized(required(config, "the config"), "kiln_launch_config"));
+    const Kernel& launched = required(kernel, "the kernel")->value;
+    const auto given = required(arguments, count, "arguments");
+    if (constexpr std::size_t on_stack = 16; count <= on_stack) [[likely]] {
+      detail::ArgumentRoom<on_stack> room;
+      std::array<void*, on_stack> addresses;
+      launch_with(on, shape, launched, given, room.arguments.data(), addresses.data());
+    } else {
+      launch_with_many(on, shape, launched, given);
+    }
+  });
+}
