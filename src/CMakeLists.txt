@@ -69,6 +69,7 @@ target_include_directories(kiln_c
          "$<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>"
   PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}")
 target_link_libraries(kiln_c PRIVATE kiln)
+target_compile_options(kiln_c PRIVATE -fno-plt -fno-semantic-interposition -fvisibility-inlines-hidden)
 target_link_options(kiln_c PRIVATE "-Wl,--version-script=${PROJECT_SOURCE_DIR}/cmake/c_symbols.map"
                                    -Wl,--no-undefined-version)
 set_target_properties(kiln_c PROPERTIES EXPORT_NAME c SOVERSION 1 UNITY_BUILD ${KILN_UNITY_BUILD}

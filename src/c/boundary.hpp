@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include <span>
 #include <string>
 
@@ -30,7 +29,7 @@ kiln_status guarded(const Work& work) noexcept {
 }
 
 /// Throws `ArgumentError`, with `what` followed by `fault`.
-[[noreturn]] void refuse(const char* what, const std::string& fault);
+[[noreturn, gnu::cold]] void refuse(const char* what, const std::string& fault);
 
 template <class T>
 T* required(T* pointer, const char* what) {
@@ -59,19 +58,14 @@ kiln_status give(Handle** output, const Make& make) noexcept {
   return status;
 }
 
+/// Throws unless the struct at `given` has at least `known` bytes, and zeros in any more.
+void check_other_size(const std::size_t* given, std::size_t known, const char* what);
+
 /// A struct of a later header may have more fields, if they are zero. None has had fewer so far.
 template <class Struct>
-Struct read_sized(const Struct* given, const char* what) {
-  if (given->size == sizeof(Struct)) [[likely]] {
-    return *given;
-  }
-  constexpr std::size_t max_size = 4096;
-  if (given->size < sizeof(Struct) || given->size > max_size) {
-    refuse(what, "has the size " + std::to_string(given->size) + "; set that to its sizeof");
-  }
-  const std::span bytes{reinterpret_cast<const char*>(given), given->size};
-  if (std::ranges::any_of(bytes.subspan(sizeof(Struct)), [](char byte) { return byte != 0; })) {
-    refuse(what, "sets fields that this release of Kiln does not know");
+const Struct& read_sized(const Struct* given, const char* what) {
+  if (given->size != sizeof(Struct)) [[unlikely]] {
+    check_other_size(&given->size, sizeof(Struct), what);
   }
   return *given;
 }

@@ -1,5 +1,7 @@
 // Failures, the log and the version.
 
+#include <algorithm>
+
 #include "c/boundary.hpp"
 #include "kiln/log.hpp"
 #include "kiln/version.hpp"
@@ -41,6 +43,17 @@ kiln_status note_failure() noexcept {
 
 void refuse(const char* what, const std::string& fault) {
   throw ArgumentError{what + (" " + fault)};
+}
+
+void check_other_size(const std::size_t* given, std::size_t known, const char* what) {
+  constexpr std::size_t max_size = 4096;
+  if (*given < known || *given > max_size) {
+    refuse(what, "has the size " + std::to_string(*given) + "; set that to its sizeof");
+  }
+  const std::span bytes{reinterpret_cast<const char*>(given), *given};
+  if (std::ranges::any_of(bytes.subspan(known), [](char byte) { return byte != 0; })) {
+    refuse(what, "sets fields that this release of Kiln does not know");
+  }
 }
 
 }  // namespace kiln::c

@@ -1,5 +1,6 @@
 #include "kiln/launch.hpp"
 
+#include <algorithm>
 #include <array>
 #include <forward_list>
 #include <vector>
@@ -28,43 +29,52 @@ const auto& element_types = *new std::array<Type, KILN_FLOAT64 + 1>{type_of<void
                                                                     type_of<float>(),
                                                                     type_of<double>()};
 
-[[noreturn, gnu::noinline]] void refuse_argument(std::size_t index, const char* fault) {
+[[noreturn, gnu::cold]] void refuse_argument(std::size_t index, const char* fault) {
   refuse("argument", std::to_string(index + 1) + " " + fault);
 }
 
 /// Erases the types of a launch's arguments, as the C++ template does.
 class ArgumentReader {
  public:
-  [[gnu::always_inline]] Argument read(const kiln_argument& given, std::size_t index) {
-    const auto with = [&](Form form, kiln_element element) {
-      return Argument{form,
-                      &element_types[static_cast<std::size_t>(element)],
-                      {.signed_integer = given.value.integer}};
+  /// It fills `argument` where it stands, as a copy would cost more than all the rest.
+  [[gnu::always_inline]] void read(const kiln_argument& given, std::size_t index,
+                                   Argument& argument) {
+    struct Reading {
+      Form form;
+      kiln_element element;  ///< An array brings its own.
     };
-    if (given.kind == KILN_ARGUMENT_ARRAY || given.kind == KILN_ARGUMENT_CONST_ARRAY) {
-      if (given.element < KILN_ANY || given.element > KILN_FLOAT64) [[unlikely]] {
-        refuse_argument(index, "has an element that is none of KILN_FLOAT32 and its kin");
-      }
-      return with(given.kind == KILN_ARGUMENT_ARRAY ? Form::pointer : Form::const_pointer,
-                  given.element);
+    static constexpr std::array<Reading, KILN_ARGUMENT_CONST_ARRAY> by_kind{
+        {{Form::signed_integer, KILN_INT64},
+         {Form::unsigned_integer, KILN_UINT64},
+         {Form::floating, KILN_FLOAT64},
+         {Form::pointer, KILN_ANY},
+         {Form::const_pointer, KILN_ANY}}};
+    ::new (&argument) Argument;
+    argument.value.signed_integer = given.value.integer;
+    const std::size_t kind = static_cast<std::uint32_t>(given.kind) - 1U;
+    if (kind >= by_kind.size()) [[unlikely]] {
+      argument.form = Form::object;
+      argument.type = &type_of_struct(given, index);
+      return;
     }
-    return given.kind == KILN_ARGUMENT_SIGNED     ? with(Form::signed_integer, KILN_INT64)
-           : given.kind == KILN_ARGUMENT_REAL     ? with(Form::floating, KILN_FLOAT64)
-           : given.kind == KILN_ARGUMENT_UNSIGNED ? with(Form::unsigned_integer, KILN_UINT64)
-                                                  : read_struct(given, index);
+    const auto element = static_cast<std::uint32_t>(
+        given.kind >= KILN_ARGUMENT_ARRAY ? given.element : by_kind[kind].element);
+    if (element >= element_types.size()) [[unlikely]] {
+      refuse_argument(index, "has an element that is none of KILN_FLOAT32 and its kin");
+    }
+    argument.form = by_kind[kind].form;
+    argument.type = &element_types[element];
   }
 
  private:
-  [[gnu::noinline]] Argument read_struct(const kiln_argument& given, std::size_t index) {
+  [[gnu::noinline]] const Type& type_of_struct(const kiln_argument& given, std::size_t index) {
     if (given.kind != KILN_ARGUMENT_STRUCT) {
       refuse_argument(index, "has no kind; fill it with kiln_int, kiln_array or their kin");
     }
     if (given.value.address == nullptr || given.size == 0) {
       refuse_argument(index, "is a struct with no bytes");
     }
-    return {Form::object,
-            &structs_.emplace_front(Type{TypeKind::structure, given.size}),
-            {.address = given.value.address}};
+    return structs_.emplace_front(Type{TypeKind::structure, given.size});
   }
 
   std::forward_list<Type> structs_;
@@ -74,7 +84,7 @@ Dim3 to_extents(const std::uint32_t (&given)[3], std::uint32_t least_x) {
   return {std::max(given[0], least_x), std::max(given[1], 1U), std::max(given[2], 1U)};
 }
 
-LaunchConfig to_config(const kiln_launch_config& given) {
+[[gnu::always_inline]] inline LaunchConfig to_config(const kiln_launch_config& given) {
   check_flags(given.flags, KILN_COOPERATIVE | KILN_DEPENDENT, "kiln_launch_config");
   return {to_extents(given.grid, 0),
           to_extents(given.block, 1),
@@ -90,7 +100,7 @@ LaunchConfig to_config(const kiln_launch_config& given) {
                                                void** addresses) {
   ArgumentReader reader;
   for (std::size_t index = 0; index < given.size(); ++index) {
-    ::new (&room[index]) Argument{reader.read(given[index], index)};
+    reader.read(given[index], index, room[index]);
   }
   detail::launch(stream, config, kernel, {room, given.size()}, addresses);
 }
@@ -106,8 +116,9 @@ LaunchConfig to_config(const kiln_launch_config& given) {
 }  // namespace
 }  // namespace kiln::c
 
-kiln_status kiln_launch(void* stream, const kiln_launch_config* config, const kiln_kernel* kernel,
-                        const kiln_argument* arguments, size_t count) {
+[[gnu::flatten]] kiln_status kiln_launch(void* stream, const kiln_launch_config* config,
+                                         const kiln_kernel* kernel, const kiln_argument* arguments,
+                                         size_t count) {
   using namespace kiln;
   using namespace kiln::c;
   return guarded([&] {

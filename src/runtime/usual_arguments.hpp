@@ -29,7 +29,7 @@ class UsualArguments {
   std::size_t count() const { return count_; }
 
   /// Does as `bind_arguments` for as many of the first arguments as are usual, and counts them.
-  std::size_t bind(std::span<Argument> arguments, void** addresses) const {
+  [[gnu::always_inline]] std::size_t bind(std::span<Argument> arguments, void** addresses) const {
     const std::size_t count = arguments.size() == count_ ? std::min(count_, max_count) : 0;
     std::size_t index = 0;
     for (; index < count && take(arguments[index], slots_[index]); ++index) {
@@ -46,7 +46,7 @@ class UsualArguments {
     bool read_only;
   };
 
-  static bool take(Argument& argument, Slot slot) {
+  [[gnu::always_inline]] static bool take(Argument& argument, Slot slot) {
     using enum Argument::Form;
     if (slot.points) {
       return (argument.form == pointer || (argument.form == const_pointer && slot.read_only)) &&
@@ -66,7 +66,7 @@ class UsualArguments {
            is_within(argument, range_of(slot.kind, slot.size));
   }
 
-  static bool is_usual_pointer(const Argument& argument, Slot slot) {
+  [[gnu::always_inline]] static bool is_usual_pointer(const Argument& argument, Slot slot) {
     const Type& given = *argument.type;
     if (given.kind == TypeKind::none) {
       return is_bare_address(argument);

@@ -65,9 +65,9 @@ class MacroGrowth {
     for (const std::string_view directive : std::exchange(macro.definitions, {})) {
       Lexer lexer = Lexer::within(directive);
       lexer.next();
-      const auto name_end = lexer.next().end();
+      const auto after_name = lexer.next().end();
       Tokens parameters;
-      for (bool is_in_list = name_end != directive.end() && *name_end == '('; is_in_list;) {
+      for (bool is_in_list = after_name != directive.end() && *after_name == '('; is_in_list;) {
         const std::string_view token = lexer.next();
         is_in_list = !token.empty() && token != ")";
         if (is_in_list && (is_word(token[0]) || token == ".")) {
