@@ -33,7 +33,7 @@ def run_python(script, **options):
         timeout=120,
         **options,
     )
-    assert (done.returncode, done.stderr) == (0, "")
+    assert (done.returncode, done.stderr) == (0, ""), f"{done.returncode}: {done.stderr}"
     return done.stdout.strip()
 
 
