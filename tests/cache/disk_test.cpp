@@ -1,5 +1,6 @@
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <sys/inotify.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -44,9 +45,16 @@ class Disk : public CacheTest {
 
   static void limit_file_size(rlim_t bytes) {
     const rlimit limit{bytes, bytes};
-    const rlimit no_core{0, 0};
     ::setrlimit(RLIMIT_FSIZE, &limit);
-    ::setrlimit(RLIMIT_CORE, &no_core);
+  }
+
+  /// Has the system kill this process as its next write to a file in `folder` returns.
+  static void die_after_writing_in(const std::filesystem::path& folder) {
+    const int events = ::inotify_init1(IN_CLOEXEC);
+    ::inotify_add_watch(events, folder.c_str(), IN_MODIFY);
+    ::fcntl(events, F_SETOWN, ::getpid());
+    ::fcntl(events, F_SETSIG, SIGKILL);
+    ::fcntl(events, F_SETFL, O_ASYNC);
   }
 };
 
@@ -102,12 +110,16 @@ TEST_F(Disk, AKilledHolderBlocksNoOne) {
 TEST_F(Disk, AWriterKilledPartWayLeavesNoEntry) {
   const ObjectCode input = compile(numbered(1), CodeType::cubin, {}, {.relocatable = true});
   const auto link = [&] { return Linker{{input}, {.arch = "sm_90", .cache = reopened()}}.link(); };
+  link();
+  const std::filesystem::path entry = entries().at(0);
+  std::filesystem::remove(entry);
   for (const rlim_t bytes : {1UL, 40UL, 700UL}) {
     const int status = in_child([&] {
       limit_file_size(bytes);
+      die_after_writing_in(entry.parent_path());
       return static_cast<int>(link().origin());
     });
-    EXPECT_EQ(WTERMSIG(status), SIGXFSZ);
+    EXPECT_EQ(WTERMSIG(status), SIGKILL);
   }
   EXPECT_EQ(entries().size(), 3);
   EXPECT_EQ(cache.usage().entries, 0);
@@ -121,7 +133,6 @@ TEST_F(Disk, AFullOneCostsOneWarningAndLeavesNoLitter) {
   const ObjectCode input = compile(numbered(1), CodeType::cubin, {}, {.relocatable = true});
   const int status = in_child([&] {
     const CapturedLog log{LogLevel::warning};
-    std::signal(SIGXFSZ, SIG_IGN);
     limit_file_size(100);
     for (const int registers : {32, 40, 48}) {
       Linker{{input}, {.arch = "sm_90", .max_registers = registers, .cache = cache}}.link();

@@ -217,6 +217,7 @@ TEST_F(Ownership, AFailedCaptureFreesTheStream) {
 }
 
 TEST_F(Ownership, DestructorsLogAndNeverThrow) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
   EXPECT_EXIT(
       {
         {
@@ -237,6 +238,7 @@ TEST_F(Ownership, DestructorsLogAndNeverThrow) {
 }
 
 TEST_F(Ownership, StaticObjectsAreSilentOnceTheDriverHasGone) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
   EXPECT_EXIT(
       {
         static const Stream stream;
