@@ -55,6 +55,7 @@ class Fork : public ::testing::Test {
 };
 
 TEST_F(Fork, AtTwoHundredRandomMomentsTheChildWorksAndEndsCleanly) {
+  SKIP_UNDER_SANITIZER("a sanitizer does not support a fork among threads");
   std::optional<CompileService> service{ServiceOptions{.max_workers = 1}};
   std::atomic<int> latest{0};
   std::vector<std::jthread> threads;
@@ -84,6 +85,7 @@ TEST_F(Fork, AtTwoHundredRandomMomentsTheChildWorksAndEndsCleanly) {
 }
 
 TEST_F(Fork, InTheMiddleOfACompileTheChildHasAWorkerDoItsOwn) {
+  SKIP_UNDER_SANITIZER("a sanitizer does not support a fork among threads");
   const CapturedLog log;
   const Program slow{"#include <cuda/std/complex>\n__global__ void k() {}", numbered(0).options()};
   const std::jthread compiler{[&] { slow.compile(); }};

@@ -33,6 +33,7 @@ class Limits : public ::testing::Test {
 };
 
 TEST_F(Limits, ASmallFileSize) {
+  SKIP_UNDER_SANITIZER("a sanitizer may write a file as it starts");
   expect_compiles("ulimit -f 0;", "", 1);
   expect_compiles("ulimit -f 100000;", "", 1);
   expect_compiles("ulimit -f 4096;", "-j 1", 2);
@@ -40,9 +41,7 @@ TEST_F(Limits, ASmallFileSize) {
 }
 
 TEST_F(Limits, LittleAddressSpace) {
-  if (run("ulimit -v 1000000; kiln --version").status != 0) {
-    GTEST_SKIP() << "a sanitizer needs more";
-  }
+  SKIP_UNDER_SANITIZER("a sanitizer needs more");
   expect_compiles("ulimit -v 1000000;", "", 1);
   expect_compiles("ulimit -v 1000000;", "-j 1", 1);
   expect_compiles("ulimit -v 500000;", "", 2);
@@ -53,6 +52,7 @@ TEST_F(Limits, LittleAddressSpace) {
 }
 
 TEST_F(Limits, NvccNamesAFileSizeThatIsTooSmallForIt) {
+  SKIP_UNDER_SANITIZER("a sanitizer may write a file as it starts");
   SKIP_WITHOUT_NVCC();
   for (const std::string blocks : {"0", "2100"}) {
     EXPECT_THAT(

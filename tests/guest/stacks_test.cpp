@@ -67,6 +67,7 @@ TEST(SmallStack, LinksAndServesDeepSourceAndReadsDeepNames) {
 }
 
 TEST(SmallStack, TakesAStencilAtItsLimits) {
+  SKIP_UNDER_SANITIZER("a sanitizer needs more stack");
   for (const std::string& sum :
        {"u[0]" + repeated(" + u[1]", 9000), repeated("(", 95) + "u[0]" + repeated(" * 2)", 95)}) {
     EXPECT_THAT(on_small_stack([&] { return Stencil{"next[0] = " + sum}.source(); }),

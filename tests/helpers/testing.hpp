@@ -23,7 +23,19 @@
     GTEST_SKIP() << "needs nvFatbin";           \
   }
 
+/// For tests of what the address and thread sanitizers themselves change.
+#define SKIP_UNDER_SANITIZER(reason) \
+  if (::kiln::test::is_sanitized) {  \
+    GTEST_SKIP() << (reason);        \
+  }
+
 namespace kiln::test {
+
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+constexpr bool is_sanitized = true;
+#else
+constexpr bool is_sanitized = false;
+#endif
 
 namespace fs = std::filesystem;
 using ::testing::ElementsAre;
