@@ -13,6 +13,16 @@ namespace {
 constexpr auto levels =
     std::to_array<std::string_view>({" || ", " && ", " == != ", " < <= > >= ", " + - ", " * / % "});
 
+/// From 1 for the loosest binary operator, and 0 for any other token.
+std::size_t precedence(const Token& token) {
+  for (std::size_t level = 0; token.kind == Token::Kind::symbol && level < levels.size(); ++level) {
+    if (contains(levels[level], fmt::format(" {} ", token.text))) {
+      return level + 1;
+    }
+  }
+  return 0;
+}
+
 class Parser {
  public:
   Parser(std::string_view text, std::string_view file)
@@ -106,7 +116,7 @@ class Parser {
 
   std::size_t parse_expression() {
     return nested([&] {
-      const std::size_t condition = parse_binary(0);
+      const std::size_t condition = parse_binary();
       const Token& mark = peek();
       if (!accept("?")) {
         return condition;
@@ -117,17 +127,25 @@ class Parser {
     });
   }
 
-  std::size_t parse_binary(std::size_t level) {
-    if (level == levels.size()) {
-      return parse_unary();
+  /// A loop, since a call for each precedence would overflow a small stack at the deepest nesting.
+  std::size_t parse_binary() {
+    struct Waiting {
+      std::size_t left;
+      const Token* token;
+    };
+    std::vector<Waiting> waiting;
+    while (true) {
+      std::size_t operand = parse_unary();
+      const std::size_t next = precedence(peek());
+      while (!waiting.empty() && precedence(*waiting.back().token) >= next) {
+        operand = add_operation(*waiting.back().token, {waiting.back().left, operand});
+        waiting.pop_back();
+      }
+      if (next == 0) {
+        return operand;
+      }
+      waiting.push_back({operand, &take()});
     }
-    std::size_t left = parse_binary(level + 1);
-    while (peek().kind == Token::Kind::symbol &&
-           contains(levels[level], fmt::format(" {} ", peek().text))) {
-      const Token& token = take();
-      left = add_operation(token, {left, parse_binary(level + 1)});
-    }
-    return left;
   }
 
   std::size_t parse_unary() {

@@ -67,9 +67,10 @@ TEST(SmallStack, LinksAndServesDeepSourceAndReadsDeepNames) {
 }
 
 TEST(SmallStack, TakesAStencilAtItsLimits) {
-  SKIP_UNDER_SANITIZER("a sanitizer needs more stack");
+  SKIP_UNDER_SANITIZER("a sanitizer pads each frame");
   for (const std::string& sum :
-       {"u[0]" + repeated(" + u[1]", 9000), repeated("(", 95) + "u[0]" + repeated(" * 2)", 95)}) {
+       {"u[0]" + repeated(" + u[1]", 9000), repeated("(", 95) + "u[0]" + repeated(" * 2)", 95),
+        repeated("max(1, 1 || 1 && 1 == 1 < 1 + 2 * ", 95) + "u[0]" + repeated(")", 95)}) {
     EXPECT_THAT(on_small_stack([&] { return Stencil{"next[0] = " + sum}.source(); }),
                 HasSubstr("__global__"));
   }
