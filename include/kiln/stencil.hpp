@@ -22,7 +22,7 @@
 
 namespace kiln {
 
-/// What lies beyond an array's edge. All but the first are SciPy's.
+/// What lies beyond an array's edge. All but the first and the last are SciPy's.
 enum class Boundary : std::uint8_t {
   ghost,     ///< Nothing: only cells whose neighbours all exist are written.
   reflect,   ///< c b a | a b c
@@ -30,13 +30,18 @@ enum class Boundary : std::uint8_t {
   nearest,   ///< a a a | a b c
   wrap,      ///< x y z | a b c
   constant,  ///< k k k | a b c
+  odd,       ///< -c -b -a | a b c
 };
+
+KILN_API std::string_view to_string(Boundary boundary) noexcept;
 
 struct AxisBoundary {
   Boundary low = Boundary::ghost;
   Boundary high = low;
   double low_value = 0;  ///< For `Boundary::constant`.
   double high_value = low_value;
+
+  bool operator==(const AxisBoundary&) const = default;
 };
 
 struct StencilOptions {
@@ -48,6 +53,8 @@ struct StencilOptions {
   bool fast_math = false;
   bool line_info = false;
   std::optional<Cache> cache{};  ///< By default `default_cache()`.
+  /// Rules of their own for some fields and temporaries: one for all axes, or one for each.
+  std::map<std::string, std::vector<AxisBoundary> > boundaries{};
 };
 
 /// The cells from `begin` up to, and not including, `end`.
@@ -67,21 +74,15 @@ struct Tiling {
   bool operator==(const Tiling&) const = default;
 };
 
-struct BindOptions {
-  /// The cells to update; the rest are untouched. With a box, fields may differ in shape.
-  std::optional<Box> box{};
-  std::optional<Tiling> tiling{};  ///< By default the planner's.
-};
-
 /// What each state field becomes after a step, all at once: `{{"previous", "u"}, {"u", "next"}}`.
 using Feed = std::map<std::string, std::string>;
 
 /// How a time loop takes its steps. Later releases may add more.
 enum class LoopMethod : std::uint8_t {
-  sweeps,    ///< One launch a step.
+  sweeps,    ///< One launch a step, or as many as its stages need.
   graph,     ///< The same sweeps, replayed from a graph.
-  fused,     ///< Several steps a launch, which marches along the axis of the greatest stride.
-  resident,  ///< Several steps a launch, on tiles that stay in registers. For one or two axes.
+  fused,     ///< Stages and steps share a launch, which marches along the slowest axis.
+  resident,  ///< The same on tiles that stay in registers. For one or two axes.
 };
 
 struct LoopPlan {
@@ -96,10 +97,33 @@ struct LoopPlan {
 KILN_API std::string_view to_string(LoopMethod method) noexcept;
 KILN_API std::string to_string(const LoopPlan& plan);
 
+/// Where a temporary that is read at offsets is kept.
+enum class Placement : std::uint8_t {
+  recomputed,  ///< Nowhere: each cell works out the neighbours that it needs.
+  on_chip,     ///< In the registers and shared memory of a `fused` or `resident` kernel.
+  stored,      ///< In a scratch array.
+};
+
+KILN_API std::string_view to_string(Placement placement) noexcept;
+
+struct BindOptions {
+  /// The cells to update; the rest are untouched. With a box, fields may differ in shape.
+  std::optional<Box> box{};
+  std::optional<Tiling> tiling{};  ///< Of sweeps. By default the planner's.
+  std::optional<LoopPlan> plan{};  ///< Of `run`, with a depth of 1. By default the planner's.
+  /// For any of `Stencil::intermediates()`, in `run` and in loops. The planner places the rest.
+  std::map<std::string, Placement> placements{};
+  /// Scratch arrays are taken from these, which must be laid out like the first field that is
+  /// written, and then allocated if that is allowed.
+  std::vector<AnyArrayView> spares{};
+  bool allocate = true;
+};
+
 struct LoopOptions {
   std::optional<LoopPlan> plan{};  ///< By default the tuned one, or else the planner's.
-  /// Fusing needs two arrays for each state field. Where the fields do not have that many, it takes
-  /// these, which must be laid out like the state, and then allocates if it may.
+  /// Fusing needs two arrays for each state field, and stages may need scratch arrays. It takes
+  /// these, which must be laid out like the state, or else those of `bind`, and then allocates if
+  /// both options allow it.
   std::vector<AnyArrayView> spares{};
   bool allocate = true;
 };
@@ -125,14 +149,14 @@ struct BoundState;
 /// A stencil with its arguments, checked and planned. Copies share it. It owns no array.
 class KILN_API BoundStencil {
  public:
-  /// Puts one sweep on `stream`. The first for a device compiles, or finds the code in the cache.
-  /// Sweeps of one `BoundStencil` that has reductions must not overlap in time.
+  /// Puts one step on `stream`. The first for a device compiles, or finds the code in the cache.
+  /// Steps of one `BoundStencil` that has reductions or scratch arrays must not overlap in time.
   void run(StreamRef stream) const;
 
   /// Takes `steps` steps, as fast as it can. The state is then in the arrays that held it, and
-  /// those that fed it hold anything. Reductions are those of the last step. `TimeLoop` can do
-  /// more.
-  void iterate(StreamRef stream, std::int64_t steps, const Feed& feed,
+  /// those that fed it hold anything. Fields that are updated in place need no feed.
+  /// Reductions are those of the last step. `TimeLoop` can do more.
+  void iterate(StreamRef stream, std::int64_t steps, const Feed& feed = {},
                const LoopOptions& options = {}) const;
 
   /// Changes a scalar for later sweeps.
@@ -143,8 +167,13 @@ class KILN_API BoundStencil {
 
   /// The cells that a sweep updates.
   const Box& box() const noexcept;
+  /// Of its last sweep.
   const Tiling& tiling() const noexcept;
-  /// The CUDA source of the sweep, which compiles on its own.
+  /// How `run` takes a step.
+  LoopPlan plan() const;
+  /// The kernels of `run` and the place of each intermediate, as text for people.
+  std::string schedule() const;
+  /// The CUDA source of those kernels, which compiles on its own.
   std::string source() const;
 
  private:
@@ -168,6 +197,9 @@ class KILN_API Stencil {
 
   /// The CUDA source for aligned arrays of `element` in C order.
   std::string source(const Type& element = type_of<float>()) const;
+  /// The typed program and its schedule for the same arrays, as text for people.
+  std::string ir(const Type& element = type_of<float>()) const;
+  std::string schedule(const Type& element = type_of<float>()) const;
 
   const std::string& text() const noexcept;
   const StencilOptions& options() const noexcept;
@@ -179,6 +211,9 @@ class KILN_API Stencil {
   std::vector<std::string> outputs() const;
   std::vector<std::string> scalars() const;
   std::vector<std::string> reductions() const;
+  /// The temporaries that are read at offsets. Those of a function are named as in `lap.f`, and a
+  /// name that comes again is numbered: `lap.f.2`.
+  std::vector<std::string> intermediates() const;
 
  private:
   detail::Shared<detail::StencilState> state_;

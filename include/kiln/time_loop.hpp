@@ -25,6 +25,8 @@ class KILN_API TimeLoop {
  public:
   /// Throws `ArgumentError`. Needs no GPU.
   TimeLoop(const BoundStencil& step, const Feed& feed, const LoopOptions& options = {});
+  /// For a stencil that updates its fields in place.
+  explicit TimeLoop(const BoundStencil& step) : TimeLoop{step, {}} {}
 
   /// Takes `steps` steps, and leaves the state in the arrays that it was bound to.
   void iterate(StreamRef stream, std::int64_t steps) const;
@@ -39,7 +41,9 @@ class KILN_API TimeLoop {
 
   /// The plan that is pinned, or else the one tuned for this device, or else the planner's.
   LoopPlan plan(Device device) const;
-  /// The CUDA source of the kernel that does that plan's work.
+  /// That plan's kernels and the place of each intermediate, as text for people.
+  std::string schedule(Device device) const;
+  /// The CUDA source of those kernels.
   std::string source(Device device) const;
 
   /// Times the likely plans, and keeps and stores the fastest. It settles the state, and leaves it

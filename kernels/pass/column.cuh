@@ -1,14 +1,19 @@
-// A pass takes several time steps in one trip through memory. Each block owns a column of cells,
-// and marches along z through it and a halo around it. Each step lags behind the one before by as
-// many planes as the stencil reads ahead, and keeps the planes that it still needs in registers.
-// With every step a little more of the halo turns to rubbish, which never reaches the column
+// A pass takes the stages of one or more time steps in one trip through memory. Each block owns a
+// column of cells, and marches along z through it and a halo around it. Each stage lags behind the
+// one before by as many planes as it reads ahead, and keeps those that it needs in registers:
+//
+//     z ->        in memory   ....ooo#~~~~....     # is made or taken in this round
+//                 stage 1     ...ooo#              o is in registers
+//                 stage 2     ..ooo#               ~ is on its way, through shared memory
+//                 written     ====#
+//
+// With every stage a little more of the halo turns to rubbish, which never reaches the column
 // itself. With two axes, the steps can be shared out among a block's warps as the stages of a
 // pipeline. Axis x has the least stride. An axis that the arrays lack has one cell.
 
 /// The cells of a pass, and how blocks map to them.
 struct Course {
   long long stride[3];
-  double constants[3][2];  // What lies beyond each side, under Boundary::constant.
   int extent[3];
   int begin[3], end[3];              // The cells that a step updates. The rest keep their values.
   int plain_begin[3], plain_end[3];  // Those of them to which no boundary rule applies.
@@ -50,9 +55,10 @@ __device__ __forceinline__ void store_if(bool is_wanted, Real* to, Pack<Real, si
   }
 }
 
-/// One thread's part of a column. It has `pack` cells along x in each read or write.
+/// One thread's part of a column. It has `pack` cells along x in each read or write. It writes the
+/// cells outside the box too, unless it is to stay `InBox`. Its axes only say whether they wrap.
 template <class RealType, class IndexType, class AxisX, class AxisY, class AxisZ, int Width,
-          int Depth, int Stages>
+          int Depth, int Stages, bool InBox>
 struct ColumnOf {
   using Real = RealType;
   using Index = IndexType;
@@ -90,6 +96,11 @@ struct ColumnOf {
       owned_ |=
           unsigned(has_pack(at) && own_x.has(start[0] + first.x) && own_y.has(start[1] + first.y))
           << at;
+#pragma unroll
+      for (int lane = 0; InBox && lane < pack; ++lane) {
+        boxed_ |= unsigned(is_in_box<X>(0, first.x + lane) && is_in_box<Y>(1, first.y))
+                  << (at * pack + lane);
+      }
     }
     begin_ = row / course.columns[1] * length;
     end_ = course.extent[2] - begin_ < length ? course.extent[2] : begin_ + length;
@@ -144,7 +155,21 @@ struct ColumnOf {
     const int z = front - total_lag - delay;
     const bool is_own = unsigned(z - begin_) < unsigned(end_ - begin_);
     const Index offset = (is_own ? z : 0) * Index(course.stride[2]) + offsets[at];
-    store_if(is_own & bool(owned_ >> at & 1), field + offset, values);
+    const bool is_wanted = is_own & bool(owned_ >> at & 1);
+    if constexpr (InBox) {
+      constexpr unsigned all = (1U << pack) - 1;
+      const bool is_due = is_wanted & (z >= course.begin[2]) & (z < course.end[2]);
+      const unsigned lanes = is_due ? boxed_ >> (at * pack) & all : 0;
+      store_if(lanes == all, field + offset, values);
+      if (lanes != all && lanes != 0) {
+#pragma unroll
+        for (int lane = 0; lane < pack; ++lane) {
+          store_if(lanes >> lane & 1, field + offset + lane, Pack<Real, 1>{values.values[lane]});
+        }
+      }
+    } else {
+      store_if(is_wanted, field + offset, values);
+    }
   }
 
   /// Calls `Work::advance` for each plane. `has_sides` asks for code for `Edges::sides`.
@@ -226,7 +251,9 @@ struct ColumnOf {
   }
 
   int begin_, end_;
-  unsigned owned_ = 0, updated_ = 0;
+  unsigned owned_ = 0;    // A bit for each pack.
+  unsigned updated_ = 0;  // For each cell that it works on: whether that is in the box.
+  unsigned boxed_ = 0;    // The same for each cell that it writes.
   bool is_plain_ = true;
 };
 

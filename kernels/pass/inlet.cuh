@@ -1,14 +1,15 @@
-/// Brings the state's planes from memory, `ahead` of their use, and takes the new ones back. They
+/// Brings the inputs' planes from memory, `ahead` of their use, and takes the outputs back. They
 /// wait in shared memory, where they take no registers. There a row also changes hands: threads
 /// take turns along it in memory, each has one run of it in registers, and each warp of a pipeline
 /// passes it to the next.
-template <class Column, int channels, int ahead>
+template <class Column, int inputs, int outputs, int ahead>
 class Inlet {
   using Real = typename Column::Real;
   using Index = typename Column::Index;
   using X = typename Column::X;
   using Y = typename Column::Y;
   using Whole = Pack<Real, Column::pack>;
+  static constexpr int channels = inputs > outputs ? inputs : outputs;
   static constexpr int wide = 16 / sizeof(Real), run = X::cells % wide == 0 ? wide : 1;
   static constexpr bool changes_hands = X::cells != Column::pack || Column::stages > 1;
   /// An odd count of runs keeps the lanes in different banks.
@@ -43,7 +44,7 @@ class Inlet {
     const int stage = column.stage();
     const Rows& rows = room.planes[stage == 0 ? slot_ : link(stage - 1, column.round + 1)];
 #pragma unroll
-    for (int at = 0; at < channels * Column::cells; ++at) {
+    for (int at = 0; at < inputs * Column::cells; ++at) {
       const Cell cell = Column::cell(at % Column::cells);
       values[at / Column::cells][at % Column::cells] =
           read_lane(reinterpret_cast<const Pack<Real, run>*>(
@@ -59,14 +60,14 @@ class Inlet {
     if constexpr (changes_hands) {
       Rows& rows = room.planes[link(column.stage(), column.round)];
 #pragma unroll
-      for (int at = 0; at < channels * Column::cells; at += run) {
+      for (int at = 0; at < outputs * Column::cells; at += run) {
         const Cell cell = Column::cell(at % Column::cells);
         *reinterpret_cast<Pack<Real, run>*>(&rows[at / Column::cells][cell.y][own_place(cell.x)]) =
             pack_of<run>(values[at / Column::cells] + at % Column::cells);
       }
     } else {
 #pragma unroll
-      for (int at = 0; at < channels * Column::packs; ++at) {
+      for (int at = 0; at < outputs * Column::packs; ++at) {
         const int channel = at / Column::packs, pack = at % Column::packs;
         column.store(results[channel], 0, pack,
                      pack_of<Column::pack>(values[channel] + pack * Column::pack));
@@ -110,7 +111,7 @@ class Inlet {
     if constexpr (changes_hands) {
       Rows& rows = room.planes[link(Column::stages - 1, column.round + 1)];
 #pragma unroll
-      for (int at = 0; at < channels * Column::packs; ++at) {
+      for (int at = 0; at < outputs * Column::packs; ++at) {
         const int channel = at / Column::packs, pack = at % Column::packs;
         column.store(results[channel], 1, pack, *pack_in(rows, channel, pack));
       }
@@ -121,7 +122,7 @@ class Inlet {
                                         int front) {
     const Index offset = column.offset_of_plane(plane_);
 #pragma unroll
-    for (int at = 0; at < channels * Column::packs; ++at) {
+    for (int at = 0; at < inputs * Column::packs; ++at) {
       const int channel = at / Column::packs, pack = at % Column::packs;
       copy(front < column.last && Column::has_pack(pack),
            fields[channel] + (offset + column.offsets[pack]), pack_in(rows, channel, pack));

@@ -1,16 +1,14 @@
-/// What one step knows of one state field: a thread's own cells of the last planes that the step
-/// before has made. A plane's age counts the planes since. Each mask has a bit for each age at
-/// which neighbours are read: along x alone, along y, and along both.
+/// What one step keeps of an input or a stage that is `lag` planes behind: a thread's own cells of
+/// the last planes. A plane's age counts the planes since. `crosses` has a bit for each age at
+/// which rows of other threads are read, up to `above` and `below` a thread's own.
 ///
 /// Neighbours along x come by shuffles, and those along y through shared memory.
-template <class Column, int ages, unsigned sides, unsigned crosses, unsigned corners>
+template <class Column, class T, int lag, int ages, unsigned crosses, int above, int below>
 class LevelOf {
-  using Real = typename Column::Real;
   using X = typename Column::X;
   using Y = typename Column::Y;
-  static constexpr int pack = X::cells % (16 / sizeof(Real)) == 0 ? 16 / sizeof(Real) : 1;
-  static constexpr int edge_rows =
-      Y::before + Y::after < Y::cells ? Y::before + Y::after : Y::cells;
+  static constexpr int pack = X::cells % (16 / sizeof(T)) == 0 ? 16 / sizeof(T) : 1;
+  static constexpr int edge_rows = above + below < Y::cells ? above + below : Y::cells;
 
   static constexpr int slots_for(unsigned mask) { return mask == 0 ? 0 : 1 + slots_for(mask / 2); }
   static constexpr int slots = slots_for(crosses);
@@ -18,24 +16,25 @@ class LevelOf {
  public:
   /// Rows that are read only as they arrive take turns in two buffers, whatever their step.
   struct Room {
-    Pack<Real, pack> packs[slots <= 1 ? 1 + slots : Column::depth * slots]
-                          [slots > 0 ? edge_rows : 1][slots > 0 ? X::cells / pack : 1]
-                          [slots > 0 ? Column::threads : 1];
+    Pack<T, pack> packs[slots <= 1 ? 1 + slots : Column::depth * slots][slots > 0 ? edge_rows : 1]
+                       [slots > 0 ? X::cells / pack : 1][slots > 0 ? Column::threads : 1];
   };
 
-  /// The cells that a thread reads.
+  /// The cells that a thread reads for some stages, up to `left` and `right` of its own. Each mask
+  /// has a bit for each age at which those read neighbours: along x alone, along y, and along both.
+  template <int left, int right, unsigned sides, unsigned rows, unsigned corners>
   struct Patch {
     template <class Step>
-    __device__ __forceinline__ Real at(const Step& /*step*/, Cell cell) const {
-      return values[Column::lag - cell.z][Y::before + cell.y][X::before + cell.x];
+    __device__ __forceinline__ T at(const Step& /*step*/, Cell cell) const {
+      return values[Step::lag - lag - cell.z][above + cell.y][left + cell.x];
     }
 
-    Real values[ages][Y::before + Y::cells + Y::after][X::before + X::cells + X::after];
+    T values[ages][above + Y::cells + below][left + X::cells + right];
   };
 
   template <class Step>
   __device__ __forceinline__ void push(const Step& step, Room& room,
-                                       const typename Column::Plane& plane) {
+                                       const T (&plane)[Column::cells]) {
 #pragma unroll
     for (int at = 0; at < Column::cells; ++at) {
 #pragma unroll
@@ -48,7 +47,7 @@ class LevelOf {
 #pragma unroll
       for (int at = 0; at < Column::cells; at += pack) {
         const Cell cell = Column::cell(at);
-        if (cell.y < Y::after || cell.y >= Y::cells - Y::before) {
+        if (cell.y < below || cell.y >= Y::cells - above) {
           room.packs[buffer(step, 0)][edge_row(cell.y)][cell.x / pack][threadIdx.x] =
               pack_of<pack>(plane + at);
         }
@@ -57,24 +56,25 @@ class LevelOf {
   }
 
   /// Every thread of the block must get here.
-  template <class Step>
-  __device__ __forceinline__ void gather(const Step& step, const Room& room, Patch& patch) const {
+  template <class Step, int left, int right, unsigned sides, unsigned rows, unsigned corners>
+  __device__ __forceinline__ void gather(const Step& step, const Room& room,
+                                         Patch<left, right, sides, rows, corners>& patch) const {
 #pragma unroll
     for (int age = 0; age < ages; ++age) {
 #pragma unroll
-      for (int y = -Y::before; y < Y::cells + Y::after; ++y) {
-        Real* const row = patch.values[age][Y::before + y] + X::before;
+      for (int y = -above; y < Y::cells + below; ++y) {
+        T* const row = patch.values[age][above + y] + left;
         const bool is_own = y >= 0 && y < Y::cells;
         if (is_own) {
 #pragma unroll
           for (int x = 0; x < X::cells; ++x) {
             row[x] = own_[age][y * X::cells + x];
           }
-        } else if (crosses >> age & 1) {
+        } else if (rows >> age & 1) {
           read_row(room, buffer(step, age), y, row);
         }
         if ((is_own ? sides : corners) >> age & 1) {
-          extend(row);
+          extend<left, right>(row);
         }
       }
     }
@@ -84,7 +84,7 @@ class LevelOf {
   static __device__ constexpr int floor_div(int a, int b) { return (a - (a < 0 ? b - 1 : 0)) / b; }
 
   static __device__ constexpr int edge_row(int y) {
-    return y < Y::after ? y : y - (Y::cells - edge_rows);
+    return y < below ? y : y - (Y::cells - edge_rows);
   }
 
   template <class Step>
@@ -97,7 +97,7 @@ class LevelOf {
   }
 
   // What the threads at a block's sides read in place of a neighbour is in the halo.
-  static __device__ __forceinline__ void read_row(const Room& room, int buffer, int y, Real* row) {
+  static __device__ __forceinline__ void read_row(const Room& room, int buffer, int y, T* row) {
     const int away = floor_div(y, Y::cells);
     const unsigned other = threadIdx.x + away * X::threads;
     const unsigned thread = other < Column::threads ? other : threadIdx.x;
@@ -108,9 +108,10 @@ class LevelOf {
     }
   }
 
-  static __device__ __forceinline__ void extend(Real* row) {
+  template <int left, int right>
+  static __device__ __forceinline__ void extend(T* row) {
 #pragma unroll
-    for (int x = -X::before; x < X::cells + X::after; ++x) {
+    for (int x = -left; x < X::cells + right; ++x) {
       const int away = floor_div(x, X::cells);
       if (away < 0) {
         row[x] = __shfl_up_sync(~0U, row[x - away * X::cells], -away);
@@ -120,5 +121,5 @@ class LevelOf {
     }
   }
 
-  Real own_[ages][Column::cells] = {};
+  T own_[ages][Column::cells] = {};
 };

@@ -10,13 +10,13 @@ class RunningSum {
  public:
   /// The sums that one cell has under way. The first is that of the step's own plane.
   struct Open {
-    template <class Step, class Patch>
-    __device__ __forceinline__ void add(const Step& step, const Patch& patch, Cell cell,
-                                        Cell offset, Real weight) {
+    template <class Step, class Patch, class Rule>
+    __device__ __forceinline__ void add(const Step& step, const Patch& patch, const Rule& rule,
+                                        Cell cell, Cell offset, Real weight) {
       const int y = cell.y + offset.y;
       const int age = y < 0 || y >= Column::Y::cells ? cross_age : 0;
       sums[lag - age - offset.z] +=
-          weight * step.template read<Real>(patch, cell, {offset.x, offset.y, lag - age});
+          weight * step.template read<Real>(patch, rule, cell, {offset.x, offset.y, lag - age});
     }
 
     Real sums[span + 1];

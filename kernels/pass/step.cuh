@@ -1,12 +1,18 @@
-/// One time step at one plane.
-template <class Column, Edges edges>
+/// One time step at one plane, which is `Lag` planes behind the one that the step takes in.
+template <class ColumnType, Edges edges, int Lag = ColumnType::lag>
 struct Step {
+  using Column = ColumnType;
   using X = typename Column::X;
   using Y = typename Column::Y;
   using Z = typename Column::Z;
+  static constexpr int lag = Lag;
 
   __device__ explicit Step(const Column& of)
       : column{of}, plane{of.moved(of.stage_plane, -Column::lag)} {}
+
+  /// For one of the earlier stages of `whole`.
+  __device__ Step(const Column& of, const Step<Column, edges>& whole)
+      : column{of}, plane{of.moved(whole.plane, Column::lag - lag)}, number{whole.number} {}
 
   __device__ void move_on() {
     ++number;
@@ -31,18 +37,19 @@ struct Step {
 
   /// A neighbour from `source`, or what the rules put in its place. Where several axes are outside,
   /// the array's first has the last word.
-  template <class Value, int order = 0, class Source>
-  __device__ __forceinline__ Value read(const Source& source, Cell cell, Cell offset) const {
+  template <class Value, int order = 0, class Source, class Rule>
+  __device__ __forceinline__ Value read(const Source& source, const Rule& rule, Cell cell,
+                                        Cell offset) const {
     if constexpr (order == 3 || edges == Edges::none) {
       return Value(source.at(*this, {cell.x + offset.x, cell.y + offset.y, offset.z}));
     } else if constexpr (order == X::order) {
-      return read_along<Value, X, 0>(source, cell, offset, offset.x);
+      return read_along<Value, typename Rule::X, 0>(source, rule, cell, offset, offset.x);
     } else if constexpr (order == Y::order) {
-      return read_along<Value, Y, 1>(source, cell, offset, offset.y);
+      return read_along<Value, typename Rule::Y, 1>(source, rule, cell, offset, offset.y);
     } else if constexpr (edges == Edges::sides) {
-      return read<Value, order + 1>(source, cell, offset);
+      return read<Value, order + 1>(source, rule, cell, offset);
     } else {
-      return read_along<Value, Z, 2>(source, cell, offset, offset.z);
+      return read_along<Value, typename Rule::Z, 2>(source, rule, cell, offset, offset.z);
     }
   }
 
@@ -56,46 +63,50 @@ struct Step {
     return axis == 0 ? column.start[0] + cell.x : axis == 1 ? column.start[1] + cell.y : plane;
   }
 
-  static __device__ constexpr bool folds(Boundary rule) {
-    return rule == Boundary::reflect || rule == Boundary::mirror || rule == Boundary::nearest;
+  static __device__ constexpr bool folds(Boundary side) {
+    return reflects(side) || side == Boundary::mirror || side == Boundary::nearest;
   }
 
   // At a given gap from the edge, the image of a neighbour is another neighbour at a fixed offset.
-  template <class Value, class A, int axis, class Source>
-  __device__ __forceinline__ Value read_along(const Source& source, Cell cell, Cell offset,
-                                              int distance) const {
+  template <class Value, class A, int axis, class Source, class Rule>
+  __device__ __forceinline__ Value read_along(const Source& source, const Rule& rule, Cell cell,
+                                              Cell offset, int distance) const {
     const int own = position<axis>(cell), extent = column.course.extent[axis];
-    const Boundary rule = distance < 0 ? A::low : A::high;
+    const Boundary side = distance < 0 ? A::low : A::high;
     const int reach = distance < 0 ? -distance : distance;
-    Value value = read<Value, A::order + 1>(source, cell, offset);
+    Value value = read<Value, A::order + 1>(source, rule, cell, offset);
     if constexpr (folds(A::low) || folds(A::high)) {
 #pragma unroll
-      for (int gap = 0; gap < (folds(rule) ? reach : 0); ++gap) {
-        const int image = rule == Boundary::nearest ? 0 : reach - gap - (rule == Boundary::reflect);
+      for (int gap = 0; gap < (folds(side) ? reach : 0); ++gap) {
+        const int image = side == Boundary::nearest ? 0 : reach - gap - reflects(side);
         const int moved = distance < 0 ? image - gap : gap - image;
-        const Value other =
-            read<Value, A::order + 1>(source, cell,
+        Value other =
+            read<Value, A::order + 1>(source, rule, cell,
                                       {axis == 0 ? moved : offset.x, axis == 1 ? moved : offset.y,
                                        axis == 2 ? moved : offset.z});
+        if constexpr (A::has_odd) {
+          other = side == Boundary::odd ? -other : other;
+        }
         value = own == (distance < 0 ? gap : extent - 1 - gap) ? other : value;
       }
     }
     // A running sum reads each plane as it arrives, whichever side of a cell it will be on.
     if (A::low == Boundary::constant && (distance < 0 || axis == 2)) {
-      value = own + distance < 0 ? Value(column.course.constants[axis][0]) : value;
+      value = own + distance < 0 ? Value(rule.constants[axis][0]) : value;
     }
     if (A::high == Boundary::constant && (distance > 0 || axis == 2)) {
-      value = own + distance >= extent ? Value(column.course.constants[axis][1]) : value;
+      value = own + distance >= extent ? Value(rule.constants[axis][1]) : value;
     }
     return value;
   }
 };
 
-/// A field that no step changes. Each step reads it again, mostly from the L1 cache.
+/// A field that no step changes. Each stage reads it again, mostly from the L1 cache.
 template <class T>
 struct Fixed {
-  template <class Column, Edges edges>
-  __device__ __forceinline__ T at(const Step<Column, edges>& step, Cell cell) const {
+  template <class Step>
+  __device__ __forceinline__ T at(const Step& step, Cell cell) const {
+    using Column = typename Step::Column;
     const Column& column = step.column;
     const auto plane = column.offset_of_plane(column.moved(step.plane, cell.z));
     if (cell.x < 0 || cell.x >= Column::X::cells) {

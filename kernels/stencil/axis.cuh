@@ -1,4 +1,9 @@
-enum class Boundary { ghost, reflect, mirror, nearest, wrap, constant };
+enum class Boundary { ghost, reflect, mirror, nearest, wrap, constant, odd };
+
+/// Whether the cells beyond an edge are those before it, in reverse.
+__device__ constexpr bool reflects(Boundary rule) {
+  return rule == Boundary::reflect || rule == Boundary::odd;
+}
 
 /// A cell's place in its tile, or an offset from that.
 struct Cell {
@@ -9,6 +14,21 @@ template <int Cells, int Threads, int Before, int After, Boundary Low, Boundary 
 struct Axis {
   static constexpr int cells = Cells, threads = Threads, before = Before, after = After;
   static constexpr Boundary low = Low, high = High;
-  static constexpr bool has_constant = Low == Boundary::constant || High == Boundary::constant;
+  static constexpr bool has_odd = Low == Boundary::odd || High == Boundary::odd;
+  static constexpr bool changes_values =
+      has_odd || Low == Boundary::constant || High == Boundary::constant;
   static constexpr int order = Order;  // Its place among the array's own axes.
+
+  template <Boundary low_side, Boundary high_side>
+  using With = Axis<Cells, Threads, Before, After, low_side, high_side, Order>;
+};
+
+/// The boundary rule of some fields or temporaries.
+template <class AxisX, class AxisY, class AxisZ>
+struct RuleOf {
+  using X = AxisX;
+  using Y = AxisY;
+  using Z = AxisZ;
+
+  double constants[3][2];  // What lies beyond each side, under Boundary::constant.
 };

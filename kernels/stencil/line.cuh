@@ -5,13 +5,13 @@
 template <Boundary low, Boundary high, class Index>
 __device__ __noinline__ Index fold(Index index, Index extent) {
   const Boundary rule = index < 0 ? low : high;
-  if (rule != Boundary::wrap && rule != Boundary::reflect && rule != Boundary::mirror) {
+  if (rule != Boundary::wrap && !reflects(rule) && rule != Boundary::mirror) {
     return index < 0 ? 0 : index < extent ? index : extent - 1;
   }
   const Index period =
       rule == Boundary::wrap ? extent : 2 * extent - (rule == Boundary::mirror ? 2 : 0);
   const Index phase = period == 0 ? 0 : (index % period + period) % period;
-  return phase < extent ? phase : period - phase - (rule == Boundary::reflect ? 1 : 0);
+  return phase < extent ? phase : period - phase - (reflects(rule) ? 1 : 0);
 }
 
 /// The lesser, unless that is negative.
@@ -27,18 +27,16 @@ __device__ Index fold_low(Index index, Index extent) {
   if (rule == Boundary::wrap) {
     return least_index(index, index + extent);
   }
-  const Index image = rule == Boundary::reflect  ? -index - 1
-                      : rule == Boundary::mirror ? -index
-                                                 : 0;
+  const Index image = reflects(rule) ? -index - 1 : rule == Boundary::mirror ? -index : 0;
   return index < image ? image : index;
 }
 
 template <Boundary rule, class Index>
 __device__ Index fold_high(Index index, Index extent) {
-  return least_index(index, rule == Boundary::wrap      ? index - extent
-                            : rule == Boundary::reflect ? 2 * extent - 1 - index
-                            : rule == Boundary::mirror  ? 2 * extent - 2 - index
-                                                        : extent - 1);
+  return least_index(index, rule == Boundary::wrap     ? index - extent
+                            : reflects(rule)           ? 2 * extent - 1 - index
+                            : rule == Boundary::mirror ? 2 * extent - 2 - index
+                                                       : extent - 1);
 }
 
 /// The indices that a tile reads along one axis.
@@ -56,11 +54,16 @@ struct Line {
       offsets_[at] = stride * (stays_inside || at == before ? index
                                : at < before                ? fold_low<A::low>(index, extent)
                                                             : fold_high<A::high>(index, extent));
+      is_reversed_[at] = index < 0 || index >= extent;
     }
     if (!stays_inside && (start >= extent || extent < size)) {
 #pragma unroll
       for (int at = 0; at < size; ++at) {
-        offsets_[at] = stride * fold<A::low, A::high>(start + at - before, extent);
+        const Index index = start + at - before;
+        offsets_[at] = stride * fold<A::low, A::high>(index, extent);
+        if constexpr (A::has_odd) {
+          is_reversed_[at] = fold<Boundary::wrap, Boundary::wrap>(index, 2 * extent) >= extent;
+        }
       }
     }
   }
@@ -69,8 +72,13 @@ struct Line {
   __device__ bool is_below(int at) const { return start_ + at < 0; }
   __device__ bool is_above(int at) const { return start_ + at >= extent_; }
 
+  /// What the rules make of the value that was read for `at`.
   template <class Value>
-  __device__ Value unless_constant(Value value, int at, const double (&constants)[2]) const {
+  __device__ Value apply_rule(Value value, int at, const double (&constants)[2]) const {
+    if constexpr (A::has_odd) {
+      const bool is_odd = (is_below(at) ? A::low : A::high) == Boundary::odd;
+      value = is_odd && is_reversed_[at + before] ? -value : value;
+    }
     value = A::low == Boundary::constant && is_below(at) ? Value(constants[0]) : value;
     return A::high == Boundary::constant && is_above(at) ? Value(constants[1]) : value;
   }
@@ -78,4 +86,5 @@ struct Line {
  private:
   Index start_, extent_;
   Index offsets_[size];
+  bool is_reversed_[size];  // Whether an odd count of reflections leads there.
 };

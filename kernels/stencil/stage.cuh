@@ -1,10 +1,10 @@
 /// A window on one unaligned float field, where a warp is a run of 32 cells. Such a sweep is bound
 /// by its count of memory instructions. So the warp lays its rows side by side in shared memory,
 /// and one instruction then reads a neighbour along x for four rows.
-template <class Tile, bool has_unit_stride>
-class StagedWindow : public Window<Tile, has_unit_stride> {
+template <class Tile, class Rule, bool has_unit_stride>
+class StagedWindow : public Window<Tile, Rule, has_unit_stride> {
   using Index = typename Tile::Index;
-  using X = typename Tile::X;
+  using X = typename Rule::X;
   using Y = typename Tile::Y;
   using Z = typename Tile::Z;
   static constexpr int halo = Tile::staging == Staging::all_rows ? 1 : 0;
@@ -15,9 +15,9 @@ class StagedWindow : public Window<Tile, has_unit_stride> {
 
  public:
   /// The whole warp must get here.
-  __device__ StagedWindow(const Tile& tile, const Layout& layout, const Domain& domain,
+  __device__ StagedWindow(const Tile& tile, const Layout& layout, const Rule& rule,
                           const float* field)
-      : Window<Tile, has_unit_stride>{tile, layout, domain} {
+      : Window<Tile, Rule, has_unit_stride>{tile, layout, rule} {
     __shared__ Pack<float, 4> room[Tile::threads / 32][groups * length];
     const int lane = threadIdx.x % 32;
     own_ = room[threadIdx.x / 32] + X::before + lane;
@@ -42,7 +42,7 @@ class StagedWindow : public Window<Tile, has_unit_stride> {
                                         Cell offset) const {
     const Cell at{offset.x, cell.y + offset.y, cell.z + offset.z};
     const int y = at.y + halo * Y::before, z = at.z + halo * Z::before, row = z * rows_y + y;
-    return this->or_constant(y >= 0 && y < rows_y && z >= 0 && z < rows_z
+    return this->apply_rules(y >= 0 && y < rows_y && z >= 0 && z < rows_z
                                  ? read_lane(own_ + (row / 4 * length + at.x), row % 4)
                                  : field[this->row(0, at) + own_offset_],
                              at, offset);

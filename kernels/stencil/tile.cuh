@@ -17,7 +17,7 @@ struct Domain {
   long long origin[3];  // Where the first tile starts: `begin`, aligned along x.
   long long begin[3];
   long long end[3];
-  double constants[3][2];  // What lies beyond each side, under Boundary::constant.
+  long long extent[3];  // Of the grid.
   // Blocks go along x, then along y within a band, then along z, so that those which share
   // neighbours run while these are still in the L2 cache.
   Divisor blocks_x;

@@ -1,9 +1,9 @@
-/// A tile's view of the fields of one layout. Where a tile has several cells along x, every row is
-/// a whole number of aligned packs of that size.
-template <class Tile, bool has_unit_stride>
+/// A tile's view of the fields of one layout and rule. Where a tile has several cells along x,
+/// every row is a whole number of aligned packs of that size.
+template <class Tile, class Rule, bool has_unit_stride>
 class Window {
   using Index = typename Tile::Index;
-  using X = typename Tile::X;
+  using X = typename Rule::X;
   static constexpr int width = X::cells;
 
   // These rules take a pack outside to a whole pack inside, which one instruction then reads.
@@ -18,10 +18,10 @@ class Window {
   static constexpr int after = (X::after + side - 1) / side * side;
 
  public:
-  __device__ Window(const Tile& tile, const Layout& layout, const Domain& domain)
+  __device__ Window(const Tile& tile, const Layout& layout, const Rule& rule)
       : tile_{tile},
         layout_{layout},
-        domain_{domain},
+        rule_{rule},
         x_{tile.start[0], Index(layout.extent[0]), has_unit_stride ? 1 : Index(layout.stride[0])},
         y_{tile.start[1], Index(layout.extent[1]), Index(layout.stride[1])},
         z_{tile.start[2], Index(layout.extent[2]), Index(layout.stride[2])} {}
@@ -37,7 +37,7 @@ class Window {
     } else {
       value = Value(load_from_row(field, row(component, at), at.x));
     }
-    return or_constant(value, at, offset);
+    return apply_rules(value, at, offset);
   }
 
   template <class T>
@@ -69,23 +69,23 @@ class Window {
 
   /// Where several axes are outside, the array's first has the last word.
   template <class Value>
-  __device__ __forceinline__ Value or_constant(Value value, Cell at, Cell offset) const {
-    if constexpr (X::has_constant || Tile::Y::has_constant || Tile::Z::has_constant) {
-      value = unless_constant<0>(
-          unless_constant<1>(unless_constant<2>(value, at, offset), at, offset), at, offset);
+  __device__ __forceinline__ Value apply_rules(Value value, Cell at, Cell offset) const {
+    if constexpr (X::changes_values || Rule::Y::changes_values || Rule::Z::changes_values) {
+      value =
+          apply_rule<0>(apply_rule<1>(apply_rule<2>(value, at, offset), at, offset), at, offset);
     }
     return value;
   }
 
  private:
   template <int order, class Value>
-  __device__ __forceinline__ Value unless_constant(Value value, Cell at, Cell offset) const {
+  __device__ __forceinline__ Value apply_rule(Value value, Cell at, Cell offset) const {
     if constexpr (order == X::order) {
-      return offset.x != 0 ? x_.unless_constant(value, at.x, domain_.constants[0]) : value;
-    } else if constexpr (order == Tile::Y::order) {
-      return offset.y != 0 ? y_.unless_constant(value, at.y, domain_.constants[1]) : value;
+      return offset.x != 0 ? x_.apply_rule(value, at.x, rule_.constants[0]) : value;
+    } else if constexpr (order == Rule::Y::order) {
+      return offset.y != 0 ? y_.apply_rule(value, at.y, rule_.constants[1]) : value;
     } else {
-      return offset.z != 0 ? z_.unless_constant(value, at.z, domain_.constants[2]) : value;
+      return offset.z != 0 ? z_.apply_rule(value, at.z, rule_.constants[2]) : value;
     }
   }
 
@@ -102,11 +102,11 @@ class Window {
     const auto* const pack =
         reinterpret_cast<const Pack<T, side>*>(field + (row + (first & -side)));
     // A reflection reverses the pack, and leaves its first cell at the end.
-    const bool is_reflected = (X::low == Boundary::reflect && x_.is_below(x - lane)) ||
-                              (X::high == Boundary::reflect && x_.is_above(x - lane));
+    const bool is_reflected =
+        (reflects(X::low) && x_.is_below(x - lane)) || (reflects(X::high) && x_.is_above(x - lane));
     T value = read_lane(pack, lane);
     const T opposite = read_lane(pack, side - 1 - lane);
-    if (X::low == Boundary::reflect || X::high == Boundary::reflect) {
+    if (reflects(X::low) || reflects(X::high)) {
       pin(value);  // Else the choice becomes a shift of the whole pack, in many instructions.
     }
     return is_reflected && (first & 1) ? opposite : value;
@@ -114,8 +114,8 @@ class Window {
 
   const Tile& tile_;
   const Layout& layout_;
-  const Domain& domain_;
+  const Rule& rule_;
   Line<Index, X, before, after> x_;
-  Line<Index, typename Tile::Y> y_;
-  Line<Index, typename Tile::Z> z_;
+  Line<Index, typename Rule::Y> y_;
+  Line<Index, typename Rule::Z> z_;
 };

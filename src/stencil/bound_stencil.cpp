@@ -1,8 +1,7 @@
 #include "kiln/copy.hpp"
 #include "kiln/detail/interrupt.hpp"
-#include "stencil/emit.hpp"
-#include "stencil/loop/loop.hpp"
-#include "stencil/sweep.hpp"
+#include "stencil/codegen/emit.hpp"
+#include "stencil/run/loop.hpp"
 #include "support/fail.hpp"
 
 namespace kiln {
@@ -11,20 +10,22 @@ using namespace detail;
 
 namespace {
 
-std::size_t slot_of(const Sweep& sweep, std::string_view name, Symbol::Role role,
-                    std::string_view noun) {
-  const Symbol* const found = sweep.stencil()->analysis.find(name);
-  if (found == nullptr || found->role != role) {
-    fail("{} has no {} named {}", sweep.stencil()->options.name, noun, name);
+template <class Symbol>
+std::size_t slot_named(const ir::Program& program, const std::vector<Symbol>& symbols,
+                       std::string_view name, std::string_view noun) {
+  const std::optional<std::size_t> slot = ir::slot_of(symbols, name);
+  if (!slot) {
+    fail("{} has no {} named {}", program.file, noun, name);
   }
-  return found->slot;
+  return *slot;
 }
 
 }  // namespace
 
 void BoundStencil::run(StreamRef stream) const {
   const std::scoped_lock lock{state_->mutex};
-  state_->sweep.run(stream);
+  state_->step.run(stream);
+  state_->spares.note_use(stream);
 }
 
 void BoundStencil::iterate(StreamRef stream, std::int64_t steps, const Feed& feed,
@@ -32,7 +33,7 @@ void BoundStencil::iterate(StreamRef stream, std::int64_t steps, const Feed& fee
   const std::scoped_lock lock{state_->mutex};
   std::shared_ptr<Loop>& loop = state_->last_loop;
   if (!loop || !loop->is_for(feed, options)) {
-    loop = std::make_shared<Loop>(state_->sweep, state_->options, feed, options);
+    loop = std::make_shared<Loop>(*state_.owner(), feed, options);
   }
   try {
     loop->advance(stream, steps);
@@ -44,33 +45,49 @@ void BoundStencil::iterate(StreamRef stream, std::int64_t steps, const Feed& fee
 }
 
 void BoundStencil::set(std::string_view scalar, double value) const {
-  const std::size_t slot = slot_of(state_->sweep, scalar, Symbol::Role::scalar, "scalar");
+  const ir::Program& program = state_->stencil->program;
+  const std::size_t slot = slot_named(program, program.scalars, scalar, "scalar");
   const std::scoped_lock lock{state_->mutex};
-  state_->sweep.set_scalar(slot, value);
+  state_->step.set_scalar(slot, value);
 }
 
 double BoundStencil::fetch(StreamRef stream, std::string_view reduction) const {
-  const std::size_t slot = slot_of(state_->sweep, reduction, Symbol::Role::reduction, "reduction");
+  const ir::Program& program = state_->stencil->program;
+  const std::size_t slot = slot_named(program, program.reductions, reduction, "reduction");
   const std::scoped_lock lock{state_->mutex};
-  if (!state_->sweep.is_prepared() || stream.is_capturing()) {
+  if (state_->step.result(slot) == nullptr || stream.is_capturing()) {
     fail("{} cannot be fetched before a sweep has run, or during a capture", reduction);
   }
   std::array<double, 1> value{};
   if (is_interruptible()) {
     stream.synchronize();  // The copy would wait too, but could not be broken off.
   }
-  copy(stream, DeviceSpan{state_->sweep.result(slot), 1}, value);
+  copy(stream, DeviceSpan{state_->step.result(slot), 1}, value);
   stream.synchronize();
   return value[0];
 }
 
-const Box& BoundStencil::box() const noexcept { return state_->sweep.binding().box; }
+const Box& BoundStencil::box() const noexcept { return state_->bound.box; }
 
-const Tiling& BoundStencil::tiling() const noexcept { return state_->sweep.plan().tiling; }
+const Tiling& BoundStencil::tiling() const noexcept {
+  const std::vector<Schedule>& schedules = state_->plans->schedules;
+  const auto sweeps = std::ranges::find(schedules, LoopPlan{}, &Schedule::plan);
+  return sweeps != schedules.end() ? sweeps->groups.back().tiling : schedules.front().plan.tiling;
+}
+
+LoopPlan BoundStencil::plan() const {
+  const std::scoped_lock lock{state_->mutex};
+  return state_->step.schedule().plan;
+}
+
+std::string BoundStencil::schedule() const {
+  const std::scoped_lock lock{state_->mutex};
+  return to_string(state_->step.schedule(), state_->stencil->lowered.intermediates);
+}
 
 std::string BoundStencil::source() const {
-  const StencilState& stencil = *state_->sweep.stencil();
-  return emit_source(stencil.analysis, stencil.boundaries, state_->sweep.plan());
+  const std::scoped_lock lock{state_->mutex};
+  return assemble_source(state_->plans->program, emit_groups(state_->step.schedule()));
 }
 
 }  // namespace kiln

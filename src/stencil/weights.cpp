@@ -4,7 +4,7 @@
 
 #include <cmath>
 
-#include "stencil/syntax.hpp"
+#include "stencil/ir/program.hpp"
 #include "support/fail.hpp"
 
 namespace kiln {
@@ -28,8 +28,8 @@ Extents centre_of(const Extents& shape, const Extents& origin) {
            shape[axis], -(shape[axis] / 2), (shape[axis] - 1) / 2);
     }
     centre[axis] = (shape[axis] / 2) + shift;
-    if (std::max(centre[axis], shape[axis] - 1 - centre[axis]) > max_reach) {
-      fail("the weights reach further than the limit of {} cells on axis {}", max_reach, axis);
+    if (std::max(centre[axis], shape[axis] - 1 - centre[axis]) > ir::max_reach) {
+      fail("the weights reach further than the limit of {} cells on axis {}", ir::max_reach, axis);
     }
   }
   return centre;

@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include <map>
+#include <regex>
 
 #include "fake_driver/fake_driver.hpp"
 #include "stencil/sweep.hpp"
@@ -11,14 +12,26 @@
 namespace kiln::test {
 namespace {
 
+/// Gives each kernel a function `emulate_NAME`.
+std::string entry_points(const std::string& source) {
+  const std::regex kernel{
+      R"(\b((sweep|finish|pass|transfer)(_\d+)?)\(const (Arguments|Transfer) )"};
+  std::string text;
+  for (std::sregex_iterator each{source.begin(), source.end(), kernel}, end; each != end; ++each) {
+    const std::string kind = each->str(2);
+    const std::string home = "for_" + (kind == "finish" ? "sweep" : kind) + each->str(3);
+    const bool reduces = source.find("finish" + each->str(3) + "(") != std::string::npos;
+    const char* const has_barriers = kind == "transfer"          ? "false"
+                                     : kind == "pass" || reduces ? "true"
+                                                                 : "Tile::staging != Staging::none";
+    text += fmt::format("\nnamespace {} {{ EMULATE({}, {}) }}", home, each->str(1), has_barriers);
+  }
+  return text;
+}
+
 void* build_for_host(const std::string& source) {
   const TemporaryFolder folder;
-  const auto has = [&](const char* text) { return source.find(text) != std::string::npos; };
-  folder.write("k.cpp", test_data("emulated_cuda.h") + source +
-                            (has("\npass(")      ? "EMULATE(pass, true)"
-                             : has(" transfer(") ? "EMULATE(transfer, false)"
-                             : has("finish(") ? "EMULATE(sweep, true) EMULATE(finish, true)"
-                                              : "EMULATE(sweep, Tile::staging != Staging::none)"));
+  folder.write("k.cpp", test_data("emulated_cuda.h") + source + entry_points(source));
   const Outcome outcome =
       run(KILN_HOST_COMPILER
           " -std=c++17 -shared -fPIC -w -fvisibility-inlines-hidden -fsanitize=address,undefined "
@@ -35,13 +48,15 @@ void* build_for_host(const std::string& source) {
 
 bool is_emulated() { return true; }
 
-void run_kernels(const BoundStencil& bound, const std::string& pass,
+void run_kernels(const BoundStencil& bound, const std::string& loop,
                  const std::function<void()>& work) {
   static std::map<std::string, void*> libraries;
+  const std::string step = bound.source();
   fake::record().on_launch = [&](const fake::Launch& launch, void** arguments) {
-    const std::string source = launch.symbol == "pass"       ? pass
-                               : launch.symbol == "transfer" ? read_text(KILN_TRANSFER_SOURCE)
-                                                             : bound.source();
+    const bool is_of_loop = loop.find("\n" + launch.symbol + "(") != std::string::npos;
+    const std::string source = launch.symbol == "transfer" ? read_text(KILN_TRANSFER_SOURCE)
+                               : is_of_loop                ? loop
+                                                           : step;
     void*& library = libraries[source];
     library = library != nullptr ? library : build_for_host(source);
     auto* const kernel = reinterpret_cast<void (*)(unsigned, unsigned, unsigned, void*)>(

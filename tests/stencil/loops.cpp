@@ -48,7 +48,8 @@ TEST_F(Loops, ReductionsAndOtherOutputsAreThoseOfTheLastStep) {
        {40}}};
   test.expect_steps(6, TimeLoop{*test.bound, feed, {.plan = LoopPlan{resident, 4, {2, 32}}}});
   LoopCase<double> summing{stream(), {"next[0] = u[-1]\nseen[0] += u[0]", feed, {9}}};
-  summing.expect_steps(5, {}, [&] { summing.bound->iterate(stream(), 5, feed); });
+  summing.expect_steps(5, TimeLoop{*summing.bound, feed});
+  summing.expect_steps(5, TimeLoop{*summing.bound, feed, {.plan = LoopPlan{sweeps}}});
 }
 
 TEST_F(Loops, ASourceIsInjectedBetweenSingleSteps) {

@@ -10,8 +10,8 @@ namespace kiln::test {
 bool is_emulated();
 
 /// Runs what `work` launches: on the GPU in one test program, and in an emulation of it in the
-/// other. `pass` is the source of a time loop's kernel.
-void run_kernels(const BoundStencil& bound, const std::string& pass,
+/// other. `loop` is the source of a time loop's kernels.
+void run_kernels(const BoundStencil& bound, const std::string& loop,
                  const std::function<void()>& work);
 
 inline void run_sweep(const BoundStencil& bound, StreamRef stream) {

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "stencil/schedule/schedule.hpp"
+
+// The struct `Arguments` that each generated kernel takes. One function for each kind of kernel
+// lists its members, and gives both their declaration and their bytes.
+namespace kiln::detail {
+
+using Words = std::vector<std::uint64_t>;
+
+struct SweepArguments {
+  Words words;
+  std::size_t first_scalar = 0;
+  /// One word for each reduction's result; that for the partials follows.
+  std::size_t first_result = 0;
+  std::int64_t blocks = 0;
+};
+
+std::string declare_sweep_arguments(const Group& group);
+/// `cache_size` is the bytes of the device's L2 cache. It leaves the places of reductions null.
+SweepArguments pack_sweep_arguments(const Group& group, const Binding& binding,
+                                    std::int64_t cache_size);
+
+/// The device's `Course`.
+struct Course {
+  std::array<std::int64_t, 3> stride{};
+  std::array<int, 3> extent{};
+  std::array<int, 3> begin{};
+  std::array<int, 3> end{1, 1, 1};
+  std::array<int, 3> plain_begin{};
+  std::array<int, 3> plain_end{};
+  std::array<int, 2> columns{};
+  int length = 0;
+  int edge_length = 0;
+  int steps = 0;
+};
+
+/// What one launch of a march works on.
+struct MarchValues {
+  Course course;
+  /// Both by field.
+  std::function<const AnyArrayView&(std::size_t)> read;
+  std::function<const AnyArrayView&(std::size_t)> written;
+  std::span<const double> scalars;
+  std::span<const double> weights;  ///< Of a running sum that uses scalars.
+};
+
+std::string declare_march_arguments(const MarchShape& shape);
+Words pack_march_arguments(const MarchShape& shape, const MarchValues& values);
+
+}  // namespace kiln::detail

@@ -1,0 +1,130 @@
+#include "stencil/codegen/cell_writer.hpp"
+
+#include <fmt/format.h>
+
+#include "stencil/ir/builder.hpp"
+
+namespace kiln::detail {
+namespace {
+
+using ir::Id;
+using ir::Op;
+
+/// A longer expression gets a name of its own.
+constexpr std::size_t max_expression_size = 70;
+
+}  // namespace
+
+CellWriter::CellWriter(const ir::Program& program, const CellDialect& dialect,
+                       const std::vector<Id>& results, SourceWriter& out, std::string_view indent)
+    : program_{program}, dialect_{dialect}, out_{out}, indent_{indent} {
+  const std::vector<Id> values =
+      needed_by(program, results, [&](Id id) { return operands_of(id).empty(); });
+  for (const Id id : values) {
+    // What a cell would become is worked out whether or not it is in the box, which spares a
+    // branch.
+    std::ranges::for_each(operands_of(id), [&](Id operand) {
+      uses_[operand] += program[id].op == Op::update ? 2 : 1;
+    });
+  }
+  std::ranges::for_each(results, [&](Id result) { uses_[result] += 2; });
+  // The user's statements keep their order.
+  for (const Id id : values) {
+    if (!program[id].name.empty() && !dialect.is_read(id)) {
+      write(id);
+    }
+  }
+  std::ranges::for_each(results, [&](Id result) { write(result); });
+}
+
+std::span<const Id> CellWriter::operands_of(Id id) const {
+  return dialect_.is_read(id) || program_[id].op == Op::read ? std::span<const Id>{}
+                                                             : program_[id].operands;
+}
+
+void CellWriter::write(Id root) {
+  if (const int line = program_[root].line; line != 0 && line != line_ && !code_.contains(root)) {
+    out_("{}// line {}", indent_, line_ = line);
+  }
+  std::vector<std::pair<Id, std::size_t>> path{{root, 0}};
+  while (!path.empty()) {
+    const auto [id, next] = path.back();
+    if (!code_.contains(id) && next < operands_of(id).size()) {
+      ++path.back().second;
+      path.emplace_back(operands_of(id)[next], 0);
+      continue;
+    }
+    path.pop_back();
+    if (code_.contains(id)) {
+      continue;
+    }
+    const ir::Value& value = program_[id];
+    std::string code = expression_for(id);
+    const bool is_read = dialect_.is_read(id) || value.op == Op::read;
+    if (is_read || (!value.operands.empty() &&
+                    (uses_[id] > 1 || !value.name.empty() || code.size() > max_expression_size))) {
+      const std::string name = name_for(id);
+      out_("{}const {} {} = {};", indent_, type_name(value.type), name, code);
+      code = name;
+    }
+    code_.emplace(id, std::move(code));
+  }
+}
+
+std::string CellWriter::name_for(Id id) {
+  const ir::Value& value =
+      program_[program_[id].op == Op::read && !dialect_.is_read(id) ? program_[id].operands[0]
+                                                                    : id];
+  const std::string& name = value.op == Op::field || value.op == Op::update
+                                ? program_.fields[value.slot].name
+                                : value.name;
+  const std::string ending = fmt::format("v{}", ++definitions_);
+  return name.empty() ? ending : identifier(name, ending, 0);
+}
+
+std::string CellWriter::code_of(Id value, ir::ValueType type) const {
+  const ir::Value& own = program_[value];
+  if (own.type == type) {
+    return code_.at(value);
+  }
+  return fmt::format("{}({})", type_name(type),
+                     own.op == Op::whole ? std::to_string(own.whole) : code_.at(value));
+}
+
+std::string CellWriter::expression_for(Id id) const {
+  const ir::Value& value = program_[id];
+  const std::vector<Id>& operands = value.operands;
+  if (dialect_.is_read(id)) {
+    return dialect_.read(id, {}, type_name(value.type));
+  }
+  switch (value.op) {
+    case Op::number: return fmt::format("Real({:#})", value.number);
+    case Op::whole:
+      return fmt::format(fmt::runtime(value.whole < 0 ? "({}LL)" : "{}LL"), value.whole);
+    case Op::scalar:
+      return "arguments." + identifier(program_.scalars[value.slot].name, "scalar", value.slot);
+    case Op::index: return dialect_.index(static_cast<std::size_t>(value.whole));
+    case Op::extent: return dialect_.extent(static_cast<std::size_t>(value.whole));
+    case Op::read: return dialect_.read(operands[0], value.offset, type_name(value.type));
+    case Op::temporary: return code_.at(operands[0]);
+    case Op::update:
+      return fmt::format("{} ? {} : {}", dialect_.is_in_box(), code_.at(operands[0]),
+                         code_.at(operands[1]));
+    default: break;
+  }
+  const ir::Operation& row = ir::operation(value.op);
+  std::array<std::string, 3> parts;
+  for (std::size_t place = 0; place < operands.size(); ++place) {
+    const bool is_as_it_is =
+        row.typing == ir::Typing::logical || (value.op == Op::select && place == 0);
+    parts.at(place) = value.op == Op::power && place == 1
+                          ? std::to_string(program_[operands[1]].whole)
+                      : is_as_it_is ? code_.at(operands[place])
+                                    : code_of(operands[place], working_type(program_, value));
+  }
+  return row.code.empty() ? fmt::format("{}({})", row.name,
+                                        fmt::join(std::span{parts}.first(operands.size()), ", "))
+                          : fmt::format(fmt::runtime(row.code), parts[0], parts[1], parts[2]);
+}
+
+}  // namespace kiln::detail

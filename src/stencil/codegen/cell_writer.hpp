@@ -1,0 +1,52 @@
+#pragma once
+
+#include <map>
+
+#include "stencil/codegen/source_writer.hpp"
+
+namespace kiln::detail {
+
+/// How one kind of kernel spells what a cell's code asks of it. Axes are the array's own.
+class CellDialect {
+ public:
+  CellDialect() = default;
+  CellDialect(const CellDialect&) = delete;
+  CellDialect& operator=(const CellDialect&) = delete;
+  virtual ~CellDialect() = default;
+
+  /// Whether a value is read from somewhere, and not worked out here.
+  virtual bool is_read(ir::Id value) const = 0;
+  virtual std::string read(ir::Id value, const ir::Offset& offset, std::string_view type) const = 0;
+  virtual std::string index(std::size_t axis) const = 0;
+  virtual std::string extent(std::size_t axis) const = 0;
+  virtual std::string is_in_box() const = 0;
+};
+
+/// Writes the statements that work out some values for one cell.
+class CellWriter {
+ public:
+  /// Each line goes to `out`, after `indent`.
+  CellWriter(const ir::Program& program, const CellDialect& dialect,
+             const std::vector<ir::Id>& results, SourceWriter& out, std::string_view indent);
+
+  /// One of the results.
+  std::string code_of(ir::Id value, ir::ValueType type) const;
+
+ private:
+  /// Writes it after all that it needs.
+  void write(ir::Id root);
+  std::string expression_for(ir::Id id) const;
+  std::string name_for(ir::Id id);
+  std::span<const ir::Id> operands_of(ir::Id id) const;
+
+  const ir::Program& program_;
+  const CellDialect& dialect_;
+  SourceWriter& out_;
+  std::string_view indent_;
+  std::map<ir::Id, int> uses_;
+  std::map<ir::Id, std::string> code_;
+  int definitions_ = 0;
+  int line_ = 0;
+};
+
+}  // namespace kiln::detail

@@ -1,0 +1,251 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "stencil/codegen/arguments.hpp"
+#include "stencil/codegen/cell_writer.hpp"
+#include "stencil/codegen/emit.hpp"
+
+namespace kiln::detail {
+namespace {
+
+class MarchEmitter final : CellDialect {
+ public:
+  MarchEmitter(const MarchShape& shape, const std::string& name) : shape_{shape}, name_{name} {}
+
+  KernelCode emit() && {
+    emit_types();
+    line_("\n{}\n\nstruct Steps {{", declare_march_arguments(shape_));
+    for (std::size_t level = 0; level < march_.levels.size(); ++level) {
+      line_("  {} {}[{}];", name_of(level, "Level"), name_of(level, "levels"),
+            shape_.is_resident ? "1" : "Column::stage_depth");
+    }
+    if (march_.is_running_sum) {
+      line_("  RunningSum<Column, {}> sums[Column::stage_depth];", march_.cross_age);
+    }
+    line_(
+        "}};\n\nstruct AtEachPlane {{\n  template <Edges edges>\n  static __device__ "
+        "__forceinline__ void advance(");
+    line_(
+        "      const Column& column, const Arguments& arguments, Shared& shared, Planes& planes, "
+        "Steps& steps) {{");
+    emit_plane();
+    line_("  }}\n}};");
+    emit_kernel();
+    std::vector<std::string> blocks{"stencil/axis", "stencil/pack", "stencil/arithmetic",
+                                    "pass/column",  "pass/inlet",   "pass/step",
+                                    "pass/level"};
+    if (march_.is_running_sum) {
+      blocks.emplace_back("pass/running_sum");
+    }
+    return {name_, blocks, line_.take()};
+  }
+
+ private:
+  std::size_t level_of(ir::Id value) const {
+    return static_cast<std::size_t>(std::ranges::find(march_.levels, value, &March::Level::value) -
+                                    march_.levels.begin());
+  }
+
+  std::string name_of(std::size_t level, std::string_view ending) const {
+    const ir::Value& value = program_[march_.levels[level].value];
+    const std::string& name = value.op == ir::Op::field || value.op == ir::Op::update
+                                  ? program_.fields[value.slot].name
+                                  : value.name;
+    return identifier(name.empty() ? "kept" : name, fmt::format("{}{}", ending, level), level);
+  }
+
+  bool is_read(ir::Id value) const override {
+    const std::size_t level = level_of(value);
+    return program_[value].op == ir::Op::field ||
+           (level < march_.levels.size() && std::ranges::count(phase_->makes, level) == 0);
+  }
+
+  std::string read(ir::Id value, const ir::Offset& offset, std::string_view type) const override {
+    const ir::Value& array = program_[value];
+    const std::size_t level = level_of(value);
+    const std::string source =
+        level < march_.levels.size() ? name_of(level, "patch") : fixed(array.slot, array.component);
+    if (offset == ir::Offset{}) {
+      return fmt::format("{}.at(stage, cell)", source);
+    }
+    return fmt::format("stage.template read<{}>({}, arguments.rule{}, cell, {{{}}})", type, source,
+                       array.rule, fmt::join(along(march_.axes, offset), ", "));
+  }
+
+  std::string fixed(std::size_t field, int component) const {
+    return fmt::format("Fixed<{}>{{arguments.{}{}}}", element_name(program_, field),
+                       field_identifier(program_, field),
+                       component > 0 ? fmt::format(" + {} * arguments.{}", component,
+                                                   field_identifier(program_, field, "stride"))
+                                     : "");
+  }
+
+  std::ptrdiff_t place_of(std::size_t axis) const {
+    return std::ranges::find(march_.axes, axis) - march_.axes.begin();
+  }
+
+  std::string index(std::size_t axis) const override {
+    return fmt::format("stage.template index<{}>(cell)", place_of(axis));
+  }
+
+  std::string extent(std::size_t axis) const override {
+    return fmt::format("(0LL + arguments.course.extent[{}])", place_of(axis));
+  }
+
+  std::string is_in_box() const override { return "stage.updates(at)"; }
+
+  void emit_types() {
+    for (std::size_t place = 0; place < 3; ++place) {
+      const MarchShape::Axis& axis = shape_.axes[place];
+      line_.declare_axis(place, march_.axes, {axis.cells, axis.threads}, {axis.before, axis.after},
+                         axis.wraps);
+    }
+    for (const std::size_t rule : rules_in_use(program_)) {
+      line_.declare_rule(rule, program_.rules[rule], march_.axes);
+    }
+    line_("using Column = ColumnOf<Real, {}, AxisX, AxisY, AxisZ, {}, {}, {}, {}>;",
+          fusion_.layouts.has_wide_indices ? "long long" : "int", shape_.pack, shape_.plan.depth,
+          shape_.stages, !fusion_.is_loop);
+    line_("using Planes = Inlet<Column, {}, {}, {}>;", fusion_.inputs.size(),
+          program_.stores.size(), shape_.ahead);
+    for (std::size_t index = 0; const auto& [value, lag, ages, crosses, rows] : march_.levels) {
+      line_("using {} = LevelOf<Column, {}, {}, {}, {:#b}, {}, {}>;", name_of(index++, "Level"),
+            type_name(program_[value].type), lag, ages, crosses, rows.before, rows.after);
+    }
+    line_("\nstruct Shared {{\n  Planes::Room planes;");
+    for (std::size_t level = 0; level < march_.levels.size(); ++level) {
+      line_("  {}::Room {};", name_of(level, "Level"), name_of(level, "rows"));
+    }
+    line_("}};\nstatic_assert(sizeof(Shared) <= {}, \"more than the launch gives\");",
+          shape_.shared_memory);
+  }
+
+  void emit_kernel() {
+    line_(
+        "\nextern \"C\" __global__ void __launch_bounds__(Column::threads, {})\n{}(const Arguments "
+        "arguments) {{",
+        shape_.plan.tiling.min_blocks, name_);
+    if (!fusion_.is_loop) {
+      line_(
+          "  if (arguments.course.steps == 0) {{\n    return;  // It was launched to see that it "
+          "can be.\n  }}");
+    }
+    line_("  Shared& shared = *static_cast<Shared*>(shared_memory());");
+    line_("  Column column{{arguments.course}};\n  await_turn();");
+    line_("  Planes planes{{column, shared.planes, arguments.from}};");
+    line_("  Steps steps;\n  column.march<{}, {}, AtEachPlane>(arguments, shared, planes, steps);",
+          shape_.unroll, shape_.has_sides);
+    line_("  planes.finish(column, shared.planes, arguments.to);\n}}");
+  }
+
+  void emit_plane() {
+    line_("    planes.advance(column, shared.planes, arguments.from, arguments.to);");
+    for (const std::size_t field :
+         shape_.is_resident ? std::vector<std::size_t>{} : fusion_.fixed) {
+      line_("    {}.prefetch(column);", fixed(field, 0));
+    }
+    line_("    Step<Column, edges> step{{column}};");
+    line_("#pragma unroll{}\n    for (int number = 0; number < {}; ++number, step.move_on()) {{",
+          shape_.is_resident ? " 1" : "",
+          shape_.is_resident ? "arguments.course.steps" : "Column::stage_depth");
+    for (std::size_t input = 0; input < fusion_.inputs.size(); ++input) {
+      line_("      {}.push(step, shared.{}, planes.values[{}]);", kept(input),
+            name_of(input, "rows"), input);
+    }
+    for (const March::Phase& phase : march_.phases) {
+      phase_ = &phase;
+      emit_phase();
+    }
+    line_("    }}\n    planes.give(column, shared.planes, arguments.to);");
+    if (shape_.needs_last_barrier()) {
+      line_("    __syncthreads();");
+    }
+  }
+
+  std::string kept(std::size_t level) const {
+    return fmt::format("steps.{}[{}]", name_of(level, "levels"),
+                       shape_.is_resident ? "0" : "number");
+  }
+
+  void emit_phase() {
+    if (phase_->needs_barrier) {
+      line_("      __syncthreads();");
+    }
+    line_("      {{\n        const Step<Column, edges, {}> stage{{column, step}};", phase_->lag);
+    for (const auto& [level, sides, crosses, corners, columns] : phase_->uses) {
+      line_("        {}::Patch<{}, {}, {:#b}, {:#b}, {:#b}> {};", name_of(level, "Level"),
+            columns.before, columns.after, sides, crosses, corners, name_of(level, "patch"));
+      line_("        {}.gather(step, shared.{}, {});", kept(level), name_of(level, "rows"),
+            name_of(level, "patch"));
+    }
+    for (const std::size_t level : phase_->makes) {
+      line_("        {} {}[Column::cells];", type_name(program_[march_.levels[level].value].type),
+            name_of(level, "plane"));
+    }
+    line_("#pragma unroll\n        for (int at = 0; at < Column::cells; ++at) {{");
+    line_("          const Cell cell = Column::cell(at);");
+    march_.is_running_sum ? emit_terms() : emit_statements();
+    line_("        }}");
+    for (const std::size_t level : phase_->makes) {
+      line_("        {}.push(step, shared.{}, {});", kept(level), name_of(level, "rows"),
+            name_of(level, "plane"));
+    }
+    line_("      }}");
+  }
+
+  // What a thread has at hand comes first, while the rest is on its way.
+  void emit_terms() {
+    const WeightedSum& sum = fusion_.sum.value();  // NOLINT(bugprone-unchecked-optional-access)
+    const std::vector<double> weights =
+        sum.uses_scalars() ? std::vector<double>{} : sum.weights(program_, {});
+    std::vector<std::size_t> terms(sum.offsets().size());
+    std::iota(terms.begin(), terms.end(), 0);
+    std::ranges::sort(terms, {}, [&](std::size_t term) {
+      const auto [x, y, z] = along(march_.axes, sum.offsets()[term]);
+      return std::tuple{y != 0, x != 0, z, y, x};
+    });
+    line_("          auto sum = steps.sums[number].open(at);");
+    for (const std::size_t term : terms) {
+      line_("          sum.add(stage, {}, arguments.rule{}, cell, {{{}}}, {});",
+            name_of(0, "patch"), *rules_in_use(program_).begin(),
+            fmt::join(along(march_.axes, sum.offsets()[term]), ", "),
+            weights.empty() ? fmt::format("arguments.weights[{}]", term)
+                            : fmt::format("Real({:#})", weights[term]));
+    }
+    line_(
+        "          planes.values[0][at] = steps.sums[number].close(stage, at, sum, "
+        "planes.values[0][at]);");
+  }
+
+  void emit_statements() {
+    const bool is_last = phase_ == &march_.phases.back();
+    std::vector<ir::Id> results = is_last ? program_.results() : std::vector<ir::Id>{};
+    std::ranges::transform(phase_->makes, std::back_inserter(results),
+                           [&](std::size_t level) { return march_.levels[level].value; });
+    const CellWriter cell{program_, *this, results, line_, "          "};
+    for (std::size_t place = 0; place < results.size(); ++place) {
+      line_("          {}[at] = {};",
+            is_last ? fmt::format("planes.values[{}]", place)
+                    : name_of(phase_->makes[place], "plane"),
+            cell.code_of(results[place], program_[results[place]].type));
+    }
+  }
+
+  const MarchShape& shape_;
+  const std::string& name_;
+  const Fusion& fusion_ = shape_.fusion;
+  const March& march_ = shape_.march;
+  const ir::Program& program_ = fusion_.program;
+  const March::Phase* phase_ = nullptr;
+  SourceWriter line_;
+};
+
+}  // namespace
+
+KernelCode emit_march(const MarchShape& shape, const std::string& name) {
+  return MarchEmitter{shape, name}.emit();
+}
+
+}  // namespace kiln::detail

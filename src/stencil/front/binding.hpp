@@ -1,0 +1,33 @@
+#pragma once
+
+#include <vector>
+
+#include "kiln/stencil.hpp"
+#include "stencil/front/lower.hpp"
+#include "stencil/transform/regions.hpp"
+
+namespace kiln::detail {
+
+/// A call's arguments, checked against the text and each other. Each list is by slot.
+struct Binding {
+  std::vector<AnyArrayView> fields;
+  std::vector<double> scalars;
+  std::vector<double*> results;  ///< Null where the caller gave no place.
+  /// The field whose type, axes and extents lead: the first that is written, if any is.
+  std::size_t lead = 0;
+  bool is_double = false;
+  Box box;
+  Extents grid;  ///< What `extent` gives: the shape of the text's leading field.
+
+  Geometry geometry() const;
+};
+
+/// `margins` are those of the text. Whether the fields hold all that the box needs is checked with
+/// the schedule.
+Binding bind_arguments(const Lowered& text, const Margins& margins,
+                       const std::vector<StencilArgument>& arguments,
+                       const std::optional<Box>& box);
+
+bool is_same_array(const AnyArrayView& left, const AnyArrayView& right);
+
+}  // namespace kiln::detail

@@ -1,0 +1,497 @@
+#include "stencil/front/lower.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <deque>
+
+#include "stencil/front/rule_book.hpp"
+#include "stencil/ir/builder.hpp"
+
+namespace kiln::detail {
+namespace {
+
+using ir::Id;
+using ir::Op;
+
+/// From this many terms on, a weighted sum of fields is added in the order of memory.
+constexpr std::size_t long_sum_terms = 12;
+
+/// One assignment of a temporary, or one argument of a call.
+struct Temporary {
+  Id value;
+  Id array;
+  std::string name;
+  std::uint64_t fields;
+  bool is_read = false;
+};
+
+/// What a part of an expression stands for. A name that is passed whole stays what it is.
+struct Operand {
+  std::vector<Id> values{};  ///< One, but for a call. Empty for a whole name.
+  Temporary* temporary = nullptr;
+  std::optional<std::size_t> field{};
+  std::optional<int> component{};
+  std::uint64_t fields = 0;  ///< A bit for each field that this statement has read to make it.
+  bool is_of_field = false;  ///< Whether it is a field, at any offset.
+};
+
+/// The text, or one call of a function.
+struct Scope {
+  const Function* function = nullptr;
+  std::map<std::string, Operand> names{};
+};
+
+bool is_operation(const Node& node, std::string_view symbol, std::size_t operands) {
+  return node.kind == Node::Kind::operation && node.text == symbol &&
+         node.operands.size() == operands;
+}
+
+bool is_sum(const Node& node) { return is_operation(node, "+", 2) || is_operation(node, "-", 2); }
+
+/// The first use with offsets outside a function, or else within one.
+const Node* first_with_offsets(const Syntax& syntax) {
+  for (const Statement& statement : syntax.statements) {
+    const auto nodes = std::span{syntax.nodes}.subspan(
+        statement.right.first_node, statement.right.values.back() + 1 - statement.right.first_node);
+    for (const std::span<const Node> list : {std::span{statement.targets}, nodes}) {
+      if (const auto found = std::ranges::find(list, Node::Kind::neighbour, &Node::kind);
+          found != list.end()) {
+        return &*found;
+      }
+    }
+  }
+  const auto found = std::ranges::find(syntax.nodes, Node::Kind::neighbour, &Node::kind);
+  return found != syntax.nodes.end() ? &*found : nullptr;
+}
+
+// NOLINTBEGIN(misc-no-recursion): `CallChain` bounds the depth.
+class Lowering {
+ public:
+  Lowering(const Syntax& syntax, const Names& names, const RuleBook& rules,
+           const ir::Program& declared)
+      : syntax_{syntax}, names_{names}, rules_{rules}, builder_{declared} {}
+
+  Lowered lower() && {
+    Scope text;
+    for (const Statement& statement : syntax_.statements) {
+      note_written(statement);
+      assign(statement, text);
+    }
+    for (const auto& [key, version] : versions_) {
+      if (builder_[version].op == Op::update) {
+        program_.stores.push_back({key.first, key.second, version});
+      }
+    }
+    if (program_.stores.empty() && program_.reductions.empty()) {
+      chain_.fail(syntax_.statements.back().targets[0].position,
+                  "no field is written and nothing is reduced");
+    }
+    for (const Temporary& temporary : temporaries_) {
+      if (!temporary.is_read) {
+        program_.unused.push_back(temporary.array);
+      }
+    }
+    return {.program = std::move(builder_).finish(std::identity{}),
+            .temporaries = {},
+            .intermediates = std::move(intermediates_),
+            .warnings = syntax_.warnings};
+  }
+
+ private:
+  /// The results of a list's nodes so far.
+  struct Evaluated {
+    std::size_t first;
+    std::vector<Operand> operands{};
+
+    const Operand& operator[](std::size_t node) const { return operands[node - first]; }
+  };
+
+  void note_written(const Statement& statement) {
+    written_ = 0;
+    for (const Node& target : statement.targets) {
+      if (target.kind == Node::Kind::neighbour) {
+        written_ |= std::uint64_t{1} << names_.globals.at(target.text).slot;
+        if (offset_of(target) != ir::Offset{}) {
+          chain_.fail(target.position,
+                      "{} can be written only at offset zero; shift what is read instead",
+                      target.text);
+        }
+        if (statement.assignment.starts_with('m')) {
+          chain_.fail(target.position, "{} reduces to a bare name, but {} is a field",
+                      statement.assignment, target.text);
+        }
+        check_component(names_.globals.at(target.text).slot, target.component, target);
+      }
+    }
+  }
+
+  void assign(const Statement& statement, Scope& scope) {
+    const Operand right = evaluate(statement.right, scope);
+    if (const std::size_t count = statement.targets.size(); right.values.size() != count) {
+      chain_.fail(statement.targets[0].position,
+                  "{} name{} assigned here, but the right side gives {} value{}", count,
+                  count == 1 ? " is" : "s are", right.values.size(),
+                  right.values.size() == 1 ? "" : "s");
+    }
+    for (std::size_t place = 0; const Node& target : statement.targets) {
+      Id value = right.values[place++];
+      const Names::Role role =
+          scope.function != nullptr ? Names::Role::temporary : names_.globals.at(target.text).role;
+      if (role == Names::Role::reduction) {
+        reduce(target, statement.assignment, value);
+        continue;
+      }
+      std::uint64_t fields = right.fields;
+      if (statement.assignment != "=") {
+        const Operand old = look_up(target, scope);
+        const Op op = ir::find_operator(statement.assignment.substr(0, 1), 2).value_or(Op::add);
+        value = builder_.add(op, {value_of(old, target), value});
+        fields |= old.fields;
+      }
+      if (role == Names::Role::field) {
+        write(target, value);
+      } else {
+        scope.names[target.text] =
+            make_temporary(target, scope, value, scope.function != nullptr ? fields : 0);
+      }
+    }
+  }
+
+  void write(const Node& target, Id value) {
+    const std::size_t slot = names_.globals.at(target.text).slot;
+    const int component = target.component.value_or(0);
+    program_.fields[slot].written.insert(component);
+    const Id old = version_of(slot, component);
+    versions_[{slot, component}] =
+        builder_.add({.op = Op::update,
+                      .operands = {builder_.add(Op::to_real, {value}), old},
+                      .slot = slot,
+                      .component = component,
+                      .rule = program_.fields[slot].rule,
+                      .name = target.text,
+                      .line = target.position.line});
+  }
+
+  void reduce(const Node& target, const std::string& assignment, Id term) {
+    ir::Reduction& reduction = program_.reductions[names_.globals.at(target.text).slot];
+    const Op op = assignment == "+=" ? Op::add : assignment == "min=" ? Op::min : Op::max;
+    if (!reduction.terms.empty() && reduction.op != op) {
+      chain_.fail(target.position, "{} is reduced with {} here but {}= on line {}", target.text,
+                  assignment, reduction.op == Op::add ? "+" : ir::operation(reduction.op).name,
+                  reduction.position.line);
+    }
+    reduction.op = op;
+    reduction.terms.push_back(term);
+  }
+
+  Operand make_temporary(const Node& name, const Scope& scope, Id value, std::uint64_t fields) {
+    const bool is_local = scope.function != nullptr;
+    const Id array = builder_.add(
+        {.op = Op::temporary,
+         .operands = {value},
+         .rule = is_local ? rules_.of(*scope.function, name.text) : rules_.of(name.text),
+         .name = name.text,
+         .line = name.position.line});
+    return {
+        .temporary = &temporaries_.emplace_back(Temporary{
+            value, array, is_local ? scope.function->name + "." + name.text : name.text, fields}),
+        .fields = fields};
+  }
+
+  Id version_of(std::size_t slot, int component) {
+    const auto found = versions_.find({slot, component});
+    return found != versions_.end() ? found->second
+                                    : builder_.add({.op = Op::field,
+                                                    .slot = slot,
+                                                    .component = component,
+                                                    .rule = program_.fields[slot].rule});
+  }
+
+  /// Gives the values of all the expressions.
+  Operand evaluate(const Expressions& expressions, Scope& scope) {
+    Evaluated done{expressions.first_node};
+    for (std::size_t index = done.first; index <= expressions.values.back(); ++index) {
+      if (++expanded_ > max_expanded_nodes) {
+        chain_.fail(syntax_.nodes[index].position,
+                    "with its functions expanded, the text has more than {} terms and operators, "
+                    "which is the limit",
+                    max_expanded_nodes);
+      }
+      done.operands.push_back(evaluate(index, done, scope));
+    }
+    if (const Operand& only = done[expressions.values[0]];
+        expressions.values.size() == 1 && only.values.size() > 1) {
+      return only;
+    }
+    return gather(expressions.values, done);
+  }
+
+  Operand gather(const std::vector<std::size_t>& nodes, const Evaluated& done) {
+    Operand all;
+    for (const std::size_t node : nodes) {
+      all.values.push_back(value_of(done[node], syntax_.nodes[node]));
+      all.fields |= done[node].fields;
+    }
+    return all;
+  }
+
+  Operand evaluate(std::size_t index, const Evaluated& done, Scope& scope) {
+    const Node& node = syntax_.nodes[index];
+    if (node.kind == Node::Kind::number) {
+      return {{node.whole ? builder_.whole(*node.whole) : builder_.number(node.number)}};
+    }
+    if (node.kind == Node::Kind::name || node.kind == Node::Kind::neighbour) {
+      return read(node, scope);
+    }
+    if (const auto found = names_.functions.find(node.text); found != names_.functions.end()) {
+      return call(*found->second, node, done);
+    }
+    Operand result = gather(node.operands, done);
+    const std::vector<Id> terms =
+        is_sum(node) && !node.is_partial_sum ? long_sum(index, done) : std::vector<Id>{};
+    result.values = {terms.empty() ? apply(node, result.values) : builder_.add(Op::sum, terms)};
+    return result;
+  }
+
+  /// An operator or a built-in function.
+  Id apply(const Node& node, const std::vector<Id>& operands) {
+    const Op op = (node.kind == Node::Kind::call ? ir::find_function(node.text)
+                                                 : ir::find_operator(node.text, operands.size()))
+                      .value_or(Op::pow);
+    if (op == Op::index || op == Op::extent) {
+      const ir::Value& axis = builder_[operands[0]];
+      if (axis.op != Op::whole || static_cast<std::size_t>(axis.whole) >= program_.rank) {
+        chain_.fail(node.position, "{} takes an axis, written as a number from 0 to {}", node.text,
+                    program_.rank - 1);
+      }
+      return builder_.add({.op = op, .whole = axis.whole});
+    }
+    if (op != Op::min && op != Op::max) {
+      return builder_.add(op, operands);
+    }
+    Id extreme = operands[0];
+    for (const Id operand : std::span{operands}.subspan(1)) {
+      extreme = builder_.add(op, {extreme, operand});
+    }
+    return extreme;
+  }
+
+  /// Whether it is a field, alone or times a number or a name.
+  bool is_weighted_field(std::size_t index, const Evaluated& done) const {
+    const auto without_sign = [&](std::size_t at) {
+      return is_operation(syntax_.nodes[at], "-", 1) ? syntax_.nodes[at].operands[0] : at;
+    };
+    const auto is_weight = [&](std::size_t at) {
+      return syntax_.nodes[at].kind <= Node::Kind::name && !done[at].is_of_field;
+    };
+    const Node& node = syntax_.nodes[without_sign(index)];
+    if (!is_operation(node, "*", 2)) {
+      return done[without_sign(index)].is_of_field;
+    }
+    const std::size_t left = without_sign(node.operands[0]);
+    const std::size_t right = without_sign(node.operands[1]);
+    return (is_weight(left) && done[right].is_of_field) ||
+           (is_weight(right) && done[left].is_of_field);
+  }
+
+  /// Its terms with their signs. Empty unless it is a long weighted sum of fields.
+  std::vector<Id> long_sum(std::size_t index, const Evaluated& done) {
+    std::vector<std::pair<std::size_t, bool>> parts;
+    for (; is_sum(syntax_.nodes[index]); index = syntax_.nodes[index].operands[0]) {
+      parts.emplace_back(syntax_.nodes[index].operands[1], syntax_.nodes[index].text == "-");
+    }
+    parts.emplace_back(index, false);
+    std::vector<Id> terms;
+    if (parts.size() >= long_sum_terms && std::ranges::all_of(parts, [&](const auto& part) {
+          return is_weighted_field(part.first, done);
+        })) {
+      for (const auto& [node, is_subtracted] : parts) {
+        const Id term = value_of(done[node], syntax_.nodes[node]);
+        terms.push_back(is_subtracted ? builder_.add(Op::negate, {term}) : term);
+      }
+    }
+    std::ranges::reverse(terms);
+    return terms;
+  }
+
+  Operand call(const Function& function, const Node& node, const Evaluated& done) {
+    Scope scope{&function};
+    for (std::size_t place = 0; const Node& parameter : function.parameters) {
+      const std::size_t index = node.operands[place++];
+      const Operand& argument = done[index];
+      scope.names[parameter.text] =
+          argument.values.empty()
+              ? argument
+              : make_temporary(parameter, scope, value_of(argument, syntax_.nodes[index]),
+                               argument.fields);
+    }
+    chain_.enter(node);
+    for (const Statement& statement : function.statements) {
+      assign(statement, scope);
+    }
+    Operand result = evaluate(function.result, scope);
+    chain_.leave();
+    return result;
+  }
+
+  Operand look_up(const Node& node, const Scope& scope) {
+    const auto own = scope.names.find(node.text);
+    Operand found = own != scope.names.end() ? own->second : look_up_global(node, scope);
+    if (node.component && (!found.field || found.component)) {
+      chain_.fail(node.position, "{} has no components: it is {}", node.text,
+                  found.field ? "one already" : "a temporary");
+    }
+    found.component = node.component ? node.component : found.component;
+    return found;
+  }
+
+  Operand look_up_global(const Node& node, const Scope& scope) {
+    const bool is_local =
+        scope.function != nullptr && names_.locals.at(scope.function).contains(node.text);
+    const auto [role, slot, position] =
+        is_local ? Names::Meaning{Names::Role::temporary, 0,
+                                  names_.locals.at(scope.function).at(node.text)}
+                 : names_.globals.at(node.text);
+    if (role == Names::Role::field) {
+      return {.field = slot, .fields = std::uint64_t{1} << slot, .is_of_field = true};
+    }
+    if (role == Names::Role::scalar) {
+      return {{builder_.add({.op = Op::scalar, .slot = slot})}};
+    }
+    if (role == Names::Role::temporary && scope.function != nullptr && !is_local) {
+      chain_.fail(node.position,
+                  "{} is a temporary of line {}, but a function sees only fields and scalars; pass "
+                  "it as an argument",
+                  node.text, position.line);
+    }
+    chain_.fail(node.position, "{} {} on line {}{}", node.text,
+                role == Names::Role::reduction
+                    ? "is a reduction, which has no value until the step is over; it is made"
+                    : "is read before it is assigned",
+                position.line,
+                is_local ? "" : ". To update a field, write it with offsets of zero");
+  }
+
+  Operand read(const Node& node, const Scope& scope) {
+    Operand found = look_up(node, scope);
+    const ir::Offset offset = offset_of(node);
+    if (offset == ir::Offset{}) {
+      return found;
+    }
+    if (const std::uint64_t own = found.fields & written_; own != 0) {
+      chain_.fail(node.position,
+                  "this statement writes {}, so it cannot read its neighbours; use a temporary: "
+                  "assign the value to a name first, and write the field from that",
+                  program_.fields[static_cast<std::size_t>(std::countr_zero(own))].name);
+    }
+    const Id array =
+        found.temporary != nullptr ? as_intermediate(*found.temporary) : value_of(found, node);
+    return {.values = {builder_.read(array, offset)},
+            .fields = found.fields,
+            .is_of_field = found.is_of_field};
+  }
+
+  /// Gives it a name that no other intermediate has.
+  Id as_intermediate(Temporary& temporary) {
+    temporary.is_read = true;
+    if (is_intermediate_.insert(temporary.array).second) {
+      const int count = ++name_counts_[temporary.name];
+      program_.values[temporary.array].name = intermediates_.emplace_back(
+          count == 1 ? temporary.name : fmt::format("{}.{}", temporary.name, count));
+    }
+    return temporary.array;
+  }
+
+  Id value_of(const Operand& operand, const Node& node) {
+    if (operand.field) {
+      check_component(*operand.field, operand.component, node);
+      return version_of(*operand.field, operand.component.value_or(0));
+    }
+    if (Temporary* const temporary = operand.temporary) {
+      temporary->is_read = true;
+      // A number stays a number, so that it can be an exponent or an axis.
+      return builder_[temporary->value].varies || builder_[temporary->array].rule != 0
+                 ? temporary->array
+                 : temporary->value;
+    }
+    if (operand.values.size() > 1) {
+      chain_.fail(node.position,
+                  "{} gives {} values where one is wanted; take them as in x, y = {}(...)",
+                  node.text, operand.values.size(), node.text);
+    }
+    return operand.values[0];
+  }
+
+  void check_component(std::size_t slot, std::optional<int> component, const Node& node) {
+    ir::Field& field = program_.fields[slot];
+    const auto [first, fresh] = first_lines_.try_emplace(slot, node.position.line);
+    if (!fresh && component.has_value() != (field.components > 0)) {
+      chain_.fail(node.position, "{} has {} component here but {} on line {}", field.name,
+                  component ? "a" : "no", component ? "none" : "one", first->second);
+    }
+    field.components = std::max(field.components, component.value_or(-1) + 1);
+  }
+
+  ir::Offset offset_of(const Node& node) {
+    const std::size_t count = node.offsets.size();
+    const auto [seen, fresh] = count > 0 ? offset_lines_.try_emplace(node.text, node.position.line)
+                                         : std::pair{offset_lines_.end(), true};
+    if (count > 0 && count != program_.rank) {
+      const Node& first = *first_with_offsets(syntax_);
+      chain_.fail(node.position, "{} has {} offset{} here but {}{} on line {}", node.text, count,
+                  count == 1 ? "" : "s", fresh ? first.text + " has " : "", program_.rank,
+                  fresh ? first.position.line : seen->second);
+    }
+    ir::Offset offset{};
+    std::ranges::copy(node.offsets, offset.begin());
+    return offset;
+  }
+
+  const Syntax& syntax_;
+  const Names& names_;
+  const RuleBook& rules_;
+  ir::Builder builder_;
+  ir::Program& program_ = builder_.program;
+  CallChain chain_{program_.file};
+  std::uint64_t written_ = 0;  ///< A bit for each field that the statement writes.
+  std::size_t expanded_ = 0;
+  std::map<std::pair<std::size_t, int>, Id> versions_;  ///< The latest of each written component.
+  std::deque<Temporary> temporaries_;
+  std::vector<std::string> intermediates_;
+  std::set<Id> is_intermediate_;
+  std::map<std::string, int> name_counts_;
+  std::map<std::size_t, int> first_lines_;   ///< Where each field was first used.
+  std::map<std::string, int> offset_lines_;  ///< Where each name first had offsets.
+};
+// NOLINTEND(misc-no-recursion)
+
+}  // namespace
+
+Lowered lower_text(std::string_view text, const StencilOptions& options) {
+  const Syntax syntax = parse_stencil(text, options.name);
+  ir::Program program{options.name};
+  const Names names = resolve_names(syntax, program);
+  const Node* const first = first_with_offsets(syntax);
+  if (first == nullptr || program.fields.empty()) {
+    fail_at(options.name, {}, "there is no field; a statement looks like next[0] = u[-1] + u[1]");
+  }
+  program.rank = first->offsets.size();
+  if (program.rank > 3) {
+    fail_at(options.name, first->position,
+            "{} has {} offsets, but the limit is 3; a component goes after them, as in f[0,0](3)",
+            first->text, program.rank);
+  }
+  const RuleBook rules{options, names, program};
+  for (ir::Field& field : program.fields) {
+    field.rule = rules.of(field.name);
+  }
+  Lowered lowered = Lowering{syntax, names, rules, program}.lower();
+  for (const auto& [name, meaning] : names.globals) {
+    if (meaning.role == Names::Role::temporary) {
+      lowered.temporaries.emplace(name, meaning.position);
+    }
+  }
+  return lowered;
+}
+
+}  // namespace kiln::detail

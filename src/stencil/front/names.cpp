@@ -1,0 +1,244 @@
+#include "stencil/front/names.hpp"
+
+#include <algorithm>
+
+#include "support/text.hpp"
+
+namespace kiln::detail {
+namespace {
+
+using Role = Names::Role;
+
+std::string_view noun_for(Role role) {
+  return std::to_array<std::string_view>({"field", "scalar", "temporary", "reduction"})
+      .at(static_cast<std::size_t>(role));
+}
+
+// A kernel's arguments must fit 4 KB.
+constexpr std::size_t max_fields = 32;
+constexpr std::size_t max_scalars = 128;
+constexpr std::size_t max_reductions = 16;
+
+std::string built_in_names() {
+  std::vector<std::string> names;
+  for (const ir::Operation& row : ir::operations()) {
+    if (row.spelling == "()") {
+      names.emplace_back(row.name);
+    }
+  }
+  std::ranges::sort(names);
+  return join(names, " ");
+}
+
+// NOLINTBEGIN(misc-no-recursion): `CallChain` bounds the depth.
+class Resolver {
+ public:
+  Resolver(const Syntax& syntax, ir::Program& program) : syntax_{syntax}, program_{program} {}
+
+  Names resolve() && {
+    std::ranges::for_each(syntax_.functions, [&](const Function& each) { define(each); });
+    for (const Statement& statement : syntax_.statements) {
+      for (const Node& target : statement.targets) {
+        note_target(target, statement.assignment);
+      }
+      visit(statement.right, nullptr);
+    }
+    std::vector<const Node*> used = uses_;
+    std::ranges::for_each(syntax_.functions, [&](const Function& each) { visit_body(each); });
+    std::ranges::sort(used, {}, &Node::position);
+    std::ranges::for_each(used, [&](const Node* node) { declare(*node); });
+    return std::move(names_);
+  }
+
+ private:
+  struct Assigned {
+    Role role;
+    Position position;
+  };
+
+  void define(const Function& function) {
+    if (const auto [other, fresh] = names_.functions.emplace(function.name, &function); !fresh) {
+      chain_.fail(function.position, "the function {} is already defined on line {}", function.name,
+                  other->second->position.line);
+    }
+    std::map<std::string, Position>& locals = names_.locals[&function];
+    for (const Node& parameter : function.parameters) {
+      if (!locals.emplace(parameter.text, parameter.position).second) {
+        chain_.fail(parameter.position, "{} has two parameters named {}", function.name,
+                    parameter.text);
+      }
+    }
+    for (const Statement& statement : function.statements) {
+      for (const Node& target : statement.targets) {
+        locals.emplace(target.text, target.position);
+      }
+    }
+  }
+
+  /// A name's first assignment gives its role.
+  void note_target(const Node& target, std::string_view assignment) {
+    const bool is_field = target.kind == Node::Kind::neighbour;
+    const bool reduces = assignment == "+=" || assignment.starts_with('m');
+    Role role = is_field ? Role::field : reduces ? Role::reduction : Role::temporary;
+    const Assigned first =
+        assigned_.try_emplace(target.text, Assigned{role, target.position}).first->second;
+    role = !is_field && assignment == "+=" && first.role == Role::temporary ? first.role : role;
+    if (role != first.role) {
+      chain_.fail(target.position, "{} is a {} here but a {} on line {}{}", target.text,
+                  noun_for(role), noun_for(first.role), first.position.line,
+                  is_field || first.role == Role::field
+                      ? "; a field is written with offsets of zero, and a temporary without"
+                      : "");
+    }
+    uses_.push_back(&target);
+  }
+
+  bool is_local(const Function* scope, const std::string& name) const {
+    return scope != nullptr && names_.locals.at(scope).contains(name);
+  }
+
+  void note_offsets(const Function* scope, const std::string& name) {
+    with_offsets_[is_local(scope, name) ? scope : nullptr].insert(name);
+  }
+
+  void visit(const Expressions& expressions, const Function* scope) {
+    for (std::size_t index = expressions.first_node; index <= expressions.values.back(); ++index) {
+      const Node& node = syntax_.nodes[index];
+      if (node.kind == Node::Kind::neighbour) {
+        note_offsets(scope, node.text);
+      }
+      if (node.kind == Node::Kind::call) {
+        visit_call(node, scope);
+      } else if ((node.kind == Node::Kind::name || node.kind == Node::Kind::neighbour) &&
+                 !is_local(scope, node.text)) {
+        uses_.push_back(&node);
+      }
+    }
+  }
+
+  void visit_body(const Function& function) {
+    if (visited_.contains(&function)) {
+      return;
+    }
+    for (const Statement& statement : function.statements) {
+      for (const Node& target : statement.targets) {
+        if (target.kind == Node::Kind::neighbour || statement.assignment.starts_with('m')) {
+          chain_.fail(
+              target.position,
+              "{} cannot write a field or reduce; give the value as its result, and assign that",
+              function.name);
+        }
+      }
+      visit(statement.right, &function);
+    }
+    visit(function.result, &function);
+    visited_.insert(&function);
+  }
+
+  void visit_call(const Node& call, const Function* scope) {
+    const auto found = names_.functions.find(call.text);
+    if (found == names_.functions.end()) {
+      check_built_in(call);
+      return;
+    }
+    const Function& function = *found->second;
+    check_count(call, function.parameters.size());
+    chain_.enter(call);
+    visit_body(function);
+    chain_.leave();
+    for (std::size_t place = 0; place < call.operands.size(); ++place) {
+      const Node& argument = syntax_.nodes[call.operands[place]];
+      if (argument.kind == Node::Kind::name &&
+          with_offsets_[&function].contains(function.parameters[place].text)) {
+        note_offsets(scope, argument.text);
+      }
+    }
+  }
+
+  void check_built_in(const Node& call) const {
+    const std::optional<ir::Op> op = ir::find_function(call.text);
+    if (!op) {
+      chain_.fail(
+          call.position,
+          "there is no function {0}; a field is written {0}[0], and the built-in functions are {1}",
+          call.text, built_in_names());
+    }
+    const bool takes_any_count = op == ir::Op::min || op == ir::Op::max;
+    check_count(call, takes_any_count ? std::max<std::size_t>(call.operands.size(), 1)
+                                      : ir::operation(*op).operands);
+  }
+
+  void check_count(const Node& call, std::size_t count) const {
+    if (call.operands.size() != count) {
+      chain_.fail(call.position, "{} takes {} argument{}, but has {}", call.text, count,
+                  count == 1 ? "" : "s", call.operands.size());
+    }
+  }
+
+  template <class Symbol>
+  std::size_t add_symbol(std::vector<Symbol>& symbols, const Node& node, Role role,
+                         std::size_t limit) const {
+    if (symbols.size() == limit) {
+      chain_.fail(node.position, "{} is one {} more than the limit of {}", node.text,
+                  noun_for(role), limit);
+    }
+    static_cast<ir::Symbol&>(symbols.emplace_back()) = {node.text, node.position};
+    return symbols.size() - 1;
+  }
+
+  void declare(const Node& node) {
+    if (names_.globals.contains(node.text)) {
+      return;
+    }
+    const auto found = assigned_.find(node.text);
+    const auto [role, position] =
+        found != assigned_.end()
+            ? found->second
+            : Assigned{with_offsets_[nullptr].contains(node.text) ? Role::field : Role::scalar,
+                       node.position};
+    const std::size_t slot =
+        role == Role::field       ? add_symbol(program_.fields, node, role, max_fields)
+        : role == Role::scalar    ? add_symbol(program_.scalars, node, role, max_scalars)
+        : role == Role::reduction ? add_symbol(program_.reductions, node, role, max_reductions)
+                                  : 0;
+    names_.globals.emplace(node.text, Names::Meaning{role, slot, position});
+  }
+
+  const Syntax& syntax_;
+  ir::Program& program_;
+  CallChain chain_{program_.file};
+  Names names_;
+  std::map<std::string, Assigned> assigned_;
+  std::vector<const Node*> uses_;  ///< Of names that are not a function's own.
+  std::set<const Function*> visited_;
+  /// By scope, which is null for the text's own names.
+  std::map<const Function*, std::set<std::string>> with_offsets_;
+};
+// NOLINTEND(misc-no-recursion)
+
+}  // namespace
+
+void CallChain::enter(const Node& call) {
+  if (std::ranges::count(calls_, call.text, &Node::text) > 0) {
+    fail(call.position, "{} calls itself, but there is no recursion", call.text);
+  }
+  if (calls_.size() == max_call_depth) {
+    fail(call.position, "calls nest more than {} deep, which is the limit", max_call_depth);
+  }
+  calls_.push_back(&call);
+}
+
+std::string CallChain::describe() const {
+  std::string text;
+  for (const Node* call : calls_) {
+    text.insert(0, fmt::format("\n  in {}, called at {}:{}:{}", call->text, file_,
+                               call->position.line, call->position.column));
+  }
+  return text;
+}
+
+Names resolve_names(const Syntax& syntax, ir::Program& program) {
+  return Resolver{syntax, program}.resolve();
+}
+
+}  // namespace kiln::detail

@@ -1,0 +1,232 @@
+#include "stencil/ir/builder.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+
+namespace kiln::detail::ir {
+namespace {
+
+constexpr std::int64_t max_small_exponent = 16;
+
+bool is_equal(const Value& left, const Value& right) {
+  const auto rest = [](const Value& value) {
+    return std::tuple{value.op,        std::bit_cast<std::uint64_t>(value.number),
+                      value.whole,     value.slot,
+                      value.component, value.rule,
+                      value.offset};
+  };
+  return left.operands == right.operands && rest(left) == rest(right);
+}
+
+std::size_t hash_of(const Value& value) {
+  auto hash = static_cast<std::size_t>(value.op);
+  const auto mix = [&](auto part) { hash = (hash * 1'000'003) ^ static_cast<std::size_t>(part); };
+  std::ranges::for_each(value.operands, mix);
+  std::ranges::for_each(value.offset, mix);
+  mix(std::hash<double>{}(value.number));
+  mix(value.whole);
+  mix(value.slot);
+  mix(value.component);
+  return hash;
+}
+
+ValueType widest_of(const Program& program, std::span<const Id> operands) {
+  ValueType type = ValueType::whole;
+  for (const Id operand : operands) {
+    type = std::max(type, program[operand].type);
+  }
+  return type;
+}
+
+/// A temporary that is stored in an array has an element that holds all of its type.
+ValueType type_of_element(const Type& element, bool is_double) {
+  if (element.kind == TypeKind::floating) {
+    return element.size == 8 && !is_double ? ValueType::scalar : ValueType::real;
+  }
+  return element.kind == TypeKind::unknown ? ValueType::real : ValueType::whole;
+}
+
+bool may_meet_constant(const Rule& rule, const Offset& offset) {
+  for (std::size_t axis = 0; axis < rule.size(); ++axis) {
+    if (offset[axis] != 0 && side_of(rule[axis], offset[axis]) == Boundary::constant) {
+      return true;
+    }
+  }
+  return false;
+}
+
+/// Whether its reciprocal is exact, even in a float.
+bool is_power_of_two(double number) {
+  int exponent = 0;
+  return std::abs(std::frexp(number, &exponent)) == 0.5 && std::abs(exponent) < 126;
+}
+
+}  // namespace
+
+ValueType working_type(const Program& program, const Value& value) {
+  const Typing typing = operation(value.op).typing;
+  if (typing == Typing::real || typing == Typing::test) {
+    return ValueType::real;
+  }
+  if (value.op == Op::power) {
+    const Value& base = program[value.operands[0]];
+    const std::int64_t exponent = program[value.operands[1]].whole;
+    return exponent >= 0 && exponent <= 2 && base.op != Op::whole ? base.type : ValueType::real;
+  }
+  return widest_of(program, std::span{value.operands}.subspan(value.op == Op::select ? 1 : 0));
+}
+
+ValueType result_type(const Program& program, const Value& value) {
+  switch (value.op) {
+    case Op::number: return ValueType::real;
+    case Op::scalar: return ValueType::scalar;
+    case Op::field: return type_of_element(program.fields[value.slot].element, program.is_double);
+    case Op::read:
+      return may_meet_constant(program.rule_of(value.operands[0]), value.offset)
+                 ? ValueType::real
+                 : program[value.operands[0]].type;
+    default: break;
+  }
+  const Typing typing = operation(value.op).typing;
+  return typing == Typing::comparison || typing == Typing::test || typing == Typing::logical
+             ? ValueType::whole
+             : working_type(program, value);
+}
+
+Builder::Builder(const Program& like)
+    : program{like.file,  like.rank,   like.is_typed, like.is_double,
+              like.rules, like.fields, like.scalars,  like.reductions,
+              {},         like.stores, like.unused} {}
+
+// NOLINTBEGIN(misc-no-recursion): a simplification is two deep at most.
+
+Id Builder::add(Value value) {
+  if (const std::optional<Id> simpler = simplify(value)) {
+    name(*simpler, value.name, value.line);
+    return *simpler;
+  }
+  const std::size_t hash = hash_of(value);
+  for (auto [each, end] = by_hash_.equal_range(hash); each != end; ++each) {
+    if (is_equal(program[each->second], value)) {
+      name(each->second, value.name, value.line);
+      return each->second;
+    }
+  }
+  value.type = result_type(program, value);
+  value.varies =
+      value.is_array() || value.op == Op::index ||
+      std::ranges::any_of(value.operands, [&](Id operand) { return program[operand].varies; });
+  by_hash_.emplace(hash, program.values.size());
+  program.values.push_back(std::move(value));
+  return program.values.size() - 1;
+}
+
+std::optional<Id> Builder::simplify(const Value& value) {
+  if (value.operands.empty()) {
+    return std::nullopt;
+  }
+  const Id left = value.operands.front();
+  const Id right = value.operands.back();
+  const bool by_whole = program[right].op == Op::whole;
+  switch (value.op) {
+    case Op::read: return value.offset == Offset{} ? std::optional{left} : std::nullopt;
+    case Op::negate: return by_whole ? std::optional{whole(-program[left].whole)} : std::nullopt;
+    case Op::add:
+    case Op::subtract:
+    case Op::multiply: return fold_whole(value.op, left, right);
+    case Op::pow: return by_whole ? simplify_power(left, right) : std::nullopt;
+    case Op::divide: {
+      const double divisor =
+          by_whole ? static_cast<double>(program[right].whole) : program[right].number;
+      return is_power_of_two(divisor)
+                 ? std::optional{add(Op::multiply, {left, number(1 / divisor)})}
+                 : std::nullopt;
+    }
+    case Op::modulo:
+      return by_whole && program[left].type == ValueType::whole && program[right].whole > 0 &&
+                     std::has_single_bit(static_cast<std::uint64_t>(program[right].whole))
+                 ? std::optional{add(Op::low_bits, {left, right})}
+                 : std::nullopt;
+    case Op::to_real:
+      return program[left].type == ValueType::real && program.is_typed ? std::optional{left}
+                                                                       : std::nullopt;
+    default: return std::nullopt;
+  }
+}
+
+std::optional<Id> Builder::fold_whole(Op op, Id left, Id right) {
+  if (program[left].op != Op::whole || program[right].op != Op::whole) {
+    return std::nullopt;
+  }
+  const std::int64_t first = program[left].whole;
+  const std::int64_t second = program[right].whole;
+  std::int64_t result = 0;
+  const bool overflows =
+      op == Op::multiply ? __builtin_mul_overflow(first, second, &result)
+                         : __builtin_add_overflow(first, op == Op::add ? second : -second, &result);
+  return !overflows && result != std::numeric_limits<std::int64_t>::min()
+             ? whole(result)
+             : add(op, {add(Op::to_real, {left}), right});
+}
+
+std::optional<Id> Builder::simplify_power(Id base, Id exponent) {
+  const std::int64_t count = program[exponent].whole;
+  std::int64_t product = 1;
+  bool fits = program[base].op == Op::whole && count >= 0 && count < 64;
+  for (std::int64_t step = 0; fits && step < count; ++step) {
+    fits = !__builtin_mul_overflow(product, program[base].whole, &product);
+  }
+  if (fits && product != std::numeric_limits<std::int64_t>::min()) {
+    return whole(product);
+  }
+  return std::abs(count) <= max_small_exponent ? std::optional{add(Op::power, {base, exponent})}
+                                               : std::nullopt;
+}
+
+// NOLINTEND(misc-no-recursion)
+
+void Builder::name(Id id, const std::string& name, int line) {
+  if (Value& value = program.values[id];
+      value.name.empty() && !value.is_array() && !value.operands.empty()) {
+    value.name = name;
+    value.line = line;
+  }
+}
+
+Program Builder::finish(const std::function<Id(Id)>& moved) && {
+  const auto move_results = [&](const auto& to) {
+    for (Store& store : program.stores) {
+      store.value = to(store.value);
+    }
+    for (Reduction& reduction : program.reductions) {
+      std::ranges::transform(reduction.terms, reduction.terms.begin(), to);
+    }
+    std::ranges::transform(program.unused, program.unused.begin(), to);
+  };
+  move_results(moved);
+  std::vector<Id> places(program.values.size());
+  std::vector<Value> live;
+  for (const Id id : needed_by(program, program.results(), [](Id) { return false; })) {
+    places[id] = live.size();
+    Value& value = live.emplace_back(std::move(program.values[id]));
+    std::ranges::transform(value.operands, value.operands.begin(),
+                           [&](Id old) { return places[old]; });
+  }
+  program.values = std::move(live);
+  move_results([&](Id old) { return places[old]; });
+  return std::move(program);
+}
+
+Program rewrite(const Program& program, const Rewrite& each) {
+  Builder builder{program};
+  std::vector<Id> places;
+  for (Value value : program.values) {
+    std::ranges::transform(value.operands, value.operands.begin(),
+                           [&](Id old) { return places[old]; });
+    places.push_back(each(builder, std::move(value), places.size()));
+  }
+  return std::move(builder).finish([&](Id old) { return places[old]; });
+}
+
+}  // namespace kiln::detail::ir

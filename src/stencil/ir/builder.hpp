@@ -1,0 +1,50 @@
+#pragma once
+
+#include <unordered_map>
+
+#include "stencil/ir/program.hpp"
+
+namespace kiln::detail::ir {
+
+/// The type to which an operation converts its operands, and that of its result.
+ValueType working_type(const Program& program, const Value& value);
+ValueType result_type(const Program& program, const Value& value);
+
+/// Adds values to a program. It gives each its type, shares equal ones, and makes those
+/// simplifications that change no bit of a result.
+class Builder {
+ public:
+  /// Takes all of `like` but its values. `finish` then brings its results over.
+  explicit Builder(const Program& like);
+
+  Id add(Value value);
+  Id add(Op op, std::vector<Id> operands) { return add(Value{op, std::move(operands)}); }
+  Id number(double number) { return add({.op = Op::number, .number = number}); }
+  Id whole(std::int64_t number) { return add({.op = Op::whole, .whole = number}); }
+  Id read(Id array, const Offset& offset) {
+    return add({.op = Op::read, .operands = {array}, .offset = offset});
+  }
+  /// Unless it has a name already, or is an array.
+  void name(Id id, const std::string& name, int line);
+
+  const Value& operator[](Id id) const { return program[id]; }
+
+  /// `moved` says where each value that `like` stores or reduces has gone. Dead values are dropped.
+  Program finish(const std::function<Id(Id)>& moved) &&;
+
+  Program program;
+
+ private:
+  std::optional<Id> simplify(const Value& value);
+  std::optional<Id> fold_whole(Op op, Id left, Id right);
+  std::optional<Id> simplify_power(Id base, Id exponent);
+
+  std::unordered_multimap<std::size_t, Id> by_hash_;
+};
+
+/// Makes a value anew from the old one, whose operands are already the new ones.
+using Rewrite = std::function<Id(Builder& builder, Value value, Id old)>;
+
+Program rewrite(const Program& program, const Rewrite& each);
+
+}  // namespace kiln::detail::ir

@@ -1,0 +1,184 @@
+#include "stencil/ir/interpreter.hpp"
+
+#include <cmath>
+#include <map>
+#include <numeric>
+
+#include "stencil/ir/builder.hpp"
+#include "support/fail.hpp"
+
+namespace kiln::detail::ir {
+namespace {
+
+using Cell = std::array<std::int64_t, 3>;
+
+Number rounded(const Program& program, ValueType type, Number number) {
+  if (type == ValueType::whole) {
+    return std::isnan(number) ? 0 : number;  // As a remainder by zero is.
+  }
+  return type == ValueType::real && !program.is_double ? Number{static_cast<float>(number)}
+                                                       : Number{static_cast<double>(number)};
+}
+
+// NOLINTBEGIN(misc-no-recursion): it follows the meaning, and so the operands.
+class Interpreter {
+ public:
+  Interpreter(const Program& program, std::vector<HostField>& fields,
+              const std::vector<double>& scalars, const Box& box, const Extents& grid)
+      : program_{program}, fields_{fields}, scalars_{scalars}, box_{box}, grid_{grid} {}
+
+  std::vector<double> run() && {
+    for (Id id = 0; id < program_.values.size(); ++id) {
+      if (program_[id].op == Op::update) {
+        for_each_cell([&](const Cell& cell) { at(id, cell); });
+      }
+    }
+    std::vector<double> totals;
+    for (const Reduction& reduction : program_.reductions) {
+      totals.push_back(reduce(reduction));
+    }
+    std::vector<HostField> after = fields_;
+    for (const Store& store : program_.stores) {
+      for_each_cell([&](const Cell& cell) {
+        after[store.field].cells[place_of(store.field, store.component, cell)] =
+            at(store.value, cell);
+      });
+    }
+    fields_ = std::move(after);
+    return totals;
+  }
+
+ private:
+  void for_each_cell(const std::function<void(const Cell&)>& visit) const {
+    Cell begin{};
+    Cell end{1, 1, 1};
+    std::ranges::copy(box_.begin, begin.begin());
+    std::ranges::copy(box_.end, end.begin());
+    for (Cell cell = begin; cell[0] < end[0]; ++cell[0]) {
+      for (cell[1] = begin[1]; cell[1] < end[1]; ++cell[1]) {
+        for (cell[2] = begin[2]; cell[2] < end[2]; ++cell[2]) {
+          visit(cell);
+        }
+      }
+    }
+  }
+
+  double reduce(const Reduction& reduction) {
+    const Number infinity = std::numeric_limits<Number>::infinity();
+    Number total = reduction.op == Op::add ? 0 : reduction.op == Op::min ? infinity : -infinity;
+    for_each_cell([&](const Cell& cell) {
+      for (const Id term : reduction.terms) {
+        const ValueType type = reduction.op == Op::add ? ValueType::scalar : ValueType::real;
+        const std::array pair{total, rounded(program_, type, at(term, cell))};
+        total = std::isnan(pair[0]) || std::isnan(pair[1])
+                    ? std::numeric_limits<Number>::quiet_NaN()
+                    : operation(reduction.op).apply(pair.data());
+      }
+    });
+    return static_cast<double>(total);
+  }
+
+  std::size_t place_of(std::size_t field, int component, const Cell& cell) const {
+    const Extents& shape = fields_[field].shape;
+    std::int64_t place = 0;
+    for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+      const std::int64_t index = axis < program_.rank ? cell[axis] : component;
+      if (index < 0 || index >= shape[axis]) {
+        fail<Error>("{} has no index {} on axis {}", program_.fields[field].name, index, axis);
+      }
+      place = (place * shape[axis]) + index;
+    }
+    return static_cast<std::size_t>(place);
+  }
+
+  bool is_in_box(const Cell& cell) const {
+    for (std::size_t axis = 0; axis < program_.rank; ++axis) {
+      if (cell[axis] < box_.begin[axis] || cell[axis] >= box_.end[axis]) {
+        return false;
+      }
+    }
+    return true;
+  }
+
+  /// A value at any cell. An array's rules apply from its first axis on.
+  Number at(Id id, Cell cell) {
+    const Value& value = program_[id];
+    Number sign = 1;
+    for (std::size_t axis = 0; value.is_array() && axis < program_.rank; ++axis) {
+      const std::int64_t extent =
+          value.op == Op::temporary ? grid_[axis] : fields_[value.slot].shape[axis];
+      const AxisBoundary& rule = program_.rule_of(id)[axis];
+      const std::int64_t index = cell[axis];
+      const Boundary side = index < 0 ? rule.low : index >= extent ? rule.high : Boundary::ghost;
+      if (side == Boundary::constant) {
+        return sign *
+               rounded(program_, ValueType::real, index < 0 ? rule.low_value : rule.high_value);
+      }
+      if (side == Boundary::odd && image_of(index, 2 * extent, Boundary::wrap) >= extent) {
+        sign = -sign;
+      }
+      cell[axis] = side == Boundary::ghost ? index : image_of(index, extent, side);
+    }
+    std::map<Cell, Number>& known = known_[id];
+    const auto found = known.find(cell);
+    return sign * (found != known.end() ? found->second : known[cell] = compute(value, cell));
+  }
+
+  Number compute(const Value& value, Cell cell) {
+    const auto axis = static_cast<std::size_t>(value.whole);
+    switch (value.op) {
+      case Op::scalar: return scalars_[value.slot];
+      case Op::index: return static_cast<Number>(cell[axis]);
+      case Op::extent: return static_cast<Number>(grid_[axis]);
+      case Op::field: return fields_[value.slot].cells[place_of(value.slot, value.component, cell)];
+      case Op::update: return at(value.operands[is_in_box(cell) ? 0 : 1], cell);
+      case Op::temporary: return at(value.operands[0], cell);
+      case Op::read:
+        std::ranges::transform(cell, value.offset, cell.begin(), std::plus{});
+        return rounded(program_, value.type, at(value.operands[0], cell));
+      default: break;
+    }
+    std::vector<Number> operands;
+    operands.reserve(value.operands.size());
+    for (const Id operand : value.operands) {
+      operands.push_back(at(operand, cell));
+    }
+    return apply(program_, value, std::move(operands));
+  }
+
+  const Program& program_;
+  std::vector<HostField>& fields_;
+  const std::vector<double>& scalars_;
+  const Box& box_;
+  const Extents& grid_;
+  std::vector<std::map<Cell, Number>> known_{program_.values.size()};
+};
+// NOLINTEND(misc-no-recursion)
+
+}  // namespace
+
+Number apply(const Program& program, const Value& value, std::vector<Number> operands) {
+  if (value.op == Op::number || value.op == Op::whole) {
+    return rounded(
+        program, value.type,
+        value.op == Op::number ? Number{value.number} : static_cast<Number>(value.whole));
+  }
+  const Operation& row = operation(value.op);
+  const ValueType type = working_type(program, value);
+  if (row.typing != Typing::logical) {
+    for (Number& operand : std::span{operands}.subspan(value.op == Op::select ? 1 : 0)) {
+      operand = rounded(program, type, operand);
+    }
+  }
+  return rounded(program, value.type,
+                 value.op == Op::sum ? std::accumulate(operands.begin(), operands.end(), Number{})
+                                     : row.apply(operands.data()));
+}
+
+std::vector<double> interpret(const Program& program, std::vector<HostField>& fields,
+                              const std::vector<double>& scalars, const Box& box,
+                              const Extents& grid) {
+  return Interpreter{program, fields, scalars, box, grid}.run();
+}
+
+}  // namespace kiln::detail::ir

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "stencil/ir/program.hpp"
+
+// What a program means. It is plain and slow, and the judge of all that is made from a program.
+namespace kiln::detail::ir {
+
+/// One operation on one cell, rounded as its type is. `value` must take all it needs from its
+/// operands, or be a number.
+Number apply(const Program& program, const Value& value, std::vector<Number> operands);
+
+/// A field on the host, in C order with its components last.
+struct HostField {
+  Extents shape;
+  std::vector<Number> cells;
+};
+
+/// Takes one step, each statement over the whole box before the next. `grid` is the shape of the
+/// temporaries. Gives the reductions. Throws `Error` if a cell is read that does not exist.
+std::vector<double> interpret(const Program& program, std::vector<HostField>& fields,
+                              const std::vector<double>& scalars, const Box& box,
+                              const Extents& grid);
+
+}  // namespace kiln::detail::ir

@@ -1,0 +1,86 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string_view>
+
+namespace kiln::detail::ir {
+
+/// How a value is held. Indices, integer fields and whole numbers stay exact, and so do scalars
+/// among them, for as long as they meet no division, function or floating field.
+enum class ValueType : std::uint8_t {
+  whole,   ///< In 64 bits.
+  scalar,  ///< In a double.
+  real,    ///< In the written fields' type.
+};
+
+/// The rows of the table of operations. C's other functions follow the last of these.
+enum class Op : std::uint8_t {
+  number,
+  whole,
+  scalar,
+  index,
+  extent,
+  field,      ///< What an array holds before the step.
+  update,     ///< A field's next version: the first operand within the box, else the second.
+  temporary,  ///< Its operand as an array, with a boundary rule.
+  read,       ///< One of those three, at an offset.
+  sum,        ///< Of any count of terms, which are to be added in the order of memory.
+  to_real,
+  power,     ///< With a small whole exponent.
+  low_bits,  ///< The remainder of a whole number by a power of two.
+  negate,
+  logical_not,
+  add,
+  subtract,
+  multiply,
+  divide,
+  modulo,
+  less,
+  less_equal,
+  greater,
+  greater_equal,
+  equal,
+  not_equal,
+  logical_and,
+  logical_or,
+  select,
+  min,
+  max,
+  pow,
+};
+
+/// The type in which an operation works, and that of its result.
+enum class Typing : std::uint8_t {
+  own,         ///< It has a rule of its own.
+  real,        ///< Both are real.
+  widest,      ///< Both are the widest of the operands' types.
+  comparison,  ///< It works in the widest type, and gives 0 or 1.
+  test,        ///< It works on a real, and gives 0 or 1.
+  logical,     ///< It takes each operand as it is, and gives 0 or 1.
+};
+
+/// Wide enough for a value of any type.
+using Number = long double;
+
+struct Operation {
+  std::string_view name;
+  /// In the notation: an operator, `()` if it is called by its name, or nothing.
+  std::string_view spelling;
+  std::size_t operands;
+  Typing typing;
+  /// In CUDA, as a format of the operands. Empty for a call by its name.
+  std::string_view code;
+  int cost;    ///< In multiply-adds.
+  bool jumps;  ///< Whether a rounding error in an operand can change the result by far more.
+  Number (*apply)(const Number* operands);
+};
+
+std::span<const Operation> operations();
+inline const Operation& operation(Op op) { return operations()[static_cast<std::size_t>(op)]; }
+
+std::optional<Op> find_operator(std::string_view spelling, std::size_t operands);
+std::optional<Op> find_function(std::string_view name);
+
+}  // namespace kiln::detail::ir

@@ -1,0 +1,137 @@
+#pragma once
+
+#include <array>
+#include <functional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "kiln/stencil.hpp"
+#include "stencil/ir/operations.hpp"
+#include "stencil/ir/position.hpp"
+
+// The first of the compiler's three levels. A program is a list of typed values in SSA form, each
+// a function of the cell. `c[0] += dt * (t[1] - t)`, after `t = c * c`, is:
+//
+//   %0 = field c : real          %4 = subtract %3 %2 : real     %7 = add %0 %6 : real
+//   %1 = multiply %0 %0 : real   %5 = scalar dt : scalar        %8 = update c %7 %0 : real
+//   %2 = temporary %1 : real     %6 = multiply %5 %4 : real     store c %8
+//   %3 = read %2 [1] : real
+namespace kiln::detail::ir {
+
+/// A value's place in `Program::values`. Its operands come before it.
+using Id = std::size_t;
+/// By the array's axes, unless it is said to be by x, y and z.
+using Offset = std::array<int, 3>;
+/// What lies beyond each side of each axis. Axes that do not exist are `ghost`.
+using Rule = std::array<AxisBoundary, 3>;
+
+inline constexpr int max_reach = 128;
+
+struct Value {
+  Op op;
+  std::vector<Id> operands{};
+  double number = 0;
+  std::int64_t whole = 0;  ///< A whole number, or the axis of `index` and `extent`.
+  std::size_t slot = 0;    ///< Of a scalar or a field.
+  int component = 0;
+  std::size_t rule = 0;  ///< Of an array: its place in `Program::rules`.
+  Offset offset{};
+
+  // The builder works these out:
+  ValueType type = ValueType::real;
+  bool varies = false;  ///< From cell to cell.
+
+  /// The user's name for it, if any, and the line of that.
+  std::string name{};
+  int line = 0;
+
+  /// Only an array can be read at an offset. As an operand it is read at offset zero.
+  bool is_array() const { return op == Op::field || op == Op::update || op == Op::temporary; }
+};
+
+/// Something that takes an argument.
+struct Symbol {
+  std::string name;
+  Position position{};  ///< Of its first use.
+};
+
+struct Field : Symbol {
+  int components = 0;       ///< How many it must have, or 0 if it has no such axis.
+  std::set<int> written{};  ///< The components; 0 if it has none.
+  Type element{};
+  std::size_t rule = 0;
+  /// How far from a cell of the box it is read, through any temporaries.
+  Offset least{};
+  Offset most{};
+  bool has_neighbours_read = false;
+};
+
+struct Reduction : Symbol {
+  Op op = Op::add;  ///< Or `min` or `max`.
+  std::vector<Id> terms{};
+};
+
+/// What a field's component holds after the step, within the box.
+struct Store {
+  std::size_t field;
+  int component;
+  Id value;
+};
+
+struct Program {
+  std::string file;
+  std::size_t rank = 0;
+  bool is_typed = false;  ///< Until arrays are bound, every field is taken as real.
+  bool is_double = false;
+  std::vector<Rule> rules{};  ///< The first is the text's own.
+  std::vector<Field> fields{};
+  std::vector<Symbol> scalars{};
+  std::vector<Reduction> reductions{};
+  std::vector<Value> values{};
+  std::vector<Store> stores{};
+  /// Temporaries that nothing reads. They still shrink the box.
+  std::vector<Id> unused{};
+
+  const Value& operator[](Id id) const { return values[id]; }
+  const Rule& rule_of(Id array) const { return rules[values[array].rule]; }
+  /// All that is stored, reduced or unused.
+  std::vector<Id> results() const;
+  /// Whether a temporary, or a field that has been written, is read at an offset.
+  bool has_stages() const;
+  /// By value: whether it is read at an offset.
+  std::vector<bool> read_at_offsets() const;
+};
+
+/// The slot of the symbol of that name.
+template <class Kind>
+std::optional<std::size_t> slot_of(const std::vector<Kind>& symbols, std::string_view name) {
+  const auto found = std::ranges::find(symbols, name, &Symbol::name);
+  return found != symbols.end() ? std::optional<std::size_t>{found - symbols.begin()}
+                                : std::nullopt;
+}
+
+/// The side of an axis that an offset goes towards.
+inline Boundary side_of(const AxisBoundary& axis, int offset) {
+  return offset < 0 ? axis.low : axis.high;
+}
+inline bool wraps(const AxisBoundary& axis) {
+  return axis.low == Boundary::wrap && axis.high == Boundary::wrap;
+}
+/// Whether either side takes a cell beyond it to one nearby.
+bool folds(const AxisBoundary& axis);
+
+/// The index within `extent` to which a rule takes one outside. It is not for `ghost` and
+/// `constant`.
+std::int64_t image_of(std::int64_t index, std::int64_t extent, Boundary rule);
+
+/// The values that `roots` need, in order. It does not look behind those for which `stops` is true.
+std::vector<Id> needed_by(const Program& program, const std::vector<Id>& roots,
+                          const std::function<bool(Id)>& stops);
+
+std::string to_string(const Program& program);
+
+/// Throws `Error` if a program breaks the rules of this level, which is a fault in Kiln.
+void verify(const Program& program);
+
+}  // namespace kiln::detail::ir

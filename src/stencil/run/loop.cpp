@@ -1,0 +1,389 @@
+#include "stencil/run/loop.hpp"
+
+#include <algorithm>
+
+#include "kiln/detail/interrupt.hpp"
+#include "kiln/stream.hpp"
+#include "stencil/codegen/emit.hpp"
+#include "stencil/run/fallback.hpp"
+#include "stencil/schedule/plans.hpp"
+#include "support/fail.hpp"
+#include "support/log.hpp"
+#include "tune/winners.hpp"
+
+namespace kiln::detail {
+namespace {
+
+/// Chains of two, three, four or six arrays are back where they were after it.
+constexpr int graph_steps = 48;
+constexpr int out_of_memory = 2;  // The CUresult.
+/// Each costs a compile, so after as many failures no further pass is tried.
+constexpr std::size_t max_failed_passes = 3;
+
+}  // namespace
+
+Loop::Loop(BoundState& bound, Feed feed, LoopOptions options)
+    : bound_{bound},
+      feed_{std::move(feed)},
+      options_{std::move(options)},
+      planner_{bound.plans->program,
+               binding_,
+               bound.plans->layouts,
+               roles_,
+               bound.pins(),
+               arrays_.obstacle_to_passes(),
+               [this](const std::vector<AnyArrayView>& models) {
+                 return arrays_.spares().obstacle_to(models);
+               }} {}
+
+bool Loop::is_for(const Feed& feed, const LoopOptions& options) const {
+  return feed == feed_ && options.plan == options_.plan && options.allocate == options_.allocate &&
+         std::ranges::equal(options.spares, options_.spares, is_same_array);
+}
+
+AnyArrayView Loop::array(std::string_view field) const {
+  const std::optional<std::size_t> slot = ir::slot_of(stencil_.program.fields, field);
+  if (!slot || (!feed_.contains(std::string{field}) &&
+                std::ranges::none_of(roles_.chains, [&](const Roles::Chain& chain) {
+                  return chain.states.front() == slot;
+                }))) {
+    fail("{}: the feed has no state named {}", stencil_.options.name, field);
+  }
+  return arrays_.all()[rotation_.array_of(*slot)];
+}
+
+void Loop::use_device(Device device) {
+  if (device_ && device_ != device) {
+    fail("{}: this time loop is for device {}, but the stream is of device {}",
+         stencil_.options.name, device_->id(), device.id());
+  }
+  device_ = device;
+  arrays_.spares().require_usable();
+}
+
+void Loop::note_capture(StreamRef stream) {
+  if (!stream.is_capturing()) {
+    return;
+  }
+  Rotation settled = rotation_;
+  Actions actions;
+  settled.settle(actions);
+  if (!actions.empty()) {
+    fail(
+        "{}: this time loop cannot be captured while its state is away from the arrays that it was "
+        "bound to, as a replay would not find it; call settle before the capture",
+        stencil_.options.name);
+  }
+  rotation_.set_state(settled.state());
+  was_captured_ = true;
+}
+
+const LoopPlan& Loop::plan(Device device) {
+  use_device(device);
+  if (plan_) {
+    return *plan_;
+  }
+  const CostModel model{device};
+  const auto winner = options_.plan ? std::nullopt : WinnerFile{{}, device, problem()}.load();
+  const auto tuned = winner ? to_plan(winner->variant) : std::nullopt;
+  const bool is_tuned = tuned && planner_.obstacle_to(*tuned, model).empty();
+  const LoopPlan chosen = options_.plan ? *options_.plan
+                          : is_tuned    ? *tuned
+                                        : next_plan(device).value_or(LoopPlan{});
+  if (const std::string obstacle = planner_.obstacle_to(chosen, model); !obstacle.empty()) {
+    fail("{}: the plan \"{}\" cannot be used: {}", stencil_.options.name, to_string(chosen),
+         obstacle);
+  }
+  if (const std::string& obstacle = planner_.fusion().obstacle; !options_.plan) {
+    log(LogLevel::info, "{} is iterated by the {} plan: {}{}{}", stencil_.options.name,
+        is_tuned ? "tuned" : "planner's", to_string(chosen),
+        obstacle.empty() ? "" : "; its steps cannot be fused, as ", obstacle);
+  }
+  adopt(chosen, device);
+  return plan_.emplace(chosen);
+}
+
+std::optional<LoopPlan> Loop::next_plan(Device device) const {
+  const CostModel model{device};
+  for (const LoopPlan& plan : planner_.rank(model)) {
+    if (std::ranges::count(failed_, plan) == 0 &&
+        (failed_.size() < max_failed_passes || !planner_.takes_passes(plan, model))) {
+      return plan;
+    }
+  }
+  return std::nullopt;
+}
+
+void Loop::adopt(const LoopPlan& plan, Device device, const std::optional<Kernel>& kernel) {
+  plan_ = plan;
+  takes_passes_ = planner_.takes_passes(plan, CostModel{device});
+  pass_.reset();
+  if (kernel) {
+    pass_.emplace(MarchShape{planner_.fusion(), plan}, *kernel, device);
+  }
+  // The steps that passes leave are taken as `run` takes them. So are the planner's own groups,
+  // which can then fall back.
+  Pins pins = bound_.pins();
+  if (!takes_passes_) {
+    pins.plan = !uses_passes(plan) ? LoopPlan{}
+                : options_.plan    ? std::optional{plan}
+                                   : std::nullopt;
+  }
+  if (std::exchange(step_pins_, pins) != pins) {
+    replays_.clear();
+    steps_.clear();
+  }
+}
+
+std::string Loop::schedule(Device device) {
+  const LoopPlan& chosen = plan(device);
+  const std::vector<std::string>& intermediates = stencil_.lowered.intermediates;
+  if (takes_passes_) {
+    return to_string(MarchShape{planner_.fusion(), chosen}, intermediates);
+  }
+  const Step step{stencil_, binding_, plans_for(binding_), arrays_.spares()};
+  Schedule own = step.schedule();
+  own.plan = uses_passes(chosen) ? own.plan : chosen;
+  return to_string(own, intermediates);
+}
+
+std::string Loop::source(Device device) {
+  const LoopPlan& chosen = plan(device);
+  if (takes_passes_) {
+    return pass_source({planner_.fusion(), chosen});
+  }
+  const Step step{stencil_, binding_, plans_for(binding_), arrays_.spares()};
+  return assemble_source(step.plans().program, emit_groups(step.schedule()));
+}
+
+void Loop::take_scalars() {
+  const std::vector<double>& wanted = binding_.scalars;
+  if (std::ranges::equal(std::as_bytes(std::span{scalars_}), std::as_bytes(std::span{wanted}))) {
+    return;
+  }
+  scalars_ = wanted;
+  replays_.clear();
+  for (auto& [arrays, step] : steps_) {
+    for (std::size_t slot = 0; slot < scalars_.size(); ++slot) {
+      step.set_scalar(slot, scalars_[slot]);
+    }
+  }
+}
+
+void Loop::advance(StreamRef stream, std::int64_t steps) {
+  if (steps < 0) {
+    fail("{}: cannot take {} steps", stencil_.options.name, steps);
+  }
+  plan(stream.device());
+  if (steps == 0) {
+    return;
+  }
+  if (is_empty(binding_.box)) {
+    bound_.step.run(stream);
+    return;
+  }
+  note_capture(stream);
+  take_scalars();
+  // A pass neither reduces nor writes fields that are no state, so it leaves the last step.
+  const std::int64_t last = roles_.has_outputs || !binding_.results.empty() ? 1 : 0;
+  run_steps(stream, last + run_graphs(stream, run_passes(stream, steps - last)));
+  Actions actions;
+  rotation_.settle_in_place(actions);
+  run(stream, actions);
+  note_use(stream, steps > 1);
+  if (was_captured_) {
+    bring_home(stream);
+  }
+}
+
+void Loop::run_steps(StreamRef stream, std::int64_t steps) {
+  if (steps > 0 && is_in_spares_ && !bound_.plans->scratch_models().empty()) {
+    bring_home(stream);
+  }
+  if (steps > 0 && steps_.empty()) {  // Here a compile can still be broken off.
+    Actions first;
+    Rotation{rotation_}.step(first);
+    prepare(stream, first);
+  }
+  for (std::int64_t step = 1; step <= steps; ++step) {
+    Actions actions;
+    rotation_.step(actions);
+    run(stream, actions, step == steps);
+    stop_if_interrupted(stream);
+  }
+}
+
+void Loop::stop_if_interrupted(StreamRef stream) {
+  try {
+    detail::check_interrupt();
+  } catch (...) {
+    bring_home(stream);
+    note_use(stream, true);
+    throw;
+  }
+}
+
+std::int64_t Loop::run_passes(StreamRef stream, std::int64_t steps) {
+  const Device device = stream.device();
+  while (takes_passes_) {
+    const LoopPlan chosen = plan(device);
+    // A marching pass takes as long for a few steps as for all of them.
+    if (steps <
+        std::min(chosen.depth, chosen.method == LoopMethod::resident || options_.plan ? 2 : 3)) {
+      break;
+    }
+    try {
+      arrays_.add_spares(stream, rotation_);
+    } catch (const DriverError& error) {
+      if (error.code() != out_of_memory || options_.plan) {
+        throw;
+      }
+      log(LogLevel::info, "{} is iterated by sweeps, for want of memory", stencil_.options.name);
+      adopt({}, device);
+      break;
+    }
+    const auto count = static_cast<int>(std::min<std::int64_t>(steps, chosen.depth));
+    const std::optional<std::string> cause =
+        try_plan(may_fall_back_, [&] { run_pass(stream, count); });
+    if (cause) {
+      failed_.push_back(chosen);
+      if (failed_.size() == 1) {
+        warn_of_fallback(stencil_.options.name, chosen, *cause);
+      }
+      adopt(next_plan(device).value_or(LoopPlan{}), device);
+      continue;
+    }
+    steps -= count;
+    stop_if_interrupted(stream);
+  }
+  return steps;
+}
+
+void Loop::run_pass(StreamRef stream, int steps) {
+  if (!pass_) {
+    const MarchShape shape{planner_.fusion(), plan(stream.device())};
+    pass_.emplace(shape,
+                  stencil_.kernel(pass_source(shape), shape.fusion.program.values.size(), "pass",
+                                  stream.device()),
+                  stream.device());
+  }
+  Actions rims;
+  rotation_.restore_rims(rims);
+  run(stream, rims);
+  Rotation::State before = rotation_.state();
+  try {
+    pass_->run(stream, rotation_.pass(steps), arrays_.all(), scalars_);
+  } catch (...) {
+    rotation_.set_state(std::move(before));
+    throw;
+  }
+  is_in_spares_ = true;
+}
+
+std::int64_t Loop::run_graphs(StreamRef stream, std::int64_t steps) {
+  const bool has_graphs = plan(stream.device()).method == LoopMethod::graph;
+  if (has_graphs && is_in_spares_) {
+    bring_home(stream);
+  }
+  for (; has_graphs && steps >= graph_steps && !stream.is_capturing(); steps -= graph_steps) {
+    const Rotation::State before = rotation_.state();
+    auto replay = replays_.find(before);
+    if (replay == replays_.end()) {
+      if (steps < 2 * graph_steps) {
+        break;  // Making a graph costs more than one replay saves.
+      }
+      Rotation ahead = rotation_;
+      Actions actions;
+      for (int step = 0; step < graph_steps; ++step) {
+        ahead.step(actions);
+      }
+      prepare(stream, actions);
+      const Stream recorder{stream.device()};
+      if (recorder.context() != stream.context()) {
+        break;
+      }
+      replay =
+          replays_
+              .emplace(before, Replay{Graph::capture(recorder, [&] { run(recorder, actions); }),
+                                      ahead.state()})
+              .first;
+    }
+    replay->second.graph.launch(stream);
+    rotation_.set_state(replay->second.after);
+    stop_if_interrupted(stream);
+  }
+  return steps;
+}
+
+void Loop::settle(StreamRef stream) {
+  use_device(stream.device());
+  note_capture(stream);
+  bring_home(stream);
+}
+
+void Loop::bring_home(StreamRef stream) {
+  Actions actions;
+  rotation_.settle(actions);
+  is_in_spares_ = false;
+  run(stream, actions);
+  if (!actions.empty()) {
+    note_use(stream, false);
+  }
+}
+
+std::shared_ptr<StepPlans> Loop::plans_for(const Binding& binding) const {
+  // The arrays may differ in alignment or order, and a pinned tiling then suit only some.
+  Pins pins = step_pins_;
+  if (pins.tiling && find_layouts(binding, axes_of(binding)).width != bound_.plans->layouts.width) {
+    pins.tiling.reset();
+  }
+  return stencil_.plan(binding, pins);
+}
+
+Step& Loop::step_over(StreamRef stream, const std::vector<std::size_t>& arrays) {
+  if (const auto found = steps_.find(arrays); found != steps_.end()) {
+    return found->second;
+  }
+  Binding binding = binding_;
+  std::ranges::transform(arrays, binding.fields.begin(),
+                         [&](std::size_t array) { return arrays_.all()[array]; });
+  binding.results = bound_.step.results(stream);
+  std::shared_ptr<StepPlans> plans = plans_for(binding);
+  return steps_
+      .try_emplace(arrays, stencil_, std::move(binding), std::move(plans), arrays_.spares())
+      .first->second;
+}
+
+void Loop::prepare(StreamRef stream, const Actions& actions) {
+  for (const Action& action : actions) {
+    if (action.kind == Action::Kind::step) {
+      step_over(stream, action.from).prepare(stream);
+    } else {
+      arrays_.prepare(stream, action);
+    }
+  }
+}
+
+void Loop::run(StreamRef stream, const Actions& actions, bool reduces) {
+  const InterruptScope never{[] {}};  // The rotation counts these as done.
+  for (const Action& action : actions) {
+    if (action.kind == Action::Kind::step) {
+      step_over(stream, action.from).run(stream, reduces);
+    } else {
+      arrays_.prepare(stream, action);
+      arrays_.run(stream, action);
+    }
+  }
+}
+
+void Loop::note_use(StreamRef stream, bool by_every_step) {
+  arrays_.spares().note_use(stream);
+  bound_.step.note_use(stream);
+  for (auto& [arrays, step] : steps_) {
+    if (by_every_step) {
+      step.note_use(stream);
+    }
+  }
+}
+
+}  // namespace kiln::detail

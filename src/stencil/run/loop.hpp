@@ -1,0 +1,90 @@
+#pragma once
+
+#include "kiln/graph.hpp"
+#include "kiln/tune.hpp"
+#include "stencil/run/loop_arrays.hpp"
+#include "stencil/schedule/loop_planner.hpp"
+
+namespace kiln::detail {
+
+/// All of a `TimeLoop` but its lock. It refers to the bound stencil.
+class Loop {
+ public:
+  Loop(BoundState& bound, Feed feed, LoopOptions options);
+  Loop(const Loop&) = delete;
+  Loop& operator=(const Loop&) = delete;
+  ~Loop() = default;
+
+  bool is_for(const Feed& feed, const LoopOptions& options) const;
+
+  /// Once it has been captured it settles too, as each replay must find the state where it was.
+  void advance(StreamRef stream, std::int64_t steps);
+  void settle(StreamRef stream);
+  AnyArrayView array(std::string_view field) const;
+
+  const LoopPlan& plan(Device device);
+  std::string schedule(Device device);
+  std::string source(Device device);
+  std::vector<Trial> tune(StreamRef stream, TuneOptions options);
+
+ private:
+  /// A graph of some steps, and how it leaves the arrays.
+  struct Replay {
+    Graph graph;
+    Rotation::State after;
+  };
+
+  /// What a winner is stored under.
+  std::string problem() const;
+  void adopt(const LoopPlan& plan, Device device, const std::optional<Kernel>& kernel = {});
+  /// The plan to try once those in `failed_` have failed. Nothing if there is none.
+  std::optional<LoopPlan> next_plan(Device device) const;
+  void use_device(Device device);
+  /// Throws if `stream` is being captured, and the state is not at home.
+  void note_capture(StreamRef stream);
+  void take_scalars();
+
+  /// For between two steps. It first brings the state home.
+  void stop_if_interrupted(StreamRef stream);
+  /// Each runs as many whole passes or graphs as fit, and returns the number of steps still to do.
+  /// If a pass fails, the first goes on with the next plan.
+  std::int64_t run_passes(StreamRef stream, std::int64_t steps);
+  std::int64_t run_graphs(StreamRef stream, std::int64_t steps);
+
+  void run_pass(StreamRef stream, int steps);
+  void run_steps(StreamRef stream, std::int64_t steps);
+
+  void bring_home(StreamRef stream);
+
+  std::shared_ptr<StepPlans> plans_for(const Binding& binding) const;
+  Step& step_over(StreamRef stream, const std::vector<std::size_t>& arrays);
+  void prepare(StreamRef stream, const Actions& actions);
+  void run(StreamRef stream, const Actions& actions, bool reduces = false);
+  /// The step that reduces has noted its own.
+  void note_use(StreamRef stream, bool by_every_step);
+
+  BoundState& bound_;
+  StencilState& stencil_ = *bound_.stencil;
+  const Binding& binding_ = bound_.step.binding();
+  Feed feed_;
+  LoopOptions options_;
+  Roles roles_ = assign_roles(stencil_.program, binding_, feed_);
+  LoopArrays arrays_{bound_, roles_, options_};
+  LoopPlanner planner_;
+  Rotation rotation_{roles_, binding_.fields.size(), arrays_.rim_readers()};
+
+  std::optional<Device> device_;
+  bool was_captured_ = false;
+  std::optional<LoopPlan> plan_;
+  bool may_fall_back_ = !options_.plan;
+  std::vector<LoopPlan> failed_;
+  bool takes_passes_ = false;
+  bool is_in_spares_ = false;  ///< Whether a pass has run since the state was at home.
+  Pins step_pins_;
+  std::optional<Pass> pass_;
+  std::vector<double> scalars_ = binding_.scalars;
+  std::map<std::vector<std::size_t>, Step> steps_;
+  std::map<Rotation::State, Replay> replays_;
+};
+
+}  // namespace kiln::detail

@@ -1,0 +1,82 @@
+#include "stencil/run/pass.hpp"
+
+#include <algorithm>
+
+#include "kiln/launch.hpp"
+#include "stencil/schedule/cost_model.hpp"
+#include "toolkit/driver.hpp"
+
+namespace kiln::detail {
+namespace {
+
+/// Beyond any index, with room to add to it.
+constexpr int far = 1 << 30;
+
+}  // namespace
+
+Pass::Pass(const MarchShape& shape, Kernel kernel, Device device)
+    : shape_{shape}, kernel_{std::move(kernel)} {
+  const ir::Program& program = shape.fusion.program;
+  const Binding& binding = shape.fusion.binding;
+  course_.stride = layout_of(binding.fields[0], shape.march.axes, program.rank).stride;
+  for (std::size_t place = 0; place < 3; ++place) {
+    const MarchShape::Axis& axis = shape.axes[place];
+    const std::size_t own = shape.march.axes[place];
+    const bool exists = own < program.rank;
+    const auto [before, after] = reach_along(program, own);
+    const int begin = course_.begin[place] = exists ? static_cast<int>(binding.box.begin[own]) : 0;
+    const int end = course_.end[place] = exists ? static_cast<int>(binding.box.end[own]) : 1;
+    const bool is_endless = begin == 0 && end == axis.extent && (!exists || axis.wraps);
+    course_.extent[place] = axis.extent;
+    course_.plain_begin[place] = is_endless ? -far : std::max(begin, before);
+    course_.plain_end[place] = is_endless ? far : std::min(end, axis.extent - after);
+  }
+  const int active = kernel_.max_active_blocks(device, shape.threads(), shape.shared_memory);
+  const Cut cut = cut_columns(shape, std::max(active, 1) * device.multiprocessor_count());
+  course_.columns = {shape.axes[0].columns, shape.axes[1].columns};
+  course_.length = cut.length;
+  course_.edge_length = cut.edge_length;
+  config_ = {.grid = cut.blocks,
+             .block = shape.threads(),
+             .shared_memory = shape.shared_memory,
+             .dependent = overlaps_launches(device)};
+  // The next pass is placed while this one holds most multiprocessors, so two of its blocks could
+  // land on one that is free, unless each asks for half of it. Under wrap, an early start beside
+  // this pass gains more than that costs.
+  if (const int places = device.multiprocessor_count();
+      config_.dependent && shape.has_sides && cut.blocks <= places && 2 * cut.blocks > places) {
+    const int half = device.attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR) / 2;
+    config_.shared_memory = std::max(config_.shared_memory, static_cast<std::size_t>(half));
+  }
+}
+
+void Pass::run(StreamRef stream, const Action& action, const std::vector<AnyArrayView>& arrays,
+               const std::vector<double>& scalars) {
+  if (const std::optional<WeightedSum>& sum = shape_.fusion.sum;
+      sum && sum->uses_scalars() && scalars != weighted_scalars_) {
+    weights_ = sum->weights(shape_.fusion.program, scalars);
+    weighted_scalars_ = scalars;
+  }
+  launch(stream, action.steps,
+         {course_,
+          [&](std::size_t field) -> const AnyArrayView& { return arrays[action.from[field]]; },
+          [&](std::size_t field) -> const AnyArrayView& { return arrays[action.to[field]]; },
+          scalars, weights_});
+}
+
+void Pass::run(StreamRef stream, int steps, const std::vector<AnyArrayView>& arrays,
+               const std::vector<double>& scalars) const {
+  const auto array_of = [&](std::size_t field) -> const AnyArrayView& { return arrays[field]; };
+  launch(stream, steps, {course_, array_of, array_of, scalars, {}});
+}
+
+void Pass::launch(StreamRef stream, int steps, MarchValues values) const {
+  values.course.steps = steps;
+  Words words = pack_march_arguments(shape_, values);
+  void* const arguments = words.data();
+  LaunchConfig config = config_;
+  config.dependent = config.dependent && steps > 0;  // An idle one does not wait for its turn.
+  launch_unchecked(stream, config, kernel_, &arguments);
+}
+
+}  // namespace kiln::detail

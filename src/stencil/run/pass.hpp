@@ -1,0 +1,32 @@
+#pragma once
+
+#include "kiln/kernel.hpp"
+#include "stencil/codegen/arguments.hpp"
+#include "stencil/run/rotation.hpp"
+
+namespace kiln::detail {
+
+/// The kernel of a march, ready to launch on one device. It refers to the shape's fusion.
+class Pass {
+ public:
+  Pass(const MarchShape& shape, Kernel kernel, Device device);
+
+  /// For a time loop. `arrays` are those that `action` names.
+  void run(StreamRef stream, const Action& action, const std::vector<AnyArrayView>& arrays,
+           const std::vector<double>& scalars);
+  /// For a group, whose `arrays` are by field. With no `steps` it touches none of them.
+  void run(StreamRef stream, int steps, const std::vector<AnyArrayView>& arrays,
+           const std::vector<double>& scalars) const;
+
+ private:
+  void launch(StreamRef stream, int steps, MarchValues values) const;
+
+  MarchShape shape_;
+  Kernel kernel_;
+  LaunchConfig config_;
+  Course course_;
+  std::vector<double> weights_;  ///< Of a running sum, for `weighted_scalars_`.
+  std::vector<double> weighted_scalars_;
+};
+
+}  // namespace kiln::detail

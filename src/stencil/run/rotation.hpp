@@ -1,0 +1,86 @@
+#pragma once
+
+#include <compare>
+#include <cstdint>
+#include <vector>
+
+#include "stencil/schedule/roles.hpp"
+
+namespace kiln::detail {
+
+/// The third of the compiler's levels: what a time loop launches. An array is named by a number:
+/// first the fields' own, by slot, and then the spare ones.
+struct Action {
+  enum class Kind : std::uint8_t {
+    step,  ///< All the groups of one.
+    pass,
+    copy_box,
+    swap_box,
+    copy_rim,
+    save_rim,
+    restore_rim
+  };
+
+  Kind kind;
+  /// By field, for a step or a pass; else one each, where a saved rim is named by its state.
+  std::vector<std::size_t> from{};
+  std::vector<std::size_t> to{};
+  int steps = 0;  ///< Of a pass.
+};
+
+using Actions = std::vector<Action>;
+
+/// Which array holds what, as steps hand them round. It only says what to launch.
+///
+/// A state's rim is its cells outside the box, which must stay as they first were. So an array is
+/// given a state's rim before it is read there, and the last copy of a rim is saved before it goes.
+class Rotation {
+ public:
+  /// `reads_rim` is by field, and empty if there is no rim.
+  Rotation(const Roles& roles, std::size_t field_count, std::vector<bool> reads_rim);
+
+  /// Gives a chain one more array.
+  void add_spare(std::size_t chain);
+
+  /// After it each state whose rim is read has that rim, where it is now.
+  void step(Actions& actions);
+  /// Gives each state its rim, where it is now.
+  void restore_rims(Actions& actions);
+  /// Each chain must have twice as many arrays as states, and each state its rim.
+  Action pass(int steps);
+  /// Brings home the fields that update themselves.
+  void settle_in_place(Actions& actions);
+  /// Brings each state home. The caller may then change any cell.
+  void settle(Actions& actions);
+
+  std::size_t array_of(std::size_t field) const { return state_.arrays[field]; }
+
+  struct State {
+    std::vector<std::size_t> arrays;  ///< By field.
+    std::vector<std::size_t> rims;    ///< By array: the state whose rim it has, or `none`.
+    std::vector<bool> is_saved;       ///< By field.
+
+    auto operator<=>(const State&) const = default;
+  };
+
+  const State& state() const { return state_; }
+  void set_state(State state) { state_ = std::move(state); }
+
+ private:
+  static constexpr std::size_t none = SIZE_MAX;
+
+  /// An array of the chain that is not among `taken`, by preference `wanted`.
+  std::size_t pick_free(std::size_t chain, const std::vector<std::size_t>& taken,
+                        std::size_t wanted) const;
+  std::vector<std::size_t> held_by_states(std::size_t chain) const;
+  void give_rim(std::size_t state, Actions& actions);
+  void ready_rims(Actions& actions);
+  void forget_rims();
+
+  const Roles& roles_;
+  std::vector<bool> reads_rim_;
+  std::vector<std::vector<std::size_t>> pools_;  ///< By chain.
+  State state_;
+};
+
+}  // namespace kiln::detail

@@ -1,0 +1,119 @@
+#include "stencil/run/spares.hpp"
+
+#include <algorithm>
+#include <bit>
+
+#include "runtime/overlap.hpp"
+#include "support/fail.hpp"
+
+namespace kiln::detail {
+namespace {
+
+bool is_like(const AnyArrayView& array, const AnyArrayView& model) {
+  return array.shape() == model.shape() && array.strides() == model.strides() &&
+         array.element().kind == model.element().kind &&
+         array.element().size == model.element().size;
+}
+
+}  // namespace
+
+Spares::Spares(const std::string& name, const Binding& binding, unsigned width,
+               std::vector<AnyArrayView> given, bool may_allocate)
+    : name_{name},
+      binding_{binding},
+      width_{width},
+      given_{std::move(given)},
+      may_allocate_{may_allocate} {}
+
+void Spares::accept(const std::vector<AnyArrayView>& models) {
+  while (accepted_ < std::min(given_.size(), models.size())) {
+    accept_next(models[accepted_]);
+  }
+}
+
+void Spares::accept_rest(const std::vector<AnyArrayView>& models) {
+  while (accepted_ < given_.size() && !models.empty()) {
+    const auto like = std::ranges::find_if(
+        models, [&](const AnyArrayView& model) { return is_like(given_[accepted_], model); });
+    accept_next(like != models.end() ? *like : models.front());
+  }
+}
+
+void Spares::accept_next(const AnyArrayView& model) {
+  const AnyArrayView& spare = given_[accepted_];
+  const std::size_t alignment = std::min<std::size_t>(width_ * model.element().size, 16);
+  const auto overlaps = [&](const AnyArrayView& other) { return may_overlap(spare, other); };
+  if (!is_like(spare, model) || spare.is_read_only() ||
+      std::bit_cast<std::size_t>(spare.address()) % alignment != 0) {
+    fail(
+        "{}: spare array {} must be a writable {} array of the shape {} and the strides {}, "
+        "aligned to {} bytes",
+        name_, accepted_ + 1, to_string(model.element()), to_string(model.shape()),
+        to_string(model.strides()), alignment);
+  }
+  if (std::ranges::any_of(binding_.fields, overlaps) || std::ranges::any_of(pool_, overlaps)) {
+    fail("{}: spare array {} overlaps another of the stencil's arrays", name_, accepted_ + 1);
+  }
+  pool_.insert(pool_.begin() + static_cast<std::ptrdiff_t>(accepted_++), spare);
+}
+
+std::vector<std::size_t> Spares::match(const std::vector<AnyArrayView>& models) const {
+  std::vector<std::size_t> places;
+  std::vector<bool> is_taken(pool_.size() + 1);
+  for (const AnyArrayView& model : models) {
+    std::size_t place = 0;
+    while (place < pool_.size() && (is_taken[place] || !is_like(pool_[place], model))) {
+      ++place;
+    }
+    is_taken[places.emplace_back(place)] = true;
+  }
+  return places;
+}
+
+std::string Spares::obstacle_to(const std::vector<AnyArrayView>& models) const {
+  if (may_allocate_ || std::ranges::count(match(models), pool_.size()) == 0) {
+    return {};
+  }
+  return fmt::format("it needs {} spare arrays, and may not allocate them", models.size());
+}
+
+std::vector<AnyArrayView> Spares::take(StreamRef stream, const std::vector<AnyArrayView>& models) {
+  if (device_ && device_ != stream.device()) {
+    pool_.erase(pool_.begin() + static_cast<std::ptrdiff_t>(accepted_), pool_.end());
+    workspaces_.clear();
+  }
+  const std::size_t missing = pool_.size();
+  std::vector<AnyArrayView> arrays;
+  for (const std::size_t place : match(models)) {
+    if (place == missing) {
+      const AnyArrayView& model = models[arrays.size()];
+      const Span span = span_of(model);
+      const std::int64_t before = (3 - span.first) / 4 * 4;  // It keeps the first cell aligned.
+      pool_.emplace_back(allocate(stream, model, static_cast<std::size_t>(before + span.last + 1)) +
+                             (static_cast<std::size_t>(before) * model.element().size),
+                         model.element(), model.shape(), model.strides());
+    }
+    arrays.push_back(place == missing ? pool_.back() : pool_[place]);
+  }
+  return arrays;
+}
+
+char* Spares::allocate(StreamRef stream, const AnyArrayView& array, std::size_t count) {
+  device_ = stream.device();
+  return reinterpret_cast<char*>(
+      workspaces_.emplace_back(stream, (count * array.element().size / 8) + 1).data());
+}
+
+void Spares::require_usable() const {
+  if (!workspaces_.empty()) {
+    workspaces_.front().require_usable();
+  }
+}
+
+void Spares::note_use(StreamRef stream) {
+  for (Workspace& workspace : workspaces_) {
+    workspace.note_use(stream);
+  }
+}
+
+}  // namespace kiln::detail

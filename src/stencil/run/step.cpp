@@ -1,0 +1,168 @@
+#include "stencil/run/step.hpp"
+
+#include <bit>
+
+#include "kiln/launch.hpp"
+#include "stencil/codegen/emit.hpp"
+#include "stencil/run/fallback.hpp"
+#include "stencil/schedule/loop_planner.hpp"
+#include "support/fail.hpp"
+#include "toolkit/context.hpp"
+
+namespace kiln::detail {
+
+bool Step::is_usable(std::size_t schedule) const {
+  return !plans_->has_failed[schedule] &&
+         spares_.obstacle_to(plans_->schedules[schedule].scratch).empty();
+}
+
+std::size_t Step::first_usable(std::size_t from) const {
+  for (std::size_t schedule = from; context_ == nullptr && schedule < plans_->schedules.size();
+       ++schedule) {
+    if (is_usable(schedule)) {
+      return schedule;
+    }
+  }
+  if (const std::string obstacle = spares_.obstacle_to(plans_->schedules[from].scratch);
+      !obstacle.empty()) {
+    fail("{}: a step cannot be taken: {}", stencil_.options.name, obstacle);
+  }
+  return from;
+}
+
+void Step::use_device(Device device) {
+  if (device_ != device) {
+    device_ = device;
+    context_ = nullptr;
+    choice_ = 0;
+    results_.clear();
+    workspaces_.clear();
+  }
+}
+
+void Step::prepare(StreamRef stream) {
+  use_device(stream.device());
+  if (context_ != nullptr) {
+    context_->require_alive("bound stencil");
+    return;
+  }
+  for (bool has_warned = false;; ++choice_) {
+    choice_ = first_usable(choice_);
+    const Schedule& chosen = plans_->schedules[choice_];
+    bool is_another = false;
+    for (std::size_t later = choice_ + 1; later < plans_->schedules.size(); ++later) {
+      is_another = is_another || is_usable(later);
+    }
+    if (is_another && !obstacle_on(CostModel{stream.device()}, chosen).empty()) {
+      continue;
+    }
+    const std::optional<std::string> cause =
+        try_plan(is_another, [&] { prepare_launches(stream); });
+    if (!cause) {
+      break;
+    }
+    if (!plans_->has_failed[choice_].exchange(true) && !std::exchange(has_warned, true)) {
+      warn_of_fallback(stencil_.options.name, chosen.plan, *cause);
+    }
+  }
+  place_reductions(stream);
+  context_ = &primary_context(stream.device().id());
+}
+
+void Step::prepare_launches(StreamRef stream) {
+  const Device device = stream.device();
+  const Schedule& chosen = plans_->schedules[choice_];
+  const std::vector<GroupKernels> kernels = stencil_.kernels(*plans_, choice_, device);
+  const std::vector<AnyArrayView> scratch = spares_.take(stream, chosen.scratch);
+  launches_.clear();
+  for (const Group& group : chosen.groups) {
+    const GroupKernels& own = kernels[launches_.size()];
+    Binding binding = binding_of(group, binding_, scratch);
+    if (group.march) {
+      // A step that failed half way could not be taken again, so each march is first tried idle.
+      MarchLaunch march{Pass{{*group.march, chosen.plan}, own.main, device},
+                        std::move(binding.fields)};
+      march.pass.run(stream, 0, march.arrays, binding_.scalars);
+      launches_.emplace_back(std::move(march));
+    } else {
+      const Dim3 threads = group.tiling.threads;
+      launches_.emplace_back(SweepLaunch{
+          own,
+          pack_sweep_arguments(group, binding, device.attribute(CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE)),
+          threads.x * threads.y * threads.z});
+    }
+  }
+}
+
+double* Step::allocate(StreamRef stream, std::size_t partials) {
+  const std::size_t count = results_.empty() ? binding_.results.size() : 0;
+  double* const room = workspaces_.emplace_back(stream, count + partials).data();
+  for (std::size_t slot = 0; slot < count; ++slot) {
+    results_.push_back(binding_.results[slot] != nullptr ? binding_.results[slot] : room + slot);
+  }
+  return room + count;
+}
+
+const std::vector<double*>& Step::results(StreamRef stream) {
+  use_device(stream.device());
+  if (results_.size() < binding_.results.size()) {
+    allocate(stream, 0);
+  }
+  return results_;
+}
+
+void Step::place_reductions(StreamRef stream) {
+  for (std::size_t place = 0; place < launches_.size(); ++place) {
+    const std::vector<std::size_t>& slots = plans_->schedules[choice_].groups[place].reductions;
+    if (auto* const sweep = std::get_if<SweepLaunch>(&launches_[place]);
+        sweep != nullptr && !slots.empty()) {
+      double* const partials =
+          allocate(stream, slots.size() * static_cast<std::size_t>(sweep->arguments.blocks));
+      std::uint64_t* word = &sweep->arguments.words[sweep->arguments.first_result];
+      for (const std::size_t slot : slots) {
+        *word++ = std::bit_cast<std::uint64_t>(results_[slot]);
+      }
+      *word = std::bit_cast<std::uint64_t>(partials);
+    }
+  }
+}
+
+void Step::run(StreamRef stream, bool reduces) {
+  if (context_ == nullptr && is_empty(binding_.box) && binding_.results.empty()) {
+    return;
+  }
+  prepare(stream);
+  for (auto& each : launches_) {
+    if (auto* const march = std::get_if<MarchLaunch>(&each)) {
+      march->pass.run(stream, 1, march->arrays, binding_.scalars);
+      continue;
+    }
+    auto& [kernels, arguments, threads] = std::get<SweepLaunch>(each);
+    void* const words = arguments.words.data();
+    launch_unchecked(stream, {.grid = arguments.blocks, .block = threads}, kernels.main, &words);
+    if (kernels.finish && reduces) {
+      launch_unchecked(stream, {.block = finish_threads}, *kernels.finish, &words);
+    }
+  }
+  if (reduces) {
+    note_use(stream);
+  }
+}
+
+void Step::note_use(StreamRef stream) {
+  for (Workspace& workspace : workspaces_) {
+    workspace.note_use(stream);
+  }
+}
+
+void Step::set_scalar(std::size_t slot, double value) {
+  binding_.scalars[slot] = value;
+  for (auto& each : launches_) {
+    if (auto* const sweep = std::get_if<SweepLaunch>(&each)) {
+      sweep->arguments.words[sweep->arguments.first_scalar + slot] =
+          std::bit_cast<std::uint64_t>(value);
+    }
+  }
+}
+
+}  // namespace kiln::detail

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <variant>
+
+#include "stencil/run/pass.hpp"
+#include "stencil/run/spares.hpp"
+#include "stencil/run/stencil_state.hpp"
+
+namespace kiln::detail {
+
+/// One step over some arrays, as the launches of a schedule. It is for one thread at a time.
+class Step {
+ public:
+  /// It refers to `stencil` and `spares`.
+  Step(StencilState& stencil, Binding binding, std::shared_ptr<StepPlans> plans, Spares& spares)
+      : stencil_{stencil},
+        binding_{std::move(binding)},
+        plans_{std::move(plans)},
+        spares_{spares} {}
+
+  /// Compiles for the stream's device, and finds scratch arrays and room for reductions there. If a
+  /// schedule fails, it goes on to the next.
+  void prepare(StreamRef stream);
+  /// Without `reduces`, it leaves the results of the reductions as they were.
+  void run(StreamRef stream, bool reduces = true);
+  void set_scalar(std::size_t slot, double value);
+  /// Says that work just put on `stream` uses its reductions' room.
+  void note_use(StreamRef stream);
+
+  /// The places of the reductions' results. It allocates those that the caller gave none for.
+  const std::vector<double*>& results(StreamRef stream);
+  /// Null until they have places.
+  double* result(std::size_t slot) const {
+    return slot < results_.size() ? results_[slot] : nullptr;
+  }
+
+  const Binding& binding() const { return binding_; }
+  const StepPlans& plans() const { return *plans_; }
+  /// The one in use, or else the first that has its scratch arrays. Throws if there is none.
+  const Schedule& schedule() const { return plans_->schedules[first_usable(choice_)]; }
+
+ private:
+  struct SweepLaunch {
+    GroupKernels kernels;
+    SweepArguments arguments;
+    unsigned threads;
+  };
+
+  struct MarchLaunch {
+    Pass pass;
+    std::vector<AnyArrayView> arrays;
+  };
+
+  bool is_usable(std::size_t schedule) const;
+  std::size_t first_usable(std::size_t from) const;
+  void prepare_launches(StreamRef stream);
+  void use_device(Device device);
+  /// Gives room for `partials`, after that of the results if those have none yet.
+  double* allocate(StreamRef stream, std::size_t partials);
+  void place_reductions(StreamRef stream);
+
+  StencilState& stencil_;
+  Binding binding_;
+  std::shared_ptr<StepPlans> plans_;
+  Spares& spares_;
+  std::size_t choice_ = 0;
+  std::optional<Device> device_;
+  const Context* context_ = nullptr;  ///< The primary one of `device_`, once it is prepared.
+  std::vector<std::variant<SweepLaunch, MarchLaunch>> launches_;
+  std::vector<double*> results_;
+  /// The first begins with the results that have no other place; the rest is for partials.
+  std::deque<Workspace> workspaces_;
+};
+
+}  // namespace kiln::detail

@@ -1,0 +1,95 @@
+#include "stencil/run/transfer.hpp"
+
+#include <algorithm>
+
+#include "embedded_kernels.hpp"
+#include "kiln/launch.hpp"
+
+namespace kiln::detail {
+namespace {
+
+// These are those of kernels/pass/transfer.cuh.
+constexpr std::int64_t transfer_threads = 128;
+constexpr std::int64_t transfer_run = 1024;
+
+struct Piece {
+  const void* from;
+  const void* to;
+  std::array<std::int64_t, 4> extent{1, 1, 1, 1};
+  std::array<std::int64_t, 4> from_stride{};
+  std::array<std::int64_t, 4> to_stride{};
+  std::int64_t first_block = 0;
+};
+
+struct Transfer {
+  std::array<Piece, 6> pieces{};
+  std::int64_t count = 0;
+  std::int64_t word_size = 0;
+  std::int64_t swaps = 0;
+};
+
+/// Threads go along the axis of the least stride that has work for a warp.
+Piece piece_of(const AnyArrayView& from, const AnyArrayView& to) {
+  std::array<std::size_t, 4> axes{0, 1, 2, 3};
+  const std::span used = std::span{axes}.first(from.rank());
+  std::ranges::stable_sort(used, {}, [&](std::size_t axis) {
+    return std::pair{-std::min<std::int64_t>(from.shape()[axis], 32), std::abs(to.strides()[axis])};
+  });
+  Piece piece{from.address(), to.address()};
+  for (std::size_t place = 0; place < used.size(); ++place) {
+    piece.extent[place] = from.shape()[axes[place]];
+    piece.from_stride[place] = from.strides()[axes[place]];
+    piece.to_stride[place] = to.strides()[axes[place]];
+  }
+  return piece;
+}
+
+}  // namespace
+
+const std::string& transfer_source() { return embedded_kernels().at("pass/transfer.cuh"); }
+
+void transfer(StreamRef stream, const Kernel& kernel, const ViewPairs& pairs, bool swaps) {
+  Transfer arguments{.swaps = swaps ? 1 : 0};
+  std::int64_t blocks = 0;
+  for (const auto& [from, to] : pairs) {
+    if (!from.empty()) {
+      Piece& piece = arguments.pieces.at(static_cast<std::size_t>(arguments.count++)) =
+          piece_of(from, to);
+      piece.first_block = blocks;
+      blocks += (piece.extent[0] + transfer_run - 1) / transfer_run * piece.extent[1] *
+                piece.extent[2] * piece.extent[3];
+      arguments.word_size = static_cast<std::int64_t>(from.element().size);
+    }
+  }
+  void* const address = &arguments;
+  launch_unchecked(stream, {.grid = blocks, .block = transfer_threads}, kernel, &address);
+}
+
+AnyArrayView part_of(const AnyArrayView& array, const Box& box) {
+  Extents shape = array.shape();
+  std::int64_t offset = 0;
+  for (std::size_t axis = 0; axis < box.end.size(); ++axis) {
+    shape[axis] = box.end[axis] - box.begin[axis];
+    offset += box.begin[axis] * array.strides()[axis];
+  }
+  return {static_cast<const char*>(array.address()) +
+              offset * static_cast<std::int64_t>(array.element().size),
+          array.element(), shape, array.strides()};
+}
+
+std::vector<AnyArrayView> rim_of(const AnyArrayView& array, const Box& box) {
+  const std::size_t rank = box.end.size();
+  Box rest{std::vector<std::int64_t>(rank), std::span{array.shape().begin(), rank}};
+  std::vector<AnyArrayView> parts;
+  for (std::size_t axis = 0; axis < rank; ++axis) {
+    Box low = rest;
+    Box high = rest;
+    low.end[axis] = rest.begin[axis] = box.begin[axis];
+    high.begin[axis] = rest.end[axis] = box.end[axis];
+    parts.insert(parts.end(), {part_of(array, low), part_of(array, high)});
+  }
+  std::erase_if(parts, [](const AnyArrayView& part) { return part.empty(); });
+  return parts;
+}
+
+}  // namespace kiln::detail

@@ -1,0 +1,220 @@
+#include "stencil/schedule/fusion.hpp"
+
+#include <algorithm>
+
+#include "stencil/ir/builder.hpp"
+#include "stencil/schedule/tiling.hpp"
+#include "stencil/transform/recompute.hpp"
+#include "stencil/transform/simplify.hpp"
+
+namespace kiln::detail {
+namespace {
+
+using ir::Id;
+using ir::Op;
+
+constexpr int max_fused_reach = 8;
+/// A larger kernel would take many seconds to compile, and overflow the instruction cache.
+constexpr std::size_t max_fused_values = 4000;
+/// A sum through temporaries is taken as one sum if it has no more terms than a box of 3 x 3 x 3.
+constexpr std::size_t max_expanded_terms = 27;
+
+/// The step as a function from the state to the next state, with nothing else stored or reduced.
+ir::Program state_to_state(const ir::Program& program, const Binding& binding, const Roles& roles) {
+  ir::Builder builder{program};
+  std::vector<Id> places;
+  for (ir::Value value : program.values) {
+    std::ranges::transform(value.operands, value.operands.begin(),
+                           [&](Id old) { return places[old]; });
+    places.push_back(builder.add(std::move(value)));
+  }
+  const auto first_of = [&](std::size_t slot, int component) {
+    return builder.add(
+        {.op = Op::field, .slot = slot, .component = component, .rule = program.fields[slot].rule});
+  };
+  const auto last_of = [&](std::size_t slot, int component) {
+    const auto store = std::ranges::find_if(program.stores, [&](const ir::Store& each) {
+      return each.field == slot && each.component == component;
+    });
+    return store != program.stores.end() ? places[store->value] : first_of(slot, component);
+  };
+  builder.program.stores.clear();
+  builder.program.reductions.clear();
+  for (const Roles::Chain& chain : roles.chains) {
+    for (std::size_t place = 0; place < chain.states.size(); ++place) {
+      const std::size_t state = chain.states[place];
+      const std::int64_t count =
+          program.fields[state].components > 0 ? binding.fields[state].shape()[program.rank] : 1;
+      for (int component = 0; component < count; ++component) {
+        Id next = last_of(chain.value_of(place), component);
+        if (chain.value_of(place) != state) {
+          const Id in_box = builder[next].op == Op::update ? builder[next].operands[0] : next;
+          next = builder.add({.op = Op::update,
+                              .operands = {in_box, first_of(state, component)},
+                              .slot = state,
+                              .component = component,
+                              .rule = program.fields[state].rule});
+        }
+        builder.program.stores.push_back({state, component, next});
+      }
+    }
+  }
+  return drop_plain_temporaries(std::move(builder).finish(std::identity{}));
+}
+
+/// The first version of each store's field.
+std::vector<Id> states_of(const ir::Program& program) {
+  std::vector<Id> states;
+  for (const ir::Store& store : program.stores) {
+    Id version = store.value;
+    while (program[version].op == Op::update) {
+      version = program[version].operands[1];
+    }
+    states.push_back(version);
+  }
+  return states;
+}
+
+std::optional<WeightedSum> as_weighted_sum(const ir::Program& program) {
+  if (program.stores.size() != 1 || program[program.stores[0].value].op != Op::update) {
+    return std::nullopt;
+  }
+  const std::vector<Id>& operands = program[program.stores[0].value].operands;
+  return program[operands[1]].op == Op::field ? WeightedSum::of(program, operands[0], operands[1])
+                                              : std::nullopt;
+}
+
+/// The rules of all that is read along an axis. A `ghost` side asks nothing of a march.
+std::set<Boundary> sides_along(const ir::Program& program, std::size_t axis) {
+  std::set<Boundary> sides;
+  for (const ir::Value& value : program.values) {
+    if (value.offset[axis] != 0) {
+      const AxisBoundary& rule = program.rule_of(value.operands[0])[axis];
+      sides.insert({rule.low, rule.high});
+    }
+  }
+  sides.erase(Boundary::ghost);
+  return sides;
+}
+
+std::string obstacle_in_arrays(const Fusion& fusion) {
+  const ir::Program& program = fusion.program;
+  const AnyArrayView& first = fusion.binding.fields[0];
+  for (const AnyArrayView& array : fusion.binding.fields) {
+    if (!std::equal(fusion.binding.grid.begin(), fusion.binding.grid.end(),
+                    array.shape().begin()) ||
+        !std::equal(first.strides().begin(), first.strides().begin() + program.rank,
+                    array.strides().begin())) {
+      return "the arrays differ in shape or strides";
+    }
+  }
+  const auto is_real = [&](const ir::Store& store) {
+    return program.fields[store.field].element ==
+           Type{TypeKind::floating, program.is_double ? 8U : 4U};
+  };
+  if (!std::ranges::all_of(program.stores, is_real) || !program.reductions.empty() ||
+      program.stores.empty()) {
+    return "one kernel would have to reduce, or to write whole numbers";
+  }
+  return program.values.size() > max_fused_values
+             ? fmt::format("one kernel would have more than {} terms and operators",
+                           max_fused_values)
+             : "";
+}
+
+std::string obstacle_along(const Fusion& fusion, std::size_t axis) {
+  const auto [before, after] = reach_along(fusion.program, axis);
+  const auto place = static_cast<std::size_t>(std::ranges::find(fusion.marching.axes, axis) -
+                                              fusion.marching.axes.begin());
+  const Reach halo = fusion.marching.halo[place];
+  const std::int64_t extent = fusion.binding.grid[axis];
+  if (fusion.wraps[axis] && sides_along(fusion.program, axis).size() > 1) {
+    return "an axis wraps on one side only, or for some names only";
+  }
+  if (std::max(before, after) > max_fused_reach) {
+    return fmt::format("the stencil reaches further than {} cells", max_fused_reach);
+  }
+  if (std::ranges::any_of(fusion.marching.levels,
+                          [](const March::Level& level) { return level.ages > max_age; })) {
+    return fmt::format("a stage would be kept for more than {} planes", max_age);
+  }
+  return extent <= 2 * std::max({before, after, halo.before, halo.after, 1}) || extent >= 1 << 29
+             ? "an axis is shorter than the stencil is wide, or has 2^29 cells"
+             : "";
+}
+
+void arrange(Fusion& fusion) {
+  const ir::Program& program = fusion.program;
+  for (Id id = 0; id < program.values.size(); ++id) {
+    if (program[id].op == Op::field && std::ranges::count(fusion.inputs, id) == 0 &&
+        std::ranges::count(fusion.fixed, program[id].slot) == 0) {
+      fusion.fixed.push_back(program[id].slot);
+    }
+  }
+  std::ranges::sort(fusion.fixed);
+  Axes axes = fusion.layouts.axes;
+  if (program.rank < 3) {
+    fusion.resident = arrange_march(program, fusion.inputs, axes);
+  }
+  if (program.rank == 2) {
+    std::swap(axes[1], axes[2]);
+  }
+  fusion.marching_for_costs = fusion.marching = arrange_march(program, fusion.inputs, axes);
+  for (std::size_t axis = 0; axis < program.rank && fusion.obstacle.empty(); ++axis) {
+    const std::set<Boundary> sides = sides_along(program, axis);
+    fusion.wraps[axis] =
+        sides.empty() ? ir::wraps(program.rules[0][axis]) : sides.contains(Boundary::wrap);
+    fusion.obstacle = obstacle_along(fusion, axis);
+  }
+}
+
+}  // namespace
+
+Fusion fuse_steps(const ir::Program& program, const Binding& binding, const Layouts& layouts,
+                  const Roles& roles, bool may_expand) {
+  Fusion fusion{state_to_state(program, binding, roles), binding, layouts, true};
+  fusion.obstacle = roles.obstacle.empty() ? obstacle_in_arrays(fusion) : roles.obstacle;
+  if (!fusion.obstacle.empty()) {
+    return fusion;
+  }
+  if (may_expand && fusion.program.has_stages()) {
+    const ir::Program flat = drop_plain_temporaries(
+        recompute(fusion.program, binding.geometry(), [](const ir::Value&, double cost, int reads) {
+          return cost * reads <= 4 * max_expanded_terms;
+        }));
+    const std::optional<WeightedSum> sum = as_weighted_sum(flat);
+    fusion.program = sum && sum->offsets().size() <= max_expanded_terms ? flat : fusion.program;
+  }
+  fusion.program = multiply_by_reciprocals(fusion.program);
+  fusion.sum = as_weighted_sum(fusion.program);
+  verify(fusion.program);
+  fusion.inputs = states_of(fusion.program);
+  arrange(fusion);
+  if (fusion.sum && fusion.obstacle.empty()) {
+    fusion.resident.operations = fusion.marching.operations =
+        static_cast<double>(fusion.sum->offsets().size());
+    fusion.marching_for_costs =
+        with_running_sums(fusion.marching, fusion.program, fusion.sum->offsets());
+    fusion.marching =
+        fusion.sum->can_be_reordered(fusion.program) ? fusion.marching_for_costs : fusion.marching;
+  }
+  return fusion;
+}
+
+Fusion fuse_group(const ir::Program& program, const Binding& binding, const Layouts& layouts) {
+  Fusion fusion{program, binding, layouts};
+  fusion.obstacle = obstacle_in_arrays(fusion);
+  for (Id id = 0; id < program.values.size(); ++id) {
+    if (const ir::Value& value = program[id]; value.op == Op::field &&
+                                              value.type == ir::ValueType::real &&
+                                              program.fields[value.slot].has_neighbours_read) {
+      fusion.inputs.push_back(id);
+    }
+  }
+  if (fusion.obstacle.empty()) {
+    arrange(fusion);
+  }
+  return fusion;
+}
+
+}  // namespace kiln::detail

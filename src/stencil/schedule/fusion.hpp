@@ -1,0 +1,88 @@
+#pragma once
+
+#include "stencil/schedule/march.hpp"
+#include "stencil/schedule/roles.hpp"
+#include "stencil/transform/sums.hpp"
+
+namespace kiln::detail {
+
+/// What a pass would have to do, whatever its shape: either the steps of a time loop, or one group
+/// of a step.
+struct Fusion {
+  /// Its stores are the outputs. In a loop each is the next value of the input in its place, at
+  /// every cell. Those of a group are written only within the box.
+  ir::Program program;
+  Binding binding;
+  Layouts layouts;
+  bool is_loop = false;
+  std::vector<ir::Id> inputs{};
+  std::vector<std::size_t> fixed{};  ///< The other fields that it reads, from memory at each use.
+  std::array<bool, 3> wraps{};       ///< By the array's axes.
+  std::optional<WeightedSum> sum{};  ///< If a step is nothing else.
+
+  March marching{};
+  March resident{};
+  /// What `marching` is costed as, so that no spelling of a sum gets another plan.
+  March marching_for_costs{};
+  std::string obstacle{};  ///< Why there can be no pass. Empty if there can.
+};
+
+/// Both take a typed program whose temporaries are all to be on the chip; but with `may_expand`,
+/// those of a short weighted sum are recomputed, so that it is planned as the flat sum is.
+Fusion fuse_steps(const ir::Program& program, const Binding& binding, const Layouts& layouts,
+                  const Roles& roles, bool may_expand);
+Fusion fuse_group(const ir::Program& program, const Binding& binding, const Layouts& layouts);
+
+/// A fusion cut up as a plan says. Its axes are those of kernels/pass/.
+struct MarchShape {
+  struct Axis {
+    bool wraps = false;
+    bool has_rule = false;  ///< Whether any cell beyond it takes code of its own.
+    int extent = 1;
+    int cells = 1;
+    int threads = 1;
+    int before = 0;  ///< The halo of one step.
+    int after = 0;
+    int halo = 0;  ///< Of all steps, on both sides together.
+    int columns = 1;
+  };
+
+  MarchShape(const Fusion& of, const LoopPlan& loop_plan, bool is_for_costs = false);
+
+  int cells() const { return axes[0].cells * axes[1].cells; }
+  int stage_depth() const { return plan.depth / stages; }
+  int threads() const { return axes[0].threads * axes[1].threads * stages; }
+  /// The planes that go in or out in each round, whichever are more.
+  int channels() const {
+    return static_cast<int>(std::max(fusion.inputs.size(), fusion.program.stores.size()));
+  }
+  /// Whether a round must end with a barrier, lest the next overwrite rows that are still read.
+  bool needs_last_barrier() const;
+
+  const Fusion& fusion;
+  LoopPlan plan;
+  bool is_resident;
+  const March& march;
+  int stages = 1;  ///< The warps of a pipeline.
+  int pack = 1;
+  int ahead = 0;  ///< The planes on their way from memory.
+  int unroll = 1;
+  bool has_sides = false;  ///< Whether blocks at the edges of x and y get code of their own.
+  std::array<Axis, 3> axes{};
+  std::size_t shared_memory = 0;
+  std::string obstacle;  ///< Why the plan cannot be used. Empty if it can.
+};
+
+/// How a pass's columns are cut along z.
+struct Cut {
+  int length = 1;
+  int edge_length = 1;  ///< Of the columns at either end of x.
+  std::int64_t blocks = 0;
+  /// The planes that the busiest of the device's places for a block goes through.
+  double rounds = 0;
+};
+
+/// The cut that ends soonest on a device that runs `places` blocks at once.
+Cut cut_columns(const MarchShape& shape, int places);
+
+}  // namespace kiln::detail

@@ -1,0 +1,130 @@
+#include "stencil/schedule/loop_planner.hpp"
+
+#include <algorithm>
+
+#include "stencil/schedule/plans.hpp"
+
+namespace kiln::detail {
+
+LoopPlanner::LoopPlanner(const ir::Program& program, const Binding& binding, const Layouts& layouts,
+                         const Roles& roles, Pins pins, const std::string& spares_obstacle,
+                         ScratchCheck check_scratch)
+    : program_{program},
+      pins_{std::move(pins)},
+      check_scratch_{std::move(check_scratch)},
+      fusion_{fuse_steps(prepare_for_chip(program, binding, pins_), binding, layouts, roles,
+                         !pins_.places(Placement::on_chip))} {
+  if (pins_.places(Placement::stored)) {
+    fusion_.obstacle = "an intermediate is placed in an array";
+  } else if (!spares_obstacle.empty()) {
+    fusion_.obstacle = spares_obstacle;
+  }
+}
+
+std::optional<Schedule> LoopPlanner::step_by(const std::optional<LoopPlan>& plan,
+                                             std::string& obstacle) const {
+  try {
+    for (Schedule& schedule : plan_step(program_, fusion_.binding, fusion_.layouts,
+                                        {pins_.tiling, plan, pins_.placements})) {
+      if ((obstacle = check_scratch_(schedule.scratch)).empty()) {
+        return std::move(schedule);
+      }
+    }
+  } catch (const ArgumentError& error) {
+    const std::string_view message = error.what();
+    obstacle = message.substr(message.rfind(": ") + 2);
+  }
+  return std::nullopt;
+}
+
+std::optional<double> LoopPlanner::time_of_passes(const LoopPlan& plan,
+                                                  const CostModel& model) const {
+  return obstacle_to_passes(plan, model).empty() ? model.by_passes({fusion_, plan, true})
+                                                 : std::nullopt;
+}
+
+std::string LoopPlanner::obstacle_to_passes(const LoopPlan& plan, const CostModel& model) const {
+  return obstacle_on(model, {fusion_, plan});
+}
+
+std::vector<LoopPlan> LoopPlanner::rank(const CostModel& model) const {
+  // A pass must promise a clear gain, as the model is only so good.
+  constexpr double caution = 1.1;
+  const Binding& binding = fusion_.binding;
+  std::multimap<double, LoopPlan> timed;
+  std::string ignored;
+  if (const std::optional<Schedule> sweeps = step_by(LoopPlan{}, ignored)) {
+    timed.emplace(model.by_groups(*sweeps, binding).value_or(0), LoopPlan{});
+    if (const std::optional<double> time = model.by_graph(*sweeps, binding)) {
+      timed.emplace(*time, LoopPlan{LoopMethod::graph});
+    }
+  }
+  const bool has_stages = fusion_.obstacle.empty() && fusion_.program.has_stages();
+  if (const auto step = program_.has_stages() && (has_stages || !fusion_.obstacle.empty())
+                            ? step_by({}, ignored)
+                            : std::nullopt;
+      step && uses_passes(step->plan)) {
+    timed.emplace(
+        caution * model.by_groups(*step, binding).value_or(std::numeric_limits<double>::infinity()),
+        step->plan);
+  }
+  for (const LoopPlan& plan : fusion_.obstacle.empty()
+                                  ? pass_plans(program_, has_stages ? 1 : 2, 64)
+                                  : std::vector<LoopPlan>{}) {
+    // A step without stages gains too little from two steps on a resident tile.
+    const bool is_too_shallow =
+        !has_stages && plan.method == LoopMethod::resident && plan.depth < 4;
+    if (const std::optional<double> time =
+            is_too_shallow ? std::nullopt : time_of_passes(plan, model)) {
+      timed.emplace(caution * *time, plan);
+    }
+  }
+  std::vector<LoopPlan> plans;
+  for (const auto& [time, plan] : timed) {
+    if (std::ranges::count(plans, plan) == 0) {
+      plans.push_back(plan);
+    }
+  }
+  return plans;
+}
+
+bool LoopPlanner::takes_passes(const LoopPlan& plan, const CostModel& model) const {
+  std::string ignored;
+  const std::optional<Schedule> step =
+      uses_passes(plan) && plan.depth == 1 ? step_by(plan, ignored) : std::nullopt;
+  if (!step) {
+    return uses_passes(plan);
+  }
+  const std::optional<double> by_passes = time_of_passes(plan, model);
+  const std::optional<double> by_groups = model.by_groups(*step, fusion_.binding);
+  return obstacle_to_passes(plan, model).empty() &&
+         (!by_groups || (by_passes && *by_passes <= *by_groups));
+}
+
+std::string LoopPlanner::obstacle_to(const LoopPlan& plan, const CostModel& model) const {
+  if (takes_passes(plan, model)) {
+    return obstacle_to_passes(plan, model);
+  }
+  std::string obstacle;
+  const std::optional<Schedule> step = step_by(uses_passes(plan) ? plan : LoopPlan{}, obstacle);
+  return step ? obstacle_on(model, *step) : obstacle;
+}
+
+std::string obstacle_on(const CostModel& model, const MarchShape& shape) {
+  if (shape.obstacle.empty() && shape.shared_memory > model.shared_memory()) {
+    return fmt::format("it needs {} bytes of shared memory, and the device has {}",
+                       shape.shared_memory, model.shared_memory());
+  }
+  return shape.obstacle;
+}
+
+std::string obstacle_on(const CostModel& model, const Schedule& schedule) {
+  std::string obstacle;
+  for (const Group& group : schedule.groups) {
+    obstacle = obstacle.empty() && group.march ? obstacle_on(model, {*group.march, schedule.plan})
+                                               : obstacle;
+  }
+  return obstacle;
+}
+
+}  // namespace kiln::detail

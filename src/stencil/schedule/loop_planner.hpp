@@ -1,0 +1,45 @@
+#pragma once
+
+#include "stencil/schedule/cost_model.hpp"
+#include "stencil/schedule/step_planner.hpp"
+
+namespace kiln::detail {
+
+/// Chooses how a time loop takes its steps on one device. A `fused` or `resident` plan means passes
+/// from state to state; but with a depth of 1 it may mean the groups of one step, if those are
+/// faster or there can be no pass.
+class LoopPlanner {
+ public:
+  /// Says why there cannot be an array like each of some. Empty if there can.
+  using ScratchCheck = std::function<std::string(const std::vector<AnyArrayView>&)>;
+
+  /// `program` is specialised. `spares_obstacle` says why a pass would lack its arrays, if so.
+  LoopPlanner(const ir::Program& program, const Binding& binding, const Layouts& layouts,
+              const Roles& roles, Pins pins, const std::string& spares_obstacle,
+              ScratchCheck check_scratch);
+
+  const Fusion& fusion() const { return fusion_; }
+
+  /// The plans that the device can run, from the likely fastest on.
+  std::vector<LoopPlan> rank(const CostModel& model) const;
+  bool takes_passes(const LoopPlan& plan, const CostModel& model) const;
+  /// Why the device cannot run `plan`. Empty if it can.
+  std::string obstacle_to(const LoopPlan& plan, const CostModel& model) const;
+
+ private:
+  /// Nothing, and the reason in `obstacle`, if a step cannot have that plan.
+  std::optional<Schedule> step_by(const std::optional<LoopPlan>& plan, std::string& obstacle) const;
+  std::optional<double> time_of_passes(const LoopPlan& plan, const CostModel& model) const;
+  std::string obstacle_to_passes(const LoopPlan& plan, const CostModel& model) const;
+
+  const ir::Program& program_;
+  Pins pins_;
+  ScratchCheck check_scratch_;
+  Fusion fusion_;
+};
+
+/// Both say why a device cannot run it. Empty if it can.
+std::string obstacle_on(const CostModel& model, const MarchShape& shape);
+std::string obstacle_on(const CostModel& model, const Schedule& schedule);
+
+}  // namespace kiln::detail

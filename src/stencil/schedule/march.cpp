@@ -1,0 +1,247 @@
+#include "stencil/schedule/march.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "stencil/transform/sums.hpp"
+
+namespace kiln::detail {
+namespace {
+
+using ir::Id;
+using ir::Op;
+
+/// The lag of what waits for no plane.
+constexpr int no_lag = -1000;
+/// To keep a plane for one more round costs about as much as this many operations on each cell.
+constexpr double plane_cost = 3;
+/// Each trial of a further stage arranges the whole step again.
+constexpr std::size_t max_trials = 32;
+
+/// The cells that a read may need along x, y and z. Near an edge, a rule that folds takes an offset
+/// to any other of no greater size.
+std::array<Reach, 3> span_of_read(const ir::Rule& rule, const ir::Offset& offset,
+                                  const Axes& axes) {
+  std::array<Reach, 3> span;
+  std::ranges::transform(axes, span.begin(), [&](std::size_t axis) {
+    const int size = std::abs(offset[axis]);
+    return ir::folds(rule[axis]) ? Reach{size, size} : Reach{-offset[axis], offset[axis]};
+  });
+  return span;
+}
+
+void note_read(March::Use& use, March::Level& level, const std::array<Reach, 3>& span, int age,
+               int cross_age) {
+  const bool is_along_x = span[0].before != 0;
+  const bool is_along_y = span[1].before != 0;
+  level.ages = std::max(level.ages, age + 1);
+  use.sides |= is_along_x ? 1U << age : 0;
+  use.crosses |= is_along_y ? 1U << cross_age : 0;
+  use.corners |= is_along_x && is_along_y ? 1U << cross_age : 0;
+  use.columns.widen(span[0]);
+  level.rows.widen(span[1]);
+  level.crosses |= use.crosses;
+}
+
+void place_barriers(March& march) {
+  std::vector<bool> is_fresh(march.levels.size(), true);
+  for (March::Phase& phase : march.phases) {
+    phase.needs_barrier = std::ranges::any_of(phase.uses, [&](const March::Use& use) {
+      return is_fresh[use.level] && (use.crosses & 1) != 0;
+    });
+    if (phase.needs_barrier) {
+      is_fresh.assign(is_fresh.size(), false);
+    }
+    std::ranges::for_each(phase.makes, [&](std::size_t level) { is_fresh[level] = true; });
+  }
+}
+
+/// What a value waits for: planes, and the phases before it. And how much of the halo it spoils.
+struct Timing {
+  std::array<Reach, 3> halo{{{no_lag, no_lag}, {no_lag, no_lag}, {no_lag, no_lag}}};
+  int wave = 0;
+
+  int lag() const { return halo[2].after; }
+};
+
+class Arranger {
+ public:
+  Arranger(const ir::Program& program, const std::vector<Id>& inputs, const Axes& axes,
+           const std::vector<bool>& is_stage)
+      : program_{program}, inputs_{inputs}, is_stage_{is_stage}, march_{axes} {}
+
+  March arrange() {
+    std::ranges::for_each(inputs_, [&](Id input) { add_level(input, 0); });
+    std::map<std::pair<int, int>, std::vector<Id>> stages;  // By wave and lag.
+    for (Id id = 0; id < program_.values.size(); ++id) {
+      timings.push_back(time(id));
+      if (is_stage_[id]) {
+        stages[{timings[id].wave, timings[id].lag()}].push_back(id);
+        add_level(id, timings[id].lag());
+      }
+    }
+    for (const auto& [key, values] : stages) {
+      add_phase(key.second, values, true);
+    }
+    const std::vector<Id> outputs = program_.results();
+    for (const Id output : outputs) {
+      for (std::size_t axis = 0; axis < 3; ++axis) {
+        march_.halo[axis].widen(timings[output].halo[axis]);
+      }
+    }
+    // A stage can lag behind an output that reads only its earlier planes.
+    for (const March::Level& level : march_.levels) {
+      march_.halo[2].after = std::max(march_.halo[2].after, level.lag);
+    }
+    add_phase(march_.halo[2].after, outputs, false);
+    place_barriers(march_);
+    return march_;
+  }
+
+  std::vector<Timing> timings;
+
+ private:
+  void add_level(Id value, int lag) {
+    level_of_.emplace(value, march_.levels.size());
+    march_.levels.push_back({value, lag});
+  }
+
+  Timing time(Id id) const {
+    const ir::Value& value = program_[id];
+    Timing own;
+    for (const Id operand : value.operands) {
+      const std::array<Reach, 3> span =
+          span_of_read(program_.rule_of(operand), value.offset, march_.axes);
+      for (std::size_t axis = 0; axis < 3; ++axis) {
+        const Reach& halo = timings[operand].halo[axis];
+        own.halo[axis].widen({halo.before + span[axis].before, halo.after + span[axis].after});
+      }
+      own.wave = std::max(own.wave, timings[operand].wave);
+    }
+    if (is_stage_[id] || level_of_.contains(id)) {
+      std::ranges::for_each(own.halo, [](Reach& halo) { halo.widen({}); });
+      own.wave += is_stage_[id] ? 1 : 0;
+    }
+    return own;
+  }
+
+  void add_phase(int lag, const std::vector<Id>& roots, bool makes_levels) {
+    March::Phase& phase = march_.phases.emplace_back(March::Phase{lag});
+    const auto is_kept = [&](Id id) {
+      return level_of_.contains(id) && !(makes_levels && std::ranges::binary_search(roots, id));
+    };
+    std::map<std::size_t, March::Use> uses;
+    std::set<std::pair<Id, ir::Offset>> fixed_reads;
+    const auto read = [&](Id id, const ir::Offset& offset) {
+      if (is_kept(id)) {
+        const std::size_t level = level_of_.at(id);
+        const std::array<Reach, 3> span = span_of_read(program_.rule_of(id), offset, march_.axes);
+        for (int z = -span[2].before; z <= span[2].after; ++z) {
+          const int age = std::min(lag - march_.levels[level].lag - z, max_age);
+          note_read(uses.try_emplace(level, March::Use{level}).first->second, march_.levels[level],
+                    span, age, age);
+        }
+      } else if (program_[id].op == Op::field) {
+        fixed_reads.emplace(id, offset);
+      }
+    };
+    std::vector<Id> values = needed_by(program_, roots, is_kept);
+    std::erase_if(values, is_kept);
+    std::ranges::for_each(roots, [&](Id root) { read(root, {}); });
+    for (const Id id : values) {
+      std::ranges::for_each(program_[id].operands,
+                            [&](Id operand) { read(operand, program_[id].offset); });
+    }
+    for (const auto& [level, use] : uses) {
+      phase.uses.push_back(use);
+    }
+    for (const Id root : makes_levels ? roots : std::vector<Id>{}) {
+      phase.makes.push_back(level_of_.at(root));
+    }
+    march_.operations += count_operations(program_, values);
+    march_.fixed_reads += fixed_reads.size();
+  }
+
+  const ir::Program& program_;
+  const std::vector<Id>& inputs_;
+  const std::vector<bool>& is_stage_;
+  March march_;
+  std::map<Id, std::size_t> level_of_;
+};
+
+double cost_of(const March& march) {
+  double cost = march.operations + (plane_cost * static_cast<double>(march.fixed_reads));
+  for (const March::Level& level : march.levels) {
+    cost += plane_cost * (level.ages - 1);
+  }
+  return cost;
+}
+
+/// Values that could be worked out some planes before they are used, as the rates of Runge-Kutta
+/// can. Each may be cheaper to keep than all that it is made from.
+std::vector<Id> early_values(const ir::Program& program, const std::vector<Timing>& timings) {
+  std::vector<int> costs;
+  std::set<Id> early;
+  for (Id id = 0; id < program.values.size(); ++id) {
+    int cost = ir::operation(program[id].op).cost;
+    for (const Id operand : program[id].operands) {
+      cost += costs[operand];
+      if (costs[operand] >= plane_cost && timings[operand].lag() > 0 &&
+          timings[operand].lag() < timings[id].lag()) {
+        early.insert(operand);
+      }
+    }
+    costs.push_back(program[id].is_array() ? 0 : std::min(cost, 1000));
+  }
+  return {
+      early.begin(),
+      std::next(early.begin(), static_cast<std::ptrdiff_t>(std::min(early.size(), max_trials)))};
+}
+
+}  // namespace
+
+March arrange_march(const ir::Program& program, const std::vector<Id>& inputs, const Axes& axes) {
+  std::vector<bool> is_stage = program.read_at_offsets();
+  for (Id id = 0; id < is_stage.size(); ++id) {
+    is_stage[id] = is_stage[id] && program[id].op != Op::field;
+  }
+  Arranger first{program, inputs, axes, is_stage};
+  March best = first.arrange();
+  for (const Id id :
+       program.has_stages() ? early_values(program, first.timings) : std::vector<Id>{}) {
+    is_stage[id] = true;
+    March trial = Arranger{program, inputs, axes, is_stage}.arrange();
+    if (is_stage[id] = cost_of(trial) < cost_of(best); is_stage[id]) {
+      best = std::move(trial);
+    }
+  }
+  return best;
+}
+
+March with_running_sums(March march, const ir::Program& program,
+                        const std::vector<ir::Offset>& offsets) {
+  March::Level& level = march.levels[0];
+  const ir::Rule& rule = program.rule_of(level.value);
+  const AxisBoundary& y = rule[march.axes[1]];
+  if (ir::folds(rule[march.axes[2]])) {
+    return march;
+  }
+  const auto can_wait = [&](const ir::Offset& offset) {
+    return offset[march.axes[1]] == 0 || offset[march.axes[2]] < march.halo[2].after;
+  };
+  march.is_running_sum = true;
+  march.cross_age = level.rows.both() > 0 && !ir::folds(y) && y.low != Boundary::constant &&
+                            y.high != Boundary::constant && std::ranges::all_of(offsets, can_wait)
+                        ? 1
+                        : 0;
+  level = {level.value, 0, 1 + march.cross_age};
+  march.phases[0].uses = {{0}};
+  for (const ir::Offset& offset : offsets) {
+    note_read(march.phases[0].uses[0], level, span_of_read(rule, offset, march.axes), 0,
+              march.cross_age);
+  }
+  place_barriers(march);
+  return march;
+}
+
+}  // namespace kiln::detail

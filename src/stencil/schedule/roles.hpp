@@ -1,0 +1,36 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "stencil/front/binding.hpp"
+
+namespace kiln::detail {
+
+/// What a feed makes of a stencil's fields. Fields are named by their slots.
+struct Roles {
+  /// Fields that hand their arrays on to each other.
+  struct Chain {
+    /// Each takes the value of the next, and the last that of `source`.
+    std::vector<std::size_t> states;
+    /// A written field that is no state. Nothing if the last state takes the first's value.
+    std::optional<std::size_t> source;
+    bool is_source_shared = false;  ///< Whether it is bound to the first state's array.
+    bool is_in_place = false;       ///< Whether it is one field that updates itself, with no feed.
+
+    std::size_t value_of(std::size_t index) const {
+      return index + 1 < states.size() ? states[index + 1] : source.value_or(states.front());
+    }
+  };
+
+  std::vector<Chain> chains;
+  bool has_outputs = false;  ///< Whether a field outside the chains is written.
+  /// Whether a source is read outside the box, so that it must keep its own array.
+  bool reads_rim_of_source = false;
+  std::string obstacle;  ///< Why these roles keep steps from being fused. Empty if they do not.
+};
+
+/// Throws `ArgumentError`.
+Roles assign_roles(const ir::Program& program, const Binding& binding, const Feed& feed);
+
+}  // namespace kiln::detail

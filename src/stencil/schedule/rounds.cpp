@@ -1,0 +1,178 @@
+#include "stencil/schedule/rounds.hpp"
+
+#include <algorithm>
+#include <limits>
+
+namespace kiln::detail {
+namespace {
+
+using ir::Id;
+using ir::Op;
+
+/// A value that two rounds need is stored if it takes more multiply-adds than this. On a device
+/// that is bound by its memory, a write and a read cost about as much.
+constexpr double max_repeated_cost = 60;
+
+/// Temporaries that are not on the chip; and the versions of fields that are the last, or are read
+/// at an offset or by a temporary, which may be outside the box.
+std::vector<bool> find_stored(const ir::Program& program, const std::vector<bool>& on_chip) {
+  std::vector<bool> is_stored(program.values.size());
+  std::vector<bool> leaves_box(program.values.size());
+  for (const ir::Store& store : program.stores) {
+    is_stored[store.value] = true;
+  }
+  for (Id id = program.values.size(); id-- > 0;) {
+    const ir::Value& value = program[id];
+    is_stored[id] =
+        is_stored[id] ||
+        (value.op == Op::temporary ? !on_chip[id] : value.op == Op::update && leaves_box[id]);
+    if (value.op == Op::temporary || value.op == Op::read ||
+        (leaves_box[id] && value.op != Op::update)) {
+      std::ranges::for_each(value.operands, [&](Id operand) { leaves_box[operand] = true; });
+    }
+  }
+  return is_stored;
+}
+
+/// What a value asks of the round in which it is worked out.
+struct Demands {
+  int round = 0;
+  int round_beyond_box = 0;  ///< There each version that it uses must come from memory.
+  std::uint64_t fields = 0;  ///< A bit for each that it reads; and for each of those at an offset.
+  std::uint64_t neighbours = 0;
+
+  void add(const Demands& other) {
+    round = std::max(round, other.round);
+    round_beyond_box = std::max(round_beyond_box, other.round_beyond_box);
+    fields |= other.fields;
+    neighbours |= other.neighbours;
+  }
+};
+
+class Timetable {
+ public:
+  Timetable(const ir::Program& program, const std::vector<std::uint64_t>& aliases, Rounds& rounds)
+      : program_{program}, aliases_{aliases}, rounds_{rounds} {}
+
+  void fill() && {
+    std::multimap<Id, std::size_t> reductions;  // By their last terms.
+    for (std::size_t slot = 0; slot < program_.reductions.size(); ++slot) {
+      reductions.emplace(std::ranges::max(program_.reductions[slot].terms), slot);
+    }
+    for (Id id = 0; id < program_.values.size(); ++id) {
+      demands_.push_back(place(id));
+      for (auto [each, end] = reductions.equal_range(id); each != end; ++each) {
+        const Demands all = demands_of(program_.reductions[each->second].terms);
+        rounds_.of_reduction[each->second] = all.round;
+        note_reads(all);
+      }
+    }
+    store_shared_values();
+  }
+
+ private:
+  Demands demands_of(std::span<const Id> values) const {
+    Demands all;
+    std::ranges::for_each(values, [&](Id id) { all.add(demands_[id]); });
+    return all;
+  }
+
+  Demands place(Id id) {
+    const ir::Value& value = program_[id];
+    Demands own = demands_of(
+        std::span{value.operands}.first(value.op == Op::update ? 1 : value.operands.size()));
+    const std::uint64_t arrays =
+        value.op == Op::field || value.op == Op::update ? aliases_[value.slot] : 0;
+    if (value.op == Op::read) {
+      if (rounds_.is_stored[value.operands[0]]) {
+        own.round = own.round_beyond_box = own.round + 1;
+      }
+      own.neighbours |= own.fields;
+    } else if (value.op == Op::temporary) {
+      own.round = own.round_beyond_box;
+    } else if (value.op == Op::update && rounds_.is_stored[id]) {
+      int& next_version = next_versions_[{value.slot, value.component}];
+      own.round = std::max({own.round, first_writes_[value.slot], next_version});
+      own.round_beyond_box = next_version = own.round + 1;
+    }
+    rounds_.of_value[id] = own.round;
+    if (rounds_.is_stored[id]) {
+      note_reads(own);
+    }
+    if (rounds_.is_stored[id] || value.op == Op::field) {
+      own = {own.round, own.round_beyond_box, arrays};
+    }
+    return own;
+  }
+
+  void note_reads(const Demands& reader) {
+    for (std::size_t slot = 0; slot < first_writes_.size(); ++slot) {
+      if ((reader.fields >> slot & 1) != 0) {
+        first_writes_[slot] = std::max(
+            first_writes_[slot], reader.round + static_cast<int>(reader.neighbours >> slot & 1));
+      }
+    }
+  }
+
+  /// An overestimate, as it counts a shared operand at each use.
+  std::vector<double> costs() const {
+    std::vector<double> all;
+    for (const ir::Value& value : program_.values) {
+      double cost = ir::operation(value.op).cost;
+      for (const Id operand : value.operands) {
+        cost += rounds_.is_stored[operand] ? 0 : all[operand];
+      }
+      all.push_back(value.varies ? std::min(cost, 2 * max_repeated_cost) : 0);
+    }
+    return all;
+  }
+
+  /// Without this, each round would work out anew all that earlier ones had.
+  void store_shared_values() {
+    const std::vector<double> cost = costs();
+    std::vector<std::pair<int, int>> users(cost.size(), {std::numeric_limits<int>::max(), -1});
+    const auto use = [&](Id id, std::pair<int, int> range) {
+      users[id] = {std::min(users[id].first, range.first),
+                   std::max(users[id].second, range.second)};
+    };
+    for (std::size_t slot = 0; slot < program_.reductions.size(); ++slot) {
+      for (const Id term : program_.reductions[slot].terms) {
+        use(term, {rounds_.of_reduction[slot], rounds_.of_reduction[slot]});
+      }
+    }
+    for (Id id = cost.size(); id-- > 0;) {
+      const ir::Value& value = program_[id];
+      const auto [first, last] = users[id];
+      if (!rounds_.is_stored[id] && first < last && cost[id] > max_repeated_cost &&
+          !value.is_array() && demands_[id].round_beyond_box <= first) {
+        rounds_.is_stored[id] = true;
+        rounds_.of_value[id] = first;
+      }
+      for (const Id operand :
+           std::span{value.operands}.first(value.op == Op::update ? 1 : value.operands.size())) {
+        use(operand, rounds_.is_stored[id] ? std::pair{rounds_.of_value[id], rounds_.of_value[id]}
+                                           : users[id]);
+      }
+    }
+  }
+
+  const ir::Program& program_;
+  const std::vector<std::uint64_t>& aliases_;
+  Rounds& rounds_;
+  std::vector<Demands> demands_;
+  /// By field: the first round that may write it, given the reads so far.
+  std::vector<int> first_writes_ = std::vector<int>(program_.fields.size());
+  std::map<std::pair<std::size_t, int>, int> next_versions_;
+};
+
+}  // namespace
+
+Rounds::Rounds(const ir::Program& program, const std::vector<bool>& on_chip,
+               const std::vector<std::uint64_t>& aliases)
+    : is_stored{find_stored(program, on_chip)},
+      of_value(program.values.size()),
+      of_reduction(program.reductions.size()) {
+  Timetable{program, aliases, *this}.fill();
+}
+
+}  // namespace kiln::detail

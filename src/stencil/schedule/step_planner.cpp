@@ -1,0 +1,216 @@
+#include "stencil/schedule/step_planner.hpp"
+
+#include <algorithm>
+
+#include "stencil/schedule/cost_model.hpp"
+#include "stencil/schedule/plans.hpp"
+#include "stencil/transform/recompute.hpp"
+#include "stencil/transform/simplify.hpp"
+#include "support/fail.hpp"
+
+namespace kiln::detail {
+namespace {
+
+using ir::Id;
+
+/// A sweep recomputes an intermediate if that adds no more multiply-adds to a cell than this. The
+/// cells of a tile share about half of them, and the rest cost what a write and a read would.
+constexpr double max_recomputed_cost = 100;
+
+/// Marches are tried with each of these as the most multiply-adds that lead up to an intermediate
+/// on the chip. One that takes more is stored, and so ends a march.
+constexpr std::array march_budgets{4000.0, 1200.0, 300.0};
+
+/// A march must promise a clear gain, as the model is only so good.
+constexpr double march_caution = 1.1;
+
+std::optional<Placement> pinned_place(const Pins& pins, const ir::Value& temporary) {
+  const auto found = pins.placements.find(temporary.name);
+  return found != pins.placements.end() ? std::optional{found->second} : std::nullopt;
+}
+
+ir::Program recompute_up_to(double limit, const ir::Program& program, const Binding& binding,
+                            const Pins& pins) {
+  if (!program.has_stages()) {
+    return program;
+  }
+  ir::Program rest = drop_plain_temporaries(recompute(
+      program, binding.geometry(), [&](const ir::Value& temporary, double cost, int reads) {
+        const std::optional<Placement> pinned = pinned_place(pins, temporary);
+        return pinned ? pinned == Placement::recomputed : cost * (reads - 1) <= limit;
+      }));
+  for (const ir::Value& value : rest.values) {
+    if (value.op == ir::Op::temporary && pinned_place(pins, value) == Placement::recomputed) {
+      fail(
+          "{}: {} cannot be recomputed, as that would not follow its boundary rule; it is exact "
+          "only under ghost, or where all that it reads wraps",
+          program.file, value.name);
+    }
+  }
+  return rest;
+}
+
+std::vector<bool> choose_on_chip(const ir::Program& program, const Pins& pins, double budget) {
+  std::vector<bool> on_chip(program.values.size());
+  for (Id id = 0; id < on_chip.size(); ++id) {
+    if (program[id].op != ir::Op::temporary) {
+      continue;
+    }
+    double cost = 0;
+    needed_by(program, program[id].operands, [&](Id part) {
+      cost += std::max(ir::operation(program[part].op).cost, 1);
+      return cost > budget || (program[part].is_array() && !on_chip[part]);
+    });
+    const std::optional<Placement> pinned = pinned_place(pins, program[id]);
+    on_chip[id] = pinned ? pinned == Placement::on_chip : cost <= budget;
+  }
+  return on_chip;
+}
+
+/// As the text is spelled, a sweep may do a few more. It is planned by those of the plain sum.
+double count_sweep_operations(const ir::Program& group) {
+  const ir::Program program = multiply_by_reciprocals(group);
+  std::vector<Id> stored(program.stores.size());
+  std::ranges::transform(program.stores, stored.begin(), &ir::Store::value);
+  return count_operations(program, needed_by(program, stored, [](Id) { return false; }));
+}
+
+Schedule make_schedule(const ir::Program& program, const Binding& binding, const Axes& axes,
+                       const Pins& pins, const std::vector<bool>& on_chip) {
+  Schedule schedule = form_groups(program, binding, on_chip);
+  for (Group& group : schedule.groups) {
+    const Binding own = binding_of(group, binding, schedule.scratch);
+    group.layouts = find_layouts(own, axes);
+    if (group.program.has_stages()) {
+      group.march = std::make_shared<Fusion>(fuse_group(group.program, own, group.layouts));
+      continue;
+    }
+    // Scratch arrays for a field with other strides may not come in packs.
+    const bool is_pinned = pins.tiling && (pins.tiling->cells.x == 1 || group.layouts.width > 1);
+    group.tiling = is_pinned ? *pins.tiling : choose_tiling(group.program, group.layouts);
+    group.staging = choose_staging(group.program, group.layouts, group.tiling);
+    group.operations = count_sweep_operations(group.program);
+  }
+  return schedule;
+}
+
+/// Why its marches cannot have its plan. Empty if they can.
+std::string obstacle_to(const Schedule& schedule) {
+  std::string obstacle = "no intermediate is left to keep on the chip";
+  for (const Group& group : schedule.groups) {
+    if (group.march && !(obstacle = MarchShape{*group.march, schedule.plan}.obstacle).empty()) {
+      break;
+    }
+  }
+  return obstacle;
+}
+
+class StepPlanner {
+ public:
+  StepPlanner(const ir::Program& program, const Binding& binding, const Axes& axes,
+              const Pins& pins)
+      : program_{program}, binding_{binding}, axes_{axes}, pins_{pins} {}
+
+  std::vector<Schedule> plan() && {
+    const bool must_march =
+        pins_.places(Placement::on_chip) || (pins_.plan && uses_passes(*pins_.plan));
+    const bool may_march = !pins_.plan || uses_passes(*pins_.plan);
+    if (!must_march) {
+      const ir::Program swept = recompute_up_to(max_recomputed_cost, program_, binding_, pins_);
+      Schedule schedule =
+          make_schedule(swept, binding_, axes_, pins_, std::vector<bool>(swept.values.size()));
+      timed_.emplace(model_.by_groups(schedule, binding_).value_or(0), std::move(schedule));
+    }
+    if (may_march && (must_march || (program_.has_stages() && !pins_.tiling))) {
+      const ir::Program marched = prepare_for_chip(program_, binding_, pins_);
+      for (const double budget : march_budgets) {
+        add_marches(
+            make_schedule(marched, binding_, axes_, pins_, choose_on_chip(marched, pins_, budget)));
+      }
+    }
+    if (timed_.empty()) {
+      fail("{}: {} cannot be used: {}", program_.file,
+           pins_.plan ? fmt::format("the plan \"{}\"", to_string(*pins_.plan))
+                      : "the placement on_chip",
+           obstacle_);
+    }
+    std::vector<Schedule> ranked;
+    for (auto& [time, schedule] : timed_) {
+      const auto is_equal = [&](const Schedule& other) {
+        return other.plan == schedule.plan && other.placements == schedule.placements;
+      };
+      if (std::ranges::none_of(ranked, is_equal)) {
+        ranked.push_back(std::move(schedule));
+      }
+    }
+    return ranked;
+  }
+
+ private:
+  /// Adds it with its best tiling. One that is pinned is used even if the model gives it no chance.
+  void add_marches(Schedule schedule) {
+    constexpr double never = std::numeric_limits<double>::infinity();
+    std::optional<std::pair<double, LoopPlan>> best;
+    for (const LoopPlan& plan :
+         pins_.plan ? std::vector{*pins_.plan} : pass_plans(program_, 1, 1)) {
+      schedule.plan = plan;
+      if (const std::string obstacle = obstacle_to(schedule); !obstacle.empty()) {
+        obstacle_ = is_obstacle_known_ ? obstacle_ : obstacle;
+        is_obstacle_known_ = true;
+        continue;
+      }
+      const double time = model_.by_groups(schedule, binding_).value_or(never);
+      if (!best || time < best->first) {
+        best = {time, plan};
+      }
+    }
+    if (best && (best->first < never || pins_.plan || pins_.places(Placement::on_chip))) {
+      schedule.plan = best->second;
+      timed_.emplace(march_caution * best->first, std::move(schedule));
+    }
+  }
+
+  const ir::Program& program_;
+  const Binding& binding_;
+  const Axes& axes_;
+  const Pins& pins_;
+  const CostModel model_;
+  std::multimap<double, Schedule> timed_;
+  std::string obstacle_ = "sweeps keep nothing on the chip";
+  bool is_obstacle_known_ = false;
+};
+
+}  // namespace
+
+ir::Program specialise(const ir::Program& text, const Binding& binding, const Axes& axes) {
+  std::vector<Type> elements(binding.fields.size());
+  std::ranges::transform(binding.fields, elements.begin(), &AnyArrayView::element);
+  ir::Program program = assign_types(text, elements, binding.is_double);
+  program = order_long_sums(program, axes);
+  if (program.has_stages()) {
+    program = recompute_beyond_edges(program, binding.geometry());
+    check_reads(program, binding.geometry());
+  }
+  program = drop_plain_temporaries(std::move(program));
+  verify(program);
+  return program;
+}
+
+ir::Program prepare_for_chip(const ir::Program& program, const Binding& binding, const Pins& pins) {
+  return recompute_up_to(0, program, binding, pins);
+}
+
+std::vector<Schedule> plan_step(const ir::Program& program, const Binding& binding,
+                                const Layouts& layouts, const Pins& pins) {
+  if (pins.tiling) {
+    check_tiling(*pins.tiling, layouts.width, program.rank);
+  }
+  if (pins.plan && (pins.plan->method == LoopMethod::graph ||
+                    (uses_passes(*pins.plan) && pins.plan->depth != 1))) {
+    fail("{}: the plan \"{}\" is for a time loop; one step takes sweeps, or a depth of 1",
+         program.file, to_string(*pins.plan));
+  }
+  return StepPlanner{program, binding, layouts.axes, pins}.plan();
+}
+
+}  // namespace kiln::detail

@@ -1,0 +1,185 @@
+#include "stencil/schedule/tiling.hpp"
+
+#include <algorithm>
+#include <set>
+#include <tuple>
+
+#include "support/fail.hpp"
+
+namespace kiln::detail {
+namespace {
+
+/// One read of a sweep, with its offset along x, y and z.
+using Read = std::tuple<std::size_t, int, ir::Offset>;
+
+std::set<Read> reads_of(const ir::Program& program, const Axes& axes) {
+  std::set<Read> reads;
+  const auto add = [&](ir::Id id, const ir::Offset& offset) {
+    if (program[id].op == ir::Op::field) {
+      reads.emplace(program[id].slot, program[id].component, along(axes, offset));
+    }
+  };
+  for (const ir::Value& value : program.values) {
+    std::ranges::for_each(value.operands, [&](ir::Id operand) { add(operand, value.offset); });
+  }
+  std::ranges::for_each(program.results(), [&](ir::Id result) { add(result, {}); });
+  return reads;
+}
+
+/// The registers that a tile's distinct reads and its results would fill, all at once.
+std::size_t count_words(const ir::Program& program, std::set<Read> reads, Dim3 cells) {
+  const std::array<int, 3> size{static_cast<int>(cells.x), static_cast<int>(cells.y),
+                                static_cast<int>(cells.z)};
+  for (const ir::Store& store : program.stores) {
+    reads.emplace(store.field, store.component, ir::Offset{});
+  }
+  std::set<Read> values;
+  for (const auto& [field, component, offset] : reads) {
+    for (int at = 0; at < size[0] * size[1] * size[2]; ++at) {
+      values.emplace(field, component,
+                     ir::Offset{offset[0] + (at % size[0]), offset[1] + (at / size[0] % size[1]),
+                                offset[2] + (at / (size[0] * size[1]))});
+    }
+  }
+  return values.size() * (program.is_double ? 2 : 1);
+}
+
+/// Whether it reads one field and has no branch, so that a value is dropped soon after it is read.
+/// Divisions and most functions branch to a slow path.
+bool is_simple(const ir::Program& program) {
+  using enum ir::Op;
+  return program.fields.size() <= 2 &&
+         std::ranges::all_of(program.values, [](const ir::Value& value) {
+           return !value.varies ||
+                  std::ranges::count(std::array{field, read, negate, add, subtract, multiply},
+                                     value.op) > 0;
+         });
+}
+
+struct Candidate {
+  Tiling tiling;
+  /// Not all values are live at once, so a tile may have more than a thread's registers hold.
+  std::size_t max_words = 220;
+  bool needs_simple = false;
+};
+
+// A larger tile reads fewer neighbours for each cell, but leaves room for fewer threads. These
+// were the fastest on an H200 for the stencils of the benchmarks.
+
+std::vector<Candidate> candidates_2d(unsigned width, bool is_double) {
+  if (width == 1) {
+    return {{is_double ? Tiling{{1, 8}, {128, 1}, 4} : Tiling{{1, 14}, {128, 1}, 8}, 140, true},
+            {{{1, 8}, {128, 1}, 4}},
+            {{{1, 4}, {128, 1}, 4}},
+            {{{1, 1}, {128, 1}, 4}}};
+  }
+  return {{{{width, is_double ? 6 : 4}, {32, 4}, 4}, 220, true},
+          {{{width, 4}, {32, 4}, 4}},
+          {{{width, 2}, {32, 4}, 4}},
+          {{{width, 1}, {32, 4}, 4}}};
+}
+
+std::vector<Candidate> candidates_3d(unsigned width, bool is_double) {
+  if (width == 1) {
+    return {{{{1, 4, 4}, {128, 1, 1}, 4}, 100, true},
+            {{{1, 4, is_double ? 4 : 6}, {64, 2, 1}, 4}, is_double ? 450U : 320U, true},
+            {{{1, 2, 4}, {64, 2, 1}, 4}, 140},
+            {{{1, 1, 4}, {64, 2, 1}, 4}}};
+  }
+  const Tiling large{{width, 2, is_double ? 3 : 4}, {32, 4, 1}, 4};
+  return {{is_double ? large : Tiling{large.cells, {32, 2, 2}, 5}, 180, true},
+          {large, 320, true},
+          {{{width, 2, 2}, {32, 2, 2}, 4}},
+          {{{width, 1, 2}, {32, 4, 1}, 4}}};
+}
+
+std::size_t volume(Dim3 size) { return std::size_t{size.x} * size.y * size.z; }
+
+}  // namespace
+
+void check_tiling(const Tiling& tiling, unsigned width, std::size_t rank) {
+  const auto count = [](Dim3 size) { return static_cast<double>(size.x) * size.y * size.z; };
+  const auto fits_rank = [&](Dim3 size) {
+    return (rank > 1 || size.y == 1) && (rank > 2 || size.z == 1);
+  };
+  const double threads = count(tiling.threads);
+  if ((tiling.cells.x != 1 && tiling.cells.x != width) || count(tiling.cells) < 1 ||
+      count(tiling.cells) > 256 || threads < 32 || threads > 1024 ||
+      static_cast<int>(threads) % 32 != 0 || tiling.min_blocks < 1 ||
+      tiling.min_blocks * threads > 2048 || !fits_rank(tiling.cells) ||
+      !fits_rank(tiling.threads)) {
+    fail(
+        "a tiling of these arrays has {} axes; 1 to 256 cells, of which 1 or {} along x; whole "
+        "warps up to 1024 threads; and min_blocks up to 2048 threads",
+        rank, width);
+  }
+}
+
+std::pair<int, int> reach_along(const ir::Program& program, std::size_t axis) {
+  std::pair reach{0, 0};
+  for (const ir::Value& value : program.values) {
+    reach = {std::max(reach.first, -value.offset[axis]),
+             std::max(reach.second, value.offset[axis])};
+  }
+  return reach;
+}
+
+Tiling choose_tiling(const ir::Program& program, const Layouts& layouts) {
+  const unsigned width = layouts.width;
+  const std::vector<Candidate> candidates =
+      program.rank == 1   ? std::vector<Candidate>{{{width, 256, 2}}}
+      : program.rank == 2 ? candidates_2d(width, program.is_double)
+                          : candidates_3d(width, program.is_double);
+  const Tiling lone_cell{1, candidates.back().tiling.threads, 2};
+  // The many components of a lattice Boltzmann cell keep enough reads in flight, and are not
+  // shared.
+  if (std::ranges::any_of(program.fields,
+                          [](const ir::Field& field) { return field.written.size() >= 8; })) {
+    return lone_cell;
+  }
+  const bool simple = is_simple(program);
+  const std::set<Read> reads = reads_of(program, layouts.axes);
+  constexpr std::size_t max_operations = 8000;  // Keeps the compile to about a second.
+  for (const auto& [tiling, max_words, needs_simple] : candidates) {
+    if ((simple || !needs_simple) &&
+        volume(tiling.cells) * program.values.size() <= max_operations &&
+        count_words(program, reads, tiling.cells) <= max_words) {
+      return tiling;
+    }
+  }
+  return lone_cell;
+}
+
+Staging choose_staging(const ir::Program& program, const Layouts& layouts, const Tiling& tiling) {
+  const auto [before, after] = reach_along(program, layouts.axes[0]);
+  if (program.is_double || tiling.cells.x != 1 || tiling.threads.x % 32 != 0 ||
+      before + after < 2 || before + after > 32 || !is_simple(program)) {
+    return Staging::none;
+  }
+  const std::set<Read> reads = reads_of(program, layouts.axes);
+  const auto is_plain = [](const ir::Field& field) {
+    return field.components == 0 && field.element == Type{TypeKind::floating, 4};
+  };
+  const std::size_t staged = std::get<0>(*reads.begin());
+  if (staged != std::get<0>(*reads.rbegin()) || !program.fields[staged].written.empty() ||
+      !std::ranges::all_of(program.fields, is_plain) ||
+      std::ranges::any_of(program.reductions,
+                          [](const ir::Reduction& each) { return each.op == ir::Op::add; })) {
+    return Staging::none;
+  }
+  const bool is_star = std::ranges::none_of(reads, [](const Read& read) {
+    const ir::Offset& offset = std::get<2>(read);
+    return offset[0] != 0 && (offset[1] != 0 || offset[2] != 0);
+  });
+  const auto rows_along = [&](std::size_t axis, std::size_t cells) {
+    const auto [low, high] = reach_along(program, layouts.axes[axis]);
+    return cells + static_cast<std::size_t>(is_star ? 0 : low + high);
+  };
+  const std::size_t rows = rows_along(1, tiling.cells.y) * rows_along(2, tiling.cells.z);
+  const std::size_t bytes = (rows + 3) / 4 * 16 * static_cast<std::size_t>(before + 32 + after) *
+                            volume(tiling.threads) / 32;
+  // More would leave too little of the L1 cache.
+  return bytes > 16 << 10 ? Staging::none : is_star ? Staging::own_rows : Staging::all_rows;
+}
+
+}  // namespace kiln::detail

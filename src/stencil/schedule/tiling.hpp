@@ -1,0 +1,20 @@
+#pragma once
+
+#include "stencil/schedule/layouts.hpp"
+
+// How a sweep is cut up.
+namespace kiln::detail {
+
+/// The device's `Staging`.
+enum class Staging : std::uint8_t { none, own_rows, all_rows };
+
+/// How far any one read goes before and after a cell, along one of the array's axes.
+std::pair<int, int> reach_along(const ir::Program& program, std::size_t axis);
+
+/// Throws `ArgumentError` unless it suits a sweep.
+void check_tiling(const Tiling& tiling, unsigned width, std::size_t rank);
+
+Tiling choose_tiling(const ir::Program& program, const Layouts& layouts);
+Staging choose_staging(const ir::Program& program, const Layouts& layouts, const Tiling& tiling);
+
+}  // namespace kiln::detail
