@@ -211,9 +211,10 @@ class Tiling:
 
 @dataclass(frozen=True)
 class LoopPlan:
-    """How a time loop takes its steps: by "sweeps", a "graph", or "fused" or "resident" passes.
+    """How steps are taken: by "sweeps", a "graph", or "fused" or "resident" passes.
 
-    A pass takes `depth` steps in one launch. Later releases may add more methods.
+    A pass takes `depth` steps in one launch; for `run` that is 1. Later releases may add more
+    methods.
     """
 
     method: str = "sweeps"

@@ -8,18 +8,10 @@ namespace kiln::bindings {
 namespace {
 
 using FeedObject = KILN_ANNOTATED("collections.abc.Mapping[str, str]");
-using PlanObject = KILN_ANNOTATED("kiln._values.LoopPlan");
-using SparesObject = KILN_ANNOTATED("collections.abc.Sequence[typing.Any]");
 
-LoopPlan to_loop_plan(nb::handle given) {
-  using enum LoopMethod;
-  const std::array names{to_string(sweeps), to_string(graph), to_string(fused),
-                         to_string(resident)};
-  require_value(given, "LoopPlan");
-  const nb::object tiling = given.attr("tiling");
-  return {static_cast<LoopMethod>(choose(given.attr("method"), "the plan's method", names)),
-          convert<int>(given.attr("depth"), "the plan's depth"),
-          tiling.is_none() ? Tiling{} : to_tiling(tiling)};
+Feed to_feed(nb::handle names) {
+  return names.is_none() ? Feed{}
+                         : convert<Feed>(names, "feed, which says what each state field becomes,");
 }
 
 /// The arguments of a loop, and all the arrays that it uses.
@@ -27,30 +19,19 @@ struct LoopSetup {
   LoopSetup(const PyBound& step, const FeedObject& names, const PlanObject& plan,
             const SparesObject& spares, bool allocate)
       : bound{step.get()},
-        feed{convert<Feed>(names, "feed, which says what each state field becomes,")},
+        feed{to_feed(names)},
         options{.plan = plan.is_none() ? std::nullopt : std::optional{to_loop_plan(plan)},
                 .allocate = allocate},
-        used{bound->arrays} {
+        used{bound->arrays},
+        known{keep_spares(spares, used)} {
+    options.spares = views_of(known);
+    known.insert(known.end(), bound->spares.begin(), bound->spares.end());
     for (const auto& [name, field] : bound->fields) {
       known.push_back(field);
       if (feed.contains(name)) {
         used.mark_written(field.view);
       }
     }
-    if (!nb::isinstance<nb::list>(spares) && !nb::isinstance<nb::tuple>(spares)) {
-      fail("spares must be a list of arrays, but is {}", show(spares));
-    }
-    for (const nb::handle spare : spares) {
-      naming([] { return "a spare"; }, [&] { add_spare(spare); });
-    }
-  }
-
-  void add_spare(nb::handle object) {
-    const Array array = require_array(object, nullptr);
-    require_on_device(array);
-    used.add(object, array, true, "a spare");
-    options.spares.push_back(array.view);
-    known.push_back({share_object(object), array.view});
   }
 
   /// Null for an array that the loop has allocated. It needs no GIL.
@@ -104,11 +85,17 @@ AnyObject array_now(const PyLoop& self, const std::string& field) {
 }
 
 PlanObject plan_for(const PyLoop& self, const DeviceObject& device) {
-  const LoopPlan plan = without_gil(
-      [stepper = self.get(), on = to_device(device)] { return stepper->loop.plan(on); });
-  return value_class("LoopPlan")(
-      std::string{to_string(plan.method)}, plan.depth,
-      plan.tiling == Tiling{} ? nb::object{nb::none()} : to_python(plan.tiling));
+  return to_python(without_gil(
+      [stepper = self.get(), on = to_device(device)] { return stepper->loop.plan(on); }));
+}
+
+/// Binds a method that describes the loop's plan for a device.
+auto loop_text(std::string (TimeLoop::*describe)(Device) const) {
+  return [describe](const PyLoop& self, const DeviceObject& device) {
+    return without_gil([&, stepper = self.get(), on = to_device(device)] {
+      return (stepper->loop.*describe)(on);
+    });
+  };
 }
 
 TrialsObject tune_loop(const PyLoop& self, const StreamObject& stream, double budget, bool retune,
@@ -133,7 +120,8 @@ void bind_time_loop(nb::module_& module, const auto&... options) {
              const SparesObject& spares, bool allocate) {
             new (self) PyLoop{std::make_shared<Stepper>(step, feed, plan, spares, allocate)};
           },
-          "step"_a, "feed"_a, nb::kw_only{}, options..., "The arguments of `BoundStencil.iterate`.")
+          "step"_a, "feed"_a = nb::none(), nb::kw_only{}, options...,
+          "The arguments of `BoundStencil.iterate`.")
       .def(
           "iterate",
           [](const PyLoop& self, std::int64_t steps, const StreamObject& stream) {
@@ -157,14 +145,10 @@ void bind_time_loop(nb::module_& module, const auto&... options) {
           "stream"_a = nb::none(), "Moves the state back to the arrays that it was bound to.")
       .def("plan", &plan_for, "device"_a = nb::none(),
            "The plan that is pinned, or else the tuned one, or else the planner's.")
-      .def(
-          "source",
-          [](const PyLoop& self, const DeviceObject& device) {
-            return without_gil([stepper = self.get(), on = to_device(device)] {
-              return stepper->loop.source(on);
-            });
-          },
-          "device"_a = nb::none(), "The CUDA source of the kernel that does the plan's work.")
+      .def("schedule", loop_text(&TimeLoop::schedule), "device"_a = nb::none(),
+           "That plan's kernels and the place of each intermediate, as text for people.")
+      .def("source", loop_text(&TimeLoop::source), "device"_a = nb::none(),
+           "The CUDA source of those kernels.")
       .def("tune", &tune_loop, "stream"_a = nb::none(), nb::kw_only{}, "budget"_a = 60.0,
            "retune"_a = false, "directory"_a = nb::none(), "service"_a = nb::none(),
            "Times the likely plans, and keeps and stores the fastest. The state is unchanged. "
@@ -172,6 +156,49 @@ void bind_time_loop(nb::module_& module, const auto&... options) {
 }
 
 }  // namespace
+
+LoopPlan to_loop_plan(nb::handle plan) {
+  using enum LoopMethod;
+  const std::array names{to_string(sweeps), to_string(graph), to_string(fused),
+                         to_string(resident)};
+  require_value(plan, "LoopPlan");
+  const nb::object tiling = plan.attr("tiling");
+  return {static_cast<LoopMethod>(choose(plan.attr("method"), "the plan's method", names)),
+          convert<int>(plan.attr("depth"), "the plan's depth"),
+          tiling.is_none() ? Tiling{} : to_tiling(tiling)};
+}
+
+PlanObject to_python(const LoopPlan& plan) {
+  return value_class("LoopPlan")(
+      std::string{to_string(plan.method)}, plan.depth,
+      plan.tiling == Tiling{} ? nb::object{nb::none()} : to_python(plan.tiling));
+}
+
+std::vector<Bound::Field> keep_spares(nb::handle spares, KeptArrays& kept) {
+  if (!nb::isinstance<nb::list>(spares) && !nb::isinstance<nb::tuple>(spares)) {
+    fail("spares must be a list of arrays, but is {}", show(spares));
+  }
+  std::vector<Bound::Field> fields;
+  for (const nb::handle spare : spares) {
+    naming([] { return "a spare"; },
+           [&] {
+             const Array array = require_array(spare, nullptr);
+             require_on_device(array);
+             kept.add(spare, array, true, "a spare");
+             fields.push_back({share_object(spare), array.view});
+           });
+  }
+  return fields;
+}
+
+std::vector<AnyArrayView> views_of(const std::vector<Bound::Field>& fields) {
+  std::vector<AnyArrayView> views;
+  views.reserve(fields.size());
+  for (const Bound::Field& field : fields) {
+    views.push_back(field.view);
+  }
+  return views;
+}
 
 void bind_loops(nb::module_& module, nb::class_<PyBound>& bound) {
   const auto bind = [&](const auto&... options) {
@@ -185,10 +212,12 @@ void bind_loops(nb::module_& module, nb::class_<PyBound>& bound) {
             setup.bound->stencil.iterate(on, steps, setup.feed, setup.options);
           });
         },
-        "steps"_a, "feed"_a, nb::kw_only{}, "stream"_a = nb::none(), options...,
+        "steps"_a, "feed"_a = nb::none(), nb::kw_only{}, "stream"_a = nb::none(), options...,
         "Takes the steps as fast as it can. `feed` says what each state field becomes after one, "
-        "as in {'u': 'next'}. The result is in the state's arrays.\n\n"
-        "Where fusing needs further arrays, it takes `spares`, and then allocates if it may.");
+        "as in {'u': 'next'}. Fields that are updated in place need none. The result is in the "
+        "state's arrays.\n\n"
+        "Where it needs further arrays, it takes `spares`, or else those of `with_options`, and "
+        "then allocates if it may.");
     bind_time_loop(module, options...);
   };
   bind("plan"_a = nb::none(), "spares"_a = nb::tuple{}, "allocate"_a = true);

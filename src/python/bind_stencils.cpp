@@ -2,99 +2,10 @@
 
 #include "python/bind.hpp"
 #include "python/elements.hpp"
-#include "python/stencils.hpp"
+#include "python/stencil_options.hpp"
 
 namespace kiln::bindings {
 namespace {
-
-using BoundaryObject =
-    KILN_ANNOTATED("str | collections.abc.Sequence[str | kiln._values.AxisBoundary]");
-using BoxObject = KILN_ANNOTATED("kiln._values.Box");
-
-struct Configured {
-  Stencil stencil;
-  BindOptions options{};
-};
-
-using PyStencil = Closable<Configured>;
-
-constexpr auto boundary_names =
-    std::to_array<std::string_view>({"ghost", "reflect", "mirror", "nearest", "wrap", "constant"});
-
-Boundary to_boundary(nb::handle name) {
-  return static_cast<Boundary>(choose(name, "the boundary", boundary_names));
-}
-
-AxisBoundary to_axis(nb::handle given, double value) {
-  if (nb::isinstance<nb::str>(given)) {
-    return {.low = to_boundary(given), .low_value = value};
-  }
-  require_value(given, "AxisBoundary");
-  AxisBoundary axis{.low = to_boundary(given.attr("low")), .low_value = value};
-  axis.high = given.attr("high").is_none() ? axis.low : to_boundary(given.attr("high"));
-  read_option(given, "low_value", axis.low_value);
-  axis.high_value = axis.low_value;
-  read_option(given, "high_value", axis.high_value);
-  return axis;
-}
-
-StencilOptions to_options(nb::handle boundary, double boundary_value, const std::string& name,
-                          bool fast_math, bool line_info, nb::handle cache) {
-  StencilOptions options{.name = name,
-                         .boundary_value = boundary_value,
-                         .fast_math = fast_math,
-                         .line_info = line_info,
-                         .cache = to_cache(cache)};
-  if (nb::isinstance<nb::list>(boundary) || nb::isinstance<nb::tuple>(boundary)) {
-    for (const nb::handle axis : boundary) {
-      options.axes.push_back(to_axis(axis, boundary_value));
-    }
-  } else {
-    options.boundary = to_boundary(boundary);
-  }
-  return options;
-}
-
-PyStencil with_options(const PyStencil& self, const BoxObject& box, const TilingObject& tiling) {
-  Configured changed = self.get();
-  if (!box.is_none()) {
-    require_value(box, "Box");
-    changed.options.box = {to_extents(box.attr("begin"), "the box's beginning"),
-                           to_extents(box.attr("end"), "the box's end")};
-  }
-  if (!tiling.is_none()) {
-    changed.options.tiling = to_tiling(tiling);
-  }
-  return PyStencil{changed};
-}
-
-/// All but the cache, which is the process's own.
-nb::tuple stored_stencil(const PyStencil& self) {
-  const auto [stencil, bind_options] = self.get();
-  const StencilOptions& options = stencil.options();
-  const auto name_of = [](Boundary boundary) {
-    return std::string{boundary_names.at(static_cast<std::size_t>(boundary))};
-  };
-  nb::list axes;
-  for (const AxisBoundary& axis : options.axes) {
-    axes.append(
-        nb::make_tuple(name_of(axis.low), name_of(axis.high), axis.low_value, axis.high_value));
-  }
-  nb::dict stored;
-  stored["name"] = as_stored(options.name);
-  stored["boundary"] = name_of(options.boundary);
-  stored["boundary_value"] = options.boundary_value;
-  stored["fast_math"] = options.fast_math;
-  stored["line_info"] = options.line_info;
-  const std::optional<Box>& box = bind_options.box;
-  const std::optional<Tiling>& tiling = bind_options.tiling;
-  return nb::make_tuple(
-      as_stored(stencil.text()), stored, axes,
-      box ? nb::object{nb::make_tuple(to_python(box->begin), to_python(box->end))} : nb::none(),
-      tiling ? nb::object{nb::make_tuple(to_python(tiling->cells), to_python(tiling->threads),
-                                         tiling->min_blocks)}
-             : nb::none());
-}
 
 StencilArgument to_argument(const std::string& name, nb::handle value, bool is_written,
                             KeptArrays& kept) {
@@ -113,13 +24,13 @@ StencilArgument to_argument(const std::string& name, nb::handle value, bool is_w
 }
 
 PyBound bind_values(const PyStencil& self, const nb::args& mapping, const nb::kwargs& named) {
-  const auto [stencil, options] = self.get();
+  const auto [stencil, options, spares, spare_arrays] = self.get();
   if (mapping.size() > 1 || (mapping.size() == 1 && !nb::hasattr(mapping[0], "keys"))) {
     fail("a stencil takes its arguments by name: as keywords, or in one mapping");
   }
   const std::vector<std::string> outputs = stencil.outputs();
   const std::vector<std::string> reductions = stencil.reductions();
-  KeptArrays kept;
+  KeptArrays kept = spare_arrays;
   std::map<std::string, Bound::Field> fields;
   std::vector<StencilArgument> arguments;
   for (const nb::handle values :
@@ -136,8 +47,9 @@ PyBound bind_values(const PyStencil& self, const nb::args& mapping, const nb::kw
       }
     }
   }
-  return PyBound{std::make_shared<Bound>(Bound{
-      std::move(kept), std::move(fields), stencil.bind(arguments, options), !reductions.empty()})};
+  return PyBound{
+      std::make_shared<Bound>(Bound{std::move(kept), std::move(fields), spares,
+                                    stencil.bind(arguments, options), !reductions.empty()})};
 }
 
 void run(const PyBound& self, const StreamObject& stream) {
@@ -159,7 +71,7 @@ nb::class_<PyBound> bind_bound(nb::module_& module) {
                  module, "BoundStencil",
                  "A stencil with its arguments, checked and planned. It keeps the arrays alive."))
       .def("run", &run, "stream"_a = nb::none(),
-           "Puts one sweep on the stream. The first for a device compiles.")
+           "Puts one step on the stream. The first for a device compiles.")
       .def(
           "set",
           [](const PyBound& self, const std::string& scalar, double value) {
@@ -177,10 +89,22 @@ nb::class_<PyBound> bind_bound(nb::module_& module) {
           "The cells that a sweep updates.")
       .def_prop_ro(
           "tiling", [](const PyBound& self) { return to_python(self.get()->stencil.tiling()); },
-          "How a sweep is cut up.")
+          "How its last sweep is cut up.")
+      .def(
+          "plan",
+          [](const PyBound& self) {
+            return to_python(without_gil([bound = self.get()] { return bound->stencil.plan(); }));
+          },
+          "How `run` takes a step.")
+      .def(
+          "schedule",
+          [](const PyBound& self) {
+            return without_gil([bound = self.get()] { return bound->stencil.schedule(); });
+          },
+          "The kernels of `run` and the place of each intermediate, as text for people.")
       .def(
           "source", [](const PyBound& self) { return self.get()->stencil.source(); },
-          "The CUDA source of the sweep.");
+          "The CUDA source of those kernels.");
 }
 
 template <class... Extra>
@@ -188,35 +112,51 @@ void bind_stencil(nb::module_& module, const Extra&... options) {
   const auto names = [](std::vector<std::string> (Stencil::*list)() const) {
     return [list](const PyStencil& self) { return (self.get().stencil.*list)(); };
   };
+  const auto text_for = [](std::string (Stencil::*write)(const Type&) const) {
+    return [write](const PyStencil& self, const AnyObject& dtype) {
+      return without_gil([&, stencil = self.get().stencil, element = element_of(to_dtype(dtype))] {
+        return (stencil.*write)(element);
+      });
+    };
+  };
   auto type = closed_by_with(closable_class<Configured>(
       module, "Stencil", "An update rule, written as equations. Immutable."));
   behave_as_value(type, "stencil", &stored_stencil);
   type.def(
           "__init__",
           [](PyStencil* self, const std::string& text, const BoundaryObject& boundary, double value,
-             const std::string& name, bool fast_math, bool line_info,
-             const KILN_ANNOTATED("Cache") & cache) {
-            new (self) PyStencil{
-                {Stencil{text, to_options(boundary, value, name, fast_math, line_info, cache)}}};
+             const BoundariesObject& boundaries, const std::string& name, bool fast_math,
+             bool line_info, const KILN_ANNOTATED("Cache") & cache) {
+            new (self)
+                PyStencil{{Stencil{text, to_stencil_options(boundary, value, boundaries, name,
+                                                            fast_math, line_info, cache)}}};
           },
           "text"_a, options...,
-          "`boundary` is 'ghost', or SciPy's 'reflect', 'mirror', 'nearest', 'wrap' or 'constant'; "
-          "or for each axis one of those or an AxisBoundary.")
+          "`boundary` is 'ghost', 'odd', or SciPy's 'reflect', 'mirror', 'nearest', 'wrap' or "
+          "'constant'; or for each axis one of those or an AxisBoundary. `boundaries` gives fields "
+          "and temporaries rules of their own, by name: one for all axes, or one for each.")
       .def_static(
           "from_file",
           [](const std::filesystem::path& path, const BoundaryObject& boundary, double value,
-             const std::string& name, bool fast_math, bool line_info,
-             const KILN_ANNOTATED("Cache") & cache) {
-            return PyStencil{{without_gil(
-                [&, given = to_options(boundary, value, name, fast_math, line_info, cache)] {
+             const BoundariesObject& boundaries, const std::string& name, bool fast_math,
+             bool line_info, const KILN_ANNOTATED("Cache") & cache) {
+            return PyStencil{
+                {without_gil([&, given = to_stencil_options(boundary, value, boundaries, name,
+                                                            fast_math, line_info, cache)] {
                   return Stencil::from_file(path, given);
                 })}};
           },
           "path"_a, options..., "Reads the text from a file.")
-      .def("with_options", &with_options, nb::kw_only{}, "box"_a = nb::none(),
-           "tiling"_a = nb::none(),
-           "The same stencil, with the same compiled code, for only the cells of `box` or with a "
-           "tiling of your own.")
+      .def(
+          "with_options", &with_options, nb::kw_only{}, "box"_a = nb::none(),
+          "tiling"_a = nb::none(), "plan"_a = nb::none(), "placements"_a = nb::none(),
+          "spares"_a = nb::none(), "allocate"_a = nb::none(),
+          "The same stencil, with the same compiled code, and these options for `bind`. Those "
+          "that are not given stay as they were.\n\n"
+          "`box` has the cells to update. `tiling` pins that of sweeps, and `plan` how `run` takes "
+          "a step. `placements` says of any of `intermediates` whether it is 'recomputed', "
+          "'on_chip' or 'stored'. Scratch arrays are taken from `spares`, which the result keeps "
+          "alive, and then allocated if `allocate` allows it.")
       .def("bind", &bind_values,
            nb::sig("def bind(self, values: collections.abc.Mapping[str, typing.Any] = ..., /, "
                    "**named: typing.Any) -> BoundStencil"),
@@ -231,14 +171,14 @@ void bind_stencil(nb::module_& module, const Extra&... options) {
           },
           nb::sig("def __call__(self, values: collections.abc.Mapping[str, typing.Any] = ..., /, "
                   "**named: typing.Any) -> BoundStencil"),
-          "Binds, and puts one sweep on the current stream. `fetch` on the result gives a "
+          "Binds, and puts one step on the current stream. `fetch` on the result gives a "
           "reduction.")
-      .def(
-          "source",
-          [](const PyStencil& self, const AnyObject& dtype) {
-            return self.get().stencil.source(element_of(to_dtype(dtype)));
-          },
-          "dtype"_a = "float32", "The CUDA source for aligned arrays in C order.")
+      .def("source", text_for(&Stencil::source), "dtype"_a = "float32",
+           "The CUDA source for aligned arrays in C order.")
+      .def("ir", text_for(&Stencil::ir), "dtype"_a = "float32",
+           "The typed program for the same arrays, as text for people.")
+      .def("schedule", text_for(&Stencil::schedule), "dtype"_a = "float32",
+           "Its kernels and the place of each intermediate, as text for people.")
       .def_prop_ro(
           "rank", [](const PyStencil& self) { return self.get().stencil.rank(); },
           "The count of axes.")
@@ -246,6 +186,8 @@ void bind_stencil(nb::module_& module, const Extra&... options) {
       .def_prop_ro("outputs", names(&Stencil::outputs), "Those of the fields that are written.")
       .def_prop_ro("scalars", names(&Stencil::scalars), "The names of its run-time numbers.")
       .def_prop_ro("reductions", names(&Stencil::reductions), "The names of its reductions.")
+      .def_prop_ro("intermediates", names(&Stencil::intermediates),
+                   "The names of the temporaries that are read at offsets.")
       .def("_kiln_share", [](const PyStencil& self) { return capsule_of(self.get().stencil); });
 }
 
@@ -274,22 +216,12 @@ describe(const AnyObject& object, const std::string& name) {
 
 }  // namespace
 
-Tiling to_tiling(nb::handle tiling) {
-  require_value(tiling, "Tiling");
-  return {to_dim3(tiling.attr("cells"), "cells"), to_dim3(tiling.attr("threads"), "threads"),
-          convert<int>(tiling.attr("min_blocks"), "min_blocks")};
-}
-
-TilingObject to_python(const Tiling& tiling) {
-  return value_class("Tiling")(to_python(tiling.cells), to_python(tiling.threads),
-                               tiling.min_blocks);
-}
-
 void bind_stencils(nb::module_& module) {
   nb::class_<PyBound> bound = bind_bound(module);
   bind_loops(module, bound);
   bind_stencil(module, nb::kw_only{}, "boundary"_a = "ghost", "boundary_value"_a = 0.0,
-               "name"_a = "", "fast_math"_a = false, "line_info"_a = false, "cache"_a = nb::none());
+               "boundaries"_a = nb::none(), "name"_a = "", "fast_math"_a = false,
+               "line_info"_a = false, "cache"_a = nb::none());
   module.def("stencil_from_weights", &from_weights, "For kiln.ndimage.");
   module.def("describe_array", &describe, "array"_a.none(), "name"_a, "For kiln.ndimage.");
 }

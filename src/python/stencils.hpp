@@ -13,6 +13,7 @@ struct Bound {
 
   KeptArrays arrays;
   std::map<std::string, Field> fields;
+  std::vector<Field> spares;
   BoundStencil stencil;
   bool reduces = false;
   std::optional<Stream> last_stream{};  ///< Kept only if it reduces.
@@ -34,9 +35,17 @@ struct Bound {
 
 using PyBound = Closable<std::shared_ptr<Bound>>;
 using TilingObject = KILN_ANNOTATED("kiln._values.Tiling");
+using PlanObject = KILN_ANNOTATED("kiln._values.LoopPlan");
+using SparesObject = KILN_ANNOTATED("collections.abc.Sequence[typing.Any]");
 
 Tiling to_tiling(nb::handle tiling);
 TilingObject to_python(const Tiling& tiling);
+LoopPlan to_loop_plan(nb::handle plan);
+PlanObject to_python(const LoopPlan& plan);
+
+/// Reads a list of arrays, and adds each to `kept` as one that is written.
+std::vector<Bound::Field> keep_spares(nb::handle spares, KeptArrays& kept);
+std::vector<AnyArrayView> views_of(const std::vector<Bound::Field>& fields);
 
 /// Binds `TimeLoop`, and adds `iterate` to `bound`.
 void bind_loops(nb::module_& module, nb::class_<PyBound>& bound);

@@ -1,0 +1,39 @@
+#pragma once
+
+#include "python/stencils.hpp"
+
+// A stencil's options: from Python's forms, and into a pickle's.
+namespace kiln::bindings {
+
+/// What is behind a kiln.Stencil.
+struct Configured {
+  Stencil stencil;
+  BindOptions options{};
+  std::vector<Bound::Field> spares{};  ///< The arrays of `options.spares`.
+  KeptArrays spare_arrays{};           ///< The same, as work is to wait for them.
+};
+
+using PyStencil = Closable<Configured>;
+
+using BoundaryObject =
+    KILN_ANNOTATED("str | collections.abc.Sequence[str | kiln._values.AxisBoundary]");
+using BoundariesObject = KILN_ANNOTATED(
+    "collections.abc.Mapping[str, str | kiln._values.AxisBoundary | "
+    "collections.abc.Sequence[str | kiln._values.AxisBoundary]]");
+using BoxObject = KILN_ANNOTATED("kiln._values.Box");
+using PlacementsObject = KILN_ANNOTATED("collections.abc.Mapping[str, str]");
+
+Boundary to_boundary(nb::handle name);
+
+StencilOptions to_stencil_options(nb::handle boundary, double boundary_value, nb::handle boundaries,
+                                  const std::string& name, bool fast_math, bool line_info,
+                                  nb::handle cache);
+
+PyStencil with_options(const PyStencil& self, const BoxObject& box, const TilingObject& tiling,
+                       const PlanObject& plan, const PlacementsObject& placements,
+                       const SparesObject& spares, std::optional<bool> allocate);
+
+/// The arguments of `kiln._pickles.stencil`. They leave out the cache, which is the process's own.
+nb::tuple stored_stencil(const PyStencil& self);
+
+}  // namespace kiln::bindings
