@@ -173,8 +173,12 @@ Status run(const LinkCommand& command) {
 Status run(const StencilCommand& command) {
   check_spares_inputs(command.output, {command.file});
   const auto generate = [&] {
-    return Stencil::from_file(command.file, {.boundary = command.boundary})
-        .source(command.dtype == "f32" ? type_of<float>() : type_of<double>());
+    const Stencil stencil = Stencil::from_file(command.file, command.options);
+    const Type element = command.dtype == "f32" ? type_of<float>() : type_of<double>();
+    if (command.emit == "ir") {
+      return stencil.ir(element);
+    }
+    return command.emit == "schedule" ? stencil.schedule(element) : stencil.source(element);
   };
   if (command.emit == "cubin") {
     const ProgramOptions options{
@@ -187,10 +191,10 @@ Status run(const StencilCommand& command) {
   if (command.json) {
     throw UsageError{"--json describes a cubin; add --emit cubin"};
   }
-  const std::string source = generate();
+  const std::string text = generate();
   if (command.output.empty()) {
-    fmt::print("{}", source);
-  } else if (!(std::ofstream{command.output} << source << std::flush)) {
+    fmt::print("{}", text);
+  } else if (!(std::ofstream{command.output} << text << std::flush)) {
     throw FileError{"cannot write " + command.output.native()};
   }
   return Status::done;

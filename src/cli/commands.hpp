@@ -52,7 +52,7 @@ struct StencilCommand {
   std::string arch;
   std::string dtype = "f32";
   std::string emit = "cuda";
-  Boundary boundary = Boundary::ghost;
+  StencilOptions options;
   fs::path output;
   bool json = false;
 };

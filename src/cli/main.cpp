@@ -1,8 +1,9 @@
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <CLI/CLI.hpp>
+#include <algorithm>
 #include <cstdio>
 #include <map>
 
@@ -108,25 +109,66 @@ void describe_link(CLI::App& parser, LinkCommand& command) {
   add_build_options(parser, command.options);
 }
 
+std::vector<std::string> boundary_names() {
+  std::vector<std::string> names;
+  for (int rule = 0; rule <= static_cast<int>(Boundary::odd); ++rule) {
+    names.emplace_back(to_string(static_cast<Boundary>(rule)));
+  }
+  return names;
+}
+
+Boundary to_boundary(const std::string& name) {
+  const std::vector<std::string> names = boundary_names();
+  const auto found = std::ranges::find(names, name);
+  if (found == names.end()) {
+    throw UsageError{
+        fmt::format("the rule is \"{}\", but must be one of {}", name, fmt::join(names, ", "))};
+  }
+  return static_cast<Boundary>(found - names.begin());
+}
+
+/// Takes NAME=RULE, or NAME=RULE,RULE with one for each axis.
+void add_boundaries(const std::string& given, StencilOptions& options) {
+  const std::size_t equals = given.find('=');
+  if (equals == 0 || equals == std::string::npos) {
+    throw UsageError{fmt::format("--boundaries takes NAME=RULE, as in u=odd, but got {}", given)};
+  }
+  const auto [entry, is_new] = options.boundaries.try_emplace(given.substr(0, equals));
+  if (!is_new) {
+    throw UsageError{fmt::format("--boundaries names {} twice", entry->first)};
+  }
+  for (std::size_t before = equals; before != std::string::npos;) {
+    const std::size_t first = before + 1;
+    before = given.find(',', first);
+    entry->second.push_back({.low = to_boundary(given.substr(first, before - first))});
+  }
+}
+
 void describe_stencil(CLI::App& parser, StencilCommand& command) {
-  using enum Boundary;
-  const std::map<std::string, Boundary> rules{{"ghost", ghost},   {"reflect", reflect},
-                                              {"mirror", mirror}, {"nearest", nearest},
-                                              {"wrap", wrap},     {"constant", constant}};
   parser.add_option("FILE", command.file, "A stencil's text")->required();
-  parser.add_option("-o,--output", command.output,
-                    "By default, source goes to the standard output");
+  parser.add_option("-o,--output", command.output, "By default, text goes to the standard output");
   parser.add_option("--arch", command.arch, "The target of a cubin, as in sm_90");
   parser.add_option("--dtype", command.dtype, "f32 by default")
       ->check(CLI::IsMember({"f32", "f64"}));
-  parser.add_option("--emit", command.emit, "cuda by default")
-      ->check(CLI::IsMember({"cuda", "cubin"}));
+  parser.add_option("--emit", command.emit, "cuda by default; ir and schedule are for people")
+      ->check(CLI::IsMember({"cuda", "cubin", "ir", "schedule"}));
   parser
       .add_option_function<std::string>(
           "--boundary",
-          [&command, rules](const std::string& name) { command.boundary = rules.at(name); },
+          [&command](const std::string& name) { command.options.boundary = to_boundary(name); },
           "ghost by default")
-      ->check(CLI::IsMember(rules));
+      ->check(CLI::IsMember(boundary_names()));
+  const auto set_boundaries = [&command](const std::vector<std::string>& entries) {
+    for (const std::string& entry : entries) {
+      add_boundaries(entry, command.options);
+    }
+  };
+  parser
+      .add_option_function<std::vector<std::string>>(
+          "--boundaries", set_boundaries,
+          "A field's or temporary's own rule, or with commas one for each axis")
+      ->allow_extra_args(false)
+      ->type_name("NAME=RULE");
 }
 
 Status parse_and_run(int count, char** arguments) {
@@ -144,7 +186,7 @@ Status parse_and_run(int count, char** arguments) {
       .add_option("FILE", inspect.files, "Code of any type")
       ->required();
   StencilCommand stencil;
-  describe_stencil(add_command(app, "stencil", "Generate a stencil's kernel", stencil, status),
+  describe_stencil(add_command(app, "stencil", "Generate a stencil's kernels", stencil, status),
                    stencil);
   CacheCommand cache;
   CLI::App& cache_parser =
