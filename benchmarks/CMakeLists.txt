@@ -7,8 +7,6 @@ kiln_embed(kiln_contest NAME benchmark_kernels BASE_DIR kernels FILES ${kernels}
 target_include_directories(kiln_contest PUBLIC "${CMAKE_CURRENT_BINARY_DIR}/kiln_embed/kiln_contest")
 
 add_executable(kiln_benchmark launch.cpp lookup.cpp compile.cpp cache.cpp service.cpp stencils.cpp time_loops.cpp)
-kiln_embed(kiln_benchmark NAME benchmark_stencils BASE_DIR ../examples/stencils
-           FILES acoustic.stencil gray_scott.stencil heat.stencil lattice_boltzmann.stencil)
 target_link_libraries(kiln_benchmark PRIVATE kiln_contest kiln::c ${CMAKE_DL_LIBS})
 kiln_embed(kiln_benchmark NAME reduction_kernels BASE_DIR ../examples/fusion FILES operator.cu reduce.cu)
 

@@ -3,7 +3,7 @@
 #include <regex>
 
 #include "arena.hpp"
-#include "benchmark_stencils.hpp"
+#include "benchmark_kernels.hpp"
 #include "contest.hpp"
 #include "saxpy.hpp"
 
@@ -87,12 +87,12 @@ void applications(benchmark::State& state) {
     return ArrayView{arena.arrays[index], {512, 512, 512}};
   };
   const BoundStencil acoustic =
-      Stencil{benchmark_stencils().at("acoustic.stencil")}.bind({{"u", cube(0)},
-                                                                 {"next", cube(1)},
-                                                                 {"previous", cube(2)},
-                                                                 {"speed", cube(3)},
-                                                                 {"dt", 0.1},
-                                                                 {"h", 1}});
+      Stencil{benchmark_kernels().at("acoustic.stencil")}.bind({{"u", cube(0)},
+                                                                {"next", cube(1)},
+                                                                {"previous", cube(2)},
+                                                                {"speed", cube(3)},
+                                                                {"dt", 0.1},
+                                                                {"h", 1}});
 
   constexpr int height = 3072;
   constexpr int width = 4096;
@@ -102,7 +102,7 @@ void applications(benchmark::State& state) {
   const Buffer<std::uint8_t> solid{arena.stream, height * width};
   fill(arena.stream, solid, 0);
   const BoundStencil flow =
-      Stencil{benchmark_stencils().at("lattice_boltzmann.stencil"), {.boundary = Boundary::wrap}}
+      Stencil{benchmark_kernels().at("lattice_boltzmann.stencil"), {.boundary = Boundary::wrap}}
           .bind({{"f", lattice(0)},
                  {"next", lattice(1)},
                  {"solid", ArrayView{solid, {height, width}}},

@@ -2,7 +2,6 @@
 
 #include "arena.hpp"
 #include "benchmark_kernels.hpp"
-#include "benchmark_stencils.hpp"
 #include "scratch.hpp"
 
 namespace kiln::bench {
@@ -84,9 +83,7 @@ class Simulation {
 
  private:
   static const std::string& text_of(const std::string& name) {
-    const std::string file = name + ".stencil";
-    return benchmark_kernels().contains(file) ? benchmark_kernels().at(file)
-                                              : benchmark_stencils().at(file);
+    return benchmark_kernels().at(name + ".stencil");
   }
 
   BoundStencil bind(const std::map<std::string, std::size_t>& places) const {

@@ -15,12 +15,12 @@ bool acoustic() {
 
   kiln::Stencil{R"(
     u[0,0,0] = exp(-((index(0) - 128)**2 + (index(1) - 100)**2 + (index(2) - 128)**2) / 16)
-    previous[0,0,0] = u[0,0,0]
+    previous[0,0,0] = u
     speed[0,0,0] = index(1) > 140 ? 2400 : 1500)"}
       .bind({{"previous", field(0)}, {"u", field(1)}, {"speed", field(3)}})
       .run(stream);
 
-  load_stencil("acoustic", kiln::Boundary::reflect)
+  load_stencil("acoustic", {.boundary = kiln::Boundary::reflect})
       .bind({{"previous", field(0)},
              {"u", field(1)},
              {"next", field(2)},

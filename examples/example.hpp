@@ -9,9 +9,9 @@
 #include "picture.hpp"
 
 /// A stencil of examples/stencils/.
-inline kiln::Stencil load_stencil(const std::string& name, kiln::Boundary boundary) {
-  return kiln::Stencil{example_stencils().at(name + ".stencil"),
-                       {.name = name + ".stencil", .boundary = boundary}};
+inline kiln::Stencil load_stencil(const std::string& name, kiln::StencilOptions options) {
+  options.name = name + ".stencil";
+  return kiln::Stencil{example_stencils().at(options.name), options};
 }
 
 /// The exit status of an example that returns whether its result is sound.

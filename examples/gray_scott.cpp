@@ -7,7 +7,7 @@ namespace {
 bool gray_scott() {
   constexpr int size = 384;
   const kiln::Stream stream;
-  const kiln::Buffer<float> memory{stream, 4 * size * size};
+  const kiln::Buffer<float> memory{stream, 2 * size * size};
   const auto field = [&](std::size_t index) {
     return kiln::ArrayView{memory.subspan(index * size * size), {size, size}};
   };
@@ -18,16 +18,14 @@ bool gray_scott() {
       .bind({{"v", field(0)}, {"u", field(1)}})
       .run(stream);
 
-  load_stencil("gray_scott", kiln::Boundary::wrap)
+  load_stencil("gray_scott", {.boundary = kiln::Boundary::wrap})
       .bind({{"v", field(0)},
              {"u", field(1)},
-             {"v_next", field(2)},
-             {"u_next", field(3)},
              {"du", 0.16},
              {"dv", 0.08},
              {"supply", 0.055},
              {"decay", 0.062}})
-      .iterate(stream, 10'000, {{"u", "u_next"}, {"v", "v_next"}});
+      .iterate(stream, 10'000);
 
   const auto cover =
       kiln::Stencil{"share += (v[0,0] > 0.2) / (extent(0) * extent(1))"}.bind({{"v", field(0)}});

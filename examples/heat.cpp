@@ -22,7 +22,7 @@ bool heat() {
       .bind({{"u", u}, {"kappa", kappa}})
       .run(stream);
 
-  const kiln::BoundStencil step = load_stencil("heat", kiln::Boundary::ghost)
+  const kiln::BoundStencil step = load_stencil("heat", {.boundary = kiln::Boundary::ghost})
                                       .bind({{"u", u}, {"next", v}, {"kappa", kappa}, {"dt", 0.2}});
   int steps = 0;
   double change = 1;

@@ -33,7 +33,7 @@ bool lattice_boltzmann() {
                                : 1.F / 36);
   }
 
-  load_stencil("lattice_boltzmann", kiln::Boundary::wrap)
+  load_stencil("lattice_boltzmann", {.boundary = kiln::Boundary::wrap})
       .bind({{"f", f}, {"next", g}, {"solid", solid}, {"omega", 1.85}, {"force", 2.5e-6}})
       .iterate(stream, 50'000, {{"f", "next"}});
 
@@ -42,8 +42,8 @@ bool lattice_boltzmann() {
     east = f[0,0](1) + f[0,0](5) + f[0,0](8); west = f[0,0](3) + f[0,0](6) + f[0,0](7)
     uy = f[0,0](2) + f[0,0](5) + f[0,0](6) - f[0,0](4) - f[0,0](7) - f[0,0](8)
     speed[0,0] = solid[0,0] ? 0 : hypot(east - west, uy)
-    mass += solid[0,0] ? 0 : east + west + f[0,0](0) + f[0,0](2) + f[0,0](4)
-    fluid += !solid[0,0])"}
+    mass += solid ? 0 : east + west + f[0,0](0) + f[0,0](2) + f[0,0](4)
+    fluid += !solid)"}
           .bind({{"f", f}, {"solid", solid}, {"speed", kiln::ArrayView{speeds, {height, width}}}});
   measure.run(stream);
   const double density = measure.fetch(stream, "mass") / measure.fetch(stream, "fluid");
