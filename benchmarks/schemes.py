@@ -1,7 +1,8 @@
 """Times the schemes of schemes/, untuned, beside jax.jit and torch.compile.
 
-"spellings" times one sum, written in several ways. Kiln's results are checked in every cell against
-the references run by PyTorch, and on a sample of cells against each rival's.
+"spellings" times one sum, written in several ways, and "planning" the compiler on longer and longer
+texts. Kiln's results are checked in every cell against the references run by PyTorch, and on a
+sample of cells against each rival's.
 """
 
 import argparse
@@ -143,6 +144,24 @@ def measure_spellings(problem: Problem) -> bool:
     return all(right for _, _, right in results)
 
 
+def seconds_to_plan(stages: int, u: kiln.Buffer) -> float:
+    """From a text of as many explicit stages to its loop's plan, with no compile."""
+    text = "lap(f) = f[-1,0] + f[1,0] + f[0,-1] + f[0,1] - 4*f\nt = u\n"
+    text += "t += dt * lap(t**3 - t - 0.5*lap(t))\n" * stages + "u[0,0] = t"
+    start = time.perf_counter()
+    kiln.TimeLoop(kiln.Stencil(text, boundary="wrap").bind(u=u, dt=0.01)).plan()
+    return time.perf_counter() - start
+
+
+def measure_planning() -> None:
+    u = kiln.Buffer((8192, 8192), "float32")
+    rows = {
+        f"{stages} lines": 1e3 * min(seconds_to_plan(stages, u) for _ in range(3))
+        for stages in (3, 30, 300)
+    }
+    emit("schemes/planning", "milliseconds", rows)
+
+
 def await_rivals(rivals: list[Rival], deadline: float) -> tuple[list[Rival], bool]:
     """Those that are ready by then, and whether none failed."""
     ready, none_failed = [], True
@@ -160,7 +179,7 @@ def await_rivals(rivals: list[Rival], deadline: float) -> tuple[list[Rival], boo
 
 
 def parse_arguments() -> argparse.Namespace:
-    names = [*SCHEMES, "spellings"]
+    names = [*SCHEMES, "spellings", "planning"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", default=names, help=f"any of {', '.join(names)}")
     parser.add_argument("--no-rivals", action="store_true", help="time Kiln alone")
@@ -194,6 +213,8 @@ def main() -> int:
         if first_calls:
             emit("schemes/first_call", "seconds, with no cache", first_calls)
         verdicts += map(measure_spellings, spellings)
+        if "planning" in options.names:
+            measure_planning()
         return 0 if none_failed and all(verdicts) else 1
     finally:
         for rival in rivals:

@@ -27,9 +27,19 @@ function(kiln_add_tests name label)
                        TEST_FILTER -Soak.* PROPERTIES LABELS ${label} TIMEOUT 300)
 endfunction()
 
+# The stencil compiler's passes and its interpreter are hidden in the library, so these are a copy.
+file(GLOB compiler CONFIGURE_DEPENDS ../src/stencil/front/*.cpp ../src/stencil/ir/*.cpp
+     ../src/stencil/transform/*.cpp)
+list(FILTER compiler EXCLUDE REGEX binding.cpp)
+add_library(kiln_stencil_compiler STATIC ${compiler} ../src/support/text.cpp)
+set_target_properties(kiln_stencil_compiler PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0
+                      EXPORT_COMPILE_COMMANDS OFF)
+target_compile_options(kiln_stencil_compiler PRIVATE -O1)
+target_include_directories(kiln_stencil_compiler PUBLIC ../src)
+target_link_libraries(kiln_stencil_compiler PUBLIC kiln::kiln fmt::fmt)
+
 kiln_add_tests(kiln_tests host ${host_tests} ../src/service/resources.cpp)
-target_include_directories(kiln_tests PRIVATE ../src)
-target_link_libraries(kiln_tests PRIVATE nlohmann_json::nlohmann_json kiln_fusion)
+target_link_libraries(kiln_tests PRIVATE nlohmann_json::nlohmann_json kiln_fusion kiln_stencil_compiler)
 add_dependencies(kiln_tests kiln_cli)
 
 kiln_add_tests(kiln_fake_tests fake ${fake_tests})
@@ -39,19 +49,22 @@ add_executable(kiln_exit_check runtime/exit_check.cpp)
 target_link_libraries(kiln_exit_check PRIVATE kiln::kiln)
 
 # The same sweeps run on the GPU, and on the host under sanitizers.
-add_library(kiln_sweeps OBJECT stencil/sweeps.cpp stencil/random_sweeps.cpp stencil/loops.cpp)
-target_link_libraries(kiln_sweeps PRIVATE kiln_testing nlohmann_json::nlohmann_json)
+add_library(kiln_sweeps OBJECT stencil/sweeps.cpp stencil/random_sweeps.cpp stencil/loops.cpp
+            stencil/schemes.cpp stencil/stages.cpp stencil/random_schemes.cpp)
+target_link_libraries(kiln_sweeps PRIVATE kiln_testing nlohmann_json::nlohmann_json
+                      kiln_stencil_compiler)
 if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize=thread")  # It cannot be combined with those.
   kiln_add_tests(kiln_emulated_tests emulated stencil/emulator.cpp $<TARGET_OBJECTS:kiln_sweeps>)
   target_compile_definitions(kiln_emulated_tests PRIVATE KILN_HOST_COMPILER="${CMAKE_CXX_COMPILER}"
     KILN_TRANSFER_SOURCE="${PROJECT_SOURCE_DIR}/kernels/pass/transfer.cuh")
-  target_link_libraries(kiln_emulated_tests PRIVATE kiln_fake_driver ${CMAKE_DL_LIBS} -fsanitize=address,undefined)
+  target_link_libraries(kiln_emulated_tests PRIVATE kiln_fake_driver kiln_stencil_compiler
+                        ${CMAKE_DL_LIBS} -fsanitize=address,undefined)
 endif()
 
 kiln_add_tests(kiln_gpu_tests gpu ${gpu_tests} $<TARGET_OBJECTS:kiln_sweeps>)
-target_link_libraries(kiln_gpu_tests PRIVATE kiln_cudart kiln_fusion)
+target_link_libraries(kiln_gpu_tests PRIVATE kiln_cudart kiln_fusion kiln_stencil_compiler)
 add_dependencies(kiln_gpu_tests kiln_exit_check kiln_heat kiln_gray_scott kiln_acoustic
-                 kiln_lattice_boltzmann kiln_array_language)
+                 kiln_lattice_boltzmann kiln_fdtd kiln_shallow_water kiln_array_language)
 
 add_test(NAME gpu.Soak COMMAND kiln_gpu_tests --gtest_filter=Soak.*)
 set_tests_properties(gpu.Soak PROPERTIES LABELS gpu RUN_SERIAL ON SKIP_REGULAR_EXPRESSION "SKIPPED")

@@ -167,6 +167,11 @@ struct ColumnOf {
           store_if(lanes >> lane & 1, field + offset + lane, Pack<Real, 1>{values.values[lane]});
         }
       }
+    } else if constexpr (row_packs >= 8) {
+      // With so many predicates, ptxas fails to allocate its registers.
+      if (is_wanted) {
+        *reinterpret_cast<Pack<Real, pack>*>(field + offset) = values;
+      }
     } else {
       store_if(is_wanted, field + offset, values);
     }

@@ -60,7 +60,7 @@ class Inlet {
     if constexpr (changes_hands) {
       Rows& rows = room.planes[link(column.stage(), column.round)];
 #pragma unroll
-      for (int at = 0; at < outputs * Column::cells; at += run) {
+      for (int at = 0; at < (Column::stages > 1 ? inputs : outputs) * Column::cells; at += run) {
         const Cell cell = Column::cell(at % Column::cells);
         *reinterpret_cast<Pack<Real, run>*>(&rows[at / Column::cells][cell.y][own_place(cell.x)]) =
             pack_of<run>(values[at / Column::cells] + at % Column::cells);

@@ -46,8 +46,10 @@ std::string bytes_of(CodeType type) {
 }
 
 void read_stencil(std::string_view text) {
-  const Stencil stencil{text, {.boundary = static_cast<Boundary>(text.size() % 6)}};
+  const Stencil stencil{text, {.boundary = static_cast<Boundary>(text.size() % 7)}};
   stencil.source();
+  stencil.ir();
+  stencil.schedule();
   std::vector<StencilArgument> arguments;
   for (const std::string& name : stencil.fields()) {
     arguments.emplace_back(name, ArrayView{std::bit_cast<float*>((arguments.size() + 1) << 30),
@@ -62,7 +64,12 @@ void read_stencil(std::string_view text) {
 Seeds stencils() {
   return {"t = u[-1,0] + 2.5e-1*u[0,1]**2 # heat\nnext[0,0] = m[0,0] ? t : -k % 3; e max= abs(t)",
           "next[0,0,0] = (index(1) < extent(0) && !s) * fma(u[1,-2,0], .5, (1/2))\ns2 += 1",
-          "next[0] = 1*u[-6]+2*u[-5]+3*u[-4]+u[-3]+u[-2]+u[-1]+u[0]-u[1]+u[2]*a+u[3]+u[4]+u[5]"};
+          "next[0] = 1*u[-6]+2*u[-5]+3*u[-4]+u[-3]+u[-2]+u[-1]+u[0]-u[1]+u[2]*a+u[3]+u[4]+u[5]",
+          "d(f) = f[1,0] - f\nt = d(u) / 3; t *= sign(t[0,-1])\nh[0,0] -= d(t * t)\nnext[0,0] = "
+          "h[-1,1]",
+          "g(a, b) = {\n s = a[-1] + b\n s[1] % 2,\n max(s, a, 0)\n}\nx, y = g(u, index(0)); u[0] "
+          "/= x[2]\n"
+          "next[0] = clamp(y[-2], 0 < u < 1, 2); r min= next[1]"};
 }
 
 void describe(const ObjectCode& code) {

@@ -108,8 +108,8 @@ class MarchEmitter final : CellDialect {
     line_("using Column = ColumnOf<Real, {}, AxisX, AxisY, AxisZ, {}, {}, {}, {}>;",
           fusion_.layouts.has_wide_indices ? "long long" : "int", shape_.pack, shape_.plan.depth,
           shape_.stages, !fusion_.is_loop);
-    line_("using Planes = Inlet<Column, {}, {}, {}>;", fusion_.inputs.size(),
-          program_.stores.size(), shape_.ahead);
+    line_("using Planes = Inlet<Column, {}, {}, {}>;", fusion_.inputs.size(), fusion_.outputs,
+          shape_.ahead);
     for (std::size_t index = 0; const auto& [value, lag, ages, crosses, rows] : march_.levels) {
       line_("using {} = LevelOf<Column, {}, {}, {}, {:#b}, {}, {}>;", name_of(index++, "Level"),
             type_name(program_[value].type), lag, ages, crosses, rows.before, rows.after);

@@ -4,6 +4,7 @@
 #include <bit>
 #include <deque>
 
+#include "stencil/front/long_sums.hpp"
 #include "stencil/front/rule_book.hpp"
 #include "stencil/ir/builder.hpp"
 
@@ -12,9 +13,6 @@ namespace {
 
 using ir::Id;
 using ir::Op;
-
-/// From this many terms on, a weighted sum of fields is added in the order of memory.
-constexpr std::size_t long_sum_terms = 12;
 
 /// One assignment of a temporary, or one argument of a call.
 struct Temporary {
@@ -40,13 +38,6 @@ struct Scope {
   const Function* function = nullptr;
   std::map<std::string, Operand> names{};
 };
-
-bool is_operation(const Node& node, std::string_view symbol, std::size_t operands) {
-  return node.kind == Node::Kind::operation && node.text == symbol &&
-         node.operands.size() == operands;
-}
-
-bool is_sum(const Node& node) { return is_operation(node, "+", 2) || is_operation(node, "-", 2); }
 
 /// The first use with offsets outside a function, or else within one.
 const Node* first_with_offsets(const Syntax& syntax) {
@@ -247,8 +238,12 @@ class Lowering {
       return call(*found->second, node, done);
     }
     Operand result = gather(node.operands, done);
-    const std::vector<Id> terms =
-        is_sum(node) && !node.is_partial_sum ? long_sum(index, done) : std::vector<Id>{};
+    std::vector<Id> terms;
+    for (const Term& term :
+         long_sum_at(syntax_, index, [&](std::size_t at) { return done[at].is_of_field; })) {
+      const Id value = value_of(done[term.node], syntax_.nodes[term.node]);
+      terms.push_back(term.is_subtracted ? builder_.add(Op::negate, {value}) : value);
+    }
     result.values = {terms.empty() ? apply(node, result.values) : builder_.add(Op::sum, terms)};
     return result;
   }
@@ -274,44 +269,6 @@ class Lowering {
       extreme = builder_.add(op, {extreme, operand});
     }
     return extreme;
-  }
-
-  /// Whether it is a field, alone or times a number or a name.
-  bool is_weighted_field(std::size_t index, const Evaluated& done) const {
-    const auto without_sign = [&](std::size_t at) {
-      return is_operation(syntax_.nodes[at], "-", 1) ? syntax_.nodes[at].operands[0] : at;
-    };
-    const auto is_weight = [&](std::size_t at) {
-      return syntax_.nodes[at].kind <= Node::Kind::name && !done[at].is_of_field;
-    };
-    const Node& node = syntax_.nodes[without_sign(index)];
-    if (!is_operation(node, "*", 2)) {
-      return done[without_sign(index)].is_of_field;
-    }
-    const std::size_t left = without_sign(node.operands[0]);
-    const std::size_t right = without_sign(node.operands[1]);
-    return (is_weight(left) && done[right].is_of_field) ||
-           (is_weight(right) && done[left].is_of_field);
-  }
-
-  /// Its terms with their signs. Empty unless it is a long weighted sum of fields.
-  std::vector<Id> long_sum(std::size_t index, const Evaluated& done) {
-    std::vector<std::pair<std::size_t, bool>> parts;
-    for (; is_sum(syntax_.nodes[index]); index = syntax_.nodes[index].operands[0]) {
-      parts.emplace_back(syntax_.nodes[index].operands[1], syntax_.nodes[index].text == "-");
-    }
-    parts.emplace_back(index, false);
-    std::vector<Id> terms;
-    if (parts.size() >= long_sum_terms && std::ranges::all_of(parts, [&](const auto& part) {
-          return is_weighted_field(part.first, done);
-        })) {
-      for (const auto& [node, is_subtracted] : parts) {
-        const Id term = value_of(done[node], syntax_.nodes[node]);
-        terms.push_back(is_subtracted ? builder_.add(Op::negate, {term}) : term);
-      }
-    }
-    std::ranges::reverse(terms);
-    return terms;
   }
 
   Operand call(const Function& function, const Node& node, const Evaluated& done) {
@@ -468,12 +425,14 @@ class Lowering {
 }  // namespace
 
 Lowered lower_text(std::string_view text, const StencilOptions& options) {
+  constexpr std::string_view no_field =
+      "there is no field; a statement looks like next[0] = u[-1] + u[1]";
   const Syntax syntax = parse_stencil(text, options.name);
   ir::Program program{options.name};
   const Names names = resolve_names(syntax, program);
   const Node* const first = first_with_offsets(syntax);
-  if (first == nullptr || program.fields.empty()) {
-    fail_at(options.name, {}, "there is no field; a statement looks like next[0] = u[-1] + u[1]");
+  if (first == nullptr || syntax.statements.empty()) {
+    fail_at(options.name, {}, "{}", no_field);
   }
   program.rank = first->offsets.size();
   if (program.rank > 3) {
@@ -486,6 +445,9 @@ Lowered lower_text(std::string_view text, const StencilOptions& options) {
     field.rule = rules.of(field.name);
   }
   Lowered lowered = Lowering{syntax, names, rules, program}.lower();
+  if (program.fields.empty()) {
+    fail_at(options.name, {}, "{}", no_field);
+  }
   for (const auto& [name, meaning] : names.globals) {
     if (meaning.role == Names::Role::temporary) {
       lowered.temporaries.emplace(name, meaning.position);

@@ -144,7 +144,9 @@ class Parser {
                 function.name);
       }
       function.statements.push_back(parse_statement());
-      end_statement();
+      if (peek().text != "}") {
+        end_statement();
+      }
     }
     if (peek().text == "}" || peek().kind == Token::Kind::end) {
       expected(fmt::format("the value of {}, which ends its body", function.name));

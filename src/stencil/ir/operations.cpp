@@ -9,8 +9,7 @@ namespace {
 
 using enum Typing;
 
-/// The cost of what takes a routine, and not an instruction.
-constexpr int slow = 20;
+constexpr int slow = routine_cost;
 
 Number remainder_of(Number dividend, Number divisor) {
   const Number rest = std::fmod(dividend, divisor);

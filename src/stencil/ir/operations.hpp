@@ -64,6 +64,9 @@ enum class Typing : std::uint8_t {
 /// Wide enough for a value of any type.
 using Number = long double;
 
+/// The cost of what takes a routine, and not an instruction.
+inline constexpr int routine_cost = 20;
+
 struct Operation {
   std::string_view name;
   /// In the notation: an operator, `()` if it is called by its name, or nothing.

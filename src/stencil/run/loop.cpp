@@ -94,7 +94,7 @@ const LoopPlan& Loop::plan(Device device) {
     fail("{}: the plan \"{}\" cannot be used: {}", stencil_.options.name, to_string(chosen),
          obstacle);
   }
-  if (const std::string& obstacle = planner_.fusion().obstacle; !options_.plan) {
+  if (const std::string& obstacle = planner_.obstacle(); !options_.plan) {
     log(LogLevel::info, "{} is iterated by the {} plan: {}{}{}", stencil_.options.name,
         is_tuned ? "tuned" : "planner's", to_string(chosen),
         obstacle.empty() ? "" : "; its steps cannot be fused, as ", obstacle);
@@ -119,7 +119,7 @@ void Loop::adopt(const LoopPlan& plan, Device device, const std::optional<Kernel
   takes_passes_ = planner_.takes_passes(plan, CostModel{device});
   pass_.reset();
   if (kernel) {
-    pass_.emplace(MarchShape{planner_.fusion(), plan}, *kernel, device);
+    pass_.emplace(planner_.shape_of(plan, CostModel{device}), *kernel, device);
   }
   // The steps that passes leave are taken as `run` takes them. So are the planner's own groups,
   // which can then fall back.
@@ -139,7 +139,7 @@ std::string Loop::schedule(Device device) {
   const LoopPlan& chosen = plan(device);
   const std::vector<std::string>& intermediates = stencil_.lowered.intermediates;
   if (takes_passes_) {
-    return to_string(MarchShape{planner_.fusion(), chosen}, intermediates);
+    return to_string(planner_.shape_of(chosen, CostModel{device}), intermediates);
   }
   const Step step{stencil_, binding_, plans_for(binding_), arrays_.spares()};
   Schedule own = step.schedule();
@@ -150,7 +150,7 @@ std::string Loop::schedule(Device device) {
 std::string Loop::source(Device device) {
   const LoopPlan& chosen = plan(device);
   if (takes_passes_) {
-    return pass_source({planner_.fusion(), chosen});
+    return pass_source(planner_.shape_of(chosen, CostModel{device}));
   }
   const Step step{stencil_, binding_, plans_for(binding_), arrays_.spares()};
   return assemble_source(step.plans().program, emit_groups(step.schedule()));
@@ -261,11 +261,12 @@ std::int64_t Loop::run_passes(StreamRef stream, std::int64_t steps) {
 
 void Loop::run_pass(StreamRef stream, int steps) {
   if (!pass_) {
-    const MarchShape shape{planner_.fusion(), plan(stream.device())};
-    pass_.emplace(shape,
-                  stencil_.kernel(pass_source(shape), shape.fusion.program.values.size(), "pass",
-                                  stream.device()),
-                  stream.device());
+    const Device device = stream.device();
+    const MarchShape shape = planner_.shape_of(plan(device), CostModel{device});
+    pass_.emplace(
+        shape,
+        stencil_.kernel(pass_source(shape), shape.fusion.program.values.size(), "pass", device),
+        device);
   }
   Actions rims;
   rotation_.restore_rims(rims);

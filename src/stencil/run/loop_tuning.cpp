@@ -82,9 +82,8 @@ std::vector<Trial> Loop::tune(StreamRef stream, TuneOptions options) {
     if (!planner_.takes_passes(candidate, model)) {
       return std::nullopt;
     }
-    const Fusion& fusion = planner_.fusion();
-    return stencil_.compilable(pass_source({fusion, candidate}), fusion.program.values.size(),
-                               device);
+    const MarchShape shape = planner_.shape_of(candidate, model);
+    return stencil_.compilable(pass_source(shape), shape.fusion.program.values.size(), device);
   };
   // Each count brings a chain of two or three arrays home without a copy.
   const bool is_small = arrays_.all()[binding_.lead].size() < std::size_t{1} << 22;

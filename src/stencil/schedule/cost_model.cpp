@@ -77,7 +77,8 @@ struct Effort {
     state = plane * shape.channels();
     exchanges += 8.4 * state / shape.stage_depth();
     others += 6.8 * shape.channels() * shape.cells() / shape.pack / shape.stage_depth();
-    registers += 2.8 * state;
+    // Only a few channels are on their way in or out at once.
+    registers += (2.2 * plane * std::min(shape.channels(), 2)) + (0.6 * state);
     const auto fixed = static_cast<double>(march.fixed_reads);
     exchanges += 2.7 * fixed * plane;
     others += (16.0 / shape.stage_depth()) + (fixed * (19.0 + (2.2 * shape.cells() / shape.pack)));
@@ -199,7 +200,8 @@ double CostModel::sweep_time(const Group& group, const Binding& binding) const {
   const double arithmetic = cells * group.operations * (program.is_double ? double_cost_ : 1) /
                             (128 * 0.7 * multiprocessors_ * clock_);
   // Each term is a read too, and in 3-D fewer of those hit the nearest cache.
-  const double reads = (program.rank == 3 ? 0.55 : 0.2) * arithmetic;
+  const bool reads_planes = reach_along(program, group.layouts.axes[2]) != std::pair{0, 0};
+  const double reads = (reads_planes ? 0.55 : 0.2) * arithmetic;
   // So short a kernel spends much of its time on filling and emptying the device.
   const double share = cells * bytes < cache_size_ / 2 ? 0.43 : 1;
   return std::max((1.04 * cells * bytes / bandwidth_ / share) + reads, arithmetic);
@@ -261,8 +263,7 @@ std::optional<double> CostModel::by_passes(const MarchShape& shape) const {
   const double cells = static_cast<double>(x.extent) * y.extent * z.extent;
   const double read = static_cast<double>(cut.blocks) * x.threads * y.threads * shape.cells() *
                       (cut.length + z.halo);
-  const double footprint =
-      cells * (read_bytes + (word * static_cast<double>(fusion.program.stores.size())));
+  const double footprint = cells * (read_bytes + (word * static_cast<double>(fusion.outputs)));
   const double memory = (footprint + (1.7 * (read - cells) * read_bytes)) / bandwidth_;
   const bool is_cached = fusion.program.rank == 2 && footprint < cache_size_ / 2;
   const double cycles = shape.is_resident ? load.resident_cycles()

@@ -75,6 +75,18 @@ std::vector<Id> states_of(const ir::Program& program) {
   return states;
 }
 
+/// Stores each real field that is only read, as if it were a state that stays the same.
+void hand_on_coefficients(ir::Program& program) {
+  const std::vector<Id> states = states_of(program);
+  for (Id id = 0; id < program.values.size(); ++id) {
+    const ir::Value& value = program[id];
+    if (value.op == Op::field && value.type == ir::ValueType::real &&
+        program.fields[value.slot].written.empty() && std::ranges::count(states, id) == 0) {
+      program.stores.push_back({value.slot, value.component, id});
+    }
+  }
+}
+
 std::optional<WeightedSum> as_weighted_sum(const ir::Program& program) {
   if (program.stores.size() != 1 || program[program.stores[0].value].op != Op::update) {
     return std::nullopt;
@@ -171,13 +183,13 @@ void arrange(Fusion& fusion) {
 }  // namespace
 
 Fusion fuse_steps(const ir::Program& program, const Binding& binding, const Layouts& layouts,
-                  const Roles& roles, bool may_expand) {
+                  const Roles& roles, const FusionOptions& options) {
   Fusion fusion{state_to_state(program, binding, roles), binding, layouts, true};
   fusion.obstacle = roles.obstacle.empty() ? obstacle_in_arrays(fusion) : roles.obstacle;
   if (!fusion.obstacle.empty()) {
     return fusion;
   }
-  if (may_expand && fusion.program.has_stages()) {
+  if (options.expands_sums && fusion.program.has_stages()) {
     const ir::Program flat = drop_plain_temporaries(
         recompute(fusion.program, binding.geometry(), [](const ir::Value&, double cost, int reads) {
           return cost * reads <= 4 * max_expanded_terms;
@@ -187,6 +199,10 @@ Fusion fuse_steps(const ir::Program& program, const Binding& binding, const Layo
   }
   fusion.program = multiply_by_reciprocals(fusion.program);
   fusion.sum = as_weighted_sum(fusion.program);
+  fusion.outputs = fusion.program.stores.size();
+  if (options.carries_coefficients) {
+    hand_on_coefficients(fusion.program);
+  }
   verify(fusion.program);
   fusion.inputs = states_of(fusion.program);
   arrange(fusion);
@@ -202,7 +218,7 @@ Fusion fuse_steps(const ir::Program& program, const Binding& binding, const Layo
 }
 
 Fusion fuse_group(const ir::Program& program, const Binding& binding, const Layouts& layouts) {
-  Fusion fusion{program, binding, layouts};
+  Fusion fusion{program, binding, layouts, false, {}, program.stores.size()};
   fusion.obstacle = obstacle_in_arrays(fusion);
   for (Id id = 0; id < program.values.size(); ++id) {
     if (const ir::Value& value = program[id]; value.op == Op::field &&

@@ -9,13 +9,15 @@ namespace kiln::detail {
 /// What a pass would have to do, whatever its shape: either the steps of a time loop, or one group
 /// of a step.
 struct Fusion {
-  /// Its stores are the outputs. In a loop each is the next value of the input in its place, at
-  /// every cell. Those of a group are written only within the box.
+  /// In a loop each store is the next value of the input in its place, at every cell. Those of a
+  /// group are written only within the box.
   ir::Program program;
   Binding binding;
   Layouts layouts;
   bool is_loop = false;
   std::vector<ir::Id> inputs{};
+  /// How many of the stores go to memory. The rest are coefficients, which each step hands on.
+  std::size_t outputs = 0;
   std::vector<std::size_t> fixed{};  ///< The other fields that it reads, from memory at each use.
   std::array<bool, 3> wraps{};       ///< By the array's axes.
   std::optional<WeightedSum> sum{};  ///< If a step is nothing else.
@@ -27,10 +29,17 @@ struct Fusion {
   std::string obstacle{};  ///< Why there can be no pass. Empty if there can.
 };
 
-/// Both take a typed program whose temporaries are all to be on the chip; but with `may_expand`,
-/// those of a short weighted sum are recomputed, so that it is planned as the flat sum is.
+struct FusionOptions {
+  /// Recomputes the temporaries of a short weighted sum, so that it is planned as the flat sum is.
+  bool expands_sums = true;
+  /// Brings the fields that no step changes in with the state. That takes registers, and spares
+  /// each stage a read.
+  bool carries_coefficients = false;
+};
+
+/// Both take a typed program whose temporaries are to be on the chip.
 Fusion fuse_steps(const ir::Program& program, const Binding& binding, const Layouts& layouts,
-                  const Roles& roles, bool may_expand);
+                  const Roles& roles, const FusionOptions& options);
 Fusion fuse_group(const ir::Program& program, const Binding& binding, const Layouts& layouts);
 
 /// A fusion cut up as a plan says. Its axes are those of kernels/pass/.

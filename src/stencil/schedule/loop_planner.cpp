@@ -13,12 +13,29 @@ LoopPlanner::LoopPlanner(const ir::Program& program, const Binding& binding, con
       pins_{std::move(pins)},
       check_scratch_{std::move(check_scratch)},
       fusion_{fuse_steps(prepare_for_chip(program, binding, pins_), binding, layouts, roles,
-                         !pins_.places(Placement::on_chip))} {
+                         {!pins_.places(Placement::on_chip)})} {
   if (pins_.places(Placement::stored)) {
     fusion_.obstacle = "an intermediate is placed in an array";
   } else if (!spares_obstacle.empty()) {
     fusion_.obstacle = spares_obstacle;
   }
+  if (fusion_.obstacle.empty() && !fusion_.fixed.empty()) {
+    carrying_ = fuse_steps(prepare_for_chip(program, binding, pins_), binding, layouts, roles,
+                           {.carries_coefficients = true});
+  }
+}
+
+MarchShape LoopPlanner::shape_of(const LoopPlan& plan, const CostModel& model) const {
+  MarchShape reading{fusion_, plan};
+  if (!carrying_) {
+    return reading;
+  }
+  const MarchShape carrying{*carrying_, plan};
+  const std::optional<double> time =
+      obstacle_on(model, carrying).empty() ? model.by_passes(carrying) : std::nullopt;
+  // The model is too kind to reads at each stage, as it takes them all to hit the nearest cache.
+  constexpr double favour = 1.25;
+  return time && *time < favour * model.by_passes(reading).value_or(*time) ? carrying : reading;
 }
 
 std::optional<Schedule> LoopPlanner::step_by(const std::optional<LoopPlan>& plan,
@@ -39,12 +56,13 @@ std::optional<Schedule> LoopPlanner::step_by(const std::optional<LoopPlan>& plan
 
 std::optional<double> LoopPlanner::time_of_passes(const LoopPlan& plan,
                                                   const CostModel& model) const {
-  return obstacle_to_passes(plan, model).empty() ? model.by_passes({fusion_, plan, true})
-                                                 : std::nullopt;
+  const MarchShape shape = shape_of(plan, model);
+  return obstacle_on(model, shape).empty() ? model.by_passes({shape.fusion, plan, true})
+                                           : std::nullopt;
 }
 
 std::string LoopPlanner::obstacle_to_passes(const LoopPlan& plan, const CostModel& model) const {
-  return obstacle_on(model, {fusion_, plan});
+  return obstacle_on(model, shape_of(plan, model));
 }
 
 std::vector<LoopPlan> LoopPlanner::rank(const CostModel& model) const {

@@ -18,7 +18,10 @@ class LoopPlanner {
               const Roles& roles, Pins pins, const std::string& spares_obstacle,
               ScratchCheck check_scratch);
 
-  const Fusion& fusion() const { return fusion_; }
+  /// Why there can be no passes. Empty if there can.
+  const std::string& obstacle() const { return fusion_.obstacle; }
+  /// Of the passes that a plan means. It refers to this planner.
+  MarchShape shape_of(const LoopPlan& plan, const CostModel& model) const;
 
   /// The plans that the device can run, from the likely fastest on.
   std::vector<LoopPlan> rank(const CostModel& model) const;
@@ -36,6 +39,7 @@ class LoopPlanner {
   Pins pins_;
   ScratchCheck check_scratch_;
   Fusion fusion_;
+  std::optional<Fusion> carrying_;  ///< The same with its coefficients as inputs, if it has any.
 };
 
 /// Both say why a device cannot run it. Empty if it can.

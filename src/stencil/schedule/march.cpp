@@ -15,8 +15,6 @@ using ir::Op;
 constexpr int no_lag = -1000;
 /// To keep a plane for one more round costs about as much as this many operations on each cell.
 constexpr double plane_cost = 3;
-/// Each trial of a further stage arranges the whole step again.
-constexpr std::size_t max_trials = 32;
 
 /// The cells that a read may need along x, y and z. Near an edge, a rule that folds takes an offset
 /// to any other of no greater size.
@@ -177,25 +175,23 @@ double cost_of(const March& march) {
   return cost;
 }
 
-/// Values that could be worked out some planes before they are used, as the rates of Runge-Kutta
-/// can. Each may be cheaper to keep than all that it is made from.
-std::vector<Id> early_values(const ir::Program& program, const std::vector<Timing>& timings) {
-  std::vector<int> costs;
-  std::set<Id> early;
-  for (Id id = 0; id < program.values.size(); ++id) {
-    int cost = ir::operation(program[id].op).cost;
-    for (const Id operand : program[id].operands) {
-      cost += costs[operand];
-      if (costs[operand] >= plane_cost && timings[operand].lag() > 0 &&
-          timings[operand].lag() < timings[id].lag()) {
-        early.insert(operand);
-      }
+/// Makes a stage of each value that could be worked out from neighbours two planes or more before
+/// it is used, as the rates of Runge-Kutta can. It may be cheaper to keep than all it is made from.
+std::vector<bool> with_early_values(const ir::Program& program, const std::vector<Timing>& timings,
+                                    std::vector<bool> is_stage) {
+  std::vector<bool> combines_neighbours(is_stage.size());
+  for (Id id = 0; id < is_stage.size(); ++id) {
+    const ir::Value& value = program[id];
+    for (const Id operand : value.operands) {
+      const int lag = timings[operand].lag();
+      is_stage[operand] = is_stage[operand] ||
+                          (combines_neighbours[operand] && lag > 0 && lag + 2 <= timings[id].lag());
+      combines_neighbours[id] =
+          combines_neighbours[id] ||
+          (!value.is_array() && (combines_neighbours[operand] || program[operand].op == Op::read));
     }
-    costs.push_back(program[id].is_array() ? 0 : std::min(cost, 1000));
   }
-  return {
-      early.begin(),
-      std::next(early.begin(), static_cast<std::ptrdiff_t>(std::min(early.size(), max_trials)))};
+  return is_stage;
 }
 
 }  // namespace
@@ -206,16 +202,13 @@ March arrange_march(const ir::Program& program, const std::vector<Id>& inputs, c
     is_stage[id] = is_stage[id] && program[id].op != Op::field;
   }
   Arranger first{program, inputs, axes, is_stage};
-  March best = first.arrange();
-  for (const Id id :
-       program.has_stages() ? early_values(program, first.timings) : std::vector<Id>{}) {
-    is_stage[id] = true;
-    March trial = Arranger{program, inputs, axes, is_stage}.arrange();
-    if (is_stage[id] = cost_of(trial) < cost_of(best); is_stage[id]) {
-      best = std::move(trial);
-    }
+  March plain = first.arrange();
+  if (!program.has_stages()) {
+    return plain;
   }
-  return best;
+  March early = Arranger{program, inputs, axes, with_early_values(program, first.timings, is_stage)}
+                    .arrange();
+  return cost_of(early) < cost_of(plain) ? std::move(early) : std::move(plain);
 }
 
 March with_running_sums(March march, const ir::Program& program,

@@ -1,6 +1,8 @@
 #include "stencil/schedule/step_planner.hpp"
 
 #include <algorithm>
+#include <numeric>
+#include <utility>
 
 #include "stencil/schedule/cost_model.hpp"
 #include "stencil/schedule/plans.hpp"
@@ -17,9 +19,10 @@ using ir::Id;
 /// cells of a tile share about half of them, and the rest cost what a write and a read would.
 constexpr double max_recomputed_cost = 100;
 
-/// Marches are tried with each of these as the most multiply-adds that lead up to an intermediate
-/// on the chip. One that takes more is stored, and so ends a march.
-constexpr std::array march_budgets{4000.0, 1200.0, 300.0};
+/// Marches are tried with each of these as the most multiply-adds of one kernel.
+constexpr std::array march_budgets{2400.0, 400.0, 100.0};
+/// Whatever the budget, registers hold no more stages than this.
+constexpr double max_stages = 20;
 
 /// A march must promise a clear gain, as the model is only so good.
 constexpr double march_caution = 1.1;
@@ -50,19 +53,60 @@ ir::Program recompute_up_to(double limit, const ir::Program& program, const Bind
   return rest;
 }
 
+/// By value: how many values that have been worked out are still to be used after it.
+std::vector<int> count_live_values(const ir::Program& program) {
+  std::vector<Id> last_uses(program.values.size());
+  for (Id id = 0; id < last_uses.size(); ++id) {
+    std::ranges::for_each(program[id].operands, [&](Id operand) { last_uses[operand] = id; });
+  }
+  std::vector<int> changes(last_uses.size());
+  for (Id id = 0; id < last_uses.size(); ++id) {
+    if (last_uses[id] > id && program[id].varies && program[id].op != ir::Op::field) {
+      ++changes[id];
+      --changes[last_uses[id]];
+    }
+  }
+  std::partial_sum(changes.begin(), changes.end(), changes.begin());
+  return changes;
+}
+
+/// Cuts a program into runs of values that cost up to `budget`, and at least half of that. Each
+/// ends with a temporary, where the fewest values are live. Gives each value's run.
+std::vector<int> cut_into_runs(const ir::Program& program, double budget) {
+  const std::vector<int> live = count_live_values(program);
+  std::vector<int> runs(live.size());
+  std::optional<Id> end;
+  double cost = 0;
+  double stages = 0;
+  const auto share = [&] { return std::max(cost / budget, stages / max_stages); };
+  for (Id id = 0; id < live.size(); ++id) {
+    if (share() > 1 && end) {
+      id = *std::exchange(end, std::nullopt) + 1;
+      runs[id] = 1;
+      cost = stages = 0;
+    }
+    cost += program[id].varies ? ir::operation(program[id].op).cost : 0;
+    stages += program[id].op == ir::Op::temporary ? 1 : 0;
+
+    if (program[id].op == ir::Op::temporary && share() >= 0.5 && (!end || live[id] <= live[*end])) {
+      end = id;
+    }
+  }
+  std::partial_sum(runs.begin(), runs.end(), runs.begin());
+  return runs;
+}
+
+/// Those that are read at offsets only within their own run.
 std::vector<bool> choose_on_chip(const ir::Program& program, const Pins& pins, double budget) {
+  const std::vector<int> runs = cut_into_runs(program, budget);
   std::vector<bool> on_chip(program.values.size());
   for (Id id = 0; id < on_chip.size(); ++id) {
-    if (program[id].op != ir::Op::temporary) {
-      continue;
+    const ir::Value& value = program[id];
+    on_chip[id] = value.op == ir::Op::temporary && pinned_place(pins, value) != Placement::stored;
+    if (const Id read = value.op == ir::Op::read ? value.operands[0] : id;
+        runs[read] != runs[id] && !pinned_place(pins, program[read])) {
+      on_chip[read] = false;
     }
-    double cost = 0;
-    needed_by(program, program[id].operands, [&](Id part) {
-      cost += std::max(ir::operation(program[part].op).cost, 1);
-      return cost > budget || (program[part].is_array() && !on_chip[part]);
-    });
-    const std::optional<Placement> pinned = pinned_place(pins, program[id]);
-    on_chip[id] = pinned ? pinned == Placement::on_chip : cost <= budget;
   }
   return on_chip;
 }

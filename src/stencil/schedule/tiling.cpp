@@ -93,6 +93,30 @@ std::vector<Candidate> candidates_3d(unsigned width, bool is_double) {
           {{{width, 1, 2}, {32, 4, 1}, 4}}};
 }
 
+/// Many arrays leave room for few cells, so a block is made squarer for them to share more rows.
+std::vector<Candidate> candidates_of_many_fields(unsigned width) {
+  return {{{{width, 2, 2}, {32, 2, 2}, 4}}, {{{width, 1, 2}, {16, 8, 1}, 4}}};
+}
+
+std::vector<Candidate> candidates_for(const ir::Program& program, const Layouts& layouts) {
+  const unsigned width = layouts.width;
+  if (program.rank == 1) {
+    return {{{width, 256, 2}}};
+  }
+  if (program.rank == 2) {
+    return candidates_2d(width, program.is_double);
+  }
+  const auto reaches = [&](std::size_t place) {
+    return reach_along(program, layouts.axes[place]) != std::pair{0, 0};
+  };
+  // Planes that do not read each other gain nothing from sharing a tile.
+  if (width > 1 && reaches(1) && !reaches(2) && !is_simple(program)) {
+    return {{{{width, 2, 1}, {32, 4, 1}, 4}}, {{{width, 1, 1}, {32, 4, 1}, 4}}};
+  }
+  return width > 1 && program.fields.size() >= 8 ? candidates_of_many_fields(width)
+                                                 : candidates_3d(width, program.is_double);
+}
+
 std::size_t volume(Dim3 size) { return std::size_t{size.x} * size.y * size.z; }
 
 }  // namespace
@@ -125,11 +149,7 @@ std::pair<int, int> reach_along(const ir::Program& program, std::size_t axis) {
 }
 
 Tiling choose_tiling(const ir::Program& program, const Layouts& layouts) {
-  const unsigned width = layouts.width;
-  const std::vector<Candidate> candidates =
-      program.rank == 1   ? std::vector<Candidate>{{{width, 256, 2}}}
-      : program.rank == 2 ? candidates_2d(width, program.is_double)
-                          : candidates_3d(width, program.is_double);
+  const std::vector<Candidate> candidates = candidates_for(program, layouts);
   const Tiling lone_cell{1, candidates.back().tiling.threads, 2};
   // The many components of a lattice Boltzmann cell keep enough reads in flight, and are not
   // shared.
@@ -140,14 +160,20 @@ Tiling choose_tiling(const ir::Program& program, const Layouts& layouts) {
   const bool simple = is_simple(program);
   const std::set<Read> reads = reads_of(program, layouts.axes);
   constexpr std::size_t max_operations = 8000;  // Keeps the compile to about a second.
+  // Each division or function branches, and too many copies overflow the instruction cache.
+  constexpr std::size_t max_routines = 64;
+  const auto routines =
+      static_cast<std::size_t>(std::ranges::count_if(program.values, [](const ir::Value& value) {
+        return value.varies && ir::operation(value.op).cost >= ir::routine_cost;
+      }));
   for (const auto& [tiling, max_words, needs_simple] : candidates) {
-    if ((simple || !needs_simple) &&
+    if ((simple || !needs_simple) && volume(tiling.cells) * routines <= max_routines &&
         volume(tiling.cells) * program.values.size() <= max_operations &&
         count_words(program, reads, tiling.cells) <= max_words) {
       return tiling;
     }
   }
-  return lone_cell;
+  return routines > max_routines / 4 ? Tiling{1, 128, 2} : lone_cell;
 }
 
 Staging choose_staging(const ir::Program& program, const Layouts& layouts, const Tiling& tiling) {
