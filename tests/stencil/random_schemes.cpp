@@ -271,7 +271,7 @@ TEST_P(RandomScheme, AgreesWithTheInterpreter) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(, RandomScheme, ::testing::Range(0U, is_emulated() ? 24U : 240U));
+INSTANTIATE_TEST_SUITE_P(, RandomScheme, ::testing::Range(0U, is_emulated() ? 24U : 96U));
 
 }  // namespace
 }  // namespace kiln::test

@@ -147,6 +147,13 @@ TEST_F(Scheduler, TakesScratchFromTheSparesAndThenAllocates) {
   EXPECT_EQ(fake::record().count("cuMemAllocFromPoolAsync"), 1);
 }
 
+TEST_F(Scheduler, ALoopThatLacksScratchForItsLastStepIsRefusedBeforeItsFirst) {
+  const TimeLoop loop{
+      bind(biharmonic + "\ntotal += t[0,1]", {}, Boundary::reflect), pair, {.allocate = false}};
+  EXPECT_ERROR(ArgumentError, "needs 1 spare arrays", loop.iterate(Stream{}, 48));
+  EXPECT_THAT(launched(), IsEmpty());
+}
+
 TEST_F(Scheduler, AnotherLibrarysGraphKeepsTheScratch) {
   const Stream stream;
   fake::set_capturing(stream.handle(), true);

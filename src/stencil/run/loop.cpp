@@ -32,9 +32,7 @@ Loop::Loop(BoundState& bound, Feed feed, LoopOptions options)
                roles_,
                bound.pins(),
                arrays_.obstacle_to_passes(),
-               [this](const std::vector<AnyArrayView>& models) {
-                 return arrays_.spares().obstacle_to(models);
-               }} {}
+               [this](const std::optional<LoopPlan>& plan) { return step_by(plan); }} {}
 
 bool Loop::is_for(const Feed& feed, const LoopOptions& options) const {
   return feed == feed_ && options.plan == options_.plan && options.allocate == options_.allocate &&
@@ -123,13 +121,10 @@ void Loop::adopt(const LoopPlan& plan, Device device, const std::optional<Kernel
   }
   // The steps that passes leave are taken as `run` takes them. So are the planner's own groups,
   // which can then fall back.
-  Pins pins = bound_.pins();
-  if (!takes_passes_) {
-    pins.plan = !uses_passes(plan) ? LoopPlan{}
-                : options_.plan    ? std::optional{plan}
-                                   : std::nullopt;
-  }
-  if (std::exchange(step_pins_, pins) != pins) {
+  const std::optional<LoopPlan> step_plan = takes_passes_        ? bound_.options.plan
+                                            : !uses_passes(plan) ? LoopPlan{}
+                                                                 : options_.plan;
+  if (std::exchange(step_plan_, step_plan) != step_plan) {
     replays_.clear();
     steps_.clear();
   }
@@ -141,8 +136,7 @@ std::string Loop::schedule(Device device) {
   if (takes_passes_) {
     return to_string(planner_.shape_of(chosen, CostModel{device}), intermediates);
   }
-  const Step step{stencil_, binding_, plans_for(binding_), arrays_.spares()};
-  Schedule own = step.schedule();
+  Schedule own = *step_by(step_plan_);
   own.plan = uses_passes(chosen) ? own.plan : chosen;
   return to_string(own, intermediates);
 }
@@ -152,8 +146,7 @@ std::string Loop::source(Device device) {
   if (takes_passes_) {
     return pass_source(planner_.shape_of(chosen, CostModel{device}));
   }
-  const Step step{stencil_, binding_, plans_for(binding_), arrays_.spares()};
-  return assemble_source(step.plans().program, emit_groups(step.schedule()));
+  return assemble_source(bound_.plans->program, emit_groups(*step_by(step_plan_)));
 }
 
 void Loop::take_scalars() {
@@ -174,7 +167,7 @@ void Loop::advance(StreamRef stream, std::int64_t steps) {
   if (steps < 0) {
     fail("{}: cannot take {} steps", stencil_.options.name, steps);
   }
-  plan(stream.device());
+  const LoopPlan chosen = plan(stream.device());
   if (steps == 0) {
     return;
   }
@@ -186,6 +179,9 @@ void Loop::advance(StreamRef stream, std::int64_t steps) {
   take_scalars();
   // A pass neither reduces nor writes fields that are no state, so it leaves the last step.
   const std::int64_t last = roles_.has_outputs || !binding_.results.empty() ? 1 : 0;
+  if (takes_passes_ && steps_.empty() && last + steps_left_by_passes(steps - last, chosen) > 0) {
+    step_by(step_plan_);  // If it lacks its scratch arrays, that is said before any pass has run.
+  }
   run_steps(stream, last + run_graphs(stream, run_passes(stream, steps - last)));
   Actions actions;
   rotation_.settle_in_place(actions);
@@ -223,13 +219,17 @@ void Loop::stop_if_interrupted(StreamRef stream) {
   }
 }
 
+std::int64_t Loop::steps_left_by_passes(std::int64_t steps, const LoopPlan& plan) const {
+  // A marching pass takes as long for a few steps as for all of them.
+  const int least = plan.method == LoopMethod::resident || options_.plan ? 2 : 3;
+  return steps % plan.depth < least ? steps % plan.depth : 0;
+}
+
 std::int64_t Loop::run_passes(StreamRef stream, std::int64_t steps) {
   const Device device = stream.device();
   while (takes_passes_) {
     const LoopPlan chosen = plan(device);
-    // A marching pass takes as long for a few steps as for all of them.
-    if (steps <
-        std::min(chosen.depth, chosen.method == LoopMethod::resident || options_.plan ? 2 : 3)) {
+    if (steps_left_by_passes(steps, chosen) == steps) {
       break;
     }
     try {
@@ -271,11 +271,11 @@ void Loop::run_pass(StreamRef stream, int steps) {
   Actions rims;
   rotation_.restore_rims(rims);
   run(stream, rims);
-  Rotation::State before = rotation_.state();
+  before_pass_ = rotation_.state();
   try {
     pass_->run(stream, rotation_.pass(steps), arrays_.all(), scalars_);
   } catch (...) {
-    rotation_.set_state(std::move(before));
+    rotation_.set_state(before_pass_);
     throw;
   }
   is_in_spares_ = true;
@@ -332,13 +332,10 @@ void Loop::bring_home(StreamRef stream) {
   }
 }
 
-std::shared_ptr<StepPlans> Loop::plans_for(const Binding& binding) const {
-  // The arrays may differ in alignment or order, and a pinned tiling then suit only some.
-  Pins pins = step_pins_;
-  if (pins.tiling && find_layouts(binding, axes_of(binding)).width != bound_.plans->layouts.width) {
-    pins.tiling.reset();
-  }
-  return stencil_.plan(binding, pins);
+std::shared_ptr<const Schedule> Loop::step_by(const std::optional<LoopPlan>& plan) {
+  const std::shared_ptr<StepPlans> plans =
+      stencil_.plan(binding_, {bound_.options.tiling, plan, bound_.options.placements});
+  return {plans, &Step{stencil_, binding_, plans, arrays_.spares()}.schedule()};
 }
 
 Step& Loop::step_over(StreamRef stream, const std::vector<std::size_t>& arrays) {
@@ -349,7 +346,11 @@ Step& Loop::step_over(StreamRef stream, const std::vector<std::size_t>& arrays) 
   std::ranges::transform(arrays, binding.fields.begin(),
                          [&](std::size_t array) { return arrays_.all()[array]; });
   binding.results = bound_.step.results(stream);
-  std::shared_ptr<StepPlans> plans = plans_for(binding);
+  // The arrays may differ in alignment or order, and a pinned tiling then suit only some.
+  const bool suits = find_layouts(binding, axes_of(binding)).width == bound_.plans->layouts.width;
+  std::shared_ptr<StepPlans> plans = stencil_.plan(
+      binding,
+      {suits ? bound_.options.tiling : std::nullopt, step_plan_, bound_.options.placements});
   return steps_
       .try_emplace(arrays, stencil_, std::move(binding), std::move(plans), arrays_.spares())
       .first->second;

@@ -51,12 +51,14 @@ class Loop {
   std::int64_t run_passes(StreamRef stream, std::int64_t steps);
   std::int64_t run_graphs(StreamRef stream, std::int64_t steps);
 
+  std::int64_t steps_left_by_passes(std::int64_t steps, const LoopPlan& plan) const;
   void run_pass(StreamRef stream, int steps);
   void run_steps(StreamRef stream, std::int64_t steps);
 
   void bring_home(StreamRef stream);
 
-  std::shared_ptr<StepPlans> plans_for(const Binding& binding) const;
+  /// How a step over the bound arrays would be taken. Throws `PlanError`.
+  std::shared_ptr<const Schedule> step_by(const std::optional<LoopPlan>& plan);
   Step& step_over(StreamRef stream, const std::vector<std::size_t>& arrays);
   void prepare(StreamRef stream, const Actions& actions);
   void run(StreamRef stream, const Actions& actions, bool reduces = false);
@@ -79,9 +81,10 @@ class Loop {
   bool may_fall_back_ = !options_.plan;
   std::vector<LoopPlan> failed_;
   bool takes_passes_ = false;
-  bool is_in_spares_ = false;  ///< Whether a pass has run since the state was at home.
-  Pins step_pins_;
+  bool is_in_spares_ = false;          ///< Whether a pass has run since the state was at home.
+  std::optional<LoopPlan> step_plan_;  ///< Of the steps that no pass takes.
   std::optional<Pass> pass_;
+  Rotation::State before_pass_;  ///< A member, so that a pass allocates nothing for it.
   std::vector<double> scalars_ = binding_.scalars;
   std::map<std::vector<std::size_t>, Step> steps_;
   std::map<Rotation::State, Replay> replays_;

@@ -11,6 +11,7 @@ namespace {
 
 /// Beyond any index, with room to add to it.
 constexpr int far = 1 << 30;
+constexpr std::size_t max_packed = 16;
 
 }  // namespace
 
@@ -52,31 +53,43 @@ Pass::Pass(const MarchShape& shape, Kernel kernel, Device device)
 
 void Pass::run(StreamRef stream, const Action& action, const std::vector<AnyArrayView>& arrays,
                const std::vector<double>& scalars) {
-  if (const std::optional<WeightedSum>& sum = shape_.fusion.sum;
-      sum && sum->uses_scalars() && scalars != weighted_scalars_) {
-    weights_ = sum->weights(shape_.fusion.program, scalars);
-    weighted_scalars_ = scalars;
+  if (packed_.size() > max_packed ||
+      !std::ranges::equal(std::as_bytes(std::span{scalars}),
+                          std::as_bytes(std::span{packed_scalars_}))) {
+    packed_.clear();
+    packed_scalars_ = scalars;
   }
-  launch(stream, action.steps,
-         {course_,
-          [&](std::size_t field) -> const AnyArrayView& { return arrays[action.from[field]]; },
-          [&](std::size_t field) -> const AnyArrayView& { return arrays[action.to[field]]; },
-          scalars, weights_});
+  auto found = std::ranges::find(packed_, action, &std::pair<Action, Words>::first);
+  if (found == packed_.end()) {
+    const Fusion& fusion = shape_.fusion;
+    const std::vector<double> weights = fusion.sum && fusion.sum->uses_scalars()
+                                            ? fusion.sum->weights(fusion.program, scalars)
+                                            : std::vector<double>{};
+    MarchValues values{
+        course_,
+        [&](std::size_t field) -> const AnyArrayView& { return arrays[action.from[field]]; },
+        [&](std::size_t field) -> const AnyArrayView& { return arrays[action.to[field]]; }, scalars,
+        weights};
+    values.course.steps = action.steps;
+    found = packed_.emplace(found, action, pack_march_arguments(shape_, values));
+  }
+  launch(stream, found->second, false);
 }
 
 void Pass::run(StreamRef stream, int steps, const std::vector<AnyArrayView>& arrays,
                const std::vector<double>& scalars) const {
   const auto array_of = [&](std::size_t field) -> const AnyArrayView& { return arrays[field]; };
-  launch(stream, steps, {course_, array_of, array_of, scalars, {}});
+  MarchValues values{course_, array_of, array_of, scalars, {}};
+  values.course.steps = steps;
+  Words arguments = pack_march_arguments(shape_, values);
+  launch(stream, arguments, steps == 0);
 }
 
-void Pass::launch(StreamRef stream, int steps, MarchValues values) const {
-  values.course.steps = steps;
-  Words words = pack_march_arguments(shape_, values);
-  void* const arguments = words.data();
+void Pass::launch(StreamRef stream, Words& arguments, bool is_idle) const {
+  void* const words = arguments.data();
   LaunchConfig config = config_;
-  config.dependent = config.dependent && steps > 0;  // An idle one does not wait for its turn.
-  launch_unchecked(stream, config, kernel_, &arguments);
+  config.dependent = config.dependent && !is_idle;  // An idle one does not wait for its turn.
+  launch_unchecked(stream, config, kernel_, &words);
 }
 
 }  // namespace kiln::detail

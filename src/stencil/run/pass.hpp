@@ -19,14 +19,15 @@ class Pass {
            const std::vector<double>& scalars) const;
 
  private:
-  void launch(StreamRef stream, int steps, MarchValues values) const;
+  void launch(StreamRef stream, Words& arguments, bool is_idle) const;
 
   MarchShape shape_;
   Kernel kernel_;
   LaunchConfig config_;
   Course course_;
-  std::vector<double> weights_;  ///< Of a running sum, for `weighted_scalars_`.
-  std::vector<double> weighted_scalars_;
+  /// A loop comes back to a few actions, and on a small grid the host's time for each counts.
+  std::vector<std::pair<Action, Words>> packed_;
+  std::vector<double> packed_scalars_;
 };
 
 }  // namespace kiln::detail

@@ -26,6 +26,8 @@ struct Action {
   std::vector<std::size_t> from{};
   std::vector<std::size_t> to{};
   int steps = 0;  ///< Of a pass.
+
+  bool operator==(const Action&) const = default;
 };
 
 using Actions = std::vector<Action>;

@@ -73,6 +73,9 @@ std::shared_ptr<StepPlans> StencilState::plan(const Binding& binding, const Pins
     check_reach(program, geometry);
   }
   PlanKey key{find_layouts(binding, axes_of(binding)), pins};
+  if (is_one_sweep_ && pins.plan == LoopPlan{}) {
+    key.pins.plan.reset();  // It has no other.
+  }
   if (!is_one_sweep_) {
     key.geometry = geometry;
     key.aliases = find_aliases(program, binding);

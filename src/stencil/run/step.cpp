@@ -6,7 +6,6 @@
 #include "stencil/codegen/emit.hpp"
 #include "stencil/run/fallback.hpp"
 #include "stencil/schedule/loop_planner.hpp"
-#include "support/fail.hpp"
 #include "toolkit/context.hpp"
 
 namespace kiln::detail {
@@ -25,7 +24,7 @@ std::size_t Step::first_usable(std::size_t from) const {
   }
   if (const std::string obstacle = spares_.obstacle_to(plans_->schedules[from].scratch);
       !obstacle.empty()) {
-    fail("{}: a step cannot be taken: {}", stencil_.options.name, obstacle);
+    throw PlanError{stencil_.options.name, "the stencil", obstacle};
   }
   return from;
 }

@@ -35,7 +35,6 @@ class Step {
   }
 
   const Binding& binding() const { return binding_; }
-  const StepPlans& plans() const { return *plans_; }
   /// The one in use, or else the first that has its scratch arrays. Throws if there is none.
   const Schedule& schedule() const { return plans_->schedules[first_usable(choice_)]; }
 

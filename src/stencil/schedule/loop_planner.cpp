@@ -7,20 +7,20 @@
 namespace kiln::detail {
 
 LoopPlanner::LoopPlanner(const ir::Program& program, const Binding& binding, const Layouts& layouts,
-                         const Roles& roles, Pins pins, const std::string& spares_obstacle,
-                         ScratchCheck check_scratch)
+                         const Roles& roles, const Pins& pins, const std::string& spares_obstacle,
+                         StepFinder find_step)
     : program_{program},
-      pins_{std::move(pins)},
-      check_scratch_{std::move(check_scratch)},
-      fusion_{fuse_steps(prepare_for_chip(program, binding, pins_), binding, layouts, roles,
-                         {!pins_.places(Placement::on_chip)})} {
-  if (pins_.places(Placement::stored)) {
+
+      find_step_{std::move(find_step)},
+      fusion_{fuse_steps(prepare_for_chip(program, binding, pins), binding, layouts, roles,
+                         {!pins.places(Placement::on_chip)})} {
+  if (pins.places(Placement::stored)) {
     fusion_.obstacle = "an intermediate is placed in an array";
   } else if (!spares_obstacle.empty()) {
     fusion_.obstacle = spares_obstacle;
   }
   if (fusion_.obstacle.empty() && !fusion_.fixed.empty()) {
-    carrying_ = fuse_steps(prepare_for_chip(program, binding, pins_), binding, layouts, roles,
+    carrying_ = fuse_steps(prepare_for_chip(program, binding, pins), binding, layouts, roles,
                            {.carries_coefficients = true});
   }
 }
@@ -38,20 +38,14 @@ MarchShape LoopPlanner::shape_of(const LoopPlan& plan, const CostModel& model) c
   return time && *time < favour * model.by_passes(reading).value_or(*time) ? carrying : reading;
 }
 
-std::optional<Schedule> LoopPlanner::step_by(const std::optional<LoopPlan>& plan,
-                                             std::string& obstacle) const {
+std::shared_ptr<const Schedule> LoopPlanner::step_by(const std::optional<LoopPlan>& plan,
+                                                     std::string& obstacle) const {
   try {
-    for (Schedule& schedule : plan_step(program_, fusion_.binding, fusion_.layouts,
-                                        {pins_.tiling, plan, pins_.placements})) {
-      if ((obstacle = check_scratch_(schedule.scratch)).empty()) {
-        return std::move(schedule);
-      }
-    }
-  } catch (const ArgumentError& error) {
-    const std::string_view message = error.what();
-    obstacle = message.substr(message.rfind(": ") + 2);
+    return find_step_(plan);
+  } catch (const PlanError& error) {
+    obstacle = error.cause();
+    return nullptr;
   }
-  return std::nullopt;
 }
 
 std::optional<double> LoopPlanner::time_of_passes(const LoopPlan& plan,
@@ -71,7 +65,7 @@ std::vector<LoopPlan> LoopPlanner::rank(const CostModel& model) const {
   const Binding& binding = fusion_.binding;
   std::multimap<double, LoopPlan> timed;
   std::string ignored;
-  if (const std::optional<Schedule> sweeps = step_by(LoopPlan{}, ignored)) {
+  if (const auto sweeps = step_by(LoopPlan{}, ignored)) {
     timed.emplace(model.by_groups(*sweeps, binding).value_or(0), LoopPlan{});
     if (const std::optional<double> time = model.by_graph(*sweeps, binding)) {
       timed.emplace(*time, LoopPlan{LoopMethod::graph});
@@ -80,7 +74,7 @@ std::vector<LoopPlan> LoopPlanner::rank(const CostModel& model) const {
   const bool has_stages = fusion_.obstacle.empty() && fusion_.program.has_stages();
   if (const auto step = program_.has_stages() && (has_stages || !fusion_.obstacle.empty())
                             ? step_by({}, ignored)
-                            : std::nullopt;
+                            : nullptr;
       step && uses_passes(step->plan)) {
     timed.emplace(
         caution * model.by_groups(*step, binding).value_or(std::numeric_limits<double>::infinity()),
@@ -108,8 +102,7 @@ std::vector<LoopPlan> LoopPlanner::rank(const CostModel& model) const {
 
 bool LoopPlanner::takes_passes(const LoopPlan& plan, const CostModel& model) const {
   std::string ignored;
-  const std::optional<Schedule> step =
-      uses_passes(plan) && plan.depth == 1 ? step_by(plan, ignored) : std::nullopt;
+  const auto step = uses_passes(plan) && plan.depth == 1 ? step_by(plan, ignored) : nullptr;
   if (!step) {
     return uses_passes(plan);
   }
@@ -124,7 +117,7 @@ std::string LoopPlanner::obstacle_to(const LoopPlan& plan, const CostModel& mode
     return obstacle_to_passes(plan, model);
   }
   std::string obstacle;
-  const std::optional<Schedule> step = step_by(uses_passes(plan) ? plan : LoopPlan{}, obstacle);
+  const auto step = step_by(uses_passes(plan) ? plan : LoopPlan{}, obstacle);
   return step ? obstacle_on(model, *step) : obstacle;
 }
 

@@ -10,13 +10,13 @@ namespace kiln::detail {
 /// faster or there can be no pass.
 class LoopPlanner {
  public:
-  /// Says why there cannot be an array like each of some. Empty if there can.
-  using ScratchCheck = std::function<std::string(const std::vector<AnyArrayView>&)>;
+  /// Gives the schedule of one step by a plan, or else by the planner's. Throws `PlanError`.
+  using StepFinder = std::function<std::shared_ptr<const Schedule>(const std::optional<LoopPlan>&)>;
 
   /// `program` is specialised. `spares_obstacle` says why a pass would lack its arrays, if so.
   LoopPlanner(const ir::Program& program, const Binding& binding, const Layouts& layouts,
-              const Roles& roles, Pins pins, const std::string& spares_obstacle,
-              ScratchCheck check_scratch);
+              const Roles& roles, const Pins& pins, const std::string& spares_obstacle,
+              StepFinder find_step);
 
   /// Why there can be no passes. Empty if there can.
   const std::string& obstacle() const { return fusion_.obstacle; }
@@ -30,14 +30,14 @@ class LoopPlanner {
   std::string obstacle_to(const LoopPlan& plan, const CostModel& model) const;
 
  private:
-  /// Nothing, and the reason in `obstacle`, if a step cannot have that plan.
-  std::optional<Schedule> step_by(const std::optional<LoopPlan>& plan, std::string& obstacle) const;
+  /// Null, and the reason in `obstacle`, if a step cannot have that plan.
+  std::shared_ptr<const Schedule> step_by(const std::optional<LoopPlan>& plan,
+                                          std::string& obstacle) const;
   std::optional<double> time_of_passes(const LoopPlan& plan, const CostModel& model) const;
   std::string obstacle_to_passes(const LoopPlan& plan, const CostModel& model) const;
 
   const ir::Program& program_;
-  Pins pins_;
-  ScratchCheck check_scratch_;
+  StepFinder find_step_;
   Fusion fusion_;
   std::optional<Fusion> carrying_;  ///< The same with its coefficients as inputs, if it has any.
 };

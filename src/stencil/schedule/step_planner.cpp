@@ -173,10 +173,10 @@ class StepPlanner {
       }
     }
     if (timed_.empty()) {
-      fail("{}: {} cannot be used: {}", program_.file,
-           pins_.plan ? fmt::format("the plan \"{}\"", to_string(*pins_.plan))
-                      : "the placement on_chip",
-           obstacle_);
+      throw PlanError(program_.file,
+                      pins_.plan ? fmt::format("the plan \"{}\"", to_string(*pins_.plan))
+                                 : "the placement on_chip",
+                      obstacle_);
     }
     std::vector<Schedule> ranked;
     for (auto& [time, schedule] : timed_) {

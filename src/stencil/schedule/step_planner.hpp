@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstring>
+
 #include "stencil/schedule/schedule.hpp"
 
 namespace kiln::detail {
@@ -16,6 +18,19 @@ struct Pins {
     return std::ranges::any_of(placements,
                                [&](const auto& pair) { return pair.second == placement; });
   }
+};
+
+/// A plan cannot be used.
+class PlanError : public ArgumentError {
+ public:
+  PlanError(const std::string& file, const std::string& subject, const std::string& cause)
+      : ArgumentError{fmt::format("{}: {} cannot be used: {}", file, subject, cause)},
+        start_of_cause_{std::strlen(what()) - cause.size()} {}
+
+  std::string cause() const { return what() + start_of_cause_; }
+
+ private:
+  std::size_t start_of_cause_;
 };
 
 /// The passes that fit a text's program to its arrays, in their order. The temporaries that are
