@@ -208,7 +208,7 @@ TEST_F(Scheduler, FallsBackDownToSweepsWithOneWarning) {
   const CapturedLog log;
   fake::record().on_launch = [](const fake::Launch& launch, void**) {
     if (launch.symbol == "pass") {
-      compile("no program");  // As if its code had not compiled.
+      compile("#error refused");  // As if its code had not compiled.
     }
   };
   const TimeLoop loop{bind(in_place)};
