@@ -14,7 +14,7 @@ namespace {
 using namespace detail;
 
 ir::Program typed(const std::string& text, Boundary boundary = Boundary::ghost,
-                  Type element = type_of<float>()) {
+                  const Type& element = type_of<float>()) {
   const ir::Program program = lower_text(text, {.name = "s", .boundary = boundary}).program;
   std::vector elements(program.fields.size(), element);
   elements[0] = type_of<float>();

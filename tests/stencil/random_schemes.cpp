@@ -95,6 +95,7 @@ class SchemeTrial {
     const std::size_t long_axis = pick(rank_);
     const std::size_t most = std::array<std::size_t, 3>{600, 170, 60}.at(rank_ - 1);
     std::vector<std::int64_t> shape;
+    shape.reserve(rank_);
     for (std::size_t axis = 0; axis < rank_; ++axis) {
       shape.push_back(static_cast<std::int64_t>(is_tiny ? 1 + pick(4) : (rank_ == 3 ? 12 : 24) + pick(axis == long_axis ? most : 4)));
     }

@@ -63,7 +63,7 @@ class SchemeWriter {
   }
 
   std::string leaf() {
-    switch (const std::string own = name(); pick(10)) {
+    switch (std::string own = name(); pick(10)) {
       case 0: return own;
       case 1: return fmt::format("(index({0}) / extent({0}))", pick(rank_));
       case 2: return fmt::format("slope({})", own);

@@ -34,6 +34,7 @@ class Interpreter {
       }
     }
     std::vector<double> totals;
+    totals.reserve(program_.reductions.size());
     for (const Reduction& reduction : program_.reductions) {
       totals.push_back(reduce(reduction));
     }

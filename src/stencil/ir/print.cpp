@@ -31,7 +31,7 @@ std::string ids_text(const std::vector<Id>& ids) {
 
 /// What follows the name of its operation.
 std::string details_of(const Program& program, const Value& value) {
-  const std::string operands = ids_text(value.operands);
+  std::string operands = ids_text(value.operands);
   switch (value.op) {
     case Op::number: return fmt::format(" {}", value.number);
     case Op::whole:

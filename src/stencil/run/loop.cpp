@@ -268,12 +268,13 @@ void Loop::run_pass(StreamRef stream, int steps) {
         stencil_.kernel(pass_source(shape), shape.fusion.program.values.size(), "pass", device),
         device);
   }
+  Pass& pass = *pass_;
   Actions rims;
   rotation_.restore_rims(rims);
   run(stream, rims);
   before_pass_ = rotation_.state();
   try {
-    pass_->run(stream, rotation_.pass(steps), arrays_.all(), scalars_);
+    pass.run(stream, rotation_.pass(steps), arrays_.all(), scalars_);
   } catch (...) {
     rotation_.set_state(before_pass_);
     throw;

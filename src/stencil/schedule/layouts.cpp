@@ -70,8 +70,7 @@ Layouts find_layouts(const Binding& binding, const Axes& axes) {
 }
 
 AnyArrayView model_like(const AnyArrayView& array, const Extents& shape, const Type& element) {
-  const AnyArrayView like{nullptr, element, shape,
-                          std::span{array.strides().begin(), shape.size()}};
+  AnyArrayView like{nullptr, element, shape, std::span{array.strides().begin(), shape.size()}};
   const Span span = span_of(like);
   if (!may_overlap_itself(like) &&
       static_cast<std::size_t>(span.last - span.first) <= 4 * like.size()) {

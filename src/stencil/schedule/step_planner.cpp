@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <numeric>
-#include <utility>
 
 #include "stencil/schedule/cost_model.hpp"
 #include "stencil/schedule/plans.hpp"
@@ -81,7 +80,8 @@ std::vector<int> cut_into_runs(const ir::Program& program, double budget) {
   const auto share = [&] { return std::max(cost / budget, stages / max_stages); };
   for (Id id = 0; id < live.size(); ++id) {
     if (share() > 1 && end) {
-      id = *std::exchange(end, std::nullopt) + 1;
+      id = *end + 1;
+      end.reset();
       runs[id] = 1;
       cost = stages = 0;
     }
@@ -142,8 +142,11 @@ Schedule make_schedule(const ir::Program& program, const Binding& binding, const
 std::string obstacle_to(const Schedule& schedule) {
   std::string obstacle = "no intermediate is left to keep on the chip";
   for (const Group& group : schedule.groups) {
-    if (group.march && !(obstacle = MarchShape{*group.march, schedule.plan}.obstacle).empty()) {
-      break;
+    if (group.march) {
+      obstacle = MarchShape{*group.march, schedule.plan}.obstacle;
+      if (!obstacle.empty()) {
+        break;
+      }
     }
   }
   return obstacle;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <ranges>
 
 #include "stencil/ir/interpreter.hpp"
 
@@ -54,14 +55,14 @@ double count_operations(const ir::Program& program, const std::vector<Id>& value
   std::map<Id, Id> sum_of;
   std::map<Id, std::set<Id>> terms;
   double count = 0;
-  for (auto id = values.rbegin(); id != values.rend(); ++id) {
-    const ir::Value& value = program[*id];
-    const auto found = sum_of.find(*id);
+  for (const Id id : std::views::reverse(values)) {
+    const ir::Value& value = program[id];
+    const auto found = sum_of.find(id);
     const Id users = found != sum_of.end() ? found->second : none;
     const bool is_scaled = value.op == Op::multiply || value.op == Op::negate;
-    const Id own = !is_linear(program, value) ? none : users != none ? users : *id;
+    const Id own = !is_linear(program, value) ? none : users != none ? users : id;
     if (own != none && own == users) {
-      terms[own].erase(*id);
+      terms[own].erase(id);
     }
     for (const Id operand : value.operands) {
       if (const auto [other, fresh] = sum_of.emplace(operand, own); other->second != own) {
@@ -125,15 +126,15 @@ std::vector<double> WeightedSum::weights(const ir::Program& program,
   }
   // Each value hands its own weight on to its operands.
   std::map<Id, double> weight_of{{values_.back(), 1}};
-  for (auto id = values_.rbegin(); id != values_.rend(); ++id) {
-    const ir::Value& value = program[*id];
+  for (const Id id : std::views::reverse(values_)) {
+    const ir::Value& value = program[id];
     for (std::size_t place = 0;
          value.varies && value.op != Op::read && !value.is_array() && place < value.operands.size();
          ++place) {
       const auto other =
           static_cast<double>(numbers[value.operands[value.operands.size() - 1 - place]]);
       const bool is_negated = value.op == Op::negate || (value.op == Op::subtract && place == 1);
-      const double own = weight_of[*id];
+      const double own = weight_of[id];
       weight_of[value.operands[place]] += value.op == Op::multiply ? own * other
                                           : is_negated             ? -own
                                                                    : own;
