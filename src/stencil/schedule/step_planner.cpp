@@ -74,21 +74,23 @@ std::vector<int> count_live_values(const ir::Program& program) {
 std::vector<int> cut_into_runs(const ir::Program& program, double budget) {
   const std::vector<int> live = count_live_values(program);
   std::vector<int> runs(live.size());
-  std::optional<Id> end;
+  const Id none = live.size();
+  Id end = none;
   double cost = 0;
   double stages = 0;
   const auto share = [&] { return std::max(cost / budget, stages / max_stages); };
   for (Id id = 0; id < live.size(); ++id) {
-    if (share() > 1 && end) {
-      id = *end + 1;
-      end.reset();
+    if (share() > 1 && end != none) {
+      id = end + 1;
+      end = none;
       runs[id] = 1;
       cost = stages = 0;
     }
     cost += program[id].varies ? ir::operation(program[id].op).cost : 0;
     stages += program[id].op == ir::Op::temporary ? 1 : 0;
 
-    if (program[id].op == ir::Op::temporary && share() >= 0.5 && (!end || live[id] <= live[*end])) {
+    if (program[id].op == ir::Op::temporary && share() >= 0.5 &&
+        (end == none || live[id] <= live[end])) {
       end = id;
     }
   }
