@@ -55,6 +55,8 @@ struct StencilOptions {
   std::optional<Cache> cache{};  ///< By default `default_cache()`.
   /// Rules of their own for some fields and temporaries: one for all axes, or one for each.
   std::map<std::string, std::vector<AxisBoundary> > boundaries{};
+  /// `type_of<double>()` asks for arithmetic in double, though no written field is made of doubles.
+  std::optional<Type> arithmetic{};
 };
 
 /// The cells from `begin` up to, and not including, `end`.

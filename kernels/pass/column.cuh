@@ -71,6 +71,7 @@ struct ColumnOf {
   static constexpr int row_packs = (X::cells / pack + stages - 1) / stages;
   static constexpr int cells = X::cells * Y::cells, packs = row_packs * Y::cells;
   static constexpr int threads = team * Y::threads;
+  static constexpr bool stays_in_box = InBox;
   using Plane = Real[cells];
 
   __device__ explicit ColumnOf(const Course& given) : course{given} {
@@ -87,11 +88,12 @@ struct ColumnOf {
 #pragma unroll
     for (int at = 0; at < cells; ++at) {
       updated_ |= unsigned(is_in_box<X>(0, cell(at).x) && is_in_box<Y>(1, cell(at).y)) << at;
+      owned_cells_ |= unsigned(own_x.has(start[0] + cell(at).x) && own_y.has(start[1] + cell(at).y))
+                      << at;
     }
 #pragma unroll
     for (int at = 0; at < packs; ++at) {
-      const Cell first{cell_of_pack(at).x - int(threadIdx.x % X::threads) * X::cells,
-                       at / row_packs, 0};
+      const Cell first = first_of_pack(at);
       offsets[at] = offset_of(first) & -pack;
       owned_ |=
           unsigned(has_pack(at) && own_x.has(start[0] + first.x) && own_y.has(start[1] + first.y))
@@ -122,6 +124,11 @@ struct ColumnOf {
     return {int(at % row_packs * team + threadIdx.x % team) * pack, at / row_packs, 0};
   }
 
+  /// The same, from the thread's own first cell.
+  static __device__ Cell first_of_pack(int at) {
+    return {cell_of_pack(at).x - int(threadIdx.x % X::threads) * X::cells, at / row_packs, 0};
+  }
+
   static __device__ bool has_pack(int at) {
     return X::cells / pack % stages == 0 || cell_of_pack(at).x < X::threads * X::cells;
   }
@@ -142,9 +149,22 @@ struct ColumnOf {
     return z;
   }
 
+  __device__ int plane_inside(int z) const {
+    return Z::low == Boundary::wrap ? z : inside<Z>(z, course.extent[2]);
+  }
+
   __device__ Index offset_of_plane(int z) const {
-    return (Z::low == Boundary::wrap ? z : inside<Z>(z, course.extent[2])) *
-           Index(course.stride[2]);
+    return plane_inside(z) * Index(course.stride[2]);
+  }
+
+  __device__ int finished_plane() const { return front - total_lag; }
+
+  /// A bit for each of the thread's cells in that plane that it is to write.
+  __device__ unsigned cells_to_store() const {
+    const int z = finished_plane();
+    const bool is_due =
+        z >= begin_ && z < end_ && (!InBox || (z >= course.begin[2] && z < course.end[2]));
+    return is_due ? owned_cells_ & (InBox ? updated_ : ~0U) : 0;
   }
 
   __device__ bool updates(int at) const { return updated_ >> at & 1; }
@@ -256,9 +276,10 @@ struct ColumnOf {
   }
 
   int begin_, end_;
-  unsigned owned_ = 0;    // A bit for each pack.
-  unsigned updated_ = 0;  // For each cell that it works on: whether that is in the box.
-  unsigned boxed_ = 0;    // The same for each cell that it writes.
+  unsigned owned_ = 0;        // A bit for each pack.
+  unsigned updated_ = 0;      // For each cell that it works on: whether that is in the box.
+  unsigned owned_cells_ = 0;  // For each of those: whether it is the column's own.
+  unsigned boxed_ = 0;        // For each cell of its packs: whether that is in the box.
   bool is_plain_ = true;
 };
 

@@ -9,7 +9,7 @@ class Inlet {
   using X = typename Column::X;
   using Y = typename Column::Y;
   using Whole = Pack<Real, Column::pack>;
-  static constexpr int channels = inputs > outputs ? inputs : outputs;
+  static constexpr int channels = inputs > outputs ? inputs : outputs > 0 ? outputs : 1;
   static constexpr int wide = 16 / sizeof(Real), run = X::cells % wide == 0 ? wide : 1;
   static constexpr bool changes_hands = X::cells != Column::pack || Column::stages > 1;
   /// An odd count of runs keeps the lanes in different banks.

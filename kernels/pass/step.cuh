@@ -100,33 +100,3 @@ struct Step {
     return value;
   }
 };
-
-/// A field that no step changes. Each stage reads it again, mostly from the L1 cache.
-template <class T>
-struct Fixed {
-  template <class Step>
-  __device__ __forceinline__ T at(const Step& step, Cell cell) const {
-    using Column = typename Step::Column;
-    const Column& column = step.column;
-    const auto plane = column.offset_of_plane(column.moved(step.plane, cell.z));
-    if (cell.x < 0 || cell.x >= Column::X::cells) {
-      return field[plane + column.offset_of(cell)];
-    }
-    const int lane = cell.x % Column::pack;
-    const auto first = column.offset_of({cell.x - lane, cell.y, 0}) & -Column::pack;
-    return read_lane(reinterpret_cast<const Pack<T, Column::pack>*>(field + (plane + first)), lane);
-  }
-
-  template <class Column>
-  __device__ __forceinline__ void prefetch(const Column& column) const {
-#ifdef __CUDA_ARCH__
-    const auto plane = column.offset_of_plane(column.moved(column.plane, 2));
-#pragma unroll
-    for (int at = 0; at < Column::packs; ++at) {
-      asm volatile("prefetch.global.L2 [%0];" ::"l"(field + (plane + column.offsets[at])));
-    }
-#endif
-  }
-
-  const T* field;
-};

@@ -3,8 +3,8 @@
 struct Piece {
   char* from;
   char* to;
-  long long extent[4];  // A block takes a run along the first.
-  long long from_stride[4], to_stride[4];
+  long long extent[8];  // A block takes a run along the first.
+  long long from_stride[8], to_stride[8];
   long long first_block;
 };
 
@@ -17,6 +17,10 @@ struct Transfer {
 
 constexpr int transfer_threads = 128, transfer_run = 1024;
 
+struct alignas(16) WideWord {
+  unsigned long long halves[2];
+};
+
 template <class Word>
 __device__ void move_run(const Piece& piece, bool swaps) {
   const long long runs = (piece.extent[0] + transfer_run - 1) / transfer_run;
@@ -25,7 +29,8 @@ __device__ void move_run(const Piece& piece, bool swaps) {
   Word* from = reinterpret_cast<Word*>(piece.from);
   Word* to = reinterpret_cast<Word*>(piece.to);
   unsigned row = unsigned(rest / runs);
-  for (int axis = 1; axis < 4; ++axis) {
+#pragma unroll
+  for (int axis = 1; axis < 8 && row != 0; ++axis) {
     const unsigned index = row % unsigned(piece.extent[axis]);
     row /= unsigned(piece.extent[axis]);
     from += index * piece.from_stride[axis];
@@ -35,7 +40,7 @@ __device__ void move_run(const Piece& piece, bool swaps) {
 #pragma unroll
   for (int part = 0; part < transfer_run / transfer_threads; ++part) {
     const long long at = first + part * transfer_threads;
-    words[part] = at < piece.extent[0] ? from[at * piece.from_stride[0]] : 0;
+    words[part] = at < piece.extent[0] ? from[at * piece.from_stride[0]] : Word{};
   }
 #pragma unroll
   for (int part = 0; part < transfer_run / transfer_threads; ++part) {
@@ -54,8 +59,13 @@ extern "C" __global__ void __launch_bounds__(transfer_threads) transfer(const Tr
   for (int index = 5; index >= 0; --index) {
     const Piece& piece = arguments.pieces[index];
     if (index < arguments.count && blockIdx.x >= piece.first_block) {
-      return arguments.word_size == 4 ? move_run<unsigned>(piece, arguments.swaps)
-                                      : move_run<unsigned long long>(piece, arguments.swaps);
+      switch (arguments.word_size) {
+        case 1: return move_run<unsigned char>(piece, arguments.swaps);
+        case 2: return move_run<unsigned short>(piece, arguments.swaps);
+        case 4: return move_run<unsigned>(piece, arguments.swaps);
+        case 8: return move_run<unsigned long long>(piece, arguments.swaps);
+        default: return move_run<WideWord>(piece, arguments.swaps);
+      }
     }
   }
 }

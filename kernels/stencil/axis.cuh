@@ -10,6 +10,14 @@ struct Cell {
   int x, y, z;
 };
 
+/// What fields of the same shape and strides share. Where a cell's components or parts lie side by
+/// side, the strides count such cells.
+struct Layout {
+  long long extent[3];
+  long long stride[3];
+  long long component_stride;
+};
+
 template <int Cells, int Threads, int Before, int After, Boundary Low, Boundary High, int Order>
 struct Axis {
   static constexpr int cells = Cells, threads = Threads, before = Before, after = After;

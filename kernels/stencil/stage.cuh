@@ -1,8 +1,8 @@
 /// A window on one unaligned float field, where a warp is a run of 32 cells. Such a sweep is bound
 /// by its count of memory instructions. So the warp lays its rows side by side in shared memory,
 /// and one instruction then reads a neighbour along x for four rows.
-template <class Tile, class Rule, bool has_unit_stride>
-class StagedWindow : public Window<Tile, Rule, has_unit_stride> {
+template <class Tile, class Rule, int x_stride>
+class StagedWindow : public Window<Tile, Rule, x_stride> {
   using Index = typename Tile::Index;
   using X = typename Rule::X;
   using Y = typename Tile::Y;
@@ -17,7 +17,7 @@ class StagedWindow : public Window<Tile, Rule, has_unit_stride> {
   /// The whole warp must get here.
   __device__ StagedWindow(const Tile& tile, const Layout& layout, const Rule& rule,
                           const float* field)
-      : Window<Tile, Rule, has_unit_stride>{tile, layout, rule} {
+      : Window<Tile, Rule, x_stride>{tile, layout, rule} {
     __shared__ Pack<float, 4> room[Tile::threads / 32][groups * length];
     const int lane = threadIdx.x % 32;
     own_ = room[threadIdx.x / 32] + X::before + lane;
@@ -53,7 +53,7 @@ class StagedWindow : public Window<Tile, Rule, has_unit_stride> {
   static __device__ Index offset_of(Index index, const Layout& layout) {
     const Index extent = Index(layout.extent[0]);
     return (index >= 0 && index < extent ? index : fold<X::low, X::high>(index, extent)) *
-           (has_unit_stride ? 1 : Index(layout.stride[0]));
+           (x_stride < 0 ? Index(layout.stride[0]) : x_stride);
   }
 
   __device__ __forceinline__ Pack<float, 4> read_group(const float* field, int group,

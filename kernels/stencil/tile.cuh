@@ -25,13 +25,6 @@ struct Domain {
   Divisor blocks_z;
 };
 
-/// What fields of the same shape and strides share.
-struct Layout {
-  long long extent[3];
-  long long stride[3];
-  long long component_stride;
-};
-
 /// Which of its rows a warp passes through shared memory; see stage.cuh.
 enum class Staging { none, own_rows, all_rows };
 

@@ -1,6 +1,9 @@
 /// A tile's view of the fields of one layout and rule. Where a tile has several cells along x,
 /// every row is a whole number of aligned packs of that size.
-template <class Tile, class Rule, bool has_unit_stride>
+///
+/// `x_stride` is 1; or 0 for fields that are broadcast along x; or -1 if it is not known. A cell is
+/// a run of `lanes` values where its components or its parts lie side by side.
+template <class Tile, class Rule, int x_stride>
 class Window {
   using Index = typename Tile::Index;
   using X = typename Rule::X;
@@ -22,42 +25,59 @@ class Window {
       : tile_{tile},
         layout_{layout},
         rule_{rule},
-        x_{tile.start[0], Index(layout.extent[0]), has_unit_stride ? 1 : Index(layout.stride[0])},
+        x_{tile.start[0], Index(layout.extent[0]),
+           x_stride < 0 ? Index(layout.stride[0]) : x_stride},
         y_{tile.start[1], Index(layout.extent[1]), Index(layout.stride[1])},
         z_{tile.start[2], Index(layout.extent[2]), Index(layout.stride[2])} {}
 
-  template <class Value, class T>
+  template <class Value, int lanes = 1, int lane = 0, class T>
   __device__ __forceinline__ Value load(const T* field, int component, Cell cell,
                                         Cell offset) const {
     const Cell at{cell.x + offset.x, cell.y + offset.y, cell.z + offset.z};
     Value value;
-    if constexpr (width == 1) {
-      const T* const own = field + (row(component, at) + x_.offset(0));
-      value = Value(own[x_.offset(at.x) - x_.offset(0)]);
+    if constexpr (width == 1 || x_stride == 0) {
+      const T* const own = cell_at<lanes>(field, row(component, at) + x_.offset(0));
+      value = Value(cell_at<lanes>(own, x_.offset(at.x) - x_.offset(0))[lane]);
     } else {
-      value = Value(load_from_row(field, row(component, at), at.x));
+      value = Value(load_from_row<lanes, lane>(field, row(component, at), at.x));
     }
     return apply_rules(value, at, offset);
   }
 
-  template <class T>
+  template <int lanes = 1, class T>
   __device__ __forceinline__ void store(T* field, int component,
-                                        const T (&values)[Tile::cells]) const {
+                                        const T (&values)[Tile::cells * lanes]) const {
     if (tile_.covers_x(0) && tile_.covers_x(width - 1)) {
 #pragma unroll
       for (int at = 0; at < Tile::cells; at += width) {
-        const Pack<T, width> pack = pack_of<width>(values + at);
         if (tile_.covers_row(Tile::cell(at))) {
-          *reinterpret_cast<Pack<T, width>*>(
-              field + (row(component, Tile::cell(at)) + x_.offset(0))) = pack;
+          // Only a row of packs is known to be aligned.
+          constexpr int run = width > 1 ? width * lanes : 1;
+#pragma unroll
+          for (int part = 0; part < width * lanes; part += run) {
+            write_run<run>(first_of_row<lanes>(field, component, at) + part,
+                           values + at * lanes + part);
+          }
         }
       }
     } else if (width > 1) {
 #pragma unroll
-      for (int at = 0; at < Tile::cells; ++at) {
-        if (tile_.covers(Tile::cell(at))) {
-          (field + (row(component, Tile::cell(at)) + x_.offset(0)))[at % width] = values[at];
+      for (int at = 0; at < Tile::cells * lanes; ++at) {
+        if (tile_.covers(Tile::cell(at / lanes))) {
+          first_of_row<lanes>(field, component, at / lanes)[at % (width * lanes)] = values[at];
         }
+      }
+    }
+  }
+
+  /// Leaves the cells' other lanes as they are.
+  template <int lanes, int lane, class T>
+  __device__ __forceinline__ void store_lane(T* field, int component,
+                                             const T (&values)[Tile::cells]) const {
+#pragma unroll
+    for (int at = 0; at < Tile::cells; ++at) {
+      if (tile_.covers(Tile::cell(at))) {
+        first_of_row<lanes>(field, component, at)[at % width * lanes + lane] = values[at];
       }
     }
   }
@@ -89,23 +109,27 @@ class Window {
     }
   }
 
-  template <class T>
+  template <int lanes, class T>
+  __device__ __forceinline__ T* first_of_row(T* field, int component, int at) const {
+    return cell_at<lanes>(field, row(component, Tile::cell(at)) + x_.offset(0));
+  }
+
+  template <int lanes, int part, class T>
   __device__ __forceinline__ T load_from_row(const T* field, Index row, int x) const {
     if ((x < 0 && !packs_before) || (x >= width && !packs_after)) {
-      return field[row + x_.offset(x)];
+      return cell_at<lanes>(field, row + x_.offset(x))[part];
     }
     if (x >= 0 && x < width) {
-      return read_lane(reinterpret_cast<const Pack<T, width>*>(field + (row + x_.offset(0))), x);
+      return read_run<width * lanes>(cell_at<lanes>(field, row + x_.offset(0)), x * lanes + part);
     }
     const int lane = (x + before) % side;
     const Index first = x_.offset(x - lane);
-    const auto* const pack =
-        reinterpret_cast<const Pack<T, side>*>(field + (row + (first & -side)));
+    const T* const pack = cell_at<lanes>(field, row + (first & -side));
     // A reflection reverses the pack, and leaves its first cell at the end.
     const bool is_reflected =
         (reflects(X::low) && x_.is_below(x - lane)) || (reflects(X::high) && x_.is_above(x - lane));
-    T value = read_lane(pack, lane);
-    const T opposite = read_lane(pack, side - 1 - lane);
+    T value = read_run<side * lanes>(pack, lane * lanes + part);
+    const T opposite = read_run<side * lanes>(pack, (side - 1 - lane) * lanes + part);
     if (reflects(X::low) || reflects(X::high)) {
       pin(value);  // Else the choice becomes a shift of the whole pack, in many instructions.
     }

@@ -126,25 +126,25 @@ void bind_stencil(nb::module_& module, const Extra&... options) {
           "__init__",
           [](PyStencil* self, const std::string& text, const BoundaryObject& boundary, double value,
              const BoundariesObject& boundaries, const std::string& name, bool fast_math,
-             bool line_info, const KILN_ANNOTATED("Cache") & cache) {
-            new (self)
-                PyStencil{{Stencil{text, to_stencil_options(boundary, value, boundaries, name,
-                                                            fast_math, line_info, cache)}}};
+             bool line_info, const KILN_ANNOTATED("Cache") & cache, const AnyObject& arithmetic) {
+            new (self) PyStencil{
+                {Stencil{text, to_stencil_options(boundary, value, boundaries, name, fast_math,
+                                                  line_info, cache, arithmetic)}}};
           },
           "text"_a, options...,
           "`boundary` is 'ghost', 'odd', or SciPy's 'reflect', 'mirror', 'nearest', 'wrap' or "
           "'constant'; or for each axis one of those or an AxisBoundary. `boundaries` gives fields "
-          "and temporaries rules of their own, by name: one for all axes, or one for each.")
+          "and temporaries rules of their own, by name: one for all axes, or one for each. "
+          "`arithmetic='float64'` asks for doubles, though no written field has them.")
       .def_static(
           "from_file",
           [](const std::filesystem::path& path, const BoundaryObject& boundary, double value,
              const BoundariesObject& boundaries, const std::string& name, bool fast_math,
-             bool line_info, const KILN_ANNOTATED("Cache") & cache) {
+             bool line_info, const KILN_ANNOTATED("Cache") & cache, const AnyObject& arithmetic) {
             return PyStencil{
-                {without_gil([&, given = to_stencil_options(boundary, value, boundaries, name,
-                                                            fast_math, line_info, cache)] {
-                  return Stencil::from_file(path, given);
-                })}};
+                {without_gil([&, given = to_stencil_options(
+                                     boundary, value, boundaries, name, fast_math, line_info, cache,
+                                     arithmetic)] { return Stencil::from_file(path, given); })}};
           },
           "path"_a, options..., "Reads the text from a file.")
       .def(
@@ -221,7 +221,7 @@ void bind_stencils(nb::module_& module) {
   bind_loops(module, bound);
   bind_stencil(module, nb::kw_only{}, "boundary"_a = "ghost", "boundary_value"_a = 0.0,
                "boundaries"_a = nb::none(), "name"_a = "", "fast_math"_a = false,
-               "line_info"_a = false, "cache"_a = nb::none());
+               "line_info"_a = false, "cache"_a = nb::none(), "arithmetic"_a = nb::none());
   module.def("stencil_from_weights", &from_weights, "For kiln.ndimage.");
   module.def("describe_array", &describe, "array"_a.none(), "name"_a, "For kiln.ndimage.");
 }

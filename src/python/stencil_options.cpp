@@ -1,6 +1,7 @@
 #include "python/stencil_options.hpp"
 
 #include "python/bind.hpp"
+#include "python/elements.hpp"
 
 namespace kiln::bindings {
 namespace {
@@ -118,12 +119,15 @@ TilingObject to_python(const Tiling& tiling) {
 
 StencilOptions to_stencil_options(nb::handle boundary, double boundary_value, nb::handle boundaries,
                                   const std::string& name, bool fast_math, bool line_info,
-                                  nb::handle cache) {
+                                  nb::handle cache, nb::handle arithmetic) {
   StencilOptions options{.name = name,
                          .boundary_value = boundary_value,
                          .fast_math = fast_math,
                          .line_info = line_info,
                          .cache = to_cache(cache)};
+  if (!arithmetic.is_none()) {
+    options.arithmetic = element_of(to_dtype(arithmetic));
+  }
   if (is_for_each_axis(boundary)) {
     options.axes = to_axes(boundary, boundary_value, "the boundary");
   } else {
@@ -183,6 +187,9 @@ nb::tuple stored_stencil(const PyStencil& self) {
   keywords["boundary_value"] = options.boundary_value;
   keywords["fast_math"] = options.fast_math;
   keywords["line_info"] = options.line_info;
+  if (options.arithmetic) {
+    keywords["arithmetic"] = options.arithmetic->size == 8 ? "float64" : "float32";
+  }
 
   const std::optional<Box>& box = configured.options.box;
   const std::optional<Tiling>& tiling = configured.options.tiling;

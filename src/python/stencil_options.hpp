@@ -27,7 +27,7 @@ Boundary to_boundary(nb::handle name);
 
 StencilOptions to_stencil_options(nb::handle boundary, double boundary_value, nb::handle boundaries,
                                   const std::string& name, bool fast_math, bool line_info,
-                                  nb::handle cache);
+                                  nb::handle cache, nb::handle arithmetic);
 
 PyStencil with_options(const PyStencil& self, const BoxObject& box, const TilingObject& tiling,
                        const PlanObject& plan, const PlacementsObject& placements,

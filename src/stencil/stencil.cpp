@@ -61,7 +61,9 @@ Stencil Stencil::from_file(const fs::path& path, StencilOptions options) {
 BoundStencil Stencil::bind(const std::vector<StencilArgument>& arguments,
                            const BindOptions& options) const {
   return Access::make<BoundStencil>(std::make_shared<BoundState>(
-      state_.owner(), bind_arguments(state_->lowered, state_->margins, arguments, options.box),
+      state_.owner(),
+      bind_arguments(state_->lowered, state_->margins,
+                     state_->options.arithmetic.value_or(Type{}).size == 8, arguments, options.box),
       options));
 }
 

@@ -13,7 +13,7 @@
 #define __launch_bounds__(...)
 #define __shared__ static
 
-static struct { unsigned x; } threadIdx, blockIdx;
+static struct { unsigned x, y, z; } threadIdx, blockIdx, gridDim;
 
 struct Barrier { unsigned size, arrived, round; };
 static Barrier block_barrier, warp_barriers[32];
@@ -45,6 +45,9 @@ static void* shared_bytes;
 static void* shared_memory() { return shared_bytes; }
 
 inline float __uint_as_float(unsigned bits) { return __builtin_bit_cast(float, bits); }
+inline unsigned __float_as_uint(float value) { return __builtin_bit_cast(unsigned, value); }
+inline float float_of_half(unsigned short bits) { return __builtin_bit_cast(_Float16, bits); }
+inline unsigned short half_of(float value) { return __builtin_bit_cast(unsigned short, _Float16(value)); }
 inline double __longlong_as_double(long long bits) { return __builtin_bit_cast(double, bits); }
 inline long long llmin(long long a, long long b) { return a < b ? a : b; }
 inline long long llmax(long long a, long long b) { return a > b ? a : b; }
@@ -101,10 +104,12 @@ static void run_block(void (*body)(), unsigned threads) {
 }
 
 template <class Arguments>
-void emulate(void (*kernel)(Arguments), unsigned blocks, unsigned threads, void* arguments, bool has_barriers) {
+void emulate(void (*kernel)(Arguments), const unsigned* blocks, unsigned threads, void* arguments, bool has_barriers) {
   static struct { void (*kernel)(Arguments); Arguments* arguments; } job;
   job = {kernel, static_cast<Arguments*>(arguments)};
-  for (blockIdx.x = 0; blockIdx.x < blocks; ++blockIdx.x) {
+  gridDim = {blocks[0], blocks[1], blocks[2]};
+  for (unsigned block = 0; block < gridDim.x * gridDim.y * gridDim.z; ++block) {
+    blockIdx = {block % gridDim.x, block / gridDim.x % gridDim.y, block / gridDim.x / gridDim.y};
     for (threadIdx.x = 0; !has_barriers && threadIdx.x < threads; ++threadIdx.x) kernel(*job.arguments);
     if (!has_barriers) continue;
     run_block([] {
@@ -116,7 +121,7 @@ void emulate(void (*kernel)(Arguments), unsigned blocks, unsigned threads, void*
 }
 
 #define EMULATE(kernel, has_barriers)                                                    \
-  extern "C" void emulate_##kernel(unsigned blocks, unsigned threads, unsigned shared, void* arguments) { \
+  extern "C" void emulate_##kernel(const unsigned* blocks, unsigned threads, unsigned shared, void* arguments) { \
     shared_bytes = memset(malloc(shared), 0xff, shared); /* NaN */                       \
     emulate(kernel, blocks, threads, arguments, has_barriers);                           \
     free(shared_bytes);                                                                  \

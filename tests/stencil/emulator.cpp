@@ -21,9 +21,11 @@ std::string entry_points(const std::string& source) {
     const std::string kind = each->str(2);
     const std::string home = "for_" + (kind == "finish" ? "sweep" : kind) + each->str(3);
     const bool reduces = source.find("finish" + each->str(3) + "(") != std::string::npos;
-    const char* const has_barriers = kind == "transfer"          ? "false"
-                                     : kind == "pass" || reduces ? "true"
-                                                                 : "Tile::staging != Staging::none";
+    const char* const has_barriers =
+        kind == "transfer" ? "false"
+        : kind == "pass" || reduces || source.find("store_through_warp") != std::string::npos
+            ? "true"
+            : "Tile::staging != Staging::none";
     text += fmt::format("\nnamespace {} {{ EMULATE({}, {}) }}", home, each->str(1), has_barriers);
   }
   return text;
@@ -59,10 +61,10 @@ void run_kernels(const BoundStencil& bound, const std::string& loop,
                                                            : step;
     void*& library = libraries[source];
     library = library != nullptr ? library : build_for_host(source);
-    auto* const kernel = reinterpret_cast<void (*)(unsigned, unsigned, unsigned, void*)>(
+    auto* const kernel = reinterpret_cast<void (*)(const unsigned*, unsigned, unsigned, void*)>(
         ::dlsym(library, ("emulate_" + launch.symbol).c_str()));
-    kernel(launch.config.gridDimX, launch.config.blockDimX, launch.config.sharedMemBytes,
-           *arguments);
+    const std::array grid{launch.config.gridDimX, launch.config.gridDimY, launch.config.gridDimZ};
+    kernel(grid.data(), launch.config.blockDimX, launch.config.sharedMemBytes, *arguments);
   };
   work();
   fake::record().on_launch = nullptr;

@@ -44,6 +44,11 @@ TEST(Functions, ErrorsGiveLineColumnAndCause) {
            {"t = u[0]\nv[0] = t[0](1)", "2:8: t has no components: it is a temporary"},
            {"t -= u[0]\nv[0] = t", "1:1: t is read before it is assigned"},
            {"u += u[1]", "To update a field, write it with offsets of zero"},
+           {"f(a) = {\n t = a[1]\n - a\n t }\nv[0] = f(u)",
+            "3:2: this would be the value of f, but more follows"},
+           {"f(a) = { return a }\nv[0] = f(u)", "1:10: there is no return"},
+           {"f(a) = (a, a)\nv[0] = 1", "several values take no parentheses"},
+           {"next = u[1,0]", "as in next[0,0] = ..."},
            {"v[0] = max()", "max takes 1 argument, but has 0"},
            {tower(40, 1), "calls nest more than 32 deep"},
            {tower(30, 2), "with its functions expanded, the text has more than 200000 terms"}}) {
@@ -72,6 +77,14 @@ TEST(Functions, ANameIsAFieldIfItReachesOffsetsThroughAnyCalls) {
 TEST(Functions, ALineThatEndsInAnOperatorOrCommaGoesOn) {
   EXPECT_EQ(Stencil{"a, b =\n u[0] + # more\n\n 1,\r\n u > 0 ?\n 2 :\n 3\nv[0] = a * b"}.ir(),
             Stencil{"a, b = u[0] + 1, u > 0 ? 2 : 3\nv[0] = a * b"}.ir());
+}
+
+TEST(Functions, WarnOfATemporaryThatIsNeverReadAndOfARuleThatMeetsNone) {
+  const CapturedLog log;
+  const Stencil stencil{"f(a) = {\n t = a[1]\n - a[-1]\n}\nv[0] = f(u) + f(w)",
+                        {.name = "s", .boundaries = {{"f.a", {{Boundary::odd}}}}}};
+  EXPECT_EQ(log.count("s:2:2: f never reads t"), 1);
+  EXPECT_EQ(log.count("the rule for f.a applies to nothing"), 1);
 }
 
 TEST(Comparisons, WarnOnlyWhenTheyAreChained) {

@@ -1,6 +1,7 @@
 #include <dlpack/dlpack.h>
 #include <fmt/core.h>
 
+#include <complex>
 #include <cuda/std/mdspan>
 
 #include "helpers/testing.hpp"
@@ -117,10 +118,12 @@ TEST(Binding, ErrorsNameTheFieldAndItsPlace) {
   EXPECT_ERROR(StencilError, "one float64", bind({"r", array_at(9, 1)}));
   EXPECT_ERROR(StencilError, "u has the shape (6, 4) but v has (4, 6)",
                bind({"u", array_at(3, {6, 4})}));
-  EXPECT_ERROR(StencilError, "gives it 2 axes", bind({"u", array_at(3, 24)}));
-  EXPECT_ERROR(StencilError, "u is float64 but v is float32",
-               bind({"u", array_at<double>(3, {4, 6})}));
-  EXPECT_ERROR(StencilError, "v is int32", bind({"v", array_at<int>(2, {4, 6})}));
+  EXPECT_ERROR(StencilError, "gives it 2 axes", bind({"v", array_at(2, 24)}));
+  EXPECT_ERROR(StencilError, "u has the shape (24) but v has (4, 6)", bind({"u", array_at(3, 24)}));
+  EXPECT_ERROR(StencilError, "v has the shape (4, 6) but u has (2, 4, 6)",
+               bind({"u", array_at(3, {2, 4, 6})}));
+  EXPECT_ERROR(StencilError, "must be bool, an integer, float16",
+               bind({"u", array_at<long double>(3, {4, 6})}));
   EXPECT_ERROR(StencilError, "read-only", bind({"v", array_at<const float>(2, {4, 6})}));
   EXPECT_ERROR(StencilError, "share an element", bind({"v", array_at(2, {4, 6}, {0, 1})}));
   EXPECT_ERROR(StencilError, "null", bind({"u", array_at(0, {4, 6})}));
@@ -132,6 +135,31 @@ TEST(Binding, ErrorsNameTheFieldAndItsPlace) {
   EXPECT_ERROR(ArgumentError, "0 <= begin <= end", bind({"s", 1}, {.box = Box{{3, 0}, {2, 5}}}));
   EXPECT_ERROR(ArgumentError, "whole warps", bind({"s", 1}, {.tiling = Tiling{1, 48}}));
   EXPECT_ERROR(ArgumentError, "has 1 boundaries", Stencil("v[0,0] = 1", {.axes = {{}}}));
+}
+
+TEST(Binding, RefusesComplexValuesWhereTheyHaveNoMeaning) {
+  for (const auto& [text, message] : std::vector<std::pair<std::string, std::string>>{
+           {"v[0] = z[0] < 1", "1:13: < takes no complex value; take its real, imag or abs"},
+           {"v[0] = z[0] == 1j", "== takes no complex value"},
+           {"v[0] = max(z[0], 1)", "1:8: max takes no complex value"},
+           {"v[0] = real(z[0]**0.5)", "but as the base of a small whole power"},
+           {"v[0] = 2 * z[0]", "1:1: v is real, but this value is complex"},
+           {"v[0] = 1; total += z[0]", "total cannot reduce complex values"}}) {
+    EXPECT_ERROR(
+        StencilError, message,
+        Stencil{text}.bind({{"v", array_at(1, 4)}, {"z", array_at<std::complex<float>>(2, 4)}}))
+        << text;
+  }
+  EXPECT_ERROR(ArgumentError, "must be float32 or float64",
+               Stencil("v[0] = 1", {.arithmetic = type_of<int>()}));
+}
+
+TEST(Binding, WithStagesTheFieldThatIsWrittenFirstShapesTheTemporaries) {
+  const Stencil staggered{"d = v[1] - v\np[0] += d[1]\nv[0] -= p - p[-1]",
+                          {.boundary = Boundary::reflect}};
+  EXPECT_THAT(
+      staggered.bind({{"v", array_at(1, 9)}, {"p", array_at(2, 8)}}, {.box = Box{0, 8}}).schedule(),
+      HasSubstr("from (1) to (8)"));
 }
 
 TEST(Binding, TellsNeighbouringViewsFromOverlappingOnes) {

@@ -4,6 +4,7 @@
 
 #include "helpers/testing.hpp"
 #include "stencil/front/lower.hpp"
+#include "stencil/transform/assign_types.hpp"
 #include "stencil/transform/recompute.hpp"
 #include "stencil/transform/simplify.hpp"
 #include "stencil/transform/sums.hpp"

@@ -8,7 +8,7 @@
 #include "stencil/ir/interpreter.hpp"
 #include "stencil/scheme_writer.hpp"
 #include "stencil/sweep.hpp"
-#include "stencil/transform/simplify.hpp"
+#include "stencil/transform/assign_types.hpp"
 
 namespace kiln::test {
 namespace {

@@ -118,6 +118,13 @@ TEST_F(Scheduler, ThePlanThatItPrintsCanBePinned) {
             loop.source(Device{0}));
 }
 
+TEST_F(Scheduler, APinnedPassWithNoTilingGetsThePlanners) {
+  const LoopPlan plan = TimeLoop{bind(in_place), {}, {.plan = LoopPlan{fused, 5}}}.plan(Device{0});
+  EXPECT_EQ(plan.depth, 5);
+  EXPECT_EQ(plan.tiling.threads, Dim3{32});
+  EXPECT_EQ(bind(biharmonic, {.plan = LoopPlan{resident}}).plan().method, resident);
+}
+
 TEST_F(Scheduler, RefusesPinsThatCannotWork) {
   EXPECT_ERROR(ArgumentError, "name x, but the intermediates are t",
                bind(biharmonic, {.placements = {{"x", stored}}}));
@@ -133,7 +140,7 @@ TEST_F(Scheduler, RefusesPinsThatCannotWork) {
 }
 
 TEST_F(Scheduler, TakesScratchFromTheSparesAndThenAllocates) {
-  EXPECT_ERROR(ArgumentError, "needs 1 spare arrays, and may not allocate",
+  EXPECT_ERROR(ArgumentError, "needs 1 spare array, and may not allocate",
                bind(in_place, {.allocate = false}).run(Stream{}));
   EXPECT_ERROR(ArgumentError, "overlaps", bind(in_place, {.spares = {array(1)}}));
   EXPECT_ERROR(ArgumentError, "of the shape (4096, 4096)",
@@ -150,7 +157,7 @@ TEST_F(Scheduler, TakesScratchFromTheSparesAndThenAllocates) {
 TEST_F(Scheduler, ALoopThatLacksScratchForItsLastStepIsRefusedBeforeItsFirst) {
   const TimeLoop loop{
       bind(biharmonic + "\ntotal += t[0,1]", {}, Boundary::reflect), pair, {.allocate = false}};
-  EXPECT_ERROR(ArgumentError, "needs 1 spare arrays", loop.iterate(Stream{}, 48));
+  EXPECT_ERROR(ArgumentError, "needs 1 spare array", loop.iterate(Stream{}, 48));
   EXPECT_THAT(launched(), IsEmpty());
 }
 

@@ -111,6 +111,45 @@ class Members {
     }
   }
 
+  /// `array_of` takes a field.
+  void add_layouts(const Layouts& layouts, const Axes& axes, std::size_t rank,
+                   const auto& array_of) {
+    add_array("Layout layouts", layouts.x_strides.size(), [&](std::size_t layout) {
+      const auto first = std::ranges::find(layouts.fields, layout, &Layouts::Field::layout) -
+                         layouts.fields.begin();
+      return layout_of(array_of(static_cast<std::size_t>(first)), axes, rank);
+    });
+  }
+
+  void add_batch(std::size_t rank, const Binding& binding) {
+    if (rank > 0) {
+      add([&] { return fmt::format("Batch<{}> batch", rank); },
+          [&] { return binding.batch_size(); });
+      for (std::size_t axis = 0; !declares_ && axis < rank; ++axis) {
+        append(binding.batch[axis]);
+      }
+    }
+  }
+
+  /// A pointer to a field's values, and then its strides in a batch.
+  void add_field(const ir::Program& program, std::size_t slot, std::string_view ending,
+                 bool is_written, std::size_t batch_rank, const auto& array) {
+    add(
+        [&] {
+          return fmt::format("{}{}* {}", is_written ? "" : "const ",
+                             element_name(program, program.fields[slot].element),
+                             field_identifier(program, slot, ending));
+        },
+        [&] { return array().address(); });
+    if (batch_rank > 0) {
+      add_array("long long " + field_identifier(program, slot, fmt::format("{}_batch", ending)),
+                batch_rank, [&](std::size_t axis) {
+                  return array().strides()[program.rank + 1 + axis] *
+                         (program.fields[slot].is_complex ? 2 : 1);
+                });
+    }
+  }
+
   std::string declaration() const { return fmt::format("struct Arguments {{\n{}}};", text_); }
 
   Words words;
@@ -135,18 +174,14 @@ void list_sweep_members(Members& members, const Group& group, const Binding& bin
   const Layouts& layouts = group.layouts;
   members.add([] { return "Domain domain"; }, [&] { return domain; });
   members.add_rules(program, layouts.axes);
-  members.add_array("Layout layouts", layouts.unit_strides.size(), [&](std::size_t layout) {
-    const auto first =
-        std::ranges::find(layouts.fields, layout, &Layouts::Field::layout) - layouts.fields.begin();
-    return layout_of(binding.fields[static_cast<std::size_t>(first)], layouts.axes, program.rank);
-  });
+  members.add_layouts(
+      layouts, layouts.axes, program.rank,
+      [&](std::size_t field) -> const AnyArrayView& { return binding.fields[field]; });
+  members.add_batch(layouts.batch_rank, binding);
   for (std::size_t slot = 0; slot < program.fields.size(); ++slot) {
-    members.add(
-        [&] {
-          return fmt::format("{}{}* {}", program.fields[slot].written.empty() ? "const " : "",
-                             element_name(program, slot), field_identifier(program, slot));
-        },
-        [&] { return binding.fields[slot].address(); });
+    members.add_field(program, slot, "field", !program.fields[slot].written.empty(),
+                      layouts.batch_rank,
+                      [&]() -> const AnyArrayView& { return binding.fields[slot]; });
   }
   places.first_scalar = members.words.size();
   members.add_scalars(program, binding.scalars);
@@ -158,43 +193,68 @@ void list_sweep_members(Members& members, const Group& group, const Binding& bin
         null);
   }
   members.add([] { return "double* partials"; }, null);
-  members.add([] { return "long long blocks"; }, [&] { return places.blocks; });
+  members.add([] { return "long long blocks"; },
+              [&] { return places.blocks * binding.batch_size(); });
 }
 
-std::int64_t component_stride(const AnyArrayView& array, std::size_t rank) {
-  return array.rank() > rank ? array.strides()[rank] : 0;
+/// The pointers to the channels that pass through the inlet, and then their strides in a batch.
+void list_plain_channels(Members& members, const MarchShape& shape, const MarchValues& values,
+                         bool is_written) {
+  const Fusion& fusion = shape.fusion;
+  const ir::Program& program = fusion.program;
+  const std::size_t batch_rank = fusion.layouts.batch_rank;
+  const auto count = static_cast<std::size_t>(shape.plain_channels());
+  const auto exists = [&](std::size_t place) {
+    return place < (is_written ? fusion.plain_outputs : fusion.plain_inputs);
+  };
+  const auto array_of = [&](std::size_t place) -> const AnyArrayView& {
+    return is_written ? values.written(program.stores[place].field)
+                      : values.read(program[fusion.inputs[place]].slot);
+  };
+  members.add_array(
+      is_written ? "Real* to" : "const Real* from", count, [&](std::size_t place) -> const void* {
+        if (!exists(place)) {
+          return nullptr;
+        }
+        const AnyArrayView& array = array_of(place);
+        const int component =
+            is_written ? program.stores[place].component : program[fusion.inputs[place]].component;
+        const std::int64_t offset = component > 0 ? component * array.strides()[program.rank] : 0;
+        return static_cast<const char*>(array.address()) +
+               (offset * static_cast<std::int64_t>(array.element().size));
+      });
+  members.add_array(
+      is_written ? "long long to_batch" : "long long from_batch", count * batch_rank,
+      [&](std::size_t at) {
+        return exists(at / batch_rank)
+                   ? array_of(at / batch_rank).strides()[program.rank + 1 + (at % batch_rank)]
+                   : 0;
+      });
 }
 
 void list_march_members(Members& members, const MarchShape& shape, const MarchValues& values) {
   const Fusion& fusion = shape.fusion;
   const ir::Program& program = fusion.program;
-  const auto address_of = [&](const AnyArrayView& array, int component) {
-    return static_cast<const char*>(array.address()) +
-           (component * component_stride(array, program.rank) *
-            static_cast<std::int64_t>(array.element().size));
-  };
-  const auto channels = static_cast<std::size_t>(shape.channels());
+  const std::size_t batch_rank = fusion.layouts.batch_rank;
   members.add([] { return "Course course"; }, [&] { return values.course; });
   members.add_rules(program, shape.march.axes);
-  members.add_array("const Real* from", channels, [&](std::size_t place) {
-    const ir::Value* const input =
-        place < fusion.inputs.size() ? &program[fusion.inputs[place]] : nullptr;
-    return input != nullptr ? address_of(values.read(input->slot), input->component) : nullptr;
-  });
-  members.add_array("Real* to", channels, [&](std::size_t place) {
-    return place < program.stores.size() ? address_of(values.written(program.stores[place].field),
-                                                      program.stores[place].component)
-                                         : nullptr;
-  });
-  for (const std::size_t slot : fusion.fixed) {
-    members.add(
-        [&] {
-          return fmt::format("const {}* {}", element_name(program, slot),
-                             field_identifier(program, slot));
-        },
-        [&] { return values.read(slot).address(); });
-    members.add([&] { return "long long " + field_identifier(program, slot, "stride"); },
-                [&] { return component_stride(values.read(slot), program.rank); });
+  members.add_batch(batch_rank, fusion.binding);
+  list_plain_channels(members, shape, values, false);
+  list_plain_channels(members, shape, values, true);
+  const std::set<std::size_t> read = fusion.read_directly();
+  const std::set<std::size_t> written = fusion.written_directly();
+  if (!read.empty() || !written.empty()) {
+    members.add_layouts(
+        fusion.layouts, shape.march.axes, program.rank,
+        [&](std::size_t field) -> const AnyArrayView& { return fusion.binding.fields[field]; });
+  }
+  for (const std::size_t slot : read) {
+    members.add_field(program, slot, "field", false, batch_rank,
+                      [&]() -> const AnyArrayView& { return values.read(slot); });
+  }
+  for (const std::size_t slot : written) {
+    members.add_field(program, slot, "next", true, batch_rank,
+                      [&]() -> const AnyArrayView& { return values.written(slot); });
   }
   members.add_scalars(program, values.scalars);
   if (shape.march.is_running_sum && fusion.sum && fusion.sum->uses_scalars()) {
@@ -208,6 +268,16 @@ void list_march_members(Members& members, const MarchShape& shape, const MarchVa
 }
 
 }  // namespace
+
+Dim3 launch_grid(std::int64_t blocks, const Binding& binding) {
+  constexpr std::int64_t max_side = 65535;
+  const std::int64_t count = std::max<std::int64_t>(binding.batch_size(), 1);
+  if (count > max_side * max_side) {
+    fail("the batch has {} grids, which is more than a launch holds", count);
+  }
+  const std::int64_t layers = divide_up(count, max_side);
+  return {blocks, divide_up(count, layers), layers};
+}
 
 std::string declare_sweep_arguments(const Group& group) {
   Members members{true};

@@ -16,8 +16,11 @@ struct SweepArguments {
   std::size_t first_scalar = 0;
   /// One word for each reduction's result; that for the partials follows.
   std::size_t first_result = 0;
-  std::int64_t blocks = 0;
+  std::int64_t blocks = 0;  ///< For each grid of a batch.
 };
+
+/// That of a launch with `blocks` for each grid. Throws `ArgumentError` if it is too large.
+Dim3 launch_grid(std::int64_t blocks, const Binding& binding);
 
 std::string declare_sweep_arguments(const Group& group);
 /// `cache_size` is the bytes of the device's L2 cache. It leaves the places of reductions null.

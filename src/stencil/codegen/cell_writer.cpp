@@ -87,8 +87,14 @@ std::string CellWriter::code_of(Id value, ir::ValueType type) const {
   if (own.type == type) {
     return code_.at(value);
   }
-  return fmt::format("{}({})", type_name(type),
-                     own.op == Op::whole ? std::to_string(own.whole) : code_.at(value));
+  const std::string code = own.op == Op::whole ? std::to_string(own.whole) : narrow_code_of(value);
+  return fmt::format("{}({})", type_name(type), code);
+}
+
+// The compiler then does all that leads to it in 32 bits, which are quicker to convert too.
+std::string CellWriter::narrow_code_of(Id value) const {
+  return narrowest_name(program_[value]) == "int" ? "int(" + code_.at(value) + ")"
+                                                  : code_.at(value);
 }
 
 std::string CellWriter::expression_for(Id id) const {
@@ -106,6 +112,9 @@ std::string CellWriter::expression_for(Id id) const {
     case Op::index: return dialect_.index(static_cast<std::size_t>(value.whole));
     case Op::extent: return dialect_.extent(static_cast<std::size_t>(value.whole));
     case Op::read: return dialect_.read(operands[0], value.offset, type_name(value.type));
+    case Op::convert:
+      return fmt::format("static_cast<{}>({})", type_name(value.type),
+                         to_element(program_, value.element, narrow_code_of(operands[0])));
     case Op::temporary: return code_.at(operands[0]);
     case Op::update:
       return fmt::format("{} ? {} : {}", dialect_.is_in_box(), code_.at(operands[0]),

@@ -31,6 +31,8 @@ class CellWriter {
 
   /// One of the results.
   std::string code_of(ir::Id value, ir::ValueType type) const;
+  /// The same in the narrowest type that holds it.
+  std::string narrow_code_of(ir::Id value) const;
 
  private:
   /// Writes it after all that it needs.

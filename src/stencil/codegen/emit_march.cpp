@@ -33,9 +33,11 @@ class MarchEmitter final : CellDialect {
     emit_plane();
     line_("  }}\n}};");
     emit_kernel();
-    std::vector<std::string> blocks{"stencil/axis", "stencil/pack", "stencil/arithmetic",
-                                    "pass/column",  "pass/inlet",   "pass/step",
-                                    "pass/level"};
+    std::vector<std::string> blocks = common_blocks(program_, fusion_.layouts);
+    blocks.insert(blocks.end(), {"pass/column", "pass/inlet", "pass/step", "pass/level"});
+    if (!fusion_.read_directly().empty() || !fusion_.written_directly().empty()) {
+      blocks.emplace_back("pass/direct");
+    }
     if (march_.is_running_sum) {
       blocks.emplace_back("pass/running_sum");
     }
@@ -65,8 +67,8 @@ class MarchEmitter final : CellDialect {
   std::string read(ir::Id value, const ir::Offset& offset, std::string_view type) const override {
     const ir::Value& array = program_[value];
     const std::size_t level = level_of(value);
-    const std::string source =
-        level < march_.levels.size() ? name_of(level, "patch") : fixed(array.slot, array.component);
+    const std::string source = level < march_.levels.size() ? name_of(level, "patch")
+                                                            : direct(array.slot, array.component);
     if (offset == ir::Offset{}) {
       return fmt::format("{}.at(stage, cell)", source);
     }
@@ -74,12 +76,31 @@ class MarchEmitter final : CellDialect {
                        array.rule, fmt::join(along(march_.axes, offset), ", "));
   }
 
-  std::string fixed(std::size_t field, int component) const {
-    return fmt::format("Fixed<{}>{{arguments.{}{}}}", element_name(program_, field),
-                       field_identifier(program_, field),
-                       component > 0 ? fmt::format(" + {} * arguments.{}", component,
-                                                   field_identifier(program_, field, "stride"))
-                                     : "");
+  std::string direct(std::size_t field, int component, bool is_written = false) const {
+    const Layouts::Field& array = fusion_.layouts.fields[field];
+    const auto [own, lane] = array.place_of(component);
+    const std::string layout = fmt::format("arguments.layouts[{}]", array.layout);
+    return fmt::format(
+        "Direct<{}{}, {}, {}, {}>{{arguments.{}{}, {}}}", is_written ? "" : "const ",
+        element_name(program_, program_.fields[field].element),
+        fusion_.layouts.x_strides[array.layout], array.lanes, lane,
+        field_identifier(program_, field, is_written ? "next" : "field"),
+        own > 0 ? fmt::format(" + {} * {}.component_stride", own * array.lanes, layout) : "",
+        layout);
+  }
+
+  /// The arrays of a thread's cells that a step takes an input from, and leaves a store in.
+  std::string input_plane(std::size_t input) const {
+    return input < fusion_.plain_inputs ? fmt::format("planes.values[{}]", input)
+                                        : name_of(input, "cells");
+  }
+
+  std::string output_plane(std::size_t store) const {
+    return fusion_.is_loop
+               ? input_plane(store)
+               : fmt::format(fmt::runtime(store < fusion_.plain_outputs ? "planes.values[{}]"
+                                                                        : "results{}"),
+                             store);
   }
 
   std::ptrdiff_t place_of(std::size_t axis) const {
@@ -108,11 +129,11 @@ class MarchEmitter final : CellDialect {
     line_("using Column = ColumnOf<Real, {}, AxisX, AxisY, AxisZ, {}, {}, {}, {}>;",
           fusion_.layouts.has_wide_indices ? "long long" : "int", shape_.pack, shape_.plan.depth,
           shape_.stages, !fusion_.is_loop);
-    line_("using Planes = Inlet<Column, {}, {}, {}>;", fusion_.inputs.size(), fusion_.outputs,
+    line_("using Planes = Inlet<Column, {}, {}, {}>;", fusion_.plain_inputs, fusion_.plain_outputs,
           shape_.ahead);
     for (std::size_t index = 0; const auto& [value, lag, ages, crosses, rows] : march_.levels) {
       line_("using {} = LevelOf<Column, {}, {}, {}, {:#b}, {}, {}>;", name_of(index++, "Level"),
-            type_name(program_[value].type), lag, ages, crosses, rows.before, rows.after);
+            narrowest_name(program_[value]), lag, ages, crosses, rows.before, rows.after);
     }
     line_("\nstruct Shared {{\n  Planes::Room planes;");
     for (std::size_t level = 0; level < march_.levels.size(); ++level) {
@@ -122,11 +143,29 @@ class MarchEmitter final : CellDialect {
           shape_.shared_memory);
   }
 
+  void emit_moves() {
+    const std::size_t rank = fusion_.layouts.batch_rank;
+    for (const auto& [name, count] :
+         {std::pair{"from", fusion_.plain_inputs}, {"to", fusion_.plain_outputs}}) {
+      for (std::size_t place = 0; place < count; ++place) {
+        line_("  item.move(arguments.{0}[{1}], given.{0}_batch + {2});", name, place, place * rank);
+      }
+    }
+    for (const auto& [ending, fields] :
+         {std::pair{"field", fusion_.read_directly()}, {"next", fusion_.written_directly()}}) {
+      for (const std::size_t field : fields) {
+        line_("  item.move(arguments.{}, given.{});", field_identifier(program_, field, ending),
+              field_identifier(program_, field, fmt::format("{}_batch", ending)));
+      }
+    }
+  }
+
   void emit_kernel() {
-    line_(
-        "\nextern \"C\" __global__ void __launch_bounds__(Column::threads, {})\n{}(const Arguments "
-        "arguments) {{",
-        shape_.plan.tiling.min_blocks, name_);
+    line_.open_kernel(name_, "Column::threads", shape_.plan.tiling.min_blocks,
+                      fusion_.layouts.batch_rank);
+    if (fusion_.layouts.batch_rank > 0) {
+      emit_moves();
+    }
     if (!fusion_.is_loop) {
       line_(
           "  if (arguments.course.steps == 0) {{\n    return;  // It was launched to see that it "
@@ -142,25 +181,70 @@ class MarchEmitter final : CellDialect {
 
   void emit_plane() {
     line_("    planes.advance(column, shared.planes, arguments.from, arguments.to);");
-    for (const std::size_t field :
-         shape_.is_resident ? std::vector<std::size_t>{} : fusion_.fixed) {
-      line_("    {}.prefetch(column);", fixed(field, 0));
-    }
     line_("    Step<Column, edges> step{{column}};");
+    emit_direct_inputs();
     line_("#pragma unroll{}\n    for (int number = 0; number < {}; ++number, step.move_on()) {{",
           shape_.is_resident ? " 1" : "",
           shape_.is_resident ? "arguments.course.steps" : "Column::stage_depth");
     for (std::size_t input = 0; input < fusion_.inputs.size(); ++input) {
-      line_("      {}.push(step, shared.{}, planes.values[{}]);", kept(input),
-            name_of(input, "rows"), input);
+      line_("      {}.push(step, shared.{}, {});", kept(input), name_of(input, "rows"),
+            input_plane(input));
     }
     for (const March::Phase& phase : march_.phases) {
       phase_ = &phase;
       emit_phase();
     }
     line_("    }}\n    planes.give(column, shared.planes, arguments.to);");
+    emit_direct_outputs();
     if (shape_.needs_last_barrier()) {
       line_("    __syncthreads();");
+    }
+  }
+
+  void emit_direct_inputs() {
+    std::set<std::pair<std::size_t, int>> prefetched;
+    std::ranges::for_each(fusion_.fixed, [&](std::size_t field) { prefetched.emplace(field, 0); });
+    for (std::size_t input = fusion_.plain_inputs; input < fusion_.inputs.size(); ++input) {
+      const ir::Value& value = program_[fusion_.inputs[input]];
+      prefetched.emplace(
+          value.slot,
+          value.component - fusion_.layouts.fields[value.slot].place_of(value.component).second);
+      line_(
+          "    {} {}[Column::cells];\n#pragma unroll\n    for (int at = 0; at < Column::cells; "
+          "++at) {{",
+          narrowest_name(value), input_plane(input));
+      line_(
+          "      {}[at] = {}.at(\n          Step<Column, edges, 0>{{column, step}}, "
+          "Column::cell(at));\n    }}",
+          input_plane(input), direct(value.slot, value.component));
+    }
+    for (const auto& [field, component] : prefetched) {
+      if (!shape_.is_resident) {
+        line_("    {}.prefetch(column);", direct(field, component));
+      }
+    }
+    for (std::size_t store = fusion_.plain_outputs; !fusion_.is_loop && store < fusion_.outputs;
+         ++store) {
+      line_("    {} {}[Column::cells];", narrowest_name(program_[program_.stores[store].value]),
+            output_plane(store));
+    }
+  }
+
+  void emit_direct_outputs() {
+    for (const std::vector<std::size_t>& cell :
+         stores_by_cell(program_, fusion_.layouts, fusion_.plain_outputs, fusion_.outputs)) {
+      const ir::Store& first = program_.stores[cell[0]];
+      const ir::Element& element = program_.fields[first.field].element;
+      line_(
+          "    {{\n      {} values[Column::cells * {}];\n#pragma unroll\n      for (int at = 0; at "
+          "< Column::cells; ++at) {{",
+          element_name(program_, element), cell.size());
+      for (std::size_t lane = 0; lane < cell.size(); ++lane) {
+        line_("        values[{} * at + {}] = {};", cell.size(), lane,
+              to_element(program_, element, output_plane(cell[lane]) + "[at]"));
+      }
+      line_("      }}\n      {}.store(column, values);\n    }}",
+            direct(first.field, first.component, true));
     }
   }
 
@@ -181,7 +265,7 @@ class MarchEmitter final : CellDialect {
             name_of(level, "patch"));
     }
     for (const std::size_t level : phase_->makes) {
-      line_("        {} {}[Column::cells];", type_name(program_[march_.levels[level].value].type),
+      line_("        {} {}[Column::cells];", narrowest_name(program_[march_.levels[level].value]),
             name_of(level, "plane"));
     }
     line_("#pragma unroll\n        for (int at = 0; at < Column::cells; ++at) {{");
@@ -227,8 +311,7 @@ class MarchEmitter final : CellDialect {
     const CellWriter cell{program_, *this, results, line_, "          "};
     for (std::size_t place = 0; place < results.size(); ++place) {
       line_("          {}[at] = {};",
-            is_last ? fmt::format("planes.values[{}]", place)
-                    : name_of(phase_->makes[place], "plane"),
+            is_last ? output_plane(place) : name_of(phase_->makes[place], "plane"),
             cell.code_of(results[place], program_[results[place]].type));
     }
   }

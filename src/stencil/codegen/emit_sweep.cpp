@@ -18,8 +18,11 @@ class SweepEmitter final : CellDialect {
     emit_types();
     line_("\n{}", declare_sweep_arguments(group_));
     emit_kernel();
-    std::vector<std::string> blocks{"stencil/axis", "stencil/tile",   "stencil/line",
-                                    "stencil/pack", "stencil/window", "stencil/arithmetic"};
+    std::vector<std::string> blocks = common_blocks(program_, group_.layouts);
+    blocks.insert(blocks.end(), {"stencil/tile", "stencil/line", "stencil/window"});
+    if (std::ranges::any_of(cells_, [&](const Stores& cell) { return goes_through_warp(cell); })) {
+      blocks.emplace_back("stencil/warp_store");
+    }
     if (group_.staging != Staging::none) {
       blocks.emplace_back("stencil/stage");
     }
@@ -33,15 +36,19 @@ class SweepEmitter final : CellDialect {
  private:
   /// A layout and a rule.
   using Window = std::pair<std::size_t, std::size_t>;
+  /// Those that one instruction of the source writes.
+  using Stores = std::vector<std::size_t>;
 
   bool is_read(ir::Id value) const override { return program_[value].op == ir::Op::field; }
 
   std::string read(ir::Id value, const ir::Offset& offset, std::string_view type) const override {
     const ir::Value& field = program_[value];
-    return fmt::format("window{}.load<{}>(arguments.{}, {}, cell, {{{}}})",
-                       window_of(field.slot, field.rule), type,
-                       field_identifier(program_, field.slot), field.component,
-                       fmt::join(along(axes_, offset), ", "));
+    const Layouts::Field& array = group_.layouts.fields[field.slot];
+    const auto [component, lane] = array.place_of(field.component);
+    return fmt::format(
+        "window{}.load<{}{}>(arguments.{}, {}, cell, {{{}}})", window_of(field.slot, field.rule),
+        type, array.lanes > 1 ? fmt::format(", {}, {}", array.lanes, lane) : "",
+        field_identifier(program_, field.slot), component, fmt::join(along(axes_, offset), ", "));
   }
 
   std::size_t place_of(std::size_t axis) const {
@@ -66,7 +73,7 @@ class SweepEmitter final : CellDialect {
         windows_.emplace(group_.layouts.fields[field.slot].layout, field.rule);
       }
     }
-    for (std::size_t layout = 0; layout < group_.layouts.unit_strides.size(); ++layout) {
+    for (std::size_t layout = 0; layout < group_.layouts.x_strides.size(); ++layout) {
       if (std::ranges::count(windows_, layout, &Window::first) == 0) {
         windows_.emplace(layout, *rules_.begin());
       }
@@ -84,11 +91,32 @@ class SweepEmitter final : CellDialect {
     return identifier(program_.reductions[slot].name, ending, slot);
   }
 
-  std::string results_of(const ir::Store& store) const {
-    return field_identifier(program_, store.field,
-                            program_.fields[store.field].components > 0
-                                ? fmt::format("results{}", store.component)
+  std::string results_of(const Stores& cell) const {
+    const ir::Store& first = program_.stores[cell[0]];
+    const ir::Field& field = program_.fields[first.field];
+    return field_identifier(program_, first.field,
+                            field.components > 0 || field.is_complex
+                                ? fmt::format("results{}", first.component)
                                 : "results");
+  }
+
+  /// A long cell for each thread would be written in parts of many lines.
+  bool goes_through_warp(const Stores& cell) const {
+    constexpr std::size_t max_shared_memory = 40 << 10;
+    const auto& [cells, threads, min_blocks] = group_.tiling;
+    const Layouts::Field& array = group_.layouts.fields[program_.stores[cell[0]].field];
+    return array.has_components_in_lanes && cell.size() * array.size > 16 && cells == Dim3{} &&
+           threads.x % 32 == 0 &&
+           program_.stores.size() * sizeof(double) * threads.x * threads.y * threads.z <=
+               max_shared_memory;
+  }
+
+  /// What a store takes, before its conversion.
+  ir::Id source_of(const ir::Store& store) const {
+    const ir::Value& value = program_[store.value];
+    return value.op == ir::Op::convert && value.element == program_.fields[store.field].element
+               ? value.operands[0]
+               : store.value;
   }
 
   void emit_types() {
@@ -125,20 +153,39 @@ class SweepEmitter final : CellDialect {
   }
 
   void emit_kernel() {
-    line_(
-        "\nextern \"C\" __global__ void __launch_bounds__(Tile::threads, {})\n{}(const Arguments "
-        "arguments) {{",
-        group_.tiling.min_blocks, name_);
+    const std::size_t batch_rank = group_.layouts.batch_rank;
+    line_.open_kernel(name_, "Tile::threads", group_.tiling.min_blocks, batch_rank);
+    for (std::size_t slot = 0; batch_rank > 0 && slot < program_.fields.size(); ++slot) {
+      line_("  item.move(arguments.{}, given.{});", field_identifier(program_, slot),
+            field_identifier(program_, slot, "field_batch"));
+    }
+    if (batch_rank > 0 && !program_.reductions.empty()) {
+      line_("  arguments.partials += 1LL * item.number * gridDim.x;");
+    }
     line_("  const Tile tile{{arguments.domain}};");
     for (std::size_t slot = 0; slot < program_.reductions.size(); ++slot) {
       line_("  {} {} = {}::start();", type_name(type_of_total(program_.reductions[slot])),
             reduction_identifier(slot, "total"), reduction_identifier(slot, "operator"));
+    }
+    for (const Stores& cell : cells_) {
+      line_("  {} {}[Tile::cells{}];",
+            element_name(program_, program_.fields[program_.stores[cell[0]].field].element),
+            results_of(cell), cell.size() > 1 ? fmt::format(" * {}", cell.size()) : "");
     }
     line_("  if (tile.is_active()) {{");
     emit_windows();
     emit_cells();
     emit_stores();
     line_("  }}");
+    for (const Stores& cell : cells_) {
+      if (const std::size_t field = program_.stores[cell[0]].field; goes_through_warp(cell)) {
+        line_(
+            "  store_through_warp(tile, arguments.domain, arguments.layouts[{}], arguments.{}, "
+            "{});",
+            group_.layouts.fields[field].layout, field_identifier(program_, field),
+            results_of(cell));
+      }
+    }
     for (std::size_t slot = 0; slot < program_.reductions.size(); ++slot) {
       line_(
           "  reduce_block<{}, Tile::threads>(\n      {}, arguments.partials + {} * "
@@ -156,19 +203,19 @@ class SweepEmitter final : CellDialect {
       line_(
           "    const {0}Window<Tile, Rule{3}, {4}> window{1}{{tile, arguments.layouts[{2}], "
           "arguments.rule{3}{5}}};",
-          stages ? "Staged" : "", number++, layout, rule, bool{group_.layouts.unit_strides[layout]},
+          stages ? "Staged" : "", number++, layout, rule, group_.layouts.x_strides[layout],
           stages ? ", arguments." + field_identifier(program_, staged->slot) : "");
     }
   }
 
   void emit_cells() {
-    for (const ir::Store& store : program_.stores) {
-      line_("    {} {}[Tile::cells];", element_name(program_, store.field), results_of(store));
-    }
+    std::vector<ir::Id> results = program_.results();
+    std::ranges::transform(program_.stores, results.begin(),
+                           [&](const ir::Store& store) { return source_of(store); });
     line_(
         "#pragma unroll\n    for (int at = 0; at < Tile::cells; ++at) {{\n      const Cell cell = "
         "Tile::cell(at);");
-    const CellWriter cell{program_, *this, program_.results(), line_, "      "};
+    const CellWriter cell{program_, *this, results, line_, "      "};
     for (std::size_t slot = 0; slot < program_.reductions.size(); ++slot) {
       for (const ir::Id term : program_.reductions[slot].terms) {
         line_("      {0} = tile.covers(cell) ? {1}::combine({0}, {2}) : {0};",
@@ -176,9 +223,14 @@ class SweepEmitter final : CellDialect {
               cell.code_of(term, type_of_total(program_.reductions[slot])));
       }
     }
-    for (const ir::Store& store : program_.stores) {
-      line_("      {}[at] = {};", results_of(store),
-            cell.code_of(store.value, program_[store.value].type));
+    for (const Stores& stores : cells_) {
+      for (std::size_t lane = 0; lane < stores.size(); ++lane) {
+        const ir::Store& store = program_.stores[stores[lane]];
+        line_("      {}[{}] = {};", results_of(stores),
+              stores.size() > 1 ? fmt::format("{} * at + {}", stores.size(), lane) : "at",
+              to_element(program_, program_.fields[store.field].element,
+                         cell.narrow_code_of(source_of(store))));
+      }
     }
     line_("    }}");
   }
@@ -187,12 +239,21 @@ class SweepEmitter final : CellDialect {
     for (std::size_t slot = 0; slot < program_.reductions.size(); ++slot) {
       line_("    pin({});", reduction_identifier(slot, "total"));
     }
-    for (const ir::Store& store : program_.stores) {
-      line_("    finish_reading({});", results_of(store));
+    for (const Stores& cell : cells_) {
+      line_("    finish_reading({});", results_of(cell));
     }
-    for (const ir::Store& store : program_.stores) {
-      line_("    window{}.store(arguments.{}, {}, {});", window_of(store.field),
-            field_identifier(program_, store.field), store.component, results_of(store));
+    for (const Stores& cell : cells_) {
+      const ir::Store& first = program_.stores[cell[0]];
+      const Layouts::Field& array = group_.layouts.fields[first.field];
+      const auto [component, lane] = array.place_of(first.component);
+      const std::string method = array.lanes == 1 ? "store"
+                                 : cell.size() > 1
+                                     ? fmt::format("store<{}>", array.lanes)
+                                     : fmt::format("store_lane<{}, {}>", array.lanes, lane);
+      if (!goes_through_warp(cell)) {
+        line_("    window{}.{}(arguments.{}, {}, {});", window_of(first.field), method,
+              field_identifier(program_, first.field), component, results_of(cell));
+      }
     }
   }
 
@@ -214,6 +275,8 @@ class SweepEmitter final : CellDialect {
   const ir::Program& program_ = group_.program;
   const Axes& axes_ = group_.layouts.axes;
   const std::set<std::size_t> rules_ = rules_in_use(program_);
+  const std::vector<Stores> cells_ =
+      stores_by_cell(program_, group_.layouts, 0, program_.stores.size());
   std::set<Window> windows_;
   SourceWriter line_;
 };

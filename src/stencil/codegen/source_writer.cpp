@@ -1,6 +1,7 @@
 #include "stencil/codegen/source_writer.hpp"
 
 #include <bit>
+#include <map>
 
 namespace kiln::detail {
 
@@ -18,6 +19,18 @@ void SourceWriter::declare_rule(std::size_t number, const ir::Rule& rule, const 
                        to_string(rule[axes[place]].low), to_string(rule[axes[place]].high));
   };
   (*this)("using Rule{} = RuleOf<{},{},{}>;", number, axis(0), axis(1), axis(2));
+}
+
+void SourceWriter::open_kernel(const std::string& name, std::string_view threads, int min_blocks,
+                               std::size_t batch_rank) {
+  (*this)("\nextern \"C\" __global__ void __launch_bounds__({}, {})\n{}(const Arguments {}) {{",
+          threads, min_blocks, name, batch_rank > 0 ? "given" : "arguments");
+  if (batch_rank > 0) {
+    (*this)(
+        "  const BatchItem<{}> item{{given.batch}};\n  if (!item.exists) {{\n    return;\n  }}\n  "
+        "Arguments arguments = given;",
+        batch_rank);
+  }
 }
 
 std::string identifier(std::string_view name, std::string_view ending, std::size_t slot) {
@@ -40,10 +53,17 @@ std::string_view type_name(ir::ValueType type) {
       .at(static_cast<std::size_t>(type));
 }
 
-std::string element_name(const ir::Program& program, std::size_t field) {
-  const Type& element = program.fields[field].element;
-  if (element.kind == TypeKind::floating) {
-    return (element.size == 8) == program.is_double ? "Real" : "double";
+std::string_view narrowest_name(const ir::Value& value) {
+  return value.type == ir::ValueType::whole && value.bound < 0x1p31 ? "int" : type_name(value.type);
+}
+
+std::string element_name(const ir::Program& program, const ir::Element& element) {
+  if (!element.is_whole()) {
+    return element == program.real()          ? "Real"
+           : element.kind == TypeKind::bfloat ? "BFloat"
+           : element.size == 2                ? "Half"
+           : element.size == 4                ? "float"
+                                              : "double";
   }
   const auto names = std::to_array<std::string_view>({"char", "short", "int", "long long"});
   return element.kind == TypeKind::boolean
@@ -51,6 +71,49 @@ std::string element_name(const ir::Program& program, std::size_t field) {
              : fmt::format("{} {}",
                            element.kind == TypeKind::signed_integer ? "signed" : "unsigned",
                            names.at(static_cast<std::size_t>(std::countr_zero(element.size))));
+}
+
+std::string to_element(const ir::Program& program, const ir::Element& element,
+                       const std::string& code) {
+  return element == program.real()
+             ? code
+             : fmt::format("Element<{}>::from({})", element_name(program, element), code);
+}
+
+std::vector<std::string> common_blocks(const ir::Program& program, const Layouts& layouts) {
+  std::vector<std::string> blocks{"stencil/axis", "stencil/pack", "stencil/arithmetic"};
+  if (std::ranges::any_of(
+          program.fields,
+          [&](const ir::Field& field) { return field.element != program.real(); }) ||
+      std::ranges::count(program.values, ir::Op::convert, &ir::Value::op) > 0) {
+    blocks.emplace_back("stencil/element");
+  }
+  if (layouts.batch_rank > 0) {
+    blocks.emplace_back("stencil/batch");
+  }
+  return blocks;
+}
+
+std::vector<std::vector<std::size_t>> stores_by_cell(const ir::Program& program,
+                                                     const Layouts& layouts, std::size_t begin,
+                                                     std::size_t end) {
+  std::map<std::pair<std::size_t, int>, std::vector<std::size_t>> cells;
+  for (std::size_t place = begin; place < end; ++place) {
+    const ir::Store& store = program.stores[place];
+    cells[{store.field, layouts.fields[store.field].place_of(store.component).first}].push_back(
+        place);
+  }
+  std::vector<std::vector<std::size_t>> all;
+  for (auto& [cell, stores] : cells) {
+    std::ranges::sort(stores, {},
+                      [&](std::size_t place) { return program.stores[place].component; });
+    if (std::ssize(stores) == layouts.fields[cell.first].lanes) {
+      all.push_back(stores);
+    } else {
+      std::ranges::for_each(stores, [&](std::size_t place) { all.push_back({place}); });
+    }
+  }
+  return all;
 }
 
 std::set<std::size_t> rules_in_use(const ir::Program& program) {

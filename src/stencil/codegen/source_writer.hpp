@@ -23,6 +23,11 @@ class SourceWriter {
   /// Declares the type of a rule, from those three.
   void declare_rule(std::size_t number, const ir::Rule& rule, const Axes& axes);
 
+  /// Opens a kernel's body. In a batch, `arguments` is then a copy, whose pointers `item` is yet to
+  /// move.
+  void open_kernel(const std::string& name, std::string_view threads, int min_blocks,
+                   std::size_t batch_rank);
+
   std::string take() { return std::move(text_); }
 
  private:
@@ -36,7 +41,21 @@ std::string field_identifier(const ir::Program& program, std::size_t slot,
                              std::string_view ending = "field");
 
 std::string_view type_name(ir::ValueType type);
-std::string element_name(const ir::Program& program, std::size_t field);
+/// The same, but `int` for a whole number that fits one.
+std::string_view narrowest_name(const ir::Value& value);
+std::string element_name(const ir::Program& program, const ir::Element& element);
+/// The code of a value as an array of `element` takes it.
+std::string to_element(const ir::Program& program, const ir::Element& element,
+                       const std::string& code);
+
+/// The files of kernels/ that any kernel of `program` needs.
+std::vector<std::string> common_blocks(const ir::Program& program, const Layouts& layouts);
+
+/// The stores from `begin` to `end`, with those that fill all the lanes of a cell together, in the
+/// order of those. Any other is alone.
+std::vector<std::vector<std::size_t>> stores_by_cell(const ir::Program& program,
+                                                     const Layouts& layouts, std::size_t begin,
+                                                     std::size_t end);
 
 /// The rules by which a program reads at offsets; or else the text's own.
 std::set<std::size_t> rules_in_use(const ir::Program& program);

@@ -2,8 +2,10 @@
 
 #include <bit>
 #include <map>
+#include <numeric>
 
 #include "runtime/overlap.hpp"
+#include "stencil/front/broadcast.hpp"
 #include "support/fail.hpp"
 #include "support/text.hpp"
 
@@ -16,12 +18,18 @@ class Binder {
 
   Binding bind(const std::vector<StencilArgument>& arguments, const std::optional<Box>& box) && {
     take(arguments);
-    choose_lead();
     for (const ir::Field& field : fields_) {
       check_array(field);
     }
-    binding_.grid = cells_of(lead());
-    binding_.box = box ? checked_box(*box) : whole_box();
+    choose_lead();
+    if (box) {
+      check_box(*box);
+    }
+    broadcast_fields(program_, box, binding_);
+    binding_.box = box ? *box : whole_box();
+    if (binding_.batch_size() == 0) {
+      binding_.box.end = binding_.box.begin;
+    }
     for (const ir::Field& field : fields_) {
       check_overlaps(field);
     }
@@ -37,10 +45,6 @@ class Binder {
 
   const AnyArrayView& array(const ir::Field& field) const {
     return binding_.fields[static_cast<std::size_t>(&field - fields_.data())];
-  }
-  const ir::Field& lead() const { return fields_[binding_.lead]; }
-  Extents cells_of(const ir::Field& field) const {
-    return std::span{array(field).shape().begin(), program_.rank};
   }
 
   void take(const std::vector<StencilArgument>& arguments) {
@@ -103,7 +107,8 @@ class Binder {
                    const AnyArrayView* view) {
     if (argument == nullptr || view != nullptr) {
       refuse(scalar, "the scalar {} needs a number, but was given {}", scalar.name,
-             view != nullptr ? "an array; a field has offsets somewhere in the text" : "none");
+             view != nullptr ? "an array; to make it a field, give it offsets of zero somewhere"
+                             : "none");
     }
     binding_.scalars.push_back(std::get<double>(argument->value));
   }
@@ -114,48 +119,60 @@ class Binder {
                       view->element().size == 8 && !view->is_read_only() &&
                       std::ranges::count(view->shape(), 1) == std::ssize(view->shape());
     if (argument != nullptr && !fits) {
-      refuse(reduction, "the reduction {} takes a writable array of one float64, or nothing",
+      refuse(reduction,
+             "the reduction {} takes a writable array of one float64, or nothing; to update a "
+             "field, write it with offsets of zero",
              reduction.name);
     }
     binding_.results.push_back(fits ? static_cast<double*>(const_cast<void*>(view->address()))
                                     : nullptr);
   }
 
+  /// One sweep is led by the first of `Stencil::outputs`, as it has always been.
   void choose_lead() {
-    const auto merit = [&](const ir::Field& field) {
-      return std::pair{!field.written.empty(),
-                       field.written.empty() && array(field).element().kind == TypeKind::floating};
+    const auto is_floating = [&](const ir::Field& field) {
+      return !ir::element_of(array(field).element()).is_whole();
     };
-    binding_.lead =
-        static_cast<std::size_t>(std::ranges::max_element(fields_, {}, merit) - fields_.begin());
-    const Type& element = array(lead()).element();
-    binding_.is_double = element.kind != TypeKind::floating || element.size == 8;
+    const auto is_double = [&](const ir::Field& field) {
+      return is_floating(field) && ir::element_of(array(field).element()).size == 8;
+    };
+    const auto is_written = [](const ir::Field& field) { return !field.written.empty(); };
+    const auto merit = [&](const ir::Field& field) {
+      return std::pair{is_written(field), !is_written(field) && is_floating(field)};
+    };
+    binding_.lead = text_.first_written && program_.has_stages()
+                        ? *text_.first_written
+                        : static_cast<std::size_t>(std::ranges::max_element(fields_, {}, merit) -
+                                                   fields_.begin());
+    binding_.is_double =
+        text_.first_written
+            ? std::ranges::any_of(
+                  fields_,
+                  [&](const ir::Field& field) { return is_written(field) && is_double(field); })
+            : std::ranges::any_of(fields_, is_double) || std::ranges::none_of(fields_, is_floating);
   }
 
   void check_array(const ir::Field& field) const {
     const AnyArrayView& view = array(field);
     const Type& element = view.element();
-    const bool is_real =
-        element.kind == TypeKind::floating && (element.size == 4 || element.size == 8);
-    const bool is_whole = element.kind >= TypeKind::boolean &&
-                          element.kind <= TypeKind::unsigned_integer &&
-                          std::has_single_bit(element.size) && element.size <= 8;
-    if (!is_real && (!is_whole || !field.written.empty())) {
-      refuse(field, "{} is {}, but must be float32 or float64{}", field.name, to_string(element),
-             field.written.empty() ? ", an integer or bool" : ", as it is written");
+    const bool is_number = element.kind >= TypeKind::boolean && element.kind <= TypeKind::bfloat &&
+                           std::has_single_bit(element.size) && element.size <= 8 &&
+                           (element.kind < TypeKind::floating || element.size > 1);
+    if (!is_number && !(is_complex(element) && element.size >= 8)) {
+      refuse(field,
+             "{} is {}, but must be bool, an integer, float16, bfloat16, float32, float64, "
+             "complex64 or complex128",
+             field.name, to_string(element));
     }
-    if (is_real && (element.size == 8) != binding_.is_double) {
-      refuse(field, "{} is {} but {} is {}; floating fields must have one type", field.name,
-             to_string(element), lead().name, to_string(array(lead()).element()));
-    }
-    if (const std::size_t rank = program_.rank + (field.components > 0 ? 1 : 0);
-        view.rank() != rank) {
+    if (const std::size_t rank =
+            (field.written.empty() ? 0 : program_.rank) + (field.components > 0 ? 1 : 0);
+        view.rank() < rank) {
       refuse(field, "{} has the shape {}, but the text gives it {} ax{}s", field.name,
              to_string(view.shape()), rank, rank == 1 ? "i" : "e");
     }
-    if (field.components > 0 && view.shape()[program_.rank] < field.components) {
+    if (field.components > 0 && view.shape()[view.rank() - 1] < field.components) {
       refuse(field, "{} has {} components, but the text uses component {}", field.name,
-             view.shape()[program_.rank], field.components - 1);
+             view.shape()[view.rank() - 1], field.components - 1);
     }
     if (!view.empty() && (view.address() == nullptr ||
                           std::bit_cast<std::size_t>(view.address()) % element.size != 0)) {
@@ -170,12 +187,6 @@ class Binder {
   }
 
   Box whole_box() const {
-    for (const ir::Field& field : fields_) {
-      if (cells_of(field) != binding_.grid) {
-        refuse(field, "{} has the shape {} but {} has {}; shapes must agree unless a box is given",
-               field.name, to_string(cells_of(field)), lead().name, to_string(binding_.grid));
-      }
-    }
     Box box{binding_.grid, binding_.grid};
     for (std::size_t axis = 0; axis < program_.rank; ++axis) {
       box.begin[axis] = margins_.low[axis];
@@ -184,7 +195,7 @@ class Binder {
     return box;
   }
 
-  Box checked_box(const Box& box) const {
+  void check_box(const Box& box) const {
     bool is_valid = box.begin.size() == program_.rank && box.end.size() == program_.rank;
     for (std::size_t axis = 0; is_valid && axis < program_.rank; ++axis) {
       is_valid = 0 <= box.begin[axis] && box.begin[axis] <= box.end[axis] &&
@@ -194,7 +205,6 @@ class Binder {
       fail("{}: the box from {} to {} must have {} axes, with 0 <= begin <= end", program_.file,
            to_string(box.begin), to_string(box.end), program_.rank);
     }
-    return box;
   }
 
   void check_overlaps(const ir::Field& output) const {
@@ -238,10 +248,16 @@ Geometry Binding::geometry() const {
   return geometry;
 }
 
-Binding bind_arguments(const Lowered& text, const Margins& margins,
+std::int64_t Binding::batch_size() const {
+  return std::accumulate(batch.begin(), batch.end(), std::int64_t{1}, std::multiplies{});
+}
+
+Binding bind_arguments(const Lowered& text, const Margins& margins, bool asks_for_double,
                        const std::vector<StencilArgument>& arguments,
                        const std::optional<Box>& box) {
-  return Binder{text, margins}.bind(arguments, box);
+  Binding binding = Binder{text, margins}.bind(arguments, box);
+  binding.is_double = binding.is_double || asks_for_double;
+  return binding;
 }
 
 bool is_same_array(const AnyArrayView& left, const AnyArrayView& right) {

@@ -10,6 +10,7 @@ namespace kiln::detail {
 
 /// A call's arguments, checked against the text and each other. Each list is by slot.
 struct Binding {
+  /// Broadcast, and with their axes in the order of `to_kernel_order`.
   std::vector<AnyArrayView> fields;
   std::vector<double> scalars;
   std::vector<double*> results;  ///< Null where the caller gave no place.
@@ -17,14 +18,17 @@ struct Binding {
   std::size_t lead = 0;
   bool is_double = false;
   Box box;
-  Extents grid;  ///< What `extent` gives: the shape of the text's leading field.
+  Extents grid;     ///< What `extent` gives: the shape of the text's leading field.
+  Extents batch{};  ///< The axes before the text's own.
 
   Geometry geometry() const;
+  /// The count of grids.
+  std::int64_t batch_size() const;
 };
 
 /// `margins` are those of the text. Whether the fields hold all that the box needs is checked with
 /// the schedule.
-Binding bind_arguments(const Lowered& text, const Margins& margins,
+Binding bind_arguments(const Lowered& text, const Margins& margins, bool asks_for_double,
                        const std::vector<StencilArgument>& arguments,
                        const std::optional<Box>& box);
 

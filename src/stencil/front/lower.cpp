@@ -1,5 +1,7 @@
 #include "stencil/front/lower.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <bit>
 #include <deque>
@@ -58,8 +60,7 @@ const Node* first_with_offsets(const Syntax& syntax) {
 // NOLINTBEGIN(misc-no-recursion): `CallChain` bounds the depth.
 class Lowering {
  public:
-  Lowering(const Syntax& syntax, const Names& names, const RuleBook& rules,
-           const ir::Program& declared)
+  Lowering(const Syntax& syntax, const Names& names, RuleBook& rules, const ir::Program& declared)
       : syntax_{syntax}, names_{names}, rules_{rules}, builder_{declared} {}
 
   Lowered lower() && {
@@ -75,7 +76,10 @@ class Lowering {
     }
     if (program_.stores.empty() && program_.reductions.empty()) {
       chain_.fail(syntax_.statements.back().targets[0].position,
-                  "no field is written and nothing is reduced");
+                  "no field is written and nothing is reduced; a field is written with offsets of "
+                  "zero, as in {}[{}] = ...",
+                  syntax_.statements.back().targets[0].text,
+                  fmt::join(std::vector<int>(program_.rank), ","));
     }
     for (const Temporary& temporary : temporaries_) {
       if (!temporary.is_read) {
@@ -85,7 +89,8 @@ class Lowering {
     return {.program = std::move(builder_).finish(std::identity{}),
             .temporaries = {},
             .intermediates = std::move(intermediates_),
-            .warnings = syntax_.warnings};
+            .warnings = std::move(warnings_),
+            .first_written = first_written_};
   }
 
  private:
@@ -152,15 +157,16 @@ class Lowering {
     const std::size_t slot = names_.globals.at(target.text).slot;
     const int component = target.component.value_or(0);
     program_.fields[slot].written.insert(component);
+    first_written_ = first_written_.value_or(slot);
     const Id old = version_of(slot, component);
-    versions_[{slot, component}] =
-        builder_.add({.op = Op::update,
-                      .operands = {builder_.add(Op::to_real, {value}), old},
-                      .slot = slot,
-                      .component = component,
-                      .rule = program_.fields[slot].rule,
-                      .name = target.text,
-                      .line = target.position.line});
+    versions_[{slot, component}] = builder_.add({.op = Op::update,
+                                                 .operands = {value, old},
+                                                 .slot = slot,
+                                                 .component = component,
+                                                 .rule = program_.fields[slot].rule,
+                                                 .name = target.text,
+                                                 .line = target.position.line,
+                                                 .position = target.position});
   }
 
   void reduce(const Node& target, const std::string& assignment, Id term) {
@@ -229,7 +235,8 @@ class Lowering {
   Operand evaluate(std::size_t index, const Evaluated& done, Scope& scope) {
     const Node& node = syntax_.nodes[index];
     if (node.kind == Node::Kind::number) {
-      return {{node.whole ? builder_.whole(*node.whole) : builder_.number(node.number)}};
+      const Id number = node.whole ? builder_.whole(*node.whole) : builder_.number(node.number);
+      return {{node.is_imaginary ? builder_.add(Op::imaginary, {number}) : number}};
     }
     if (node.kind == Node::Kind::name || node.kind == Node::Kind::neighbour) {
       return read(node, scope);
@@ -262,11 +269,11 @@ class Lowering {
       return builder_.add({.op = op, .whole = axis.whole});
     }
     if (op != Op::min && op != Op::max) {
-      return builder_.add(op, operands);
+      return builder_.add({.op = op, .operands = operands, .position = node.position});
     }
     Id extreme = operands[0];
     for (const Id operand : std::span{operands}.subspan(1)) {
-      extreme = builder_.add(op, {extreme, operand});
+      extreme = builder_.add({.op = op, .operands = {extreme, operand}, .position = node.position});
     }
     return extreme;
   }
@@ -287,8 +294,23 @@ class Lowering {
       assign(statement, scope);
     }
     Operand result = evaluate(function.result, scope);
+    warn_of_unread(function, scope);
     chain_.leave();
     return result;
+  }
+
+  /// As when a line that was meant to go on has become the function's value.
+  void warn_of_unread(const Function& function, const Scope& scope) {
+    for (const Statement& statement : function.statements) {
+      const Node& target = statement.targets[0];
+      if (statement.targets.size() == 1 && !scope.names.at(target.text).temporary->is_read) {
+        warnings_.insert(
+            fmt::format("{}:{}:{}: {} never reads {}; a statement goes on only past a line that "
+                        "ends in an operator",
+                        program_.file, target.position.line, target.position.column, function.name,
+                        target.text));
+      }
+    }
   }
 
   Operand look_up(const Node& node, const Scope& scope) {
@@ -326,7 +348,10 @@ class Lowering {
                     ? "is a reduction, which has no value until the step is over; it is made"
                     : "is read before it is assigned",
                 position.line,
-                is_local ? "" : ". To update a field, write it with offsets of zero");
+                is_local ? "; a body has no reductions"
+                : node.kind == Node::Kind::neighbour
+                    ? ". To update a field, write it with offsets of zero"
+                    : "");
   }
 
   Operand read(const Node& node, const Scope& scope) {
@@ -406,7 +431,7 @@ class Lowering {
 
   const Syntax& syntax_;
   const Names& names_;
-  const RuleBook& rules_;
+  RuleBook& rules_;
   ir::Builder builder_;
   ir::Program& program_ = builder_.program;
   CallChain chain_{program_.file};
@@ -415,6 +440,8 @@ class Lowering {
   std::map<std::pair<std::size_t, int>, Id> versions_;  ///< The latest of each written component.
   std::deque<Temporary> temporaries_;
   std::vector<std::string> intermediates_;
+  std::set<std::string> warnings_{syntax_.warnings.begin(), syntax_.warnings.end()};
+  std::optional<std::size_t> first_written_;
   std::set<Id> is_intermediate_;
   std::map<std::string, int> name_counts_;
   std::map<std::size_t, int> first_lines_;   ///< Where each field was first used.
@@ -440,7 +467,7 @@ Lowered lower_text(std::string_view text, const StencilOptions& options) {
             "{} has {} offsets, but the limit is 3; a component goes after them, as in f[0,0](3)",
             first->text, program.rank);
   }
-  const RuleBook rules{options, names, program};
+  RuleBook rules{options, names, program};
   for (ir::Field& field : program.fields) {
     field.rule = rules.of(field.name);
   }
@@ -453,6 +480,7 @@ Lowered lower_text(std::string_view text, const StencilOptions& options) {
       lowered.temporaries.emplace(name, meaning.position);
     }
   }
+  rules.warn_of_idle(lowered.warnings);
   return lowered;
 }
 

@@ -14,7 +14,8 @@ struct Lowered {
   ir::Program program;
   std::map<std::string, Position> temporaries;  ///< The text's own.
   std::vector<std::string> intermediates;  ///< The names of those values that are read at offsets.
-  std::vector<std::string> warnings;
+  std::set<std::string> warnings;
+  std::optional<std::size_t> first_written;  ///< The field of the first statement that writes one.
 };
 
 /// Throws `StencilError`, or `ArgumentError` for its options.

@@ -158,10 +158,12 @@ class Resolver {
   void check_built_in(const Node& call) const {
     const std::optional<ir::Op> op = ir::find_function(call.text);
     if (!op) {
-      chain_.fail(
-          call.position,
-          "there is no function {0}; a field is written {0}[0], and the built-in functions are {1}",
-          call.text, built_in_names());
+      std::string own;
+      std::ranges::for_each(names_.functions, [&](const auto& each) { own += each.first + " "; });
+      chain_.fail(call.position,
+                  "there is no function {}; a field has its offsets in square brackets, and the "
+                  "functions are {}{}",
+                  call.text, own, built_in_names());
     }
     const bool takes_any_count = op == ir::Op::min || op == ir::Op::max;
     check_count(call, takes_any_count ? std::max<std::size_t>(call.operands.size(), 1)

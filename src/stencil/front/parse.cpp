@@ -86,6 +86,14 @@ class Parser {
         {Node::Kind::operation, token.position, std::string{token.text}, std::move(operands)});
   }
 
+  /// For a token that cannot begin a statement.
+  std::string_view hint_for_start() const {
+    if (precedence(peek()) > 0 || is_among(peek().text, "? : **")) {
+      return "; a statement goes on past a line that ends in an operator";
+    }
+    return peek().text == "(" ? "; several names take no parentheses" : "";
+  }
+
   void skip_separators() {
     while (peek().kind == Token::Kind::separator) {
       take();
@@ -151,18 +159,25 @@ class Parser {
     if (peek().text == "}" || peek().kind == Token::Kind::end) {
       expected(fmt::format("the value of {}, which ends its body", function.name));
     }
+    const Token& start = peek();
+    if (start.text == "return" && tokens_[next_ + 1].kind != Token::Kind::symbol) {
+      fail_at(file_, start.position, "there is no return; a body ends with its value");
+    }
     function.result = parse_expressions();
     skip_separators();
+    if (peek().text != "}" && (start.text == "-" || start.text == "+")) {
+      fail_at(file_, start.position,
+              "this would be the value of {}, but more follows; a statement goes on past a line "
+              "that ends in an operator",
+              function.name);
+    }
   }
 
   Statement parse_statement() {
     Statement statement;
     do {
       if (peek().kind != Token::Kind::name) {
-        expected("a name to assign to",
-                 precedence(peek()) > 0
-                     ? "; a statement goes on past a line that ends in an operator"
-                     : "");
+        expected("a name to assign to", hint_for_start());
       }
       statement.targets.push_back(parse_reference());
     } while (accept(","));
@@ -170,7 +185,10 @@ class Parser {
       statement.assignment = take().text;
     }
     if (statement.assignment.empty() ? !is_assignment(peek()) : peek().text != "=") {
-      expected("=, +=, -=, *=, /=, min= or max=");
+      expected("=, +=, -=, *=, /=, min= or max=",
+               statement.targets[0].text == "def"
+                   ? "; a function is defined as name(a, b) = expression"
+                   : "");
     }
     statement.assignment += take().text;
     statement.right = parse_expressions();
@@ -265,6 +283,9 @@ class Parser {
     const Token& token = peek();
     if (accept("(")) {
       const std::size_t inner = parse_expression();
+      if (peek().text == ",") {
+        expected("')'", "; several values take no parentheses");
+      }
       close(")", token);
       return inner;
     }
@@ -288,8 +309,10 @@ class Parser {
   Node parse_number() {
     const Token& token = take();
     std::string_view digits = token.text;
-    digits.remove_suffix(digits.ends_with('f') || digits.ends_with('F') ? 1 : 0);
+    const char suffix = static_cast<char>(digits.back() | 0x20);
+    digits.remove_suffix(suffix == 'f' || suffix == 'j' ? 1 : 0);
     Node node{Node::Kind::number, token.position};
+    node.is_imaginary = suffix == 'j';
     const char* const last = std::to_address(digits.end());
     const auto [end, error] = std::from_chars(std::to_address(digits.begin()), last, node.number);
     if (error != std::errc{} || end != last) {

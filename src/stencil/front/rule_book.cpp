@@ -31,7 +31,7 @@ bool can_have_rule(const std::string& name, const Names& names) {
 }  // namespace
 
 RuleBook::RuleBook(const StencilOptions& options, const Names& names, ir::Program& program)
-    : names_{names} {
+    : file_{program.file}, names_{names} {
   if (!options.axes.empty() && options.axes.size() != program.rank) {
     fail("{}: the axes option has {} boundaries, but the stencil has {} axes", program.file,
          options.axes.size(), program.rank);
@@ -66,9 +66,22 @@ std::size_t RuleBook::of(const std::string& name) const {
 }
 
 // A bare name means the text's own, if there is one.
-std::size_t RuleBook::of(const Function& function, const std::string& name) const {
+std::size_t RuleBook::of(const Function& function, const std::string& name) {
   const std::string qualified = function.name + "." + name;
-  return of(by_name_.contains(qualified) || names_.globals.contains(name) ? qualified : name);
+  return of(
+      *asked_
+           .insert(by_name_.contains(qualified) || names_.globals.contains(name) ? qualified : name)
+           .first);
+}
+
+void RuleBook::warn_of_idle(std::set<std::string>& warnings) const {
+  for (const auto& [name, rule] : by_name_) {
+    if (!names_.globals.contains(name) && !asked_.contains(name)) {
+      warnings.insert(fmt::format(
+          "{}: the rule for {} applies to nothing; what is passed whole keeps its own rule", file_,
+          name));
+    }
+  }
 }
 
 }  // namespace kiln::detail

@@ -12,10 +12,15 @@ class RuleBook {
 
   /// Both give a place in `Program::rules`.
   std::size_t of(const std::string& name) const;
-  std::size_t of(const Function& function, const std::string& name) const;
+  std::size_t of(const Function& function, const std::string& name);
+
+  /// Adds a warning for each rule of a function's name that no temporary has asked for.
+  void warn_of_idle(std::set<std::string>& warnings) const;
 
  private:
   std::map<std::string, std::size_t> by_name_;
+  std::set<std::string> asked_;
+  std::string file_;
   const Names& names_;
 };
 

@@ -39,6 +39,7 @@ struct Node {
   std::optional<std::int64_t> whole{};  ///< A number's exact value, if it is whole.
   std::vector<int> offsets{};
   std::optional<int> component{};
+  bool is_imaginary = false;
   bool is_partial_sum = false;  ///< Whether more terms are added to it.
 };
 

@@ -14,7 +14,7 @@ bool is_equal(const Value& left, const Value& right) {
     return std::tuple{value.op,        std::bit_cast<std::uint64_t>(value.number),
                       value.whole,     value.slot,
                       value.component, value.rule,
-                      value.offset};
+                      value.offset,    value.element};
   };
   return left.operands == right.operands && rest(left) == rest(right);
 }
@@ -39,12 +39,37 @@ ValueType widest_of(const Program& program, std::span<const Id> operands) {
   return type;
 }
 
-/// A temporary that is stored in an array has an element that holds all of its type.
-ValueType type_of_element(const Type& element, bool is_double) {
-  if (element.kind == TypeKind::floating) {
-    return element.size == 8 && !is_double ? ValueType::scalar : ValueType::real;
+double bound_of(const Element& element) {
+  return element.kind == TypeKind::boolean ? 1
+                                           : std::ldexp(1.0, 8 * static_cast<int>(element.size));
+}
+
+/// Infinity if it is not known.
+double bound_of(const Program& program, const Value& value) {
+  const auto of = [&](std::size_t place) { return program[value.operands[place]].bound; };
+  const Typing typing = operation(value.op).typing;
+  if (typing == Typing::comparison || typing == Typing::test || typing == Typing::logical) {
+    return 1;
   }
-  return element.kind == TypeKind::unknown ? ValueType::real : ValueType::whole;
+  switch (value.op) {
+    case Op::whole: return std::abs(static_cast<double>(value.whole));
+    case Op::field: return bound_of(program.fields[value.slot].element);
+    case Op::convert: return bound_of(value.element);
+    case Op::temporary:
+    case Op::read:
+    case Op::negate:
+    case Op::abs: return of(0);
+    case Op::add:
+    case Op::subtract: return of(0) + of(1);
+    case Op::multiply: return std::max(of(0), 1.0) * std::max(of(1), 1.0);
+    case Op::modulo:
+    case Op::low_bits: return of(1);
+    case Op::update:
+    case Op::min:
+    case Op::max: return std::max(of(0), of(1));
+    case Op::select: return std::max(of(1), of(2));
+    default: return std::numeric_limits<double>::infinity();
+  }
 }
 
 bool may_meet_constant(const Rule& rule, const Offset& offset) {
@@ -81,7 +106,8 @@ ValueType result_type(const Program& program, const Value& value) {
   switch (value.op) {
     case Op::number: return ValueType::real;
     case Op::scalar: return ValueType::scalar;
-    case Op::field: return type_of_element(program.fields[value.slot].element, program.is_double);
+    case Op::field: return program.fields[value.slot].type;
+    case Op::convert: return value.element.is_whole() ? ValueType::whole : ValueType::real;
     case Op::read:
       return may_meet_constant(program.rule_of(value.operands[0]), value.offset)
                  ? ValueType::real
@@ -95,9 +121,8 @@ ValueType result_type(const Program& program, const Value& value) {
 }
 
 Builder::Builder(const Program& like)
-    : program{like.file,  like.rank,   like.is_typed, like.is_double,
-              like.rules, like.fields, like.scalars,  like.reductions,
-              {},         like.stores, like.unused} {}
+    : program{like.file,       like.rank, like.is_double, like.rules, like.fields, like.scalars,
+              like.reductions, {},        like.stores,    like.unused} {}
 
 // NOLINTBEGIN(misc-no-recursion): a simplification is two deep at most.
 
@@ -114,6 +139,7 @@ Id Builder::add(Value value) {
     }
   }
   value.type = result_type(program, value);
+  value.bound = bound_of(program, value);
   value.varies =
       value.is_array() || value.op == Op::index ||
       std::ranges::any_of(value.operands, [&](Id operand) { return program[operand].varies; });
@@ -149,8 +175,7 @@ std::optional<Id> Builder::simplify(const Value& value) {
                  ? std::optional{add(Op::low_bits, {left, right})}
                  : std::nullopt;
     case Op::to_real:
-      return program[left].type == ValueType::real && program.is_typed ? std::optional{left}
-                                                                       : std::nullopt;
+      return program[left].type == ValueType::real ? std::optional{left} : std::nullopt;
     default: return std::nullopt;
   }
 }

@@ -20,6 +20,34 @@ Number rounded(const Program& program, ValueType type, Number number) {
                                                        : Number{static_cast<double>(number)};
 }
 
+/// To the nearest number with as many bits, where `max_exponent` is that of the greatest.
+Number rounded_to_bits(Number number, int bits, int max_exponent) {
+  if (number == 0 || !std::isfinite(number)) {
+    return number;
+  }
+  const int last_place = std::max(std::ilogb(number), 1 - max_exponent) + 1 - bits;
+  const Number near = std::ldexp(std::nearbyint(std::ldexp(number, -last_place)), last_place);
+  return std::abs(near) < std::ldexp(Number{1}, max_exponent + 1)
+             ? near
+             : number * std::numeric_limits<Number>::infinity();
+}
+
+Number converted(Number number, const Element& element) {
+  const int bits = 8 * static_cast<int>(element.size);
+  switch (element.kind) {
+    case TypeKind::boolean: return number != 0 ? 1 : 0;
+    case TypeKind::bfloat: return rounded_to_bits(number, 8, 127);
+    case TypeKind::floating:
+      return bits == 16   ? rounded_to_bits(number, 11, 15)
+             : bits == 32 ? rounded_to_bits(number, 24, 127)
+                          : number;
+    default: break;
+  }
+  const bool is_signed = element.kind == TypeKind::signed_integer;
+  const Number end = std::ldexp(Number{1}, bits - (is_signed ? 1 : 0));
+  return std::isnan(number) ? 0 : std::clamp(std::trunc(number), is_signed ? -end : 0, end - 1);
+}
+
 // NOLINTBEGIN(misc-no-recursion): it follows the meaning, and so the operands.
 class Interpreter {
  public:
@@ -131,7 +159,9 @@ class Interpreter {
       case Op::scalar: return scalars_[value.slot];
       case Op::index: return static_cast<Number>(cell[axis]);
       case Op::extent: return static_cast<Number>(grid_[axis]);
-      case Op::field: return fields_[value.slot].cells[place_of(value.slot, value.component, cell)];
+      case Op::field:
+        return rounded(program_, value.type,
+                       fields_[value.slot].cells[place_of(value.slot, value.component, cell)]);
       case Op::update: return at(value.operands[is_in_box(cell) ? 0 : 1], cell);
       case Op::temporary: return at(value.operands[0], cell);
       case Op::read:
@@ -163,6 +193,9 @@ Number apply(const Program& program, const Value& value, std::vector<Number> ope
     return rounded(
         program, value.type,
         value.op == Op::number ? Number{value.number} : static_cast<Number>(value.whole));
+  }
+  if (value.op == Op::convert) {
+    return converted(operands[0], value.element);
   }
   const Operation& row = operation(value.op);
   const ValueType type = working_type(program, value);

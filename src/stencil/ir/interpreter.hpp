@@ -9,7 +9,8 @@ namespace kiln::detail::ir {
 /// operands, or be a number.
 Number apply(const Program& program, const Value& value, std::vector<Number> operands);
 
-/// A field on the host, in C order with its components last.
+/// A field on the host, in C order with its components last. A complex one has an axis of those
+/// too, for its parts.
 struct HostField {
   Extents shape;
   std::vector<Number> cells;

@@ -44,6 +44,7 @@ constexpr auto table = std::to_array<Operation>({
     {"read", "", 1, own, "", 0, false, nullptr},
     {"sum", "", 0, widest, "", 0, false, nullptr},
     {"to_real", "", 1, real, "{}", 0, false, [](const Number* x) -> Number { return x[0]; }},
+    {"convert", "", 1, own, "", 2, false, nullptr},
     {"power", "", 2, own, "power<{1}>({0})", 1, false,
      [](const Number* x) -> Number { return std::pow(x[0], x[1]); }},
     {"low_bits", "", 2, widest, "({} & ({} - 1))", 1, true,
@@ -85,6 +86,10 @@ constexpr auto table = std::to_array<Operation>({
      [](const Number* x) -> Number { return std::fmax(x[0], x[1]); }},
     {"pow", "()", 2, real, "", slow, false,
      [](const Number* x) -> Number { return std::pow(x[0], x[1]); }},
+    {"imaginary", "", 1, real, "", 0, false, nullptr},
+    {"real", "()", 1, widest, "", 0, false, nullptr},
+    {"imag", "()", 1, widest, "", 0, false, nullptr},
+    {"conj", "()", 1, widest, "", 0, false, nullptr},
     {"abs", "()", 1, widest, "magnitude({})", 1, false,
      [](const Number* x) -> Number { return std::fabs(x[0]); }},
     {"sign", "()", 1, widest, "sign_of({})", 3, true,
@@ -142,7 +147,7 @@ constexpr auto table = std::to_array<Operation>({
     unary<std::tgamma>("tgamma"),
 });
 
-static_assert(table[static_cast<std::size_t>(Op::pow)].name == "pow", "the rows follow Op");
+static_assert(table[static_cast<std::size_t>(Op::abs)].name == "abs", "the rows follow Op");
 
 std::optional<Op> find_row(const auto& matches) {
   const auto* const found = std::ranges::find_if(table, matches);

@@ -28,6 +28,7 @@ enum class Op : std::uint8_t {
   read,       ///< One of those three, at an offset.
   sum,        ///< Of any count of terms, which are to be added in the order of memory.
   to_real,
+  convert,   ///< To what an array of some element gives back once it has been stored there.
   power,     ///< With a small whole exponent.
   low_bits,  ///< The remainder of a whole number by a power of two.
   negate,
@@ -49,6 +50,12 @@ enum class Op : std::uint8_t {
   min,
   max,
   pow,
+  // These four are gone once complex values have been split into their parts.
+  imaginary,
+  real,
+  imag,
+  conj,
+  abs,
 };
 
 /// The type in which an operation works, and that of its result.

@@ -22,7 +22,11 @@ std::string rule_text(const Program& program, std::size_t rule) {
 
 std::string field_text(const Program& program, std::size_t slot, int component) {
   const Field& field = program.fields[slot];
-  return field.components > 0 ? fmt::format("{}({})", field.name, component) : field.name;
+  const std::string name =
+      field.components > 0
+          ? fmt::format("{}({})", field.name, component / (field.is_complex ? 2 : 1))
+          : field.name;
+  return name + (!field.is_complex ? "" : component % 2 == 0 ? ".real" : ".imag");
 }
 
 std::string ids_text(const std::vector<Id>& ids) {
@@ -40,6 +44,8 @@ std::string details_of(const Program& program, const Value& value) {
     case Op::scalar: return " " + program.scalars[value.slot].name;
     case Op::field:
     case Op::update: return " " + field_text(program, value.slot, value.component) + operands;
+    case Op::convert:
+      return operands + " to " + to_string(Type{value.element.kind, value.element.size});
     case Op::read:
       return fmt::format("{} [{}]", operands,
                          fmt::join(std::span{value.offset}.first(program.rank), ","));

@@ -5,6 +5,11 @@
 
 namespace kiln::detail::ir {
 
+Element element_of(const Type& type) {
+  return is_complex(type) ? Element{TypeKind::floating, type.size / 2}
+                          : Element{type.kind, type.size};
+}
+
 std::vector<Id> Program::results() const {
   std::vector<Id> all = unused;
   std::ranges::transform(stores, std::back_inserter(all), &Store::value);

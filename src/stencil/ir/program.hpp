@@ -28,6 +28,19 @@ using Rule = std::array<AxisBoundary, 3>;
 
 inline constexpr int max_reach = 128;
 
+/// How an array holds a value. A complex array is one of its parts, with twice the components.
+struct Element {
+  TypeKind kind = TypeKind::floating;
+  std::size_t size = 0;
+
+  bool operator==(const Element&) const = default;
+
+  bool is_whole() const { return kind != TypeKind::floating && kind != TypeKind::bfloat; }
+};
+
+/// Of a number, or of each part of a complex one.
+Element element_of(const Type& type);
+
 struct Value {
   Op op;
   std::vector<Id> operands{};
@@ -37,14 +50,17 @@ struct Value {
   int component = 0;
   std::size_t rule = 0;  ///< Of an array: its place in `Program::rules`.
   Offset offset{};
+  Element element{};  ///< Of `convert`.
 
   // The builder works these out:
   ValueType type = ValueType::real;
   bool varies = false;  ///< From cell to cell.
+  double bound = 0;     ///< That the magnitude of a whole number cannot exceed.
 
   /// The user's name for it, if any, and the line of that.
   std::string name{};
   int line = 0;
+  Position position{};  ///< Of its operator, for errors that show once types are known.
 
   /// Only an array can be read at an offset. As an operand it is read at offset zero.
   bool is_array() const { return op == Op::field || op == Op::update || op == Op::temporary; }
@@ -59,7 +75,10 @@ struct Symbol {
 struct Field : Symbol {
   int components = 0;       ///< How many it must have, or 0 if it has no such axis.
   std::set<int> written{};  ///< The components; 0 if it has none.
-  Type element{};
+  Element element{};
+  bool is_complex =
+      false;  ///< Then component 2n is the real part of the text's n, and 2n + 1 the imaginary.
+  ValueType type = ValueType::real;  ///< Of what is read from it.
   std::size_t rule = 0;
   /// How far from a cell of the box it is read, through any temporaries.
   Offset least{};
@@ -82,7 +101,7 @@ struct Store {
 struct Program {
   std::string file;
   std::size_t rank = 0;
-  bool is_typed = false;  ///< Until arrays are bound, every field is taken as real.
+
   bool is_double = false;
   std::vector<Rule> rules{};  ///< The first is the text's own.
   std::vector<Field> fields{};
@@ -93,6 +112,7 @@ struct Program {
   /// Temporaries that nothing reads. They still shrink the box.
   std::vector<Id> unused{};
 
+  Element real() const { return {TypeKind::floating, is_double ? 8U : 4U}; }
   const Value& operator[](Id id) const { return values[id]; }
   const Rule& rule_of(Id array) const { return rules[values[array].rule]; }
   /// All that is stored, reduced or unused.

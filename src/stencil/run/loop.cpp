@@ -5,6 +5,7 @@
 #include "kiln/detail/interrupt.hpp"
 #include "kiln/stream.hpp"
 #include "stencil/codegen/emit.hpp"
+#include "stencil/front/broadcast.hpp"
 #include "stencil/run/fallback.hpp"
 #include "stencil/schedule/plans.hpp"
 #include "support/fail.hpp"
@@ -47,7 +48,7 @@ AnyArrayView Loop::array(std::string_view field) const {
                 }))) {
     fail("{}: the feed has no state named {}", stencil_.options.name, field);
   }
-  return arrays_.all()[rotation_.array_of(*slot)];
+  return to_user_order(arrays_.all()[rotation_.array_of(*slot)], binding_);
 }
 
 void Loop::use_device(Device device) {
@@ -85,7 +86,7 @@ const LoopPlan& Loop::plan(Device device) {
   const auto winner = options_.plan ? std::nullopt : WinnerFile{{}, device, problem()}.load();
   const auto tuned = winner ? to_plan(winner->variant) : std::nullopt;
   const bool is_tuned = tuned && planner_.obstacle_to(*tuned, model).empty();
-  const LoopPlan chosen = options_.plan ? *options_.plan
+  const LoopPlan chosen = options_.plan ? planner_.with_tiling(*options_.plan, model)
                           : is_tuned    ? *tuned
                                         : next_plan(device).value_or(LoopPlan{});
   if (const std::string obstacle = planner_.obstacle_to(chosen, model); !obstacle.empty()) {
@@ -123,7 +124,8 @@ void Loop::adopt(const LoopPlan& plan, Device device, const std::optional<Kernel
   // which can then fall back.
   const std::optional<LoopPlan> step_plan = takes_passes_        ? bound_.options.plan
                                             : !uses_passes(plan) ? LoopPlan{}
-                                                                 : options_.plan;
+                                            : options_.plan      ? std::optional{plan}
+                                                                 : std::nullopt;
   if (std::exchange(step_plan_, step_plan) != step_plan) {
     replays_.clear();
     steps_.clear();

@@ -45,7 +45,16 @@ std::string Loop::problem() const {
     writer.put(size_class(static_cast<std::uint64_t>(box.end[axis] - box.begin[axis])));
     writer.put(size_class(static_cast<std::uint64_t>(arrays_.all()[binding_.lead].shape()[axis])));
   }
-  // A problem with neither of these keeps the name that it has always had.
+  // A problem with none of these keeps the name that it has always had.
+  if (!binding_.batch.empty()) {
+    writer.put(size_class(static_cast<std::uint64_t>(binding_.batch_size())));
+  }
+  for (const ir::Field& field : bound_.plans->program.fields) {
+    if (field.is_complex ||
+        (field.element != bound_.plans->program.real() && !field.written.empty())) {
+      put_flag(writer.put(field.element.kind), binding_.is_double);
+    }
+  }
   for (const auto& [name, axes] : stencil_.options.boundaries) {
     writer.put_string(name);
     std::ranges::for_each(axes,

@@ -19,7 +19,8 @@ Pass::Pass(const MarchShape& shape, Kernel kernel, Device device)
     : shape_{shape}, kernel_{std::move(kernel)} {
   const ir::Program& program = shape.fusion.program;
   const Binding& binding = shape.fusion.binding;
-  course_.stride = layout_of(binding.fields[0], shape.march.axes, program.rank).stride;
+  course_.stride =
+      layout_of(binding.fields[shape.fusion.leader], shape.march.axes, program.rank).stride;
   for (std::size_t place = 0; place < 3; ++place) {
     const MarchShape::Axis& axis = shape.axes[place];
     const std::size_t own = shape.march.axes[place];
@@ -37,7 +38,7 @@ Pass::Pass(const MarchShape& shape, Kernel kernel, Device device)
   course_.columns = {shape.axes[0].columns, shape.axes[1].columns};
   course_.length = cut.length;
   course_.edge_length = cut.edge_length;
-  config_ = {.grid = cut.blocks,
+  config_ = {.grid = launch_grid(cut.blocks, binding),
              .block = shape.threads(),
              .shared_memory = shape.shared_memory,
              .dependent = overlaps_launches(device)};
@@ -45,7 +46,8 @@ Pass::Pass(const MarchShape& shape, Kernel kernel, Device device)
   // land on one that is free, unless each asks for half of it. Under wrap, an early start beside
   // this pass gains more than that costs.
   if (const int places = device.multiprocessor_count();
-      config_.dependent && shape.has_sides && cut.blocks <= places && 2 * cut.blocks > places) {
+      config_.dependent && shape.has_sides && binding.batch.empty() && cut.blocks <= places &&
+      2 * cut.blocks > places) {
     const int half = device.attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR) / 2;
     config_.shared_memory = std::max(config_.shared_memory, static_cast<std::size_t>(half));
   }

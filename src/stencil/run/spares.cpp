@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "runtime/overlap.hpp"
+#include "stencil/front/broadcast.hpp"
 #include "support/fail.hpp"
 
 namespace kiln::detail {
@@ -23,7 +24,11 @@ Spares::Spares(const std::string& name, const Binding& binding, unsigned width,
       binding_{binding},
       width_{width},
       given_{std::move(given)},
-      may_allocate_{may_allocate} {}
+      may_allocate_{may_allocate} {
+  for (AnyArrayView& spare : given_) {
+    spare = to_kernel_order(spare, binding);
+  }
+}
 
 void Spares::accept(const std::vector<AnyArrayView>& models) {
   while (accepted_ < std::min(given_.size(), models.size())) {
@@ -48,8 +53,9 @@ void Spares::accept_next(const AnyArrayView& model) {
     fail(
         "{}: spare array {} must be a writable {} array of the shape {} and the strides {}, "
         "aligned to {} bytes",
-        name_, accepted_ + 1, to_string(model.element()), to_string(model.shape()),
-        to_string(model.strides()), alignment);
+        name_, accepted_ + 1, to_string(model.element()),
+        to_string(to_user_order(model, binding_).shape()),
+        to_string(to_user_order(model, binding_).strides()), alignment);
   }
   if (std::ranges::any_of(binding_.fields, overlaps) || std::ranges::any_of(pool_, overlaps)) {
     fail("{}: spare array {} overlaps another of the stencil's arrays", name_, accepted_ + 1);
@@ -74,7 +80,8 @@ std::string Spares::obstacle_to(const std::vector<AnyArrayView>& models) const {
   if (may_allocate_ || std::ranges::count(match(models), pool_.size()) == 0) {
     return {};
   }
-  return fmt::format("it needs {} spare arrays, and may not allocate them", models.size());
+  return fmt::format("it needs {} spare array{}, and may not allocate", models.size(),
+                     models.size() == 1 ? "" : "s");
 }
 
 std::vector<AnyArrayView> Spares::take(StreamRef stream, const std::vector<AnyArrayView>& models) {

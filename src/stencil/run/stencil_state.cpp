@@ -59,6 +59,11 @@ StencilState::StencilState(std::string_view given_text, StencilOptions given)
       margins{ghost_margins(program)},
       has_stages_{program.has_stages()} {
   measure_reach(lowered.program);
+  if (const std::optional<Type>& asked = options.arithmetic;
+      asked && (asked->kind != TypeKind::floating || asked->size < 4 || asked->size > 8)) {
+    fail("{}: the arithmetic is {}, but must be float32 or float64", options.name,
+         to_string(*asked));
+  }
   is_one_sweep_ = !has_stages_ && std::ranges::none_of(program.fields, [](const ir::Field& field) {
     return !field.written.empty() && field.has_neighbours_read;
   });
@@ -72,12 +77,13 @@ std::shared_ptr<StepPlans> StencilState::plan(const Binding& binding, const Pins
   if (!has_stages_) {
     check_reach(program, geometry);
   }
-  PlanKey key{find_layouts(binding, axes_of(binding)), pins};
+  PlanKey key{find_layouts(binding, axes_of(binding)), pins, binding.is_double};
   if (is_one_sweep_ && pins.plan == LoopPlan{}) {
     key.pins.plan.reset();  // It has no other.
   }
   if (!is_one_sweep_) {
     key.geometry = geometry;
+    key.strides.push_back(binding.batch);
     key.aliases = find_aliases(program, binding);
     std::ranges::transform(binding.fields, std::back_inserter(key.strides), &AnyArrayView::strides);
   }

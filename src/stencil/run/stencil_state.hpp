@@ -53,10 +53,11 @@ struct StencilState {
   Margins margins;
 
  private:
-  /// All that a step's plans depend on. One sweep depends only on the first two.
+  /// All that a step's plans depend on. One sweep depends only on the first three.
   struct PlanKey {
     Layouts layouts;
     Pins pins;
+    bool is_double;
     std::optional<Geometry> geometry{};
     std::vector<std::uint64_t> aliases{};
     std::vector<Extents> strides{};

@@ -85,10 +85,11 @@ void Step::prepare_launches(StreamRef stream) {
       launches_.emplace_back(std::move(march));
     } else {
       const Dim3 threads = group.tiling.threads;
-      launches_.emplace_back(SweepLaunch{
-          own,
-          pack_sweep_arguments(group, binding, device.attribute(CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE)),
-          threads.x * threads.y * threads.z});
+      SweepArguments arguments =
+          pack_sweep_arguments(group, binding, device.attribute(CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE));
+      const LaunchConfig config{.grid = launch_grid(arguments.blocks, binding),
+                                .block = threads.x * threads.y * threads.z};
+      launches_.emplace_back(SweepLaunch{own, std::move(arguments), config});
     }
   }
 }
@@ -115,8 +116,9 @@ void Step::place_reductions(StreamRef stream) {
     const std::vector<std::size_t>& slots = plans_->schedules[choice_].groups[place].reductions;
     if (auto* const sweep = std::get_if<SweepLaunch>(&launches_[place]);
         sweep != nullptr && !slots.empty()) {
-      double* const partials =
-          allocate(stream, slots.size() * static_cast<std::size_t>(sweep->arguments.blocks));
+      double* const partials = allocate(
+          stream,
+          slots.size() * static_cast<std::size_t>(sweep->arguments.blocks * binding_.batch_size()));
       std::uint64_t* word = &sweep->arguments.words[sweep->arguments.first_result];
       for (const std::size_t slot : slots) {
         *word++ = std::bit_cast<std::uint64_t>(results_[slot]);
@@ -136,9 +138,9 @@ void Step::run(StreamRef stream, bool reduces) {
       march->pass.run(stream, 1, march->arrays, binding_.scalars);
       continue;
     }
-    auto& [kernels, arguments, threads] = std::get<SweepLaunch>(each);
+    auto& [kernels, arguments, config] = std::get<SweepLaunch>(each);
     void* const words = arguments.words.data();
-    launch_unchecked(stream, {.grid = arguments.blocks, .block = threads}, kernels.main, &words);
+    launch_unchecked(stream, config, kernels.main, &words);
     if (kernels.finish && reduces) {
       launch_unchecked(stream, {.block = finish_threads}, *kernels.finish, &words);
     }

@@ -42,7 +42,7 @@ class Step {
   struct SweepLaunch {
     GroupKernels kernels;
     SweepArguments arguments;
-    unsigned threads;
+    LaunchConfig config;
   };
 
   struct MarchLaunch {

@@ -15,9 +15,9 @@ constexpr std::int64_t transfer_run = 1024;
 struct Piece {
   const void* from;
   const void* to;
-  std::array<std::int64_t, 4> extent{1, 1, 1, 1};
-  std::array<std::int64_t, 4> from_stride{};
-  std::array<std::int64_t, 4> to_stride{};
+  std::array<std::int64_t, Extents::max_rank> extent{1, 1, 1, 1, 1, 1, 1, 1};
+  std::array<std::int64_t, Extents::max_rank> from_stride{};
+  std::array<std::int64_t, Extents::max_rank> to_stride{};
   std::int64_t first_block = 0;
 };
 
@@ -30,7 +30,7 @@ struct Transfer {
 
 /// Threads go along the axis of the least stride that has work for a warp.
 Piece piece_of(const AnyArrayView& from, const AnyArrayView& to) {
-  std::array<std::size_t, 4> axes{0, 1, 2, 3};
+  std::array<std::size_t, Extents::max_rank> axes{0, 1, 2, 3, 4, 5, 6, 7};
   const std::span used = std::span{axes}.first(from.rank());
   std::ranges::stable_sort(used, {}, [&](std::size_t axis) {
     return std::pair{-std::min<std::int64_t>(from.shape()[axis], 32), std::abs(to.strides()[axis])};
@@ -56,8 +56,8 @@ void transfer(StreamRef stream, const Kernel& kernel, const ViewPairs& pairs, bo
       Piece& piece = arguments.pieces.at(static_cast<std::size_t>(arguments.count++)) =
           piece_of(from, to);
       piece.first_block = blocks;
-      blocks += (piece.extent[0] + transfer_run - 1) / transfer_run * piece.extent[1] *
-                piece.extent[2] * piece.extent[3];
+      blocks += (piece.extent[0] + transfer_run - 1) / transfer_run *
+                (static_cast<std::int64_t>(from.size()) / piece.extent[0]);
       arguments.word_size = static_cast<std::int64_t>(from.element().size);
     }
   }

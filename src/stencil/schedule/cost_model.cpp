@@ -41,7 +41,17 @@ double fixed_bytes(const Fusion& fusion) {
   double bytes = 0;
   for (const std::size_t slot : fusion.fixed) {
     const ir::Field& field = fusion.program.fields[slot];
-    bytes += static_cast<double>(field.element.size) * std::max(field.components, 1);
+    bytes += static_cast<double>(field.element.size) * std::max(field.components, 1) *
+             (field.is_complex ? 2 : 1);
+  }
+  return bytes;
+}
+
+/// Of each cell of some of a march's inputs or stores.
+double bytes_of(const Fusion& fusion, const auto& channels, const auto& field_of) {
+  double bytes = 0;
+  for (const auto& channel : channels) {
+    bytes += static_cast<double>(fusion.program.fields[field_of(channel)].element.size);
   }
   return bytes;
 }
@@ -196,7 +206,8 @@ double CostModel::sweep_time(const Group& group, const Binding& binding) const {
                  ? static_cast<double>(program.fields[value.slot].element.size)
                  : 0;
   }
-  const double cells = cells_of(group.region.value_or(binding.box));
+  const double cells =
+      cells_of(group.region.value_or(binding.box)) * static_cast<double>(binding.batch_size());
   const double arithmetic = cells * group.operations * (program.is_double ? double_cost_ : 1) /
                             (128 * 0.7 * multiprocessors_ * clock_);
   // Each term is a read too, and in 3-D fewer of those hit the nearest cache.
@@ -254,16 +265,20 @@ std::optional<double> CostModel::by_passes(const MarchShape& shape) const {
   }
 
   const Cut cut = cut_columns(shape, blocks * multiprocessors_);
+  const auto all_blocks = static_cast<double>(cut.blocks * fusion.binding.batch_size());
   const Load load{shape,   effort, fusion.program.is_double ? double_cost_ : 1,
-                  spilled, blocks, std::ceil(static_cast<double>(cut.blocks) / multiprocessors_)};
+                  spilled, blocks, std::ceil(all_blocks / multiprocessors_)};
 
-  const double word = fusion.program.is_double ? 8 : 4;
   const double read_bytes =
-      (word * static_cast<double>(fusion.inputs.size())) + fixed_bytes(fusion);
-  const double cells = static_cast<double>(x.extent) * y.extent * z.extent;
-  const double read = static_cast<double>(cut.blocks) * x.threads * y.threads * shape.cells() *
-                      (cut.length + z.halo);
-  const double footprint = cells * (read_bytes + (word * static_cast<double>(fusion.outputs)));
+      fixed_bytes(fusion) +
+      bytes_of(fusion, fusion.inputs, [&](ir::Id input) { return fusion.program[input].slot; });
+  const double written_bytes =
+      bytes_of(fusion, std::span{fusion.program.stores}.first(fusion.outputs),
+               std::mem_fn(&ir::Store::field));
+  const double cells =
+      static_cast<double>(fusion.binding.batch_size()) * x.extent * y.extent * z.extent;
+  const double read = all_blocks * x.threads * y.threads * shape.cells() * (cut.length + z.halo);
+  const double footprint = cells * (read_bytes + written_bytes);
   const double memory = (footprint + (1.7 * (read - cells) * read_bytes)) / bandwidth_;
   const bool is_cached = fusion.program.rank == 2 && footprint < cache_size_ / 2;
   const double cycles = shape.is_resident ? load.resident_cycles()

@@ -4,6 +4,7 @@
 
 #include "stencil/ir/builder.hpp"
 #include "stencil/schedule/tiling.hpp"
+#include "stencil/transform/assign_types.hpp"
 #include "stencil/transform/recompute.hpp"
 #include "stencil/transform/simplify.hpp"
 
@@ -28,9 +29,14 @@ ir::Program state_to_state(const ir::Program& program, const Binding& binding, c
                            [&](Id old) { return places[old]; });
     places.push_back(builder.add(std::move(value)));
   }
+  const auto rule_of = [&](std::size_t slot, int component) {
+    const bool is_imaginary = program.fields[slot].is_complex && component % 2 == 1;
+    return is_imaginary ? rule_of_imaginary(builder.program, program.fields[slot].rule)
+                        : program.fields[slot].rule;
+  };
   const auto first_of = [&](std::size_t slot, int component) {
     return builder.add(
-        {.op = Op::field, .slot = slot, .component = component, .rule = program.fields[slot].rule});
+        {.op = Op::field, .slot = slot, .component = component, .rule = rule_of(slot, component)});
   };
   const auto last_of = [&](std::size_t slot, int component) {
     const auto store = std::ranges::find_if(program.stores, [&](const ir::Store& each) {
@@ -44,7 +50,8 @@ ir::Program state_to_state(const ir::Program& program, const Binding& binding, c
     for (std::size_t place = 0; place < chain.states.size(); ++place) {
       const std::size_t state = chain.states[place];
       const std::int64_t count =
-          program.fields[state].components > 0 ? binding.fields[state].shape()[program.rank] : 1;
+          (program.fields[state].components > 0 ? binding.fields[state].shape()[program.rank] : 1) *
+          (program.fields[state].is_complex ? 2 : 1);
       for (int component = 0; component < count; ++component) {
         Id next = last_of(chain.value_of(place), component);
         if (chain.value_of(place) != state) {
@@ -53,7 +60,7 @@ ir::Program state_to_state(const ir::Program& program, const Binding& binding, c
                               .operands = {in_box, first_of(state, component)},
                               .slot = state,
                               .component = component,
-                              .rule = program.fields[state].rule});
+                              .rule = rule_of(state, component)});
         }
         builder.program.stores.push_back({state, component, next});
       }
@@ -75,15 +82,42 @@ std::vector<Id> states_of(const ir::Program& program) {
   return states;
 }
 
+bool is_plain(const Fusion& fusion, std::size_t field) {
+  const Extents& strides = fusion.binding.fields[field].strides();
+  return fusion.program.fields[field].element == fusion.program.real() &&
+         fusion.layouts.fields[field].lanes == 1 &&
+         std::equal(strides.begin(), strides.begin() + fusion.program.rank,
+                    fusion.binding.fields[fusion.leader].strides().begin());
+}
+
+bool are_outputs_plain(const Fusion& fusion) {
+  return std::ranges::all_of(std::span{fusion.program.stores}.first(fusion.outputs),
+                             [&](const ir::Store& store) { return is_plain(fusion, store.field); });
+}
+
+/// Puts the plain ones first, and counts them.
+std::size_t sort_plain_first(const Fusion& fusion, std::vector<Id>& fields) {
+  return fields.size() - std::ranges::stable_partition(fields, [&](Id id) {
+                           return is_plain(fusion, fusion.program[id].slot);
+                         }).size();
+}
+
 /// Stores each real field that is only read, as if it were a state that stays the same.
-void hand_on_coefficients(ir::Program& program) {
+void hand_on_coefficients(Fusion& fusion) {
+  ir::Program& program = fusion.program;
   const std::vector<Id> states = states_of(program);
+  std::vector<Id> coefficients;
   for (Id id = 0; id < program.values.size(); ++id) {
     const ir::Value& value = program[id];
     if (value.op == Op::field && value.type == ir::ValueType::real &&
         program.fields[value.slot].written.empty() && std::ranges::count(states, id) == 0) {
-      program.stores.push_back({value.slot, value.component, id});
+      coefficients.push_back(id);
     }
+  }
+  const std::size_t plain = sort_plain_first(fusion, coefficients);
+  fusion.plain_inputs += fusion.plain_inputs > 0 ? plain : 0;
+  for (const Id id : coefficients) {
+    program.stores.push_back({program[id].slot, program[id].component, id});
   }
 }
 
@@ -111,22 +145,25 @@ std::set<Boundary> sides_along(const ir::Program& program, std::size_t axis) {
 
 std::string obstacle_in_arrays(const Fusion& fusion) {
   const ir::Program& program = fusion.program;
-  const AnyArrayView& first = fusion.binding.fields[0];
   for (const AnyArrayView& array : fusion.binding.fields) {
     if (!std::equal(fusion.binding.grid.begin(), fusion.binding.grid.end(),
-                    array.shape().begin()) ||
-        !std::equal(first.strides().begin(), first.strides().begin() + program.rank,
-                    array.strides().begin())) {
-      return "the arrays differ in shape or strides";
+                    array.shape().begin())) {
+      return "the arrays differ in shape";
     }
   }
-  const auto is_real = [&](const ir::Store& store) {
-    return program.fields[store.field].element ==
-           Type{TypeKind::floating, program.is_double ? 8U : 4U};
-  };
-  if (!std::ranges::all_of(program.stores, is_real) || !program.reductions.empty() ||
-      program.stores.empty()) {
-    return "one kernel would have to reduce, or to write whole numbers";
+  if (!program.reductions.empty() || program.stores.empty()) {
+    return "a reduction would have to share a kernel with an intermediate on the chip";
+  }
+  for (const ir::Store& store : program.stores) {
+    const Layouts::Field& layout = fusion.layouts.fields[store.field];
+    const auto is_of_cell = [&](const ir::Store& other) {
+      return other.field == store.field &&
+             layout.place_of(other.component).first == layout.place_of(store.component).first;
+    };
+    if (layout.lanes > 1 && std::ranges::count_if(program.stores, is_of_cell) < layout.lanes) {
+      return fmt::format("one kernel would write only a part of each cell of {}",
+                         program.fields[store.field].name);
+    }
   }
   return program.values.size() > max_fused_values
              ? fmt::format("one kernel would have more than {} terms and operators",
@@ -182,6 +219,23 @@ void arrange(Fusion& fusion) {
 
 }  // namespace
 
+std::set<std::size_t> Fusion::read_directly() const {
+  std::set<std::size_t> fields(fixed.begin(), fixed.end());
+  for (const Id input : std::span{inputs}.subspan(plain_inputs)) {
+    fields.insert(program[input].slot);
+  }
+  return fields;
+}
+
+std::set<std::size_t> Fusion::written_directly() const {
+  std::set<std::size_t> fields;
+  for (const ir::Store& store :
+       std::span{program.stores}.subspan(plain_outputs, outputs - plain_outputs)) {
+    fields.insert(store.field);
+  }
+  return fields;
+}
+
 Fusion fuse_steps(const ir::Program& program, const Binding& binding, const Layouts& layouts,
                   const Roles& roles, const FusionOptions& options) {
   Fusion fusion{state_to_state(program, binding, roles), binding, layouts, true};
@@ -200,8 +254,14 @@ Fusion fuse_steps(const ir::Program& program, const Binding& binding, const Layo
   fusion.program = multiply_by_reciprocals(fusion.program);
   fusion.sum = as_weighted_sum(fusion.program);
   fusion.outputs = fusion.program.stores.size();
+  fusion.leader = fusion.program.stores[0].field;
+  fusion.plain_inputs = fusion.plain_outputs = are_outputs_plain(fusion) ? fusion.outputs : 0;
+  if (fusion.plain_outputs == 0 && roles.has_uneven_components) {
+    fusion.obstacle = "the arrays of a state differ in their strides";
+    return fusion;
+  }
   if (options.carries_coefficients) {
-    hand_on_coefficients(fusion.program);
+    hand_on_coefficients(fusion);
   }
   verify(fusion.program);
   fusion.inputs = states_of(fusion.program);
@@ -221,13 +281,15 @@ Fusion fuse_group(const ir::Program& program, const Binding& binding, const Layo
   Fusion fusion{program, binding, layouts, false, {}, program.stores.size()};
   fusion.obstacle = obstacle_in_arrays(fusion);
   for (Id id = 0; id < program.values.size(); ++id) {
-    if (const ir::Value& value = program[id]; value.op == Op::field &&
-                                              value.type == ir::ValueType::real &&
-                                              program.fields[value.slot].has_neighbours_read) {
+    if (const ir::Value& value = program[id];
+        value.op == Op::field && program.fields[value.slot].has_neighbours_read) {
       fusion.inputs.push_back(id);
     }
   }
   if (fusion.obstacle.empty()) {
+    fusion.leader = program.stores[0].field;
+    fusion.plain_inputs = sort_plain_first(fusion, fusion.inputs);
+    fusion.plain_outputs = are_outputs_plain(fusion) ? fusion.outputs : 0;
     arrange(fusion);
   }
   return fusion;

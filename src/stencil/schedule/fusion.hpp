@@ -18,6 +18,11 @@ struct Fusion {
   std::vector<ir::Id> inputs{};
   /// How many of the stores go to memory. The rest are coefficients, which each step hands on.
   std::size_t outputs = 0;
+  /// The first inputs and outputs pass through shared memory. That takes arrays of reals with the
+  /// strides of the field `leader`; each thread reads and writes the rest for itself.
+  std::size_t plain_inputs = 0;
+  std::size_t plain_outputs = 0;
+  std::size_t leader = 0;
   std::vector<std::size_t> fixed{};  ///< The other fields that it reads, from memory at each use.
   std::array<bool, 3> wraps{};       ///< By the array's axes.
   std::optional<WeightedSum> sum{};  ///< If a step is nothing else.
@@ -27,6 +32,10 @@ struct Fusion {
   /// What `marching` is costed as, so that no spelling of a sum gets another plan.
   March marching_for_costs{};
   std::string obstacle{};  ///< Why there can be no pass. Empty if there can.
+
+  /// The fields that threads read, and write, for themselves.
+  std::set<std::size_t> read_directly() const;
+  std::set<std::size_t> written_directly() const;
 };
 
 struct FusionOptions {
@@ -61,9 +70,12 @@ struct MarchShape {
   int cells() const { return axes[0].cells * axes[1].cells; }
   int stage_depth() const { return plan.depth / stages; }
   int threads() const { return axes[0].threads * axes[1].threads * stages; }
-  /// The planes that go in or out in each round, whichever are more.
+  /// The planes that go in or out in each round, whichever are more; and those that are plain.
   int channels() const {
     return static_cast<int>(std::max(fusion.inputs.size(), fusion.program.stores.size()));
+  }
+  int plain_channels() const {
+    return static_cast<int>(std::max({fusion.plain_inputs, fusion.plain_outputs, std::size_t{1}}));
   }
   /// Whether a round must end with a barrier, lest the next overwrite rows that are still read.
   bool needs_last_barrier() const;
@@ -85,8 +97,8 @@ struct MarchShape {
 /// How a pass's columns are cut along z.
 struct Cut {
   int length = 1;
-  int edge_length = 1;  ///< Of the columns at either end of x.
-  std::int64_t blocks = 0;
+  int edge_length = 1;      ///< Of the columns at either end of x.
+  std::int64_t blocks = 0;  ///< For each grid of a batch.
   /// The planes that the busiest of the device's places for a block goes through.
   double rounds = 0;
 };

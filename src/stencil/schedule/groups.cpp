@@ -29,7 +29,7 @@ struct Location {
 class GroupBuilder {
  public:
   GroupBuilder(const ir::Program& step, const std::vector<ir::Field>& arrays)
-      : builder{{step.file, step.rank, true, step.is_double, step.rules, {}, step.scalars}},
+      : builder{{step.file, step.rank, step.is_double, step.rules, {}, step.scalars}},
         arrays_{arrays} {}
 
   Id load(Location from, std::size_t rule) {
@@ -58,7 +58,8 @@ class GroupBuilder {
     if (slot == used_.size()) {
       used_.push_back(array);
       const ir::Field& like = arrays_[array];
-      builder.program.fields.push_back({{like.name}, like.components, {}, like.element});
+      builder.program.fields.push_back(
+          {{like.name}, like.components, {}, like.element, like.is_complex, like.type});
     }
     return slot;
   }
@@ -126,22 +127,23 @@ class GroupFormer {
     return all;
   }
 
-  Location add_scratch(const std::string& name, const AnyArrayView& model) {
-    arrays_.push_back({{name}, 0, {}, {model.element().kind, model.element().size}});
-    models_.push_back(model);
+  Location add_scratch(const std::string& name, const ir::Element& element, ir::ValueType type,
+                       std::size_t like, const Extents& shape) {
+    arrays_.push_back({{name}, 0, {}, element, false, type});
+    models_.push_back(model_like(binding_.fields[like], shape, element));
     return {arrays_.size() - 1};
   }
 
   void note_store(Id id, std::size_t task) {
     const ir::Value& value = program_[id];
     if (value.op != Op::update) {
-      const Type element = value.type == ir::ValueType::whole ? type_of<std::int64_t>()
-                           : value.type == ir::ValueType::scalar || program_.is_double
-                               ? type_of<double>()
-                               : type_of<float>();
-      scratch_of_.emplace(
-          id, add_scratch("stored." + (value.name.empty() ? "value" : value.name),
-                          model_like(binding_.fields[binding_.lead], binding_.grid, element)));
+      const ir::Element element =
+          value.type == ir::ValueType::real ? program_.real()
+          : value.type == ir::ValueType::scalar
+              ? ir::Element{TypeKind::floating, 8}
+              : ir::Element{TypeKind::signed_integer, value.bound < 0x1p31 ? 4U : 8U};
+      scratch_of_.emplace(id, add_scratch("stored." + (value.name.empty() ? "value" : value.name),
+                                          element, value.type, binding_.lead, binding_.grid));
       return;
     }
     Id old = value.operands[1];
@@ -175,10 +177,9 @@ class GroupFormer {
         return {value.slot, value.component};
       }
       if (!scratch_of_.contains(id)) {
-        const AnyArrayView& array = binding_.fields[value.slot];
-        scratch_of_.emplace(
-            id, add_scratch("old." + program_.fields[value.slot].name,
-                            model_like(array, geometry_.shapes[value.slot], array.element())));
+        const ir::Field& field = program_.fields[value.slot];
+        scratch_of_.emplace(id, add_scratch("old." + field.name, field.element, field.type,
+                                            value.slot, geometry_.shapes[value.slot]));
         saved_before_[*end].push_back(id);
       }
     }
@@ -324,7 +325,8 @@ std::vector<std::uint64_t> find_aliases(const ir::Program& program, const Bindin
 
 Binding binding_of(const Group& group, const Binding& step,
                    const std::vector<AnyArrayView>& scratch) {
-  Binding own{{}, step.scalars, {}, 0, step.is_double, group.region.value_or(step.box), step.grid};
+  Binding own{{},        step.scalars, {}, 0, step.is_double, group.region.value_or(step.box),
+              step.grid, step.batch};
   for (const std::size_t array : group.arrays) {
     own.fields.push_back(array < step.fields.size() ? step.fields[array]
                                                     : scratch[array - step.fields.size()]);

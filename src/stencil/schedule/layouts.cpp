@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <numeric>
 #include <utility>
 
 #include "runtime/overlap.hpp"
@@ -9,12 +10,35 @@
 namespace kiln::detail {
 namespace {
 
-bool comes_in_packs(const AnyArrayView& array, const Layout& layout, unsigned width) {
-  const std::size_t alignment = std::min<std::size_t>(16, width * array.element().size);
-  return layout.stride[0] == 1 && std::bit_cast<std::size_t>(array.address()) % alignment == 0 &&
-         (layout.extent[0] | layout.stride[1] | layout.stride[2] | layout.component_stride) %
-                 width ==
-             0;
+constexpr std::int64_t max_lanes = 32;
+
+/// The count of its components if they lie side by side, in cells that do too along x. Else 1.
+std::int64_t components_in_lanes(const AnyArrayView& array, const Axes& axes, std::size_t rank) {
+  const std::int64_t count =
+      array.rank() > rank && array.strides()[rank] == 1 && !is_complex(array.element())
+          ? array.shape()[rank]
+          : 1;
+  const auto divides = [&](std::int64_t stride) { return stride % count == 0; };
+  return count > 1 && count <= max_lanes && array.strides()[axes[0]] == count &&
+                 std::all_of(array.strides().begin(), array.strides().begin() + rank, divides)
+             ? count
+             : 1;
+}
+
+bool comes_in_packs(const AnyArrayView& array, const Layout& layout, std::int64_t components,
+                    std::size_t rank, unsigned width) {
+  const auto bytes = static_cast<std::int64_t>(width * array.element().size) * components;
+  const std::int64_t alignment = std::min<std::int64_t>(16, bytes & -bytes);
+  const auto keeps_alignment = [&](std::int64_t stride) {
+    return stride * static_cast<std::int64_t>(array.element().size) % alignment == 0;
+  };
+  const std::span batch = std::span{array.strides().begin(), array.strides().end()}.subspan(
+      std::min(rank + 1, array.rank()));
+  return layout.extent[0] % width == 0 &&
+         (layout.stride[0] == 0 ||
+          (layout.stride[0] == 1 && std::bit_cast<std::int64_t>(array.address()) % alignment == 0 &&
+           (layout.stride[1] | layout.stride[2] | layout.component_stride) % width == 0 &&
+           std::ranges::all_of(batch, keeps_alignment)));
 }
 
 /// The margin leaves room for a tile's reach, and for twice an extent.
@@ -23,17 +47,23 @@ bool needs_wide_indices(const AnyArrayView& array) {
   return span.last - span.first > 2'000'000'000 || std::ranges::max(array.shape()) > 1'000'000'000;
 }
 
+/// An axis that is broadcast comes last.
+std::uint64_t order_of(std::int64_t stride) {
+  return static_cast<std::uint64_t>(std::abs(stride)) - 1;
+}
+
 }  // namespace
 
 Layout layout_of(const AnyArrayView& array, const Axes& axes, std::size_t rank) {
+  const std::int64_t lanes = components_in_lanes(array, axes, rank);
   Layout layout;
   for (std::size_t axis = 0; axis < 3; ++axis) {
     if (axes[axis] < rank) {
       layout.extent[axis] = array.shape()[axes[axis]];
-      layout.stride[axis] = array.strides()[axes[axis]];
+      layout.stride[axis] = array.strides()[axes[axis]] / lanes;
     }
   }
-  layout.component_stride = array.rank() > rank ? array.strides()[rank] : 0;
+  layout.component_stride = array.rank() > rank && lanes == 1 ? array.strides()[rank] : 0;
   return layout;
 }
 
@@ -46,13 +76,14 @@ Axes axes_of(const Binding& binding) {
   const std::span used = std::span{axes}.first(binding.grid.size());
   std::ranges::reverse(used);
   std::ranges::stable_sort(used, {}, [&](std::size_t axis) {
-    return std::abs(binding.fields[binding.lead].strides()[axis]);
+    return order_of(binding.fields[binding.lead].strides()[axis]);
   });
   return axes;
 }
 
 Layouts find_layouts(const Binding& binding, const Axes& axes) {
-  Layouts found{.axes = axes, .width = binding.is_double ? 2U : 4U};
+  Layouts found{
+      .axes = axes, .width = binding.is_double ? 2U : 4U, .batch_rank = binding.batch.size()};
   std::vector<Layout> distinct;
   for (const AnyArrayView& array : binding.fields) {
     const Layout layout = layout_of(array, axes, binding.grid.size());
@@ -60,31 +91,49 @@ Layouts find_layouts(const Binding& binding, const Axes& axes) {
         static_cast<std::size_t>(std::ranges::find(distinct, layout) - distinct.begin());
     if (index == distinct.size()) {
       distinct.push_back(layout);
-      found.unit_strides.push_back(layout.stride[0] == 1);
+      found.x_strides.push_back(layout.stride[0] == 1 ? 1 : layout.stride[0] == 0 ? 0 : -1);
     }
-    found.fields.push_back({array.element().kind, array.element().size, index});
+    const std::int64_t components = components_in_lanes(array, axes, binding.grid.size());
+    found.fields.push_back({array.element().kind, array.element().size, index,
+                            is_complex(array.element()) ? 2 : static_cast<int>(components),
+                            components > 1});
     found.has_wide_indices = found.has_wide_indices || needs_wide_indices(array);
-    found.width = comes_in_packs(array, layout, found.width) ? found.width : 1;
+    found.width = comes_in_packs(array, layout, components, binding.grid.size(), found.width)
+                      ? found.width
+                      : 1;
   }
   return found;
 }
 
-AnyArrayView model_like(const AnyArrayView& array, const Extents& shape, const Type& element) {
-  AnyArrayView like{nullptr, element, shape, std::span{array.strides().begin(), shape.size()}};
+AnyArrayView model_like(const AnyArrayView& array, const Extents& shape,
+                        const ir::Element& element) {
+  const std::size_t rank = shape.size();
+  const std::size_t all = array.rank() > rank + 1 ? array.rank() : rank;
+  std::vector<std::int64_t> extents(array.shape().begin(), array.shape().begin() + all);
+  std::vector<std::int64_t> strides(array.strides().begin(), array.strides().begin() + all);
+  std::ranges::copy(shape, extents.begin());
+  if (all > rank) {
+    extents[rank] = 1;
+    strides[rank] = 0;
+  }
+  const Type type{element.kind, element.size};
+  AnyArrayView like{nullptr, type, extents, strides};
   const Span span = span_of(like);
+  const bool has_components = array.rank() > rank && array.shape()[rank] > 1;
   if (!may_overlap_itself(like) &&
-      static_cast<std::size_t>(span.last - span.first) <= 4 * like.size()) {
+      static_cast<std::size_t>(span.last - span.first) < (has_components ? 1 : 4) * like.size()) {
     return like;
   }
-  Axes order{0, 1, 2};
-  std::ranges::stable_sort(std::span{order}.first(shape.size()), {},
-                           [&](std::size_t axis) { return std::abs(array.strides()[axis]); });
-  Extents strides = shape;
+  std::vector<std::size_t> order(all);
+  std::iota(order.rbegin(), order.rend(), 0);
+  std::erase(order, rank);
+  std::ranges::stable_sort(order, {},
+                           [&](std::size_t axis) { return order_of(array.strides()[axis]); });
   std::int64_t size = 1;
-  for (const std::size_t axis : std::span{order}.first(shape.size())) {
-    strides[axis] = std::exchange(size, size * shape[axis]);
+  for (const std::size_t axis : order) {
+    strides[axis] = std::exchange(size, size * extents[axis]);
   }
-  return {nullptr, element, shape, strides};
+  return {nullptr, type, extents, strides};
 }
 
 }  // namespace kiln::detail

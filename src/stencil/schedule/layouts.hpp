@@ -17,15 +17,26 @@ struct Layouts {
     TypeKind kind;
     std::size_t size;
     std::size_t layout;  ///< Fields of one shape and the same strides share it.
+    /// The values that lie side by side in a cell: its components, or the parts of a complex
+    /// number.
+    int lanes = 1;
+    bool has_components_in_lanes = false;
 
     bool operator==(const Field&) const = default;
+
+    /// Where a component of the program is: the array's own component, and the lane.
+    std::pair<int, int> place_of(int component) const {
+      return has_components_in_lanes ? std::pair{0, component}
+                                     : std::pair{component / lanes, component % lanes};
+    }
   };
 
   Axes axes{};
   unsigned width = 1;  ///< How many cells along x one instruction can read.
   bool has_wide_indices = false;
   std::vector<Field> fields{};
-  std::vector<bool> unit_strides{};  ///< By layout.
+  std::vector<int> x_strides{};  ///< By layout: 1, 0, or -1 for any other.
+  std::size_t batch_rank = 0;
 
   bool operator==(const Layouts&) const = default;
 };
@@ -48,9 +59,10 @@ ir::Offset along(const Axes& axes, const ir::Offset& offset);
 Axes axes_of(const Binding& binding);
 Layouts find_layouts(const Binding& binding, const Axes& axes);
 
-/// A scratch array with no address yet. It has the strides of `array`, unless those would waste
-/// much memory or make cells share it.
-AnyArrayView model_like(const AnyArrayView& array, const Extents& shape, const Type& element);
+/// A scratch array with no address yet, for one component of `array` at the cells of `shape`. It
+/// has the same strides, unless those would waste much memory or make cells share it.
+AnyArrayView model_like(const AnyArrayView& array, const Extents& shape,
+                        const ir::Element& element);
 
 inline std::int64_t divide_up(std::int64_t count, std::int64_t size) {
   return (count + size - 1) / size;

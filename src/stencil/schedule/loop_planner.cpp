@@ -100,6 +100,14 @@ std::vector<LoopPlan> LoopPlanner::rank(const CostModel& model) const {
   return plans;
 }
 
+LoopPlan LoopPlanner::with_tiling(const LoopPlan& plan, const CostModel& model) const {
+  constexpr double never = std::numeric_limits<double>::infinity();
+  return std::ranges::min(with_tilings(plan, program_), {}, [&](const LoopPlan& each) {
+    return std::pair{time_of_passes(each, model).value_or(never),
+                     !obstacle_to(each, model).empty()};
+  });
+}
+
 bool LoopPlanner::takes_passes(const LoopPlan& plan, const CostModel& model) const {
   std::string ignored;
   const auto step = uses_passes(plan) && plan.depth == 1 ? step_by(plan, ignored) : nullptr;

@@ -25,6 +25,8 @@ class LoopPlanner {
 
   /// The plans that the device can run, from the likely fastest on.
   std::vector<LoopPlan> rank(const CostModel& model) const;
+  /// Gives a pinned pass its likely best tiling, if it has none.
+  LoopPlan with_tiling(const LoopPlan& plan, const CostModel& model) const;
   bool takes_passes(const LoopPlan& plan, const CostModel& model) const;
   /// Why the device cannot run `plan`. Empty if it can.
   std::string obstacle_to(const LoopPlan& plan, const CostModel& model) const;

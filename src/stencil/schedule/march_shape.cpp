@@ -81,8 +81,8 @@ int bytes_of_planes(const MarchShape& shape) {
   const int word = shape.fusion.program.is_double ? 8 : 4;
   const bool changes_hands = x.cells != shape.pack || shape.stages > 1;
   const int pitch = (x.cells * word) + (x.cells * word % 32 == 0 ? 16 : 0);
-  return (shape.ahead + 1 + (changes_hands ? 2 * shape.stages : 0)) * shape.channels() * y.cells *
-         x.threads * y.threads * pitch;
+  return (shape.ahead + 1 + (changes_hands ? 2 * shape.stages : 0)) * shape.plain_channels() *
+         y.cells * x.threads * y.threads * pitch;
 }
 
 std::size_t count_shared_memory(const MarchShape& shape) {
@@ -132,6 +132,9 @@ MarchShape::MarchShape(const Fusion& of, const LoopPlan& loop_plan, bool is_for_
   if (!is_resident && fusion.program.rank == 2) {
     stages = static_cast<int>(plan.tiling.threads.y);
   }
+  if (stages > 1 && fusion.plain_outputs < fusion.outputs) {
+    obstacle = "a pipeline takes a state of the type of the arithmetic, with its components apart";
+  }
   pack =
       plan.tiling.cells.x % fusion.layouts.width == 0 ? static_cast<int>(fusion.layouts.width) : 1;
   for (std::size_t place = 0; place < 3; ++place) {
@@ -144,6 +147,7 @@ MarchShape::MarchShape(const Fusion& of, const LoopPlan& loop_plan, bool is_for_
   // Many channels keep enough reads in flight with fewer planes of each.
   ahead = is_resident ? 1 : channels() > 3 ? 2 : fusion.program.rank == 2 ? 4 : 3;
   ahead = channels() > 3 && bytes_of_planes(*this) > max_planes_bytes ? 1 : ahead;
+  ahead = fusion.plain_inputs == 0 ? 1 : ahead;
   unroll = choose_unroll(*this);
   has_sides = !axes[0].wraps || (axes[1].extent > 1 && !axes[1].wraps);
   shared_memory = count_shared_memory(*this);
@@ -170,7 +174,9 @@ Cut cut_columns(const MarchShape& shape, int places) {
     const std::int64_t blocks =
         y.columns *
         ((parts * x.columns) + (edge != even ? 2 * (divide_up(z.extent, edge) - parts) : 0));
-    if (const double rounds = static_cast<double>(divide_up(blocks, places)) * (even + warm_up);
+    if (const double rounds =
+            static_cast<double>(divide_up(blocks * shape.fusion.binding.batch_size(), places)) *
+            (even + warm_up);
         rounds < best.rounds) {
       best = {even, edge, blocks, rounds};
     }

@@ -51,6 +51,18 @@ std::vector<LoopPlan> pass_plans(const ir::Program& program, int min_depth, int 
   return plans;
 }
 
+std::vector<LoopPlan> with_tilings(const LoopPlan& plan, const ir::Program& program) {
+  std::vector<LoopPlan> plans;
+  for (const LoopPlan& each : uses_passes(plan) && plan.tiling == Tiling{}
+                                  ? pass_plans(program, 1, 1)
+                                  : std::vector<LoopPlan>{}) {
+    if (each.method == plan.method || program.rank == 1) {
+      plans.push_back({plan.method, plan.depth, each.tiling});
+    }
+  }
+  return plans.empty() ? std::vector{plan} : plans;
+}
+
 Variant to_variant(const LoopPlan& plan) {
   Variant variant{{{"method", std::string{to_string(plan.method)}}}};
   if (const auto& [cells, threads, min_blocks] = plan.tiling; uses_passes(plan)) {

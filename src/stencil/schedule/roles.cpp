@@ -4,6 +4,7 @@
 #include <map>
 
 #include "runtime/overlap.hpp"
+#include "stencil/front/broadcast.hpp"
 #include "support/fail.hpp"
 
 namespace kiln::detail {
@@ -85,7 +86,7 @@ class Assigner {
     }
   }
 
-  void check_pair(const ir::Field& state, const ir::Field& value) const {
+  void check_pair(const ir::Field& state, const ir::Field& value) {
     const AnyArrayView& to = array(slot_of(state));
     const AnyArrayView& from = array(slot_of(value));
     const bool is_source = !value_of_.contains(slot_of(value));
@@ -102,8 +103,14 @@ class Assigner {
     if (to.shape() != from.shape() || to.element().kind != from.element().kind ||
         to.element().size != from.element().size) {
       refuse("gives {} the value of {}, but their arrays are {} {} and {} {}", state.name,
-             value.name, to_string(to.shape()), to_string(to.element()), to_string(from.shape()),
-             to_string(from.element()));
+             value.name, to_string(to_user_order(to, binding_).shape()), to_string(to.element()),
+             to_string(to_user_order(from, binding_).shape()), to_string(from.element()));
+    }
+    roles_.has_uneven_components |=
+        state.components > 0 && to.strides()[program_.rank] != from.strides()[program_.rank];
+    if (!std::equal(to.strides().begin(), to.strides().begin() + program_.rank,
+                    from.strides().begin())) {
+      roles_.obstacle = fmt::format("{} and {} differ in their strides", state.name, value.name);
     }
     if (to.is_read_only() || may_overlap_itself(to)) {
       refuse("changes {}, but its array is read-only, or its cells share elements", state.name);

@@ -27,6 +27,7 @@ struct Roles {
   bool has_outputs = false;  ///< Whether a field outside the chains is written.
   /// Whether a source is read outside the box, so that it must keep its own array.
   bool reads_rim_of_source = false;
+  bool has_uneven_components = false;  ///< Whether a chain's arrays differ in that stride.
   std::string obstacle;  ///< Why these roles keep steps from being fused. Empty if they do not.
 };
 

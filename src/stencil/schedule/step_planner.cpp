@@ -5,6 +5,7 @@
 
 #include "stencil/schedule/cost_model.hpp"
 #include "stencil/schedule/plans.hpp"
+#include "stencil/transform/assign_types.hpp"
 #include "stencil/transform/recompute.hpp"
 #include "stencil/transform/simplify.hpp"
 #include "support/fail.hpp"
@@ -142,7 +143,9 @@ Schedule make_schedule(const ir::Program& program, const Binding& binding, const
 
 /// Why its marches cannot have its plan. Empty if they can.
 std::string obstacle_to(const Schedule& schedule) {
-  std::string obstacle = "no intermediate is left to keep on the chip";
+  std::string obstacle =
+      "no intermediate is left to keep on the chip; one that is needed beyond the grid under ghost "
+      "is always recomputed";
   for (const Group& group : schedule.groups) {
     if (group.march) {
       obstacle = MarchShape{*group.march, schedule.plan}.obstacle;
@@ -201,7 +204,7 @@ class StepPlanner {
     constexpr double never = std::numeric_limits<double>::infinity();
     std::optional<std::pair<double, LoopPlan>> best;
     for (const LoopPlan& plan :
-         pins_.plan ? std::vector{*pins_.plan} : pass_plans(program_, 1, 1)) {
+         pins_.plan ? with_tilings(*pins_.plan, program_) : pass_plans(program_, 1, 1)) {
       schedule.plan = plan;
       if (const std::string obstacle = obstacle_to(schedule); !obstacle.empty()) {
         obstacle_ = is_obstacle_known_ ? obstacle_ : obstacle;

@@ -110,8 +110,10 @@ std::vector<Candidate> candidates_for(const ir::Program& program, const Layouts&
     return reach_along(program, layouts.axes[place]) != std::pair{0, 0};
   };
   // Planes that do not read each other gain nothing from sharing a tile.
-  if (width > 1 && reaches(1) && !reaches(2) && !is_simple(program)) {
-    return {{{{width, 2, 1}, {32, 4, 1}, 4}}, {{{width, 1, 1}, {32, 4, 1}, 4}}};
+  if (width > 1 && reaches(1) && !reaches(2)) {
+    return {{{{width, 4, 1}, {32, 4, 1}, 4}, 220, true},
+            {{{width, 2, 1}, {32, 4, 1}, 4}},
+            {{{width, 1, 1}, {32, 4, 1}, 4}}};
   }
   return width > 1 && program.fields.size() >= 8 ? candidates_of_many_fields(width)
                                                  : candidates_3d(width, program.is_double);
@@ -184,7 +186,8 @@ Staging choose_staging(const ir::Program& program, const Layouts& layouts, const
   }
   const std::set<Read> reads = reads_of(program, layouts.axes);
   const auto is_plain = [](const ir::Field& field) {
-    return field.components == 0 && field.element == Type{TypeKind::floating, 4};
+    return field.components == 0 && !field.is_complex &&
+           field.element == ir::Element{TypeKind::floating, 4};
   };
   const std::size_t staged = std::get<0>(*reads.begin());
   if (staged != std::get<0>(*reads.rbegin()) || !program.fields[staged].written.empty() ||

@@ -71,8 +71,11 @@ void check_field(const ir::Program& program, std::size_t slot, const Extents& sh
         (rule[axis].high == Boundary::ghost ? most[axis] : std::min(most[axis], 0));
     if (first < 0 || last >= shape[axis] || std::ranges::count(shape, 0) > 0) {
       fail_at(program.file, field.position,
-              "the box needs index {} of {} on axis {}, but its shape is {}",
-              first < 0 ? first : last, field.name, axis, to_string(shape));
+              "the box needs index {} of {} on axis {}, but its shape is {}{}",
+              first < 0 ? first : last, field.name, axis, to_string(shape),
+              program.has_stages()
+                  ? "; temporaries have the shape of the field that is written first"
+                  : "");
     }
   }
 }

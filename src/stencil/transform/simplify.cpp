@@ -51,16 +51,6 @@ Id add_in_order(Builder& builder, std::vector<Id> terms, const std::array<std::s
 
 }  // namespace
 
-ir::Program assign_types(ir::Program program, const std::vector<Type>& elements, bool is_double) {
-  program.is_typed = true;
-  program.is_double = is_double;
-  for (std::size_t slot = 0; slot < elements.size(); ++slot) {
-    program.fields[slot].element = {elements[slot].kind, elements[slot].size};
-  }
-  return rewrite(program,
-                 [](Builder& builder, Value value, Id) { return builder.add(std::move(value)); });
-}
-
 ir::Program order_long_sums(const ir::Program& program, const std::array<std::size_t, 3>& axes) {
   return rewrite(program, [&](Builder& builder, Value value, Id) {
     return value.op == Op::sum ? add_in_order(builder, std::move(value.operands), axes)
@@ -90,7 +80,8 @@ ir::Program multiply_by_reciprocals(const ir::Program& program) {
     const Value& value = program[id];
     for (std::size_t place = 0; place < value.operands.size(); ++place) {
       if (must_be_exact[id] || ir::operation(value.op).jumps ||
-          (value.op == Op::select && place == 0) || value.op == Op::pow) {
+          (value.op == Op::select && place == 0) || value.op == Op::pow ||
+          (value.op == Op::convert && value.element.is_whole())) {
         must_be_exact[value.operands[place]] = true;
       }
     }

@@ -5,9 +5,6 @@
 // Passes that look at one value at a time. Only the last changes a bit of any result.
 namespace kiln::detail {
 
-/// Gives each field its element type, and each value the type that follows from those.
-ir::Program assign_types(ir::Program program, const std::vector<Type>& elements, bool is_double);
-
 /// Turns each `sum` into additions, in the order of memory if its fields are floating. A tile then
 /// has done with each row soon after reading it. `axes` are the array's for x, y and z.
 ///

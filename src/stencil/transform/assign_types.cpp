@@ -1,0 +1,149 @@
+#include "stencil/transform/assign_types.hpp"
+
+#include <algorithm>
+
+#include "stencil/transform/complex_builder.hpp"
+
+namespace kiln::detail {
+namespace {
+
+using ir::Id;
+using ir::Op;
+
+ir::Program with_elements(const ir::Program& text, const std::vector<Type>& elements,
+                          bool is_double) {
+  ir::Program like = ir::Builder{text}.program;
+  like.is_double = is_double;
+  for (std::size_t slot = 0; slot < elements.size(); ++slot) {
+    ir::Field& field = like.fields[slot];
+    field.element = ir::element_of(elements[slot]);
+    field.type = field.element.is_whole() ? ir::ValueType::whole : ir::ValueType::real;
+    field.is_complex = is_complex(elements[slot]);
+    if (field.is_complex) {
+      field.written.clear();
+      for (const int component : text.fields[slot].written) {
+        field.written.insert({2 * component, (2 * component) + 1});
+      }
+    }
+  }
+  return like;
+}
+
+class Typer {
+ public:
+  Typer(const ir::Program& text, const ir::Program& like) : text_{text}, builder_{like} {}
+
+  ir::Program run() && {
+    for (const ir::Value& value : text_.values) {
+      const Parts own = parts_.emplace_back(make(value));
+      builder_.name(own.real, value.name, value.line);
+    }
+    ir::Program& program = builder_.program;
+    program.stores.clear();
+    for (const ir::Store& store : text_.stores) {
+      for (const Id part : list(parts_[store.value])) {
+        program.stores.push_back({store.field, builder_[part].component, part});
+      }
+    }
+    for (ir::Reduction& reduction : program.reductions) {
+      for (Id& term : reduction.terms) {
+        if (parts_[term].imag) {
+          fail_at(text_.file, reduction.position,
+                  "{} cannot reduce complex values; reduce their real, imag or abs",
+                  reduction.name);
+        }
+        term = parts_[term].real;
+      }
+    }
+    program.unused.clear();
+    for (const Id unused : text_.unused) {
+      std::ranges::copy(list(parts_[unused]), std::back_inserter(program.unused));
+    }
+    return std::move(builder_).finish(std::identity{});
+  }
+
+ private:
+  static std::vector<Id> list(const Parts& parts) {
+    return parts.imag ? std::vector{parts.real, *parts.imag} : std::vector{parts.real};
+  }
+
+  /// A field, an update, a temporary or a read, for the real part or the imaginary one.
+  Id make_part(ir::Value value, bool is_imaginary) {
+    for (Id& operand : value.operands) {
+      const Parts& parts = parts_[operand];
+      operand = !is_imaginary ? parts.real : parts.imag ? *parts.imag : builder_.number(0);
+    }
+    if (value.op == Op::field || value.op == Op::update) {
+      const ir::Field& field = builder_.program.fields[value.slot];
+      value.component =
+          field.is_complex ? (2 * value.component) + (is_imaginary ? 1 : 0) : value.component;
+      if (value.op == Op::update) {
+        value.operands[0] = field.element == builder_.program.real()
+                                ? builder_.add(Op::to_real, {value.operands[0]})
+                                : builder_.add({.op = Op::convert,
+                                                .operands = {value.operands[0]},
+                                                .element = field.element});
+      }
+    }
+    value.rule = is_imaginary && value.is_array() ? rule_of_imaginary(builder_.program, value.rule)
+                                                  : value.rule;
+    return builder_.add(std::move(value));
+  }
+
+  Parts make(const ir::Value& value) {
+    std::vector<Parts> operands(value.operands.size());
+    std::ranges::transform(value.operands, operands.begin(), [&](Id old) { return parts_[old]; });
+    const bool has_complex =
+        std::ranges::any_of(operands, [](const Parts& parts) { return parts.imag.has_value(); });
+    if (value.is_array() || value.op == Op::read) {
+      const bool is_version = value.op == Op::field || value.op == Op::update;
+      const bool is_split =
+          is_version ? builder_.program.fields[value.slot].is_complex : has_complex;
+      if (has_complex && !is_split) {
+        fail_at(text_.file, value.position,
+                "{} is real, but this value is complex; write its real, imag or abs", value.name);
+      }
+      const Id real = make_part(value, false);
+      return {real, is_split ? std::optional{make_part(value, true)} : std::nullopt};
+    }
+    if (has_complex || (value.op >= Op::imaginary && value.op <= Op::conj)) {
+      const std::optional<Parts> result = ComplexBuilder{builder_}.apply(value.op, operands);
+      if (!result) {
+        const ir::Operation& row = ir::operation(value.op);
+        fail_at(text_.file, value.position, "{} takes no complex value{}",
+                row.spelling == "()" ? row.name : row.spelling,
+                value.op == Op::pow ? ", but as the base of a small whole power"
+                                    : "; take its real, imag or abs");
+      }
+      return *result;
+    }
+    ir::Value plain = value;
+    std::ranges::transform(operands, plain.operands.begin(), &Parts::real);
+    return {builder_.add(std::move(plain))};
+  }
+
+  const ir::Program& text_;
+  ir::Builder builder_;
+  std::vector<Parts> parts_;  ///< By the text's value.
+};
+
+}  // namespace
+
+std::size_t rule_of_imaginary(ir::Program& program, std::size_t rule) {
+  std::vector<ir::Rule>& rules = program.rules;
+  ir::Rule zeroed = rules[rule];
+  for (AxisBoundary& axis : zeroed) {
+    axis.low_value = axis.low == Boundary::constant ? 0 : axis.low_value;
+    axis.high_value = axis.high == Boundary::constant ? 0 : axis.high_value;
+  }
+  const auto place = static_cast<std::size_t>(std::ranges::find(rules, zeroed) - rules.begin());
+  rules.resize(std::max(rules.size(), place + 1), zeroed);
+  return place;
+}
+
+ir::Program assign_types(const ir::Program& text, const std::vector<Type>& elements,
+                         bool is_double) {
+  return Typer{text, with_elements(text, elements, is_double)}.run();
+}
+
+}  // namespace kiln::detail
