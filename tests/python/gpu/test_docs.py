@@ -39,6 +39,8 @@ def context(torch):
     "page", [page for page in PAGES if blocks(page, "python")], ids=lambda page: page.name
 )
 def test_the_python_runs(torch, page, tmp_path, monkeypatch):
+    if page.stem == "pystencils":
+        pytest.importorskip("lbmpy")
     monkeypatch.setenv("KILN_TUNING_DIR", str(tmp_path))
     names = context(torch)
     for block in blocks(page, "python"):
