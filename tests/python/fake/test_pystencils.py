@@ -317,7 +317,7 @@ def test_the_grid_follows_the_shape_and_the_block_size(monkeypatch):
 
 
 def test_the_jit_launches_nothing_for_no_cells(driver):
-    jitted(to_v(u[1, 0]))(**on_device(arrays("u v", (2, 5))))
+    jitted(to_v(u[40, 0]))(**on_device(arrays("u v", (2, 5))))
     assert launches(driver) == 0
 
 
