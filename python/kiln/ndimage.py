@@ -1,22 +1,45 @@
-"""scipy.ndimage's correlate and convolve, for any library's arrays on a GPU."""
+"""The linear filters of scipy.ndimage, for any library's arrays on a GPU.
 
-import functools
-import sys
-from collections.abc import Sequence
-from typing import Any
+Each takes SciPy's arguments. `output` is an array, which may overlap the input, or a dtype. A new
+result is of the input's library if that is PyTorch or CuPy, and else a kiln.Buffer.
+
+They also take these keywords:
+
+- `stream`, as a stencil's `run` does.
+- `arithmetic`. It is "float64", as in SciPy; "float32" is faster, and applies only to an output of
+  float32 or complex64.
+- `built_in`, where there are weights. It makes them part of the code, which is faster if many are
+  zero; but new weights then cost a compile.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any, Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
 from kiln import _kiln
+from kiln import _ndimage_arguments as check
+from kiln import _ndimage_filters as filters
 from kiln._errors import ArgumentError
+from kiln._ndimage_arguments import FilterError
+from kiln._ndimage_arrays import Array
+from kiln._ndimage_filters import Filter, Line, Weights
+from kiln._ndimage_passes import Passes
 from kiln._protocols import StreamLike
 
-__all__ = ["convolve", "correlate"]
+__all__ = [
+    "convolve",
+    "convolve1d",
+    "correlate",
+    "correlate1d",
+    "gaussian_filter",
+    "laplace",
+    "sobel",
+    "uniform_filter",
+]
 
-_MODES = {
-    **{name: name for name in ("reflect", "constant", "nearest", "mirror", "wrap")},
-    **{"grid-mirror": "reflect", "grid-constant": "constant", "grid-wrap": "wrap"},
-}
+_Arithmetic = Literal["float64", "float32"]
 
 
 def correlate(
@@ -24,18 +47,20 @@ def correlate(
     weights: Any,
     output: Any = None,
     mode: str = "reflect",
-    cval: float = 0.0,
+    cval: complex = 0.0,
     origin: int | Sequence[int] = 0,
     *,
     axes: int | Sequence[int] | None = None,
     stream: StreamLike | None = None,
+    arithmetic: _Arithmetic = "float64",
+    built_in: bool = False,
 ) -> Any:
-    """Correlates an array of 1 to 3 axes with the weights, as SciPy does.
+    """Correlates the input with weights that have an axis for each of `axes`.
 
-    `output` is an array or a dtype, of float32 or float64. A new result is of the input's library
-    if that is PyTorch or CuPy, and else a kiln.Buffer. The weights become part of the code.
+    Complex weights are conjugated. A NaN under a weight of zero does no harm.
     """
-    return _apply(False, input, weights, output, mode, cval, origin, axes, stream)
+    call = _Call(input, output, cval, stream, arithmetic, weights)
+    return _correlate(call, False, mode, origin, axes, built_in)
 
 
 def convolve(
@@ -43,113 +68,292 @@ def convolve(
     weights: Any,
     output: Any = None,
     mode: str = "reflect",
-    cval: float = 0.0,
+    cval: complex = 0.0,
     origin: int | Sequence[int] = 0,
     *,
     axes: int | Sequence[int] | None = None,
     stream: StreamLike | None = None,
+    arithmetic: _Arithmetic = "float64",
+    built_in: bool = False,
 ) -> Any:
-    """As `correlate`, with the weights reversed."""
-    return _apply(True, input, weights, output, mode, cval, origin, axes, stream)
+    """As `correlate`, with the weights reversed and not conjugated."""
+    call = _Call(input, output, cval, stream, arithmetic, weights)
+    return _correlate(call, True, mode, origin, axes, built_in)
 
 
-def _apply(
-    flips: bool,
+def correlate1d(
     input: Any,
     weights: Any,
-    output: Any,
-    mode: str,
-    cval: float,
-    origin: int | Sequence[int],
-    axes: int | Sequence[int] | None,
-    stream: StreamLike | None,
+    axis: int = -1,
+    output: Any = None,
+    mode: str = "reflect",
+    cval: complex = 0.0,
+    origin: int = 0,
+    *,
+    stream: StreamLike | None = None,
+    arithmetic: _Arithmetic = "float64",
+    built_in: bool = False,
 ) -> Any:
-    described = _kiln.describe_array(input, "the input")
-    if described is None or described[2] is None:
-        raise ArgumentError("the input must be an array on the GPU; see kiln.Buffer.from_array")
-    shape, dtype, device = described
-    if not isinstance(mode, str) or mode not in _MODES:
-        raise ArgumentError(f"the mode is {mode!r}, but must be one of {', '.join(_MODES)}")
-    dense, origins = _on_all_axes(_on_host(weights), origin, axes, len(shape))
-    stencil = _stencil(flips, tuple(dense.flat), dense.shape, _MODES[mode], float(cval), origins)
+    """Correlates the input with a row of weights along one axis.
 
-    if isinstance(output, type) or _kiln.describe_array(output, "the output") is None:
-        output = _empty_like(
-            input,
-            shape,
-            dtype if output is None else output,
-            stream or _kiln.current_stream(device),
-        )
-    elif output is input:
-        input = _contiguous(input, stream)
-    stencil.bind(input=input, output=output).run(stream)
-    return output
+    Complex weights are conjugated. As in SciPy, here a weight of zero passes a NaN on.
+    """
+    call = _Call(input, output, cval, stream, arithmetic, weights)
+    return _correlate1d(call, False, axis, mode, origin, built_in)
 
 
-def _on_host(weights: Any) -> np.ndarray[Any, Any]:
-    described = _kiln.describe_array(weights, "the array of weights")
-    if described is not None and described[2] is not None:
-        if not 1 <= len(described[0]) <= 3:
-            raise ArgumentError(
-                f"the weights have the shape {described[0]}, but must have 1 to 3 axes"
+def convolve1d(
+    input: Any,
+    weights: Any,
+    axis: int = -1,
+    output: Any = None,
+    mode: str = "reflect",
+    cval: complex = 0.0,
+    origin: int = 0,
+    *,
+    stream: StreamLike | None = None,
+    arithmetic: _Arithmetic = "float64",
+    built_in: bool = False,
+) -> Any:
+    """As `correlate1d`, with the weights reversed and not conjugated."""
+    call = _Call(input, output, cval, stream, arithmetic, weights)
+    return _correlate1d(call, True, axis, mode, origin, built_in)
+
+
+def gaussian_filter(
+    input: Any,
+    sigma: float | Sequence[float],
+    order: int | Sequence[int] = 0,
+    output: Any = None,
+    mode: str | Sequence[str] = "reflect",
+    cval: complex = 0.0,
+    truncate: float = 4.0,
+    *,
+    radius: int | Sequence[int | None] | None = None,
+    axes: int | Sequence[int] | None = None,
+    stream: StreamLike | None = None,
+    arithmetic: _Arithmetic = "float64",
+    built_in: bool = False,
+) -> Any:
+    """Convolves each of `axes` in turn with a Gaussian, or with its derivative of `order`.
+
+    The weights reach `radius` cells, by default `truncate` times `sigma`.
+    """
+    call = _Call(input, output, cval, stream, arithmetic)
+    chain = []
+    for axis, each in call.by_axis(axes, sigma=sigma, order=order, mode=mode, radius=radius):
+        if each["sigma"] > 1e-15:
+            derivative = check.to_integer(each["order"], "the order")
+            line, width, reach = call.line(axis, each["mode"]), each["sigma"], each["radius"]
+            chain.append(filters.gaussian(line, width, derivative, truncate, reach, built_in))
+    return call.run(call.passes.chain, chain)
+
+
+def uniform_filter(
+    input: Any,
+    size: int | Sequence[int] = 3,
+    output: Any = None,
+    mode: str | Sequence[str] = "reflect",
+    cval: complex = 0.0,
+    origin: int | Sequence[int] = 0,
+    *,
+    axes: int | Sequence[int] | None = None,
+    stream: StreamLike | None = None,
+    arithmetic: _Arithmetic = "float64",
+) -> Any:
+    """Takes the mean of `size` cells along each of `axes` in turn."""
+    call = _Call(input, output, cval, stream, arithmetic)
+    chain = []
+    for axis, each in call.by_axis(axes, size=size, origin=origin, mode=mode):
+        if (count := int(each["size"])) > 1:
+            centre = check.to_centre(each["origin"], count)
+            chain.append(filters.uniform(call.line(axis, each["mode"]), count, centre))
+    return call.run(call.passes.chain, chain)
+
+
+def sobel(
+    input: Any,
+    axis: int = -1,
+    output: Any = None,
+    mode: str | Sequence[str] = "reflect",
+    cval: complex = 0.0,
+    *,
+    stream: StreamLike | None = None,
+    arithmetic: _Arithmetic = "float64",
+) -> Any:
+    """Correlates `axis` with [-1, 0, 1], and then each other axis with [1, 2, 1]."""
+    call = _Call(input, output, cval, stream, arithmetic)
+    lines = [call.line(each, rest["mode"]) for each, rest in call.by_axis(None, mode=mode)]
+    chain = [filters.three_point(lines.pop(check.to_axis(axis, call.rank)), -1, 0, 1)]
+    chain += [filters.three_point(line, 1, 2, 1) for line in lines]
+    return call.run(call.passes.chain, chain)
+
+
+def laplace(
+    input: Any,
+    output: Any = None,
+    mode: str | Sequence[str] = "reflect",
+    cval: complex = 0.0,
+    *,
+    axes: int | Sequence[int] | None = None,
+    stream: StreamLike | None = None,
+    arithmetic: _Arithmetic = "float64",
+) -> Any:
+    """Adds up the second differences along `axes`."""
+    call = _Call(input, output, cval, stream, arithmetic)
+    lines = [call.line(axis, each["mode"]) for axis, each in call.by_axis(axes, mode=mode)]
+    return call.run(call.passes.total, [filters.three_point(line, 1, -2, 1) for line in lines])
+
+
+_NO_WEIGHTS = np.zeros(0)
+
+
+class _Call:
+    """The arguments that all filters share, checked; and how complex arrays become real ones."""
+
+    def __init__(
+        self,
+        input: Any,
+        output: Any,
+        cval: complex,
+        stream: StreamLike | None,
+        arithmetic: str,
+        weights: Any = _NO_WEIGHTS,
+    ) -> None:
+        described = _kiln.describe_array(input, "the input")
+        if described is None or described[2] is None:
+            raise ArgumentError("the input must be an array on the GPU; see kiln.Buffer.from_array")
+        shape, dtype, device = described
+        check.require_supported(dtype, "the input")
+        if arithmetic not in ("float64", "float32"):
+            raise ArgumentError(f"arithmetic is {arithmetic!r}, but must be 'float64' or 'float32'")
+        on = _kiln.current_stream(device) if stream is None else _kiln.Stream.wrap(stream)
+
+        self.rank = len(shape)
+        self.passes = Passes(stream, allows_float=arithmetic == "float32")
+        self.input = Array(input, shape, dtype, on)
+        self.cval = check.to_cval(cval, dtype.kind == "c")
+        self.weights = _on_host(weights, stream)
+        is_complex = "c" in (dtype.kind, self.weights.dtype.kind)
+        given = None if isinstance(output, type) else _kiln.describe_array(output, "the output")
+        if given is None:
+            self.output = self.input.empty_like(check.to_output_type(output, dtype, is_complex))
+        elif given[0] != shape:
+            raise FilterError(
+                f"output shape not correct: it is {given[0]}, not the input's {shape}"
             )
-        weights = _contiguous(weights, None).to_host()
-    if np.iscomplexobj(weights):
-        raise ArgumentError("the weights must be real")
-    return np.asarray(weights, dtype=np.float64)
+        else:
+            check.require_output_kind(given[1], is_complex)
+            self.output = Array(output, shape, given[1], on, is_written=True)
+
+    def by_axis(self, axes: Any, **values: Any) -> list[tuple[int, dict[str, Any]]]:
+        """Each of the axes, with its own of the values."""
+        chosen = check.to_axes(axes, self.rank)
+        lists = {
+            name: check.for_each_axis(each, len(chosen), name) for name, each in values.items()
+        }
+        return [
+            (axis, {name: each[at] for name, each in lists.items()})
+            for at, axis in enumerate(chosen)
+        ]
+
+    def line(self, axis: int, mode: Any) -> Line:
+        """The place of a filter along one axis."""
+        return Line(self.rank, axis, check.to_boundary(mode))
+
+    def run(
+        self, apply: Callable[[Sequence[Filter], Array, Array, float], None], real: Sequence[Filter]
+    ) -> Any:
+        """Applies filters with real weights to each part of the input, and returns the output."""
+        if 0 not in self.input.shape:
+            for input, output, cval in zip(*self._parts(), strict=False):
+                apply(real, input, output, cval)
+        return self.output.source
+
+    def run_weights(self, weights: NDArray[Any], make: Callable[[Weights], Filter]) -> Any:
+        """Applies the filter that `make` gives for weights that may be complex."""
+        if weights.dtype.kind != "c" or 0 in self.input.shape:
+            return self.run(self.passes.chain, [make(weights.real)])
+        real, imaginary = make(weights.real), make(weights.imag)
+        inputs, outputs, cvals = self._parts()
+        self.passes.chain([real], inputs[0], outputs[0], cvals[0])
+        self.passes.chain([imaginary], inputs[0], outputs[1], cvals[0])
+        for input in inputs[1:]:
+            self.passes.accumulate("-", imaginary, input, outputs[0], cvals[1], input.dtype)
+            self.passes.accumulate("+", real, input, outputs[1], cvals[1], input.dtype)
+        return self.output.source
+
+    def _parts(self) -> tuple[list[Array], list[Array], list[float]]:
+        """The real and any imaginary part of the input, the output and cval, with no overlap."""
+        inputs, outputs = _real_parts(self.input), _real_parts(self.output)
+        if self.input.may_overlap(self.output):
+            originals = inputs
+            inputs = [Array.empty(part.shape, part.dtype, part.stream) for part in originals]
+            for original, copy in zip(originals, inputs, strict=True):
+                self.passes.copy(original, copy)
+        return inputs, outputs, [self.cval.real, self.cval.imag]
 
 
-def _contiguous(array: Any, stream: StreamLike | None) -> _kiln.Buffer:
-    """A floating copy of an array on the GPU, whatever its strides."""
-    described = _kiln.describe_array(array, "the array")
-    assert described is not None
-    shape, dtype, device = described
-    copy = _kiln.Buffer(
-        shape, dtype if dtype.kind == "f" else "float64", stream or _kiln.current_stream(device)
-    )
-    here = f"[{','.join('0' * len(shape))}]"
-    _parsed(f"copy{here} = array{here}").bind(array=array, copy=copy).run(stream)
-    return copy
-
-
-def _on_all_axes(
-    weights: np.ndarray[Any, Any],
-    origin: int | Sequence[int],
-    axes: int | Sequence[int] | None,
-    rank: int,
-) -> tuple[np.ndarray[Any, Any], tuple[int, ...]]:
-    """The weights and origins, with one cell along each axis that is not filtered."""
-    given = list(range(rank)) if axes is None else np.atleast_1d(axes).tolist()
-    chosen = [axis % rank for axis in given if -rank <= axis < rank]
-    if len(set(chosen)) != len(given):
-        raise ArgumentError(f"the axes are {axes}, but must be distinct axes of the input's {rank}")
-    origins = np.atleast_1d(origin).tolist() * (len(chosen) if np.ndim(origin) == 0 else 1)
-    if weights.ndim != len(chosen) or len(origins) != len(chosen):
-        raise ArgumentError(
-            f"{len(chosen)} axes are filtered, but the weights have {weights.ndim} "
-            f"and the origin {len(origins)}"
+def _correlate(call: _Call, flips: bool, mode: Any, origin: Any, axes: Any, built_in: bool) -> Any:
+    origins = {axis: each["origin"] for axis, each in call.by_axis(axes, origin=origin)}
+    if len(origins) == call.rank:  # SciPy then ignores their order.
+        origins = dict(enumerate(origins.values()))
+    if call.weights.ndim != len(origins):
+        raise FilterError(
+            f"weights.ndim ({call.weights.ndim}) must match len(axes) ({len(origins)}): "
+            "the weights have an axis for each that is filtered"
         )
-    by_axis = dict(zip(chosen, origins, strict=True))
-    others = tuple(axis for axis in range(rank) if axis not in by_axis)
-    return np.expand_dims(weights, others), tuple(by_axis.get(axis, 0) for axis in range(rank))
-
-
-_stencil = functools.lru_cache(maxsize=256)(_kiln.stencil_from_weights)
-_parsed = functools.cache(_kiln.Stencil)
-
-
-def _empty_like(input: Any, shape: tuple[int, ...], dtype: Any, stream: StreamLike) -> Any:
-    name = (
-        str(dtype).removeprefix("torch.") if "torch" in str(type(dtype)) else np.dtype(dtype).name
+    if call.weights.size == 0:
+        raise FilterError(f"no filter weights given: they have the shape {call.weights.shape}")
+    others = tuple(axis for axis in range(max(call.rank, 1)) if axis not in origins)
+    weights = np.expand_dims(call.weights, others)
+    centre = [
+        check.to_centre(origins.get(axis, 0), size, flips)
+        for axis, size in enumerate(weights.shape)
+    ]
+    boundary = check.to_boundary(mode)
+    return call.run_weights(
+        np.flip(weights) if flips else weights.conj(),
+        lambda part: filters.dense(part, centre, boundary, built_in),
     )
-    if name not in ("float32", "float64"):
-        raise ArgumentError(
-            f"the output must be float32 or float64, but would be {name}; give output=numpy.float32"
-        )
-    torch, cupy = sys.modules.get("torch"), sys.modules.get("cupy")
-    if torch and isinstance(input, torch.Tensor):
-        return torch.empty_like(input, dtype=getattr(torch, name))
-    if cupy and isinstance(input, cupy.ndarray):
-        with input.device:
-            return cupy.empty_like(input, dtype=name)
-    return _kiln.Buffer(shape, name, stream)
+
+
+def _correlate1d(
+    call: _Call, flips: bool, axis: Any, mode: Any, origin: Any, built_in: bool
+) -> Any:
+    weights = call.weights
+    if weights.ndim != 1 or weights.size == 0:
+        raise FilterError(f"no filter weights given: they must be a row, but are {weights.shape}")
+    line = call.line(check.to_axis(axis, call.rank), mode)
+    centre = check.to_centre(origin, len(weights), flips)
+
+    def make(part: Weights) -> Filter:
+        if built_in:
+            return filters.along(line, part, centre, built_in)
+        return filters.along_in_one_form(line, part, centre, call.output.dtype.kind in "biu")
+
+    return call.run_weights(weights[::-1] if flips else weights.conj(), make)
+
+
+def _real_parts(array: Array) -> list[Array]:
+    """Its parts, with one axis if it has none."""
+    return (array if array.shape else array.view([1], [array.dtype.itemsize])).parts()
+
+
+def _on_host(weights: Any, stream: StreamLike | None) -> NDArray[Any]:
+    """The weights in float64 or complex128."""
+    is_numpy = isinstance(weights, np.ndarray)
+    described = None if is_numpy else _kiln.describe_array(weights, "the array of weights")
+    if described is not None and described[2] is not None:
+        shape, dtype, device = described
+        on = _kiln.current_stream(device) if stream is None else _kiln.Stream.wrap(stream)
+        copy = Array.empty(shape, np.complex128 if dtype.kind == "c" else np.float64, on)
+        if 0 not in shape:
+            parts = _real_parts(Array(weights, shape, dtype, on))
+            for part, copied in zip(parts, _real_parts(copy), strict=True):
+                Passes(stream).copy(part, copied)
+        weights = copy.source.to_host()
+    try:
+        return np.asarray(weights, np.complex128 if np.iscomplexobj(weights) else np.float64)
+    except (TypeError, ValueError) as error:
+        raise ArgumentError(f"the weights must be an array of numbers: {error}") from None

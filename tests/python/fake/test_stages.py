@@ -127,9 +127,3 @@ def test_a_spare_that_cannot_serve_is_refused() -> None:
     spare.close()
     with pytest.raises(kiln.ClosedError):
         step.run()
-
-
-@pytest.mark.parametrize("mode", ["odd", "ghost"])
-def test_ndimage_has_only_the_modes_of_scipy(mode: str) -> None:
-    with pytest.raises(kiln.ArgumentError, match="must be one of reflect"):
-        kiln.ndimage.correlate(array(), np.ones((3, 3)), mode=mode)

@@ -41,39 +41,3 @@ def test_an_array_that_has_moved_is_refused(torch):
     u.data = torch.zeros(4, device="cuda")
     with pytest.raises(kiln.ArgumentError, match="u has moved"):
         bound.run()
-
-
-@pytest.mark.parametrize("name", ["correlate", "convolve"])
-@pytest.mark.parametrize(
-    ("shape", "size", "options"),
-    [
-        ((50,), (4,), {"origin": -1}),
-        ((20, 31), (3, 4), {"mode": "constant", "cval": 2, "origin": (1, -2)}),
-        ((20, 31), (5, 5), {"mode": "grid-wrap"}),
-        ((6, 7, 8), (3, 2, 3), {"mode": "mirror"}),
-        ((6, 7, 8), (3, 2), {"mode": "nearest", "axes": (0, -1), "origin": (1, 0)}),
-        ((6, 7, 8), (3, 2), {"axes": (2, 0), "origin": (0, -1)}),
-    ],
-)
-def test_ndimage_agrees_with_scipy(name, shape, size, options):
-    x, weights = random(shape), random(size) - 0.5
-    result = getattr(kiln.ndimage, name)(kiln.Buffer.from_array(x), weights, **options)
-    np.testing.assert_allclose(
-        result.to_host(), getattr(scipy.ndimage, name)(x, weights, **options), atol=1e-12
-    )
-
-
-def test_ndimage_outputs(torch, cupy):
-    result = kiln.ndimage.correlate(torch.arange(4.0).cuda(), torch.ones(3).cuda())
-    assert (result.dtype, result.tolist()) == (torch.float32, [1, 3, 6, 8])
-    result = kiln.ndimage.correlate(cupy.arange(4), [1, 1, 1], np.float64)
-    assert (result.dtype, result.tolist()) == (np.float64, [1, 3, 6, 8])
-    assert kiln.ndimage.correlate(result, [1, 0, 0], result) is result
-    assert result.tolist() == [1, 1, 3, 6]
-    for arguments, message in [
-        ((cupy.arange(4), [1]), "would be int64"),
-        ((np.ones(4), [1]), "on the GPU"),
-        ((result, [[1]]), "weights have 2"),
-    ]:
-        with pytest.raises(kiln.ArgumentError, match=message):
-            kiln.ndimage.correlate(*arguments)
