@@ -59,8 +59,7 @@ def evaluate(text, boundary, cval, is_double, arguments, stream=None):
     real = np.float64 if is_double else np.float32
 
     def load(array):
-        is_whole = array.dtype.kind != "f" and array.dtype != np.uint64
-        return array.astype(np.int64 if is_whole else real)
+        return array.astype(real if array.dtype.kind == "f" else np.int64)
 
     names = {
         name: load(fields[name]) if name in fields else each for name, each in arguments.items()
