@@ -69,7 +69,8 @@ struct Box {
 
 /// How a sweep is cut up. Here x is the axis of the least stride, and z that of the greatest.
 struct Tiling {
-  Dim3 cells{};    ///< For each thread. Along x it is 1, or what 16 bytes hold if the arrays allow.
+  Dim3 cells{};    ///< For each thread. Along x it is 1, or up to what 16 bytes hold if the arrays
+                   ///< allow.
   Dim3 threads{};  ///< For each block: 32 to 1024 in all, in whole warps.
   int min_blocks = 1;  ///< To fit on a multiprocessor at once, which caps the registers.
 
@@ -130,7 +131,8 @@ struct LoopOptions {
   bool allocate = true;
 };
 
-/// An array for a field, a number for a scalar, or for a reduction an array of one `double`.
+/// An array for a field; a number for a scalar, or an array of one; and for a reduction an array of
+/// one `double`.
 struct StencilArgument {
   std::string name;
   std::variant<double, AnyArrayView> value;

@@ -94,3 +94,14 @@ template <>
 struct Element<Half> : ShortElement<Half> {};
 template <>
 struct Element<BFloat> : ShortElement<BFloat> {};
+
+/// A scalar that comes as the address of a number, which `fetch` then puts in its place.
+template <class T>
+struct DeviceScalar {
+  __device__ void fetch() {
+    bits = __double_as_longlong(double(*reinterpret_cast<const T*>(bits)));
+  }
+  __device__ double value() const { return __longlong_as_double(bits); }
+
+  long long bits;
+};

@@ -47,6 +47,9 @@ void BoundStencil::iterate(StreamRef stream, std::int64_t steps, const Feed& fee
 void BoundStencil::set(std::string_view scalar, double value) const {
   const ir::Program& program = state_->stencil->program;
   const std::size_t slot = slot_named(program, program.scalars, scalar, "scalar");
+  if (state_->bound.device_scalars.contains(slot)) {
+    fail("{}: {} is bound to an array, so write to that", program.file, scalar);
+  }
   const std::scoped_lock lock{state_->mutex};
   state_->step.set_scalar(slot, value);
 }

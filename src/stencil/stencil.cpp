@@ -36,7 +36,7 @@ std::vector<StencilArgument> sample_arguments(const ir::Program& program, const 
     void* const address = std::bit_cast<void*>((arguments.size() + 1) << 44);
     arguments.emplace_back(field.name, AnyArrayView{address, element, shape, strides});
   }
-  for (const ir::Symbol& scalar : program.scalars) {
+  for (const ir::Scalar& scalar : program.scalars) {
     arguments.emplace_back(scalar.name, 0);
   }
   return arguments;

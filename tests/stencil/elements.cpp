@@ -97,6 +97,30 @@ TEST_F(Elements, AConstantBeyondAComplexFieldIsReal) {
               ElementsAre(Complex(3, 4), Complex(7, 0)));
 }
 
+TEST_F(Elements, AScalarMayBeAnotherStencilsReduction) {
+  const Buffer memory{stream(),
+                      std::vector<double>{1, 1, 1, 1, 1, 1, 1, 1, 0, 0, 0, 0, 0, 0, 0, 0, -1}};
+  const Buffer count{stream(), std::vector<std::int16_t>{4}};
+  const ArrayView u{memory, 8};
+  const ArrayView total{memory.subspan(16), 1};
+  const BoundStencil sum = Stencil{"total += u[0]"}.bind({{"u", u}, {"total", total}});
+  const BoundStencil scale = Stencil{"next[0] = u[1] * s / n", {.boundary = Boundary::wrap}}.bind(
+      {{"u", u},
+       {"next", ArrayView{memory.subspan(8), 8}},
+       {"s", total},
+       {"n", ArrayView{count, Extents{}}}});
+  const TimeLoop loop{scale, {{"u", "next"}}, {.plan = LoopPlan{LoopMethod::resident, 2}}};
+  for (const double expected : {8, 8 * 16 * 16 * 16}) {
+    run_sweep(sum, stream());
+    run_kernels(scale, loop.source(device()), [&] { loop.iterate(stream(), 3); });
+    EXPECT_EQ(memory.to_vector(stream())[5], expected);
+  }
+  EXPECT_ERROR(ArgumentError, "s is bound to an array", scale.set("s", 1));
+  EXPECT_ERROR(StencilError, "the scalar s is in memory that this stencil writes",
+               Stencil{"total += s * u[0]"}.bind({{"u", u}, {"total", total}, {"s", total}}));
+  EXPECT_ERROR(StencilError, "was given (8)", Stencil{"u[0] = s"}.bind({{"u", u}, {"s", u}}));
+}
+
 TEST_F(Elements, ABatchMayHaveMoreGridsThanAnAxisOfALaunch) {
   constexpr std::int64_t count = 65537;
   std::vector<float> values(count);

@@ -165,7 +165,8 @@ TEST_F(Sweep, EveryTilingAndBandGivesTheSameCells) {
   TestArray<float> u{shape, {}};
   TestArray<float> v{shape, {}};
   u.generate([count = 0]() mutable { return ++count; });
-  for (const Tiling& tiling : {Tiling{{4, 3, 2}, {8, 4, 1}}, Tiling{{1, 1, 1}, {16, 2, 3}}}) {
+  for (const Tiling& tiling :
+       {Tiling{{4, 3, 2}, {8, 4, 1}}, Tiling{{1, 1, 1}, {16, 2, 3}}, Tiling{{2, 1, 1}, 128}}) {
     run_sweep(Stencil{"v[0,0,0] = u[1,-1,2]", {.boundary = Boundary::wrap}}.bind(
                   {{"u", u.upload(stream())}, {"v", v.upload(stream())}}, {.tiling = tiling}),
               stream());

@@ -106,7 +106,14 @@ class Members {
 
   void add_scalars(const ir::Program& program, std::span<const double> scalars) {
     for (std::size_t slot = 0; slot < program.scalars.size(); ++slot) {
-      add([&] { return "double " + identifier(program.scalars[slot].name, "scalar", slot); },
+      add(
+          [&] {
+            const ir::Scalar& scalar = program.scalars[slot];
+            return scalar.element
+                       ? fmt::format("DeviceScalar<{}> {}", element_name(program, *scalar.element),
+                                     identifier(scalar.name, "scalar", slot))
+                       : "double " + identifier(scalar.name, "scalar", slot);
+          },
           [&] { return scalars[slot]; });
     }
   }

@@ -108,7 +108,8 @@ std::string CellWriter::expression_for(Id id) const {
     case Op::whole:
       return fmt::format(fmt::runtime(value.whole < 0 ? "({}LL)" : "{}LL"), value.whole);
     case Op::scalar:
-      return "arguments." + identifier(program_.scalars[value.slot].name, "scalar", value.slot);
+      return "arguments." + identifier(program_.scalars[value.slot].name, "scalar", value.slot) +
+             (program_.scalars[value.slot].element ? ".value()" : "");
     case Op::index: return dialect_.index(static_cast<std::size_t>(value.whole));
     case Op::extent: return dialect_.extent(static_cast<std::size_t>(value.whole));
     case Op::read: return dialect_.read(operands[0], value.offset, type_name(value.type));

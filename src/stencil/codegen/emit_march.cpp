@@ -161,7 +161,7 @@ class MarchEmitter final : CellDialect {
   }
 
   void emit_kernel() {
-    line_.open_kernel(name_, "Column::threads", shape_.plan.tiling.min_blocks,
+    line_.open_kernel(name_, "Column::threads", shape_.plan.tiling.min_blocks, program_,
                       fusion_.layouts.batch_rank);
     if (fusion_.layouts.batch_rank > 0) {
       emit_moves();
@@ -173,6 +173,7 @@ class MarchEmitter final : CellDialect {
     }
     line_("  Shared& shared = *static_cast<Shared*>(shared_memory());");
     line_("  Column column{{arguments.course}};\n  await_turn();");
+    line_.fetch_scalars(program_);
     line_("  Planes planes{{column, shared.planes, arguments.from}};");
     line_("  Steps steps;\n  column.march<{}, {}, AtEachPlane>(arguments, shared, planes, steps);",
           shape_.unroll, shape_.has_sides);

@@ -154,7 +154,8 @@ class SweepEmitter final : CellDialect {
 
   void emit_kernel() {
     const std::size_t batch_rank = group_.layouts.batch_rank;
-    line_.open_kernel(name_, "Tile::threads", group_.tiling.min_blocks, batch_rank);
+    line_.open_kernel(name_, "Tile::threads", group_.tiling.min_blocks, program_, batch_rank);
+    line_.fetch_scalars(program_);
     for (std::size_t slot = 0; batch_rank > 0 && slot < program_.fields.size(); ++slot) {
       line_("  item.move(arguments.{}, given.{});", field_identifier(program_, slot),
             field_identifier(program_, slot, "field_batch"));

@@ -5,6 +5,15 @@
 
 namespace kiln::detail {
 
+namespace {
+
+bool has_device_scalars(const ir::Program& program) {
+  return std::ranges::any_of(program.scalars,
+                             [](const ir::Scalar& scalar) { return scalar.element.has_value(); });
+}
+
+}  // namespace
+
 void SourceWriter::declare_axis(std::size_t place, const Axes& axes,
                                 std::pair<int, int> cells_and_threads, std::pair<int, int> reach,
                                 bool wraps) {
@@ -22,14 +31,24 @@ void SourceWriter::declare_rule(std::size_t number, const ir::Rule& rule, const 
 }
 
 void SourceWriter::open_kernel(const std::string& name, std::string_view threads, int min_blocks,
-                               std::size_t batch_rank) {
+                               const ir::Program& program, std::size_t batch_rank) {
+  const bool is_copied = batch_rank > 0 || has_device_scalars(program);
   (*this)("\nextern \"C\" __global__ void __launch_bounds__({}, {})\n{}(const Arguments {}) {{",
-          threads, min_blocks, name, batch_rank > 0 ? "given" : "arguments");
+          threads, min_blocks, name, is_copied ? "given" : "arguments");
   if (batch_rank > 0) {
-    (*this)(
-        "  const BatchItem<{}> item{{given.batch}};\n  if (!item.exists) {{\n    return;\n  }}\n  "
-        "Arguments arguments = given;",
-        batch_rank);
+    (*this)("  const BatchItem<{}> item{{given.batch}};\n  if (!item.exists) {{\n    return;\n  }}",
+            batch_rank);
+  }
+  if (is_copied) {
+    (*this)("  Arguments arguments = given;");
+  }
+}
+
+void SourceWriter::fetch_scalars(const ir::Program& program) {
+  for (std::size_t slot = 0; slot < program.scalars.size(); ++slot) {
+    if (program.scalars[slot].element) {
+      (*this)("  arguments.{}.fetch();", identifier(program.scalars[slot].name, "scalar", slot));
+    }
   }
 }
 
@@ -85,7 +104,8 @@ std::vector<std::string> common_blocks(const ir::Program& program, const Layouts
   if (std::ranges::any_of(
           program.fields,
           [&](const ir::Field& field) { return field.element != program.real(); }) ||
-      std::ranges::count(program.values, ir::Op::convert, &ir::Value::op) > 0) {
+      std::ranges::count(program.values, ir::Op::convert, &ir::Value::op) > 0 ||
+      has_device_scalars(program)) {
     blocks.emplace_back("stencil/element");
   }
   if (layouts.batch_rank > 0) {

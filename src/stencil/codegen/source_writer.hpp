@@ -26,7 +26,9 @@ class SourceWriter {
   /// Opens a kernel's body. In a batch, `arguments` is then a copy, whose pointers `item` is yet to
   /// move.
   void open_kernel(const std::string& name, std::string_view threads, int min_blocks,
-                   std::size_t batch_rank);
+                   const ir::Program& program, std::size_t batch_rank);
+  /// Reads the scalars that are on the device, once.
+  void fetch_scalars(const ir::Program& program);
 
   std::string take() { return std::move(text_); }
 

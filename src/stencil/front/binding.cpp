@@ -12,6 +12,17 @@
 namespace kiln::detail {
 namespace {
 
+bool is_real_number(const Type& element) {
+  return element.kind >= TypeKind::boolean && element.kind <= TypeKind::bfloat &&
+         std::has_single_bit(element.size) && element.size <= 8 &&
+         (element.kind < TypeKind::floating || element.size > 1);
+}
+
+bool is_aligned(const AnyArrayView& array) {
+  return array.address() != nullptr &&
+         std::bit_cast<std::size_t>(array.address()) % array.element().size == 0;
+}
+
 class Binder {
  public:
   Binder(const Lowered& text, const Margins& margins) : text_{text}, margins_{margins} {}
@@ -32,6 +43,9 @@ class Binder {
     }
     for (const ir::Field& field : fields_) {
       check_overlaps(field);
+    }
+    for (const auto& [slot, scalar] : binding_.device_scalars) {
+      check_unchanged(program_.scalars[slot], scalar);
     }
     return std::move(binding_);
   }
@@ -105,10 +119,19 @@ class Binder {
 
   void take_scalar(const ir::Symbol& scalar, const StencilArgument* argument,
                    const AnyArrayView* view) {
-    if (argument == nullptr || view != nullptr) {
-      refuse(scalar, "the scalar {} needs a number, but was given {}", scalar.name,
-             view != nullptr ? "an array; to make it a field, give it offsets of zero somewhere"
-                             : "none");
+    if (argument == nullptr) {
+      refuse(scalar, "the scalar {} needs a number, but was given none", scalar.name);
+    }
+    if (view != nullptr) {
+      if (view->size() != 1 || !is_real_number(view->element()) || !is_aligned(*view)) {
+        refuse(scalar,
+               "the scalar {} needs a number, or an aligned array of one real number, but was "
+               "given {} {}; to make it a field, give it offsets of zero somewhere",
+               scalar.name, to_string(view->shape()), to_string(view->element()));
+      }
+      binding_.device_scalars.emplace(binding_.scalars.size(), *view);
+      binding_.scalars.push_back(std::bit_cast<double>(view->address()));
+      return;
     }
     binding_.scalars.push_back(std::get<double>(argument->value));
   }
@@ -155,10 +178,7 @@ class Binder {
   void check_array(const ir::Field& field) const {
     const AnyArrayView& view = array(field);
     const Type& element = view.element();
-    const bool is_number = element.kind >= TypeKind::boolean && element.kind <= TypeKind::bfloat &&
-                           std::has_single_bit(element.size) && element.size <= 8 &&
-                           (element.kind < TypeKind::floating || element.size > 1);
-    if (!is_number && !(is_complex(element) && element.size >= 8)) {
+    if (!is_real_number(element) && !(is_complex(element) && element.size >= 8)) {
       refuse(field,
              "{} is {}, but must be bool, an integer, float16, bfloat16, float32, float64, "
              "complex64 or complex128",
@@ -174,8 +194,7 @@ class Binder {
       refuse(field, "{} has {} components, but the text uses component {}", field.name,
              view.shape()[view.rank() - 1], field.components - 1);
     }
-    if (!view.empty() && (view.address() == nullptr ||
-                          std::bit_cast<std::size_t>(view.address()) % element.size != 0)) {
+    if (!view.empty() && !is_aligned(view)) {
       refuse(field, "{} is at {}, which is null or not aligned to its elements", field.name,
              view.address());
     }
@@ -228,6 +247,21 @@ class Binder {
                "written",
                output.name, other.name);
       }
+    }
+  }
+
+  void check_unchanged(const ir::Symbol& scalar, const AnyArrayView& view) const {
+    const auto is_result = [&](double* result) {
+      return result != nullptr && may_overlap(view, ArrayView{result, 1});
+    };
+    const auto is_output = [&](const ir::Field& field) {
+      return !field.written.empty() && may_overlap(view, array(field));
+    };
+    if (std::ranges::any_of(binding_.results, is_result) ||
+        std::ranges::any_of(fields_, is_output)) {
+      refuse(scalar,
+             "the scalar {} is in memory that this stencil writes; reduce into another array",
+             scalar.name);
     }
   }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <vector>
 
 #include "kiln/stencil.hpp"
@@ -12,7 +13,7 @@ namespace kiln::detail {
 struct Binding {
   /// Broadcast, and with their axes in the order of `to_kernel_order`.
   std::vector<AnyArrayView> fields;
-  std::vector<double> scalars;
+  std::vector<double> scalars;   ///< For one on the device, the bits of its address.
   std::vector<double*> results;  ///< Null where the caller gave no place.
   /// The field whose type, axes and extents lead: the first that is written, if any is.
   std::size_t lead = 0;
@@ -20,6 +21,7 @@ struct Binding {
   Box box;
   Extents grid;     ///< What `extent` gives: the shape of the text's leading field.
   Extents batch{};  ///< The axes before the text's own.
+  std::map<std::size_t, AnyArrayView> device_scalars{};
 
   Geometry geometry() const;
   /// The count of grids.

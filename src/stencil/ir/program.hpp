@@ -86,6 +86,10 @@ struct Field : Symbol {
   bool has_neighbours_read = false;
 };
 
+struct Scalar : Symbol {
+  std::optional<Element> element{};  ///< Of its array, if it is on the device.
+};
+
 struct Reduction : Symbol {
   Op op = Op::add;  ///< Or `min` or `max`.
   std::vector<Id> terms{};
@@ -105,7 +109,7 @@ struct Program {
   bool is_double = false;
   std::vector<Rule> rules{};  ///< The first is the text's own.
   std::vector<Field> fields{};
-  std::vector<Symbol> scalars{};
+  std::vector<Scalar> scalars{};
   std::vector<Reduction> reductions{};
   std::vector<Value> values{};
   std::vector<Store> stores{};

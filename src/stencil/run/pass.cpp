@@ -64,9 +64,10 @@ void Pass::run(StreamRef stream, const Action& action, const std::vector<AnyArra
   auto found = std::ranges::find(packed_, action, &std::pair<Action, Words>::first);
   if (found == packed_.end()) {
     const Fusion& fusion = shape_.fusion;
-    const std::vector<double> weights = fusion.sum && fusion.sum->uses_scalars()
-                                            ? fusion.sum->weights(fusion.program, scalars)
-                                            : std::vector<double>{};
+    const std::vector<double> weights =
+        shape_.march.is_running_sum && fusion.sum && fusion.sum->uses_scalars()
+            ? fusion.sum->weights(fusion.program, scalars)
+            : std::vector<double>{};
     MarchValues values{
         course_,
         [&](std::size_t field) -> const AnyArrayView& { return arrays[action.from[field]]; },

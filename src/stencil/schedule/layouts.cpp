@@ -84,6 +84,9 @@ Axes axes_of(const Binding& binding) {
 Layouts find_layouts(const Binding& binding, const Axes& axes) {
   Layouts found{
       .axes = axes, .width = binding.is_double ? 2U : 4U, .batch_rank = binding.batch.size()};
+  for (const auto& [slot, scalar] : binding.device_scalars) {
+    found.device_scalars.emplace(slot, ir::element_of(scalar.element()));
+  }
   std::vector<Layout> distinct;
   for (const AnyArrayView& array : binding.fields) {
     const Layout layout = layout_of(array, axes, binding.grid.size());

@@ -37,6 +37,7 @@ struct Layouts {
   std::vector<Field> fields{};
   std::vector<int> x_strides{};  ///< By layout: 1, 0, or -1 for any other.
   std::size_t batch_rank = 0;
+  std::map<std::size_t, ir::Element> device_scalars{};
 
   bool operator==(const Layouts&) const = default;
 };

@@ -112,6 +112,12 @@ class Assigner {
                     from.strides().begin())) {
       roles_.obstacle = fmt::format("{} and {} differ in their strides", state.name, value.name);
     }
+    for (const auto& [slot, scalar] : binding_.device_scalars) {
+      if (may_overlap(to, scalar)) {
+        refuse("changes {}, whose array holds the scalar {}", state.name,
+               program_.scalars[slot].name);
+      }
+    }
     if (to.is_read_only() || may_overlap_itself(to)) {
       refuse("changes {}, but its array is read-only, or its cells share elements", state.name);
     }

@@ -238,6 +238,9 @@ ir::Program specialise(const ir::Program& text, const Binding& binding, const Ax
   std::vector<Type> elements(binding.fields.size());
   std::ranges::transform(binding.fields, elements.begin(), &AnyArrayView::element);
   ir::Program program = assign_types(text, elements, binding.is_double);
+  for (const auto& [slot, scalar] : binding.device_scalars) {
+    program.scalars[slot].element = ir::element_of(scalar.element());
+  }
   program = order_long_sums(program, axes);
   if (program.has_stages()) {
     program = recompute_beyond_edges(program, binding.geometry());

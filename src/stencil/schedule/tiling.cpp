@@ -129,13 +129,14 @@ void check_tiling(const Tiling& tiling, unsigned width, std::size_t rank) {
     return (rank > 1 || size.y == 1) && (rank > 2 || size.z == 1);
   };
   const double threads = count(tiling.threads);
-  if ((tiling.cells.x != 1 && tiling.cells.x != width) || count(tiling.cells) < 1 ||
+  if (width % std::max(tiling.cells.x, 1U) != 0 || count(tiling.cells) < 1 ||
       count(tiling.cells) > 256 || threads < 32 || threads > 1024 ||
       static_cast<int>(threads) % 32 != 0 || tiling.min_blocks < 1 ||
       tiling.min_blocks * threads > 2048 || !fits_rank(tiling.cells) ||
       !fits_rank(tiling.threads)) {
     fail(
-        "a tiling of these arrays has {} axes; 1 to 256 cells, of which 1 or {} along x; whole "
+        "a tiling of these arrays has {} axes; 1 to 256 cells, of which a divisor of {} along x; "
+        "whole "
         "warps up to 1024 threads; and min_blocks up to 2048 threads",
         rank, width);
   }
@@ -157,7 +158,19 @@ Tiling choose_tiling(const ir::Program& program, const Layouts& layouts) {
   // shared.
   if (std::ranges::any_of(program.fields,
                           [](const ir::Field& field) { return field.written.size() >= 8; })) {
-    return lone_cell;
+    // But components that lie last share their lines, which a block that is a cube reads the fewest
+    // of.
+    const bool lie_last =
+        std::ranges::any_of(layouts.fields, &Layouts::Field::has_components_in_lanes);
+    // Two cells of half the size take one instruction, and one address.
+    const bool pairs_cells = layouts.width > 1 && !lie_last &&
+                             std::ranges::all_of(program.stores, [&](const ir::Store& store) {
+                               return program.fields[store.field].element.size <= 2;
+                             });
+    return pairs_cells        ? Tiling{2, 128, 4}
+           : program.rank < 3 ? lone_cell
+           : lie_last         ? Tiling{1, {32, 4, 2}, 2}
+                              : Tiling{1, 128, 4};
   }
   const bool simple = is_simple(program);
   const std::set<Read> reads = reads_of(program, layouts.axes);

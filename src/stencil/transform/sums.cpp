@@ -101,6 +101,7 @@ std::optional<WeightedSum> WeightedSum::of(const ir::Program& program, Id root, 
         (value.varies && (!is_linear(program, value) || has_constant_term))) {
       return std::nullopt;
     }
+    sum.has_host_weights_ &= value.op != Op::scalar || !program.scalars[value.slot].element;
     sum.uses_scalars_ |= value.op == Op::scalar;
     for (const Id operand : value.operands) {
       sum.repeats_a_term_ |= varies(operand) && !used.insert(operand).second;
@@ -150,7 +151,7 @@ std::vector<double> WeightedSum::weights(const ir::Program& program,
 
 bool WeightedSum::can_be_reordered(const ir::Program& program) const {
   if (uses_scalars_) {
-    return program.is_double || !repeats_a_term_;
+    return has_host_weights_ && (program.is_double || !repeats_a_term_);
   }
   std::vector<double> sizes = weights(program, {});
   std::ranges::transform(sizes, sizes.begin(), [](double weight) { return std::abs(weight); });

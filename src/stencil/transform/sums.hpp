@@ -30,6 +30,7 @@ class WeightedSum {
   std::vector<ir::Id> terms_;
   std::vector<ir::Offset> offsets_;
   bool uses_scalars_ = false;
+  bool has_host_weights_ = true;  ///< Whether none of its scalars is on the device.
   bool repeats_a_term_ = false;
 };
 
