@@ -191,14 +191,6 @@ void bind_stencil(nb::module_& module, const Extra&... options) {
       .def("_kiln_share", [](const PyStencil& self) { return capsule_of(self.get().stencil); });
 }
 
-PyStencil from_weights(bool flips, const std::vector<double>& weights, const ShapeObject& shape,
-                       const nb::str& mode, double cval, const ShapeObject& origin) {
-  const ArrayView<const double> view{DeviceSpan{weights.data(), weights.size()},
-                                     to_extents(shape, "the weights' shape")};
-  const WeightsOptions options{to_boundary(mode), cval, to_extents(origin, "the origin")};
-  return PyStencil{{flips ? convolve(view, options) : correlate(view, options)}};
-}
-
 /// Its shape, its dtype, and its device's number, or None on the host. None if it is no array.
 KILN_ANNOTATED("tuple[tuple[int, ...], typing.Any, int | None] | None")
 describe(const AnyObject& object, const std::string& name) {
@@ -222,7 +214,6 @@ void bind_stencils(nb::module_& module) {
   bind_stencil(module, nb::kw_only{}, "boundary"_a = "ghost", "boundary_value"_a = 0.0,
                "boundaries"_a = nb::none(), "name"_a = "", "fast_math"_a = false,
                "line_info"_a = false, "cache"_a = nb::none(), "arithmetic"_a = nb::none());
-  module.def("stencil_from_weights", &from_weights, "For kiln.ndimage.");
   module.def("describe_array", &describe, "array"_a.none(), "name"_a, "For kiln.ndimage.");
 }
 

@@ -3,7 +3,10 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <map>
+#include <mutex>
 
+#include "support/immortal.hpp"
 #include "toolkit/driver.hpp"
 
 // The weights in this file are fitted to timings of some 3,500 plans for 70 problems on an H200.
@@ -23,6 +26,21 @@ constexpr int memory_bus_width = 37;
 constexpr int l2_cache_size = 38;
 constexpr int single_to_double_ratio = 87;
 constexpr int max_shared_memory = 97;
+
+/// In Hz. It is kept, since the driver takes half a millisecond to tell.
+double clock_of(Device device, int attribute) {
+  struct Known {
+    std::mutex mutex;
+    std::map<std::pair<int, int>, double> clocks;
+  };
+  auto& [mutex, clocks] = immortal<Known>();
+  const std::scoped_lock lock{mutex};
+  double& clock = clocks[{device.id(), attribute}];
+  if (clock == 0) {
+    clock = 1e3 * std::max(device.attribute(attribute), 100'000);
+  }
+  return clock;
+}
 
 /// The greater of two times that overlap, and a little more as they come near each other.
 double soft_max(double first, double second, double sharpness) {
@@ -187,8 +205,8 @@ bool overlaps_launches(Device device) {
 
 CostModel::CostModel(Device device)
     : multiprocessors_{device.multiprocessor_count()},
-      clock_{1e3 * std::max(device.attribute(clock_rate), 100'000)},
-      bandwidth_{0.88 * 2e3 * std::max(device.attribute(memory_clock_rate), 100'000) *
+      clock_{clock_of(device, clock_rate)},
+      bandwidth_{0.88 * 2 * clock_of(device, memory_clock_rate) *
                  std::max(device.attribute(memory_bus_width), 64) / 8},
       cache_size_{static_cast<double>(device.attribute(l2_cache_size))},
       double_cost_{static_cast<double>(std::max(device.attribute(single_to_double_ratio), 2))},
