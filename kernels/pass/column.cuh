@@ -57,8 +57,9 @@ __device__ __forceinline__ void store_if(bool is_wanted, Real* to, Pack<Real, si
 
 /// One thread's part of a column. It has `pack` cells along x in each read or write. It writes the
 /// cells outside the box too, unless it is to stay `InBox`. Its axes only say whether they wrap.
+/// `StoresCells` asks for `cells_to_store`, which disturbs a kernel's registers even if unused.
 template <class RealType, class IndexType, class AxisX, class AxisY, class AxisZ, int Width,
-          int Depth, int Stages, bool InBox>
+          int Depth, int Stages, bool InBox, bool StoresCells>
 struct ColumnOf {
   using Real = RealType;
   using Index = IndexType;
@@ -88,12 +89,16 @@ struct ColumnOf {
 #pragma unroll
     for (int at = 0; at < cells; ++at) {
       updated_ |= unsigned(is_in_box<X>(0, cell(at).x) && is_in_box<Y>(1, cell(at).y)) << at;
-      owned_cells_ |= unsigned(own_x.has(start[0] + cell(at).x) && own_y.has(start[1] + cell(at).y))
-                      << at;
+      if constexpr (StoresCells) {
+        owned_cells_ |=
+            unsigned(own_x.has(start[0] + cell(at).x) && own_y.has(start[1] + cell(at).y)) << at;
+      }
     }
 #pragma unroll
     for (int at = 0; at < packs; ++at) {
-      const Cell first = first_of_pack(at);
+      // With this in a function, ptxas keeps the march's counters out of its uniform registers.
+      const Cell first{cell_of_pack(at).x - int(threadIdx.x % X::threads) * X::cells,
+                       at / row_packs, 0};
       offsets[at] = offset_of(first) & -pack;
       owned_ |=
           unsigned(has_pack(at) && own_x.has(start[0] + first.x) && own_y.has(start[1] + first.y))
@@ -122,11 +127,6 @@ struct ColumnOf {
   /// block's row. A team takes turns along that, so that a warp's packs lie side by side.
   static __device__ Cell cell_of_pack(int at) {
     return {int(at % row_packs * team + threadIdx.x % team) * pack, at / row_packs, 0};
-  }
-
-  /// The same, from the thread's own first cell.
-  static __device__ Cell first_of_pack(int at) {
-    return {cell_of_pack(at).x - int(threadIdx.x % X::threads) * X::cells, at / row_packs, 0};
   }
 
   static __device__ bool has_pack(int at) {
@@ -161,6 +161,7 @@ struct ColumnOf {
 
   /// A bit for each of the thread's cells in that plane that it is to write.
   __device__ unsigned cells_to_store() const {
+    static_assert(StoresCells);
     const int z = finished_plane();
     const bool is_due =
         z >= begin_ && z < end_ && (!InBox || (z >= course.begin[2] && z < course.end[2]));

@@ -23,8 +23,10 @@ struct Direct {
     const auto plane = offset_of_plane(column, column.moved(column.plane, 2));
 #pragma unroll
     for (int at = 0; x_stride != 0 && at < Column::packs; ++at) {
+      Cell first = Column::cell_of_pack(at);
+      first.x -= int(threadIdx.x % Column::X::threads) * Column::X::cells;
       asm volatile("prefetch.global.L2 [%0];" ::"l"(
-          cell_at<lanes>(field, plane + offset_of(column, Column::first_of_pack(at)))));
+          cell_at<lanes>(field, plane + offset_of(column, first))));
     }
 #endif
   }
@@ -55,20 +57,20 @@ struct Direct {
   }
 
   T* field;
-  const Layout& layout;
+  const long long (&stride)[3];
 
  private:
   template <class Column>
   __device__ __forceinline__ auto offset_of(const Column& column, Cell cell) const {
     using Index = typename Column::Index;
     return inside<typename Column::X>(column.start[0] + cell.x, column.course.extent[0]) *
-               (x_stride < 0 ? Index(layout.stride[0]) : x_stride) +
+               (x_stride < 0 ? Index(stride[0]) : x_stride) +
            inside<typename Column::Y>(column.start[1] + cell.y, column.course.extent[1]) *
-               Index(layout.stride[1]);
+               Index(stride[1]);
   }
 
   template <class Column>
   __device__ __forceinline__ auto offset_of_plane(const Column& column, int z) const {
-    return column.plane_inside(z) * typename Column::Index(layout.stride[2]);
+    return column.plane_inside(z) * typename Column::Index(stride[2]);
   }
 };

@@ -80,13 +80,16 @@ class MarchEmitter final : CellDialect {
     const Layouts::Field& array = fusion_.layouts.fields[field];
     const auto [own, lane] = array.place_of(component);
     const std::string layout = fmt::format("arguments.layouts[{}]", array.layout);
+    // With the column's own strides, the compiler can share its offsets too.
+    const bool is_like_leader = !is_written && std::ranges::count(fusion_.fixed, field) > 0 &&
+                                fusion_.layouts.have_same_strides(field, fusion_.leader);
     return fmt::format(
-        "Direct<{}{}, {}, {}, {}>{{arguments.{}{}, {}}}", is_written ? "" : "const ",
+        "Direct<{}{}, {}, {}, {}>{{arguments.{}{}, {}.stride}}", is_written ? "" : "const ",
         element_name(program_, program_.fields[field].element),
         fusion_.layouts.x_strides[array.layout], array.lanes, lane,
         field_identifier(program_, field, is_written ? "next" : "field"),
         own > 0 ? fmt::format(" + {} * {}.component_stride", own * array.lanes, layout) : "",
-        layout);
+        is_like_leader ? "column.course" : layout);
   }
 
   /// The arrays of a thread's cells that a step takes an input from, and leaves a store in.
@@ -126,9 +129,9 @@ class MarchEmitter final : CellDialect {
     for (const std::size_t rule : rules_in_use(program_)) {
       line_.declare_rule(rule, program_.rules[rule], march_.axes);
     }
-    line_("using Column = ColumnOf<Real, {}, AxisX, AxisY, AxisZ, {}, {}, {}, {}>;",
+    line_("using Column = ColumnOf<Real, {}, AxisX, AxisY, AxisZ, {}, {}, {}, {}, {}>;",
           fusion_.layouts.has_wide_indices ? "long long" : "int", shape_.pack, shape_.plan.depth,
-          shape_.stages, !fusion_.is_loop);
+          shape_.stages, !fusion_.is_loop, !fusion_.written_directly().empty());
     line_("using Planes = Inlet<Column, {}, {}, {}>;", fusion_.plain_inputs, fusion_.plain_outputs,
           shape_.ahead);
     for (std::size_t index = 0; const auto& [value, lag, ages, crosses, rows] : march_.levels) {

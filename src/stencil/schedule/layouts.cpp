@@ -95,6 +95,8 @@ Layouts find_layouts(const Binding& binding, const Axes& axes) {
     if (index == distinct.size()) {
       distinct.push_back(layout);
       found.x_strides.push_back(layout.stride[0] == 1 ? 1 : layout.stride[0] == 0 ? 0 : -1);
+      found.stride_sets.push_back(static_cast<std::size_t>(
+          std::ranges::find(distinct, layout.stride, &Layout::stride) - distinct.begin()));
     }
     const std::int64_t components = components_in_lanes(array, axes, binding.grid.size());
     found.fields.push_back({array.element().kind, array.element().size, index,

@@ -36,10 +36,16 @@ struct Layouts {
   bool has_wide_indices = false;
   std::vector<Field> fields{};
   std::vector<int> x_strides{};  ///< By layout: 1, 0, or -1 for any other.
+  /// By layout: the first one with its strides, whatever its components and extents.
+  std::vector<std::size_t> stride_sets{};
   std::size_t batch_rank = 0;
   std::map<std::size_t, ir::Element> device_scalars{};
 
   bool operator==(const Layouts&) const = default;
+
+  bool have_same_strides(std::size_t field, std::size_t other) const {
+    return stride_sets[fields[field].layout] == stride_sets[fields[other].layout];
+  }
 };
 
 /// The device's `Layout`.

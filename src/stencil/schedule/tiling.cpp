@@ -136,8 +136,7 @@ void check_tiling(const Tiling& tiling, unsigned width, std::size_t rank) {
       !fits_rank(tiling.threads)) {
     fail(
         "a tiling of these arrays has {} axes; 1 to 256 cells, of which a divisor of {} along x; "
-        "whole "
-        "warps up to 1024 threads; and min_blocks up to 2048 threads",
+        "whole warps up to 1024 threads; and min_blocks up to 2048 threads",
         rank, width);
   }
 }
@@ -162,15 +161,13 @@ Tiling choose_tiling(const ir::Program& program, const Layouts& layouts) {
     // of.
     const bool lie_last =
         std::ranges::any_of(layouts.fields, &Layouts::Field::has_components_in_lanes);
-    // Two cells of half the size take one instruction, and one address.
-    const bool pairs_cells = layouts.width > 1 && !lie_last &&
-                             std::ranges::all_of(program.stores, [&](const ir::Store& store) {
-                               return program.fields[store.field].element.size <= 2;
-                             });
-    return pairs_cells        ? Tiling{2, 128, 4}
-           : program.rank < 3 ? lone_cell
-           : lie_last         ? Tiling{1, {32, 4, 2}, 2}
-                              : Tiling{1, 128, 4};
+    // Narrow elements need more threads in flight to keep the memory busy.
+    const bool are_narrow = std::ranges::all_of(program.stores, [&](const ir::Store& store) {
+      return program.fields[store.field].element.size <= 2;
+    });
+    return program.rank < 3 ? lone_cell
+           : lie_last       ? Tiling{1, {32, 4, 2}, 2}
+                            : Tiling{1, 128, are_narrow ? 8 : 4};
   }
   const bool simple = is_simple(program);
   const std::set<Read> reads = reads_of(program, layouts.axes);
