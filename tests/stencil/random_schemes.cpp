@@ -19,16 +19,22 @@ using enum LoopMethod;
 template <class Real>
 class SchemeTrial {
  public:
-  SchemeTrial(StreamRef stream, unsigned seed) : stream_{stream}, random_{seed}, rank_{1 + ((seed + (seed / 6)) % 3)}, can_march_{seed % 4 != 3} {
+  SchemeTrial(StreamRef stream, unsigned seed)
+      : stream_{stream},
+        random_{seed},
+        rank_{1 + ((seed + (seed / 6)) % 3)},
+        can_march_{seed % 4 != 3} {
     SchemeWriter writer{random_, rank_, rank_ == 3 ? 1 : 1 + static_cast<int>(pick(3) / 2)};
     text_ = writer.write();
     choose_rules(writer.temporaries);
     choose_shape();
     for (const char* name : {"a", "b", "u", "next", "k"}) {
       // The emulator knows one source for a loop, so there the arrays that it swaps must be alike.
- const bool is_alike = can_march_ || (is_emulated() && name == std::string_view{"next"});
- arrangement_ = is_alike && !first_.empty() ? arrangement_ : random_arrangement();
-      first_.try_emplace(name, shape_, arrangement_).first->second.generate([&] { return std::uniform_real_distribution{-1.0, 1.0}(random_); });
+      const bool is_alike = can_march_ || (is_emulated() && name == std::string_view{"next"});
+      arrangement_ = is_alike && !first_.empty() ? arrangement_ : random_arrangement();
+      first_.try_emplace(name, shape_, arrangement_).first->second.generate([&] {
+        return std::uniform_real_distribution{-1.0, 1.0}(random_);
+      });
     }
     mask_ = {shape_, arrangement_};
     mask_.generate([&] { return pick(2); });
@@ -42,12 +48,20 @@ class SchemeTrial {
     std::vector<std::function<bool()>> plans{
         [&] { return check_run(stencil, boxed); },
         [&] { return check_run(stencil, with_placements(stencil, boxed, Placement::recomputed)); },
-        [&] { return check_run(stencil, with_plan(with_placements(stencil, boxed, Placement::on_chip), random_pass(1))); },
+        [&] {
+          return check_run(stencil, with_plan(with_placements(stencil, boxed, Placement::on_chip),
+                                              random_pass(1)));
+        },
         [&] { return check_loop(stencil, boxed, LoopPlan{sweeps}); },
-        [&] { return check_loop(stencil, with_placements(stencil, boxed, Placement::on_chip), random_pass(1)); },
+        [&] {
+          return check_loop(stencil, with_placements(stencil, boxed, Placement::on_chip),
+                            random_pass(1));
+        },
         [&] { return check_loop(stencil, boxed, std::nullopt); }};
     std::ranges::shuffle(plans, random_);
-    plans.insert(plans.begin(), [&] { return check_loop(stencil, boxed, random_pass(2 + static_cast<int>(pick(2)))); });
+    plans.insert(plans.begin(), [&] {
+      return check_loop(stencil, boxed, random_pass(2 + static_cast<int>(pick(2))));
+    });
     int checked = 0;
     for (const auto& plan : plans) {
       checked += (!is_emulated() || checked < 2) && plan() ? 1 : 0;
@@ -68,9 +82,13 @@ class SchemeTrial {
     for (std::size_t axis = 0; axis < rank_; ++axis) {
       const auto side = [&] { return static_cast<Boundary>(is_mixed ? pick(7) : common); };
       AxisBoundary rule{side(), side(), 0.25 * static_cast<double>(pick(4)), -0.5};
-      const bool wraps = like.empty() ? rule.low == Boundary::wrap || pick(6) == 0 : like[axis].low == Boundary::wrap;
+      const bool wraps = like.empty() ? rule.low == Boundary::wrap || pick(6) == 0
+                                      : like[axis].low == Boundary::wrap;
       for (Boundary* const each : {&rule.low, &rule.high}) {
-        *each = !can_march_ ? *each : wraps ? Boundary::wrap : *each == Boundary::wrap ? Boundary::ghost : *each;
+        *each = !can_march_               ? *each
+                : wraps                   ? Boundary::wrap
+                : *each == Boundary::wrap ? Boundary::ghost
+                                          : *each;
         has_ghost_ = has_ghost_ || *each == Boundary::ghost;
       }
       description_ += fmt::format(" {}|{}", to_string(rule.low), to_string(rule.high));
@@ -97,7 +115,8 @@ class SchemeTrial {
     std::vector<std::int64_t> shape;
     shape.reserve(rank_);
     for (std::size_t axis = 0; axis < rank_; ++axis) {
-      shape.push_back(static_cast<std::int64_t>(is_tiny ? 1 + pick(4) : (rank_ == 3 ? 12 : 24) + pick(axis == long_axis ? most : 4)));
+      shape.push_back(static_cast<std::int64_t>(
+          is_tiny ? 1 + pick(4) : (rank_ == 3 ? 12 : 24) + pick(axis == long_axis ? most : 4)));
     }
     if (!is_tiny && pick(3) > 0) {
       std::ranges::for_each(shape, [](std::int64_t& extent) { extent &= ~3; });
@@ -111,7 +130,9 @@ class SchemeTrial {
     std::iota(arrangement.fastest_first.begin(), arrangement.fastest_first.end(), 0);
     std::ranges::shuffle(arrangement.fastest_first, random_);
     if (pick(4) == 0) {
-      arrangement = {arrangement.fastest_first, 1 + static_cast<std::int64_t>(pick(2)), static_cast<std::int64_t>(pick(3)), static_cast<std::int64_t>(pick(2)), static_cast<unsigned>(pick(8))};
+      arrangement = {arrangement.fastest_first, 1 + static_cast<std::int64_t>(pick(2)),
+                     static_cast<std::int64_t>(pick(3)), static_cast<std::int64_t>(pick(2)),
+                     static_cast<unsigned>(pick(8))};
     }
     return arrangement;
   }
@@ -129,7 +150,9 @@ class SchemeTrial {
   LoopPlan random_pass(int depth) {
     constexpr unsigned width = 16 / sizeof(Real);
     if (rank_ == 3 || (rank_ == 2 && pick(3) == 0)) {
-      return {rank_ == 3 ? fused : resident, rank_ == 3 ? std::min(depth, 2) : depth, {{width, 2 + pick(2)}, {16, 8}}};
+      return {rank_ == 3 ? fused : resident,
+              rank_ == 3 ? std::min(depth, 2) : depth,
+              {{width, 2 + pick(2)}, {16, 8}}};
     }
     const int stages = rank_ == 2 && pick(2) == 0 ? depth : 1;
     return {rank_ == 1 ? resident : fused, depth, {width * (1 + pick(2)), {32, stages}}};
@@ -172,7 +195,8 @@ class SchemeTrial {
   bool check_run(const Stencil& stencil, const BindOptions& options) {
     Arrays arrays = first_;
     std::unique_ptr<BoundStencil> bound;
-    if (!unless_refused([&] { bound = std::make_unique<BoundStencil>(bind(stencil, arrays, options)); })) {
+    if (!unless_refused(
+            [&] { bound = std::make_unique<BoundStencil>(bind(stencil, arrays, options)); })) {
       return false;
     }
     SCOPED_TRACE("run, " + bound->schedule());
@@ -181,7 +205,8 @@ class SchemeTrial {
     return true;
   }
 
-  bool check_loop(const Stencil& stencil, const BindOptions& options, const std::optional<LoopPlan>& plan) {
+  bool check_loop(const Stencil& stencil, const BindOptions& options,
+                  const std::optional<LoopPlan>& plan) {
     Arrays arrays = first_;
     std::unique_ptr<BoundStencil> bound;
     std::unique_ptr<TimeLoop> loop;
@@ -209,39 +234,52 @@ class SchemeTrial {
   Box whole() const { return {std::vector<std::int64_t>(rank_), shape_}; }
 
   /// Takes the steps on `arrays`, and gives the last one's reductions.
-  std::vector<double> interpret(const Stencil& stencil, const Box& box, Arrays& arrays, int steps, bool feeds) const {
+  std::vector<double> interpret(const Stencil& stencil, const Box& box, Arrays& arrays, int steps,
+                                bool feeds) const {
     const std::vector<std::string> names = stencil.fields();
     std::vector<Type> elements(names.size(), type_of<Real>());
-    elements.at(static_cast<std::size_t>(std::ranges::find(names, "mask") - names.begin())) = type_of<std::uint8_t>();
-    const detail::ir::Program program = detail::assign_types(detail::lower_text(text_, options_).program, elements, sizeof(Real) == 8);
+    elements.at(static_cast<std::size_t>(std::ranges::find(names, "mask") - names.begin())) =
+        type_of<std::uint8_t>();
+    const detail::ir::Program program = detail::assign_types(
+        detail::lower_text(text_, options_).program, elements, sizeof(Real) == 8);
     std::vector<double> totals;
     for (int step = 0; step < steps; ++step) {
       std::vector<HostField> fields;
-      std::ranges::transform(names, std::back_inserter(fields), [&](const std::string& name) { return name == "mask" ? to_host(mask_) : to_host(arrays.at(name)); });
+      std::ranges::transform(names, std::back_inserter(fields), [&](const std::string& name) {
+        return name == "mask" ? to_host(mask_) : to_host(arrays.at(name));
+      });
       totals = detail::ir::interpret(program, fields, {rate}, box, shape_);
       for (std::size_t slot = 0; slot < names.size(); ++slot) {
         if (auto next = fields[slot].cells.begin(); names[slot] != "mask") {
-          for_each_cell(whole(), [&, &array = arrays.at(names[slot])](const Extents& cell) { array[cell] = static_cast<Real>(*next++); });
+          for_each_cell(whole(), [&, &array = arrays.at(names[slot])](const Extents& cell) {
+            array[cell] = static_cast<Real>(*next++);
+          });
         }
       }
-      for_each_cell(box, [&](const Extents& cell) { arrays.at("u")[cell] = arrays.at(feeds ? "next" : "u")[cell]; });
+      for_each_cell(box, [&](const Extents& cell) {
+        arrays.at("u")[cell] = arrays.at(feeds ? "next" : "u")[cell];
+      });
     }
     return totals;
   }
 
-  void expect_steps(const Stencil& stencil, const BoundStencil& bound, const Arrays& arrays, int steps, bool feeds) const {
+  void expect_steps(const Stencil& stencil, const BoundStencil& bound, const Arrays& arrays,
+                    int steps, bool feeds) const {
     Arrays expected = first_;
     const std::vector<double> totals = interpret(stencil, bound.box(), expected, steps, feeds);
     for (const auto& [name, array] : arrays) {
       const std::vector<Real> got = array.device.to_vector(stream_);
       const std::vector<Real>& wanted = expected.at(name).host;
       for (std::size_t at = 0; at < got.size() && !(feeds && name == "next"); ++at) {
-        ASSERT_NEAR(got[at], wanted[at], tolerance * (1 + std::abs(wanted[at]))) << name << ", element " << at;
+        ASSERT_NEAR(got[at], wanted[at], tolerance * (1 + std::abs(wanted[at])))
+            << name << ", element " << at;
       }
     }
     for (std::size_t slot = 0; slot < totals.size(); ++slot) {
       const double got = bound.fetch(stream_, stencil.reductions()[slot]);
-      EXPECT_TRUE(got == totals[slot] || std::abs(got - totals[slot]) < 50 * tolerance * (1 + std::abs(got))) << got << " is not " << totals[slot];
+      EXPECT_TRUE(got == totals[slot] ||
+                  std::abs(got - totals[slot]) < 50 * tolerance * (1 + std::abs(got)))
+          << got << " is not " << totals[slot];
     }
   }
 
