@@ -35,7 +35,7 @@ class ArrayTrial {
                                   type_of<std::uint64_t>(),
                                   type_of<bool>(),
                                   type_of<std::int8_t>()};
-    const Type state = types[seed % types.size()];
+    const Type& state = types[seed % types.size()];
     const auto other = [&] {
       const Type& type = types[pick(types.size())];
       return detail::is_complex(type) && !detail::is_complex(state) ? state : type;
