@@ -65,11 +65,9 @@ Seeds stencils() {
   return {"t = u[-1,0] + 2.5e-1*u[0,1]**2 # heat\nnext[0,0] = m[0,0] ? t : -k % 3; e max= abs(t)",
           "next[0,0,0] = (index(1) < extent(0) && !s) * fma(u[1,-2,0], .5, (1/2))\ns2 += 1",
           "next[0] = 1*u[-6]+2*u[-5]+3*u[-4]+u[-3]+u[-2]+u[-1]+u[0]-u[1]+u[2]*a+u[3]+u[4]+u[5]",
-          "d(f) = f[1,0] - f\nt = d(u) / 3; t *= sign(t[0,-1])\nh[0,0] -= d(t * t)\nnext[0,0] = "
-          "h[-1,1]",
-          "g(a, b) = {\n s = a[-1] + b\n s[1] % 2,\n max(s, a, 0)\n}\nx, y = g(u, index(0)); u[0] "
-          "/= x[2]\n"
-          "next[0] = clamp(y[-2], 0 < u < 1, 2); r min= next[1]"};
+          "d(f) = f[1,0] - f\nt = d(u)/3; t *= sign(t[0,-1])\nh[0,0] -= d(t)\nnext[0,0] = h[-1,1]",
+          "g(a, b) = {\n s = a[-1] + b\n s[1] % 2,\n s\n}\nx, y = g(u, index(0)); next[0] = x[2]/y",
+          "y = max(u, 1, 0); u[0] /= 2\nnext[0] = clamp(y[-2], 0 < u < 1, 2); r min= next[1]"};
 }
 
 void describe(const ObjectCode& code) {
