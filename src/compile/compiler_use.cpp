@@ -42,6 +42,7 @@ CompilerUse::CompilerUse() {
   if (are_compilers_lost) {
     fail_after_fork("compiling or linking");
   }
+  ForkDelay::extend_to_thread_end();  // NVRTC takes its locks once more there.
   ++compiler_users;
 }
 

@@ -81,6 +81,30 @@ void ForkDelay::end() noexcept {
   }
 }
 
+// A thread's C++ objects are destroyed first. Then the keys that have values take turns, in rounds,
+// so one that sets its value again comes after all the others.
+void ForkDelay::extend_to_thread_end() noexcept {
+  thread_local pthread_key_t key;
+  struct Ending {
+    static void take_turn(void* round) {
+      if (round == &key) {
+        ::pthread_setspecific(key, &delay_depth);
+      } else {
+        ::pthread_key_delete(key);
+        end();
+      }
+    }
+
+    ~Ending() {
+      if (::pthread_key_create(&key, take_turn) == 0) {
+        begin();
+        ::pthread_setspecific(key, &key);
+      }
+    }
+  };
+  thread_local const Ending ending;
+}
+
 void LongMutex::lock() {
   if (const unsigned now = fork_generation(); generation_ != now) {
     if (users_ > 0 && generation_ != now) {  // Another thread here may just have adopted it.

@@ -24,6 +24,9 @@ class ForkDelay {
   ForkDelay& operator=(const ForkDelay&) = delete;
   ~ForkDelay() { end(); }
 
+  /// Has forks wait, too, while this thread's end runs the destructors of `pthread_key_create`.
+  static void extend_to_thread_end() noexcept;
+
  private:
   friend class Mutex;
   static void begin() noexcept;

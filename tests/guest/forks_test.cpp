@@ -1,4 +1,5 @@
 #include <fmt/core.h>
+#include <pthread.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -103,6 +104,29 @@ TEST_F(Fork, InTheMiddleOfACompileTheChildHasAWorkerDoItsOwn) {
     return false;
   };
   EXPECT_EQ(status_of(start_child(work)), 0);
+}
+
+// NVRTC has such a destructor, in which it takes a lock that its handler for `exit` wants.
+TEST_F(Fork, WaitsForTheEndOfAThreadThatHasCompiled) {
+  SKIP_UNDER_SANITIZER("a sanitizer does not support a fork among threads");
+  enum class Phase : std::uint8_t { running, ending, ended };
+  static std::atomic<Phase> phase;
+  phase = Phase::running;
+  pthread_key_t key{};
+  ASSERT_EQ(::pthread_key_create(&key, [](void* /*value*/) {
+              phase = Phase::ending;
+              std::this_thread::sleep_for(100ms);
+              phase = Phase::ended;
+            }), 0);
+  const std::jthread compiler{[&] {
+    numbered(1).handle();
+    ::pthread_setspecific(key, &key);
+  }};
+  while (phase == Phase::running) {
+    std::this_thread::sleep_for(1ms);
+  }
+  EXPECT_EQ(status_of(start_child([] { return phase == Phase::ended; })), 0);
+  ::pthread_key_delete(key);
 }
 
 /// Holds up whoever asks for its lease, and who by then has those of all the nearer tiers.
