@@ -30,7 +30,7 @@ endfunction()
 # The stencil compiler's passes and its interpreter are hidden in the library, so these are a copy.
 file(GLOB compiler CONFIGURE_DEPENDS ../src/stencil/front/*.cpp ../src/stencil/ir/*.cpp
      ../src/stencil/transform/*.cpp)
-list(FILTER compiler EXCLUDE REGEX "(binding|broadcast).cpp")
+list(FILTER compiler EXCLUDE REGEX "(binding|bind_series|broadcast).cpp")
 add_library(kiln_stencil_compiler STATIC ${compiler} ../src/support/text.cpp)
 set_target_properties(kiln_stencil_compiler PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0
                       EXPORT_COMPILE_COMMANDS OFF)
@@ -51,7 +51,8 @@ target_link_libraries(kiln_exit_check PRIVATE kiln::kiln)
 # The same sweeps run on the GPU, and on the host under sanitizers.
 add_library(kiln_sweeps OBJECT stencil/sweeps.cpp stencil/random_sweeps.cpp stencil/loops.cpp
             stencil/schemes.cpp stencil/stages.cpp stencil/random_schemes.cpp
-            stencil/elements.cpp stencil/random_arrays.cpp)
+            stencil/elements.cpp stencil/random_arrays.cpp stencil/points.cpp
+            stencil/random_points.cpp)
 target_link_libraries(kiln_sweeps PRIVATE kiln_testing nlohmann_json::nlohmann_json
                       kiln_stencil_compiler)
 if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize=thread")  # It cannot be combined with those.

@@ -120,6 +120,7 @@ struct BindOptions {
   /// written, and then allocated if that is allowed.
   std::vector<AnyArrayView> spares{};
   bool allocate = true;
+  std::int64_t first_step = 0;  ///< What `step()` gives in `run`, and in a loop's first step.
 };
 
 struct LoopOptions {
@@ -129,10 +130,17 @@ struct LoopOptions {
   /// both options allow it.
   std::vector<AnyArrayView> spares{};
   bool allocate = true;
+  std::optional<std::int64_t> first_step{};  ///< By default that of the `BoundStencil`.
 };
 
-/// An array for a field; a number for a scalar, or an array of one; and for a reduction an array of
-/// one `double`.
+/// When a loop is to stop early: once each of these reductions is below its bound.
+struct Until {
+  std::map<std::string, double> below;
+  std::int64_t every = 100;  ///< The steps between two checks, each of which waits for the device.
+};
+
+/// An array for a field, a series or a set of points; a number for a scalar, or an array of one;
+/// and for a reduction an array of one `double`.
 struct StencilArgument {
   std::string name;
   std::variant<double, AnyArrayView> value;
@@ -154,7 +162,8 @@ struct BoundState;
 class KILN_API BoundStencil {
  public:
   /// Puts one step on `stream`. The first for a device compiles, or finds the code in the cache.
-  /// Steps of one `BoundStencil` that has reductions or scratch arrays must not overlap in time.
+  /// Steps of one `BoundStencil` that has reductions, points or scratch arrays must not overlap in
+  /// time.
   void run(StreamRef stream) const;
 
   /// Takes `steps` steps, as fast as it can. The state is then in the arrays that held it, and
@@ -163,8 +172,14 @@ class KILN_API BoundStencil {
   void iterate(StreamRef stream, std::int64_t steps, const Feed& feed = {},
                const LoopOptions& options = {}) const;
 
+  /// The same for at most `steps` steps. Gives the count that it took.
+  std::int64_t iterate_until(StreamRef stream, std::int64_t steps, const Until& until,
+                             const Feed& feed = {}, const LoopOptions& options = {}) const;
+
   /// Changes a scalar for later sweeps.
   void set(std::string_view scalar, double value) const;
+  /// Changes `BindOptions::first_step` for later calls, and for loops that are yet to be made.
+  void set_first_step(std::int64_t step) const;
 
   /// A reduction's result of the last sweep. It waits for `stream`.
   double fetch(StreamRef stream, std::string_view reduction) const;
@@ -215,6 +230,9 @@ class KILN_API Stencil {
   std::vector<std::string> outputs() const;
   std::vector<std::string> scalars() const;
   std::vector<std::string> reductions() const;
+  std::vector<std::string> series() const;
+  std::vector<std::string> written_series() const;
+  std::vector<std::string> points() const;
   /// The temporaries that are read at offsets. Those of a function are named as in `lap.f`, and a
   /// name that comes again is numbered: `lap.f.2`.
   std::vector<std::string> intermediates() const;

@@ -19,8 +19,9 @@ class LoopState;
 }
 
 /// A bound stencil that is applied again and again, with its results fed back. It takes its scalars
-/// from the `BoundStencil`, and leaves the reductions of each call's last step there. Copies share
-/// it. Its calls must not overlap in time on the device.
+/// from the `BoundStencil`, and leaves the reductions of each call's last step there. It counts
+/// `step()` on from call to call, so one that has that cannot be captured. Copies share it. Its
+/// calls must not overlap in time on the device.
 class KILN_API TimeLoop {
  public:
   /// Throws `ArgumentError`. Needs no GPU.
@@ -30,14 +31,19 @@ class KILN_API TimeLoop {
 
   /// Takes `steps` steps, and leaves the state in the arrays that it was bound to.
   void iterate(StreamRef stream, std::int64_t steps) const;
+  /// The same for at most `steps` steps. Gives the count that it took.
+  std::int64_t iterate_until(StreamRef stream, std::int64_t steps, const Until& until) const;
 
-  /// The same, but it leaves the state in whichever arrays it lands in, so one step is one launch.
-  /// A capture must begin with the state settled, and from then on this is as `iterate`.
+  /// As `iterate`, but it leaves the state in whichever arrays it lands in, so one step is one
+  /// launch. A capture must begin with the state settled, and from then on this is as `iterate`.
   void advance(StreamRef stream, std::int64_t steps = 1) const;
   /// Where a state field is now. Its updated cells may be changed between steps.
   AnyArrayView array(std::string_view field) const;
   /// Moves the state back to the arrays that it was bound to.
   void settle(StreamRef stream) const;
+
+  /// What `step()` gives in its next step.
+  std::int64_t step() const;
 
   /// The plan that is pinned, or else the one tuned for this device, or else the planner's.
   LoopPlan plan(Device device) const;

@@ -57,7 +57,7 @@ __device__ __forceinline__ void store_if(bool is_wanted, Real* to, Pack<Real, si
 
 /// One thread's part of a column. It has `pack` cells along x in each read or write. It writes the
 /// cells outside the box too, unless it is to stay `InBox`. Its axes only say whether they wrap.
-/// `StoresCells` asks for `cells_to_store`, which disturbs a kernel's registers even if unused.
+/// `StoresCells` asks for `own_cells`, which disturbs a kernel's registers even if unused.
 template <class RealType, class IndexType, class AxisX, class AxisY, class AxisZ, int Width,
           int Depth, int Stages, bool InBox, bool StoresCells>
 struct ColumnOf {
@@ -159,13 +159,14 @@ struct ColumnOf {
 
   __device__ int finished_plane() const { return front - total_lag; }
 
-  /// A bit for each of the thread's cells in that plane that it is to write.
-  __device__ unsigned cells_to_store() const {
+  /// A bit for each of the thread's cells in plane `z` that is the column's own, and is in the box
+  /// if that is asked for.
+  template <bool in_box>
+  __device__ unsigned own_cells(int z) const {
     static_assert(StoresCells);
-    const int z = finished_plane();
     const bool is_due =
-        z >= begin_ && z < end_ && (!InBox || (z >= course.begin[2] && z < course.end[2]));
-    return is_due ? owned_cells_ & (InBox ? updated_ : ~0U) : 0;
+        z >= begin_ && z < end_ && (!in_box || (z >= course.begin[2] && z < course.end[2]));
+    return is_due ? owned_cells_ & (in_box ? updated_ : ~0U) : 0;
   }
 
   __device__ bool updates(int at) const { return updated_ >> at & 1; }
@@ -199,14 +200,21 @@ struct ColumnOf {
   }
 
   /// Calls `Work::advance` for each plane. `has_sides` asks for code for `Edges::sides`.
+  /// `Work::gap` says how many planes from a given one on have no point, if `Work::has_gaps`.
   template <int unroll, bool has_sides, class Work, class... Rest>
   __device__ __forceinline__ void march(Rest&... rest) {
     const bool is_usual = (is_plain_ || has_sides) && course.steps == depth;
     const int plain_begin = course.plain_begin[2] + total_lag;
     const int plain_end = is_usual ? course.plain_end[2] - Z::before - unroll : front - 1;
-    const int stop = last < plain_end + 1 ? last : plain_end + 1;
+    const int last_stop = last < plain_end + 1 ? last : plain_end + 1;
     while (front < last) {
-      if (front < plain_begin || front > plain_end) {
+      int stop = last_stop;
+      if constexpr (Work::has_gaps) {
+        const int oldest = inside<Z>(front - total_lag, course.extent[2]);
+        const int clear = front + Work::gap(oldest, rest...) - total_lag - unroll + 1;
+        stop = clear < stop ? clear : stop;
+      }
+      if (front < plain_begin || front > plain_end || (Work::has_gaps && front >= stop)) {
         Work::template advance<Edges::all>(*this, rest...);
         move_on();
       } else if (is_plain_ || !has_sides) {

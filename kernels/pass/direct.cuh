@@ -37,7 +37,8 @@ struct Direct {
                                         const Stored (&values)[Column::cells * lanes]) const {
     constexpr int pack = Column::pack;
     constexpr unsigned all = (1U << pack) - 1;
-    const unsigned wanted = column.cells_to_store();
+    const unsigned wanted =
+        column.template own_cells<Column::stays_in_box>(column.finished_plane());
     const auto plane = offset_of_plane(column, wanted != 0 ? column.finished_plane() : 0);
 #pragma unroll
     for (int at = 0; at < Column::cells; at += pack) {

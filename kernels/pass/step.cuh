@@ -27,6 +27,15 @@ struct Step {
     return edges == Edges::none || (column.updates(at) & (edges == Edges::sides || is_due));
   }
 
+  /// Whether the launch is to take this step at all.
+  __device__ bool is_due() const { return number < column.course.steps; }
+
+  /// A bit for each of the thread's cells that it updates, and no other block does.
+  __device__ unsigned own_cells() const {
+    const int unwrapped = column.front - Column::stage() - number * Column::lag - lag;
+    return is_due() ? column.template own_cells<true>(unwrapped) : 0;
+  }
+
   template <int axis>
   __device__ long long index(Cell cell) const {
     const int own = position<axis>(cell);

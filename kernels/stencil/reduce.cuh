@@ -22,13 +22,19 @@ struct Max {
   }
 };
 
+template <class Operator>
+__device__ double reduce_warp(double value) {
+  for (int distance = 16; distance > 0; distance /= 2) {
+    value = Operator::combine(value, __shfl_xor_sync(~0U, value, distance));
+  }
+  return value;
+}
+
 /// Combines the values of a block's threads, all of which must call it.
 template <class Operator, int threads>
 __device__ void reduce_block(double value, double* result) {
   __shared__ double by_warp[threads / 32];
-  for (int distance = 16; distance > 0; distance /= 2) {
-    value = Operator::combine(value, __shfl_xor_sync(~0U, value, distance));
-  }
+  value = reduce_warp<Operator>(value);
   if (threadIdx.x % 32 == 0) {
     by_warp[threadIdx.x / 32] = value;
   }

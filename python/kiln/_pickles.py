@@ -45,6 +45,7 @@ def stencil(
         plan=_loop_plan(*more["plan"]) if "plan" in more else None,
         placements=more.get("placements"),
         allocate=more.get("allocate"),
+        first_step=more.get("first_step"),
     )
 
 

@@ -8,20 +8,28 @@ namespace kiln::bindings {
 namespace {
 
 using FeedObject = KILN_ANNOTATED("collections.abc.Mapping[str, str]");
+using UntilObject = KILN_ANNOTATED("collections.abc.Mapping[str, float]");
 
 Feed to_feed(nb::handle names) {
   return names.is_none() ? Feed{}
                          : convert<Feed>(names, "feed, which says what each state field becomes,");
 }
 
+std::optional<Until> to_until(nb::handle bounds, std::int64_t every) {
+  if (bounds.is_none()) {
+    return std::nullopt;
+  }
+  return Until{convert<std::map<std::string, double>>(bounds, "until, which gives reductions their bounds,"), every};
+}
+
 /// The arguments of a loop, and all the arrays that it uses.
 struct LoopSetup {
   LoopSetup(const PyBound& step, const FeedObject& names, const PlanObject& plan,
-            const SparesObject& spares, bool allocate)
+            const SparesObject& spares, bool allocate, std::optional<std::int64_t> first_step)
       : bound{step.get()},
         feed{to_feed(names)},
         options{.plan = plan.is_none() ? std::nullopt : std::optional{to_loop_plan(plan)},
-                .allocate = allocate},
+                .allocate = allocate, .first_step = first_step},
         used{bound->arrays},
         known{keep_spares(spares, used)} {
     options.spares = views_of(known);
@@ -60,6 +68,31 @@ using PyLoop = Closable<std::shared_ptr<Stepper>>;
 void submit_to(const PyLoop& self, const StreamObject& stream, const auto& enqueue) {
   const std::shared_ptr<Stepper> stepper = self.get();
   stepper->bound->submit(stream, stepper->used, [&](StreamRef on) { enqueue(*stepper, on); });
+}
+
+std::optional<std::int64_t> iterate_loop(const PyLoop& self, std::int64_t steps, const StreamObject& stream,
+                          const UntilObject& bounds, std::int64_t every) {
+  const std::optional<Until> until = to_until(bounds, every);
+  std::optional<std::int64_t> taken;
+  submit_to(self, stream, [&](const Stepper& stepper, StreamRef on) {
+    until ? void(taken = stepper.loop.iterate_until(on, steps, *until)) : stepper.loop.iterate(on, steps);
+  });
+  return taken;
+}
+
+std::optional<std::int64_t> iterate_bound(const PyBound& self, std::int64_t steps, const FeedObject& feed,
+           const StreamObject& stream, const UntilObject& bounds, std::int64_t every,
+           const PlanObject& plan, const SparesObject& spares,
+           bool allocate, std::optional<std::int64_t> first_step) {
+  const std::optional<Until> until = to_until(bounds, every);
+  const LoopSetup setup{self, feed, plan, spares, allocate, first_step};
+  const BoundStencil& bound = setup.bound->stencil;
+  std::optional<std::int64_t> taken;
+  setup.bound->submit(stream, setup.used, [&](StreamRef on) {
+    until ? void(taken = bound.iterate_until(on, steps, *until, setup.feed, setup.options))
+          : bound.iterate(on, steps, setup.feed, setup.options);
+  });
+  return taken;
 }
 
 // The state must end in arrays that `array` can give.
@@ -117,22 +150,23 @@ void bind_time_loop(nb::module_& module, const auto&... options) {
       .def(
           "__init__",
           [](PyLoop* self, const PyBound& step, const FeedObject& feed, const PlanObject& plan,
-             const SparesObject& spares, bool allocate) {
-            new (self) PyLoop{std::make_shared<Stepper>(step, feed, plan, spares, allocate)};
+             const SparesObject& spares, bool allocate, std::optional<std::int64_t> first_step) {
+            new (self) PyLoop{std::make_shared<Stepper>(step, feed, plan, spares, allocate, first_step)};
           },
           "step"_a, "feed"_a = nb::none(), nb::kw_only{}, options...,
           "The arguments of `BoundStencil.iterate`.")
-      .def(
-          "iterate",
-          [](const PyLoop& self, std::int64_t steps, const StreamObject& stream) {
-            submit_to(self, stream, [&](const Stepper& stepper, StreamRef on) {
-              stepper.loop.iterate(on, steps);
-            });
+      .def("iterate", &iterate_loop, "steps"_a, nb::kw_only{}, "stream"_a = nb::none(),
+           "until"_a = nb::none(), "every"_a = Until{}.every,
+           "Takes the steps, and leaves the state in the arrays that it was bound to. `until` and "
+           "`every` are as for `BoundStencil.iterate`, and so is its result.")
+      .def_prop_ro(
+          "step",
+          [](const PyLoop& self) {
+            return without_gil([stepper = self.get()] { return stepper->loop.step(); });
           },
-          "steps"_a, nb::kw_only{}, "stream"_a = nb::none(),
-          "Takes the steps, and leaves the state in the arrays that it was bound to.")
+          "What `step()` gives in its next step.")
       .def("advance", &advance_loop, "steps"_a = 1, nb::kw_only{}, "stream"_a = nb::none(),
-           "The same, but it leaves the state where it lands, so one step is one launch.")
+           "As `iterate`, but it leaves the state where it lands, so one step is one launch.")
       .def("array", &array_now, "field"_a,
            "Which of your arrays holds a state field now. Its updated cells may be changed "
            "between steps.")
@@ -204,23 +238,18 @@ void bind_loops(nb::module_& module, nb::class_<PyBound>& bound) {
   const auto bind = [&](const auto&... options) {
     bound.def(
         "iterate",
-        [](const PyBound& self, std::int64_t steps, const FeedObject& feed,
-           const StreamObject& stream, const PlanObject& plan, const SparesObject& spares,
-           bool allocate) {
-          const LoopSetup setup{self, feed, plan, spares, allocate};
-          setup.bound->submit(stream, setup.used, [&](StreamRef on) {
-            setup.bound->stencil.iterate(on, steps, setup.feed, setup.options);
-          });
-        },
-        "steps"_a, "feed"_a = nb::none(), nb::kw_only{}, "stream"_a = nb::none(), options...,
+        &iterate_bound,
+        "steps"_a, "feed"_a = nb::none(), nb::kw_only{}, "stream"_a = nb::none(), "until"_a = nb::none(), "every"_a = Until{}.every, options...,
         "Takes the steps as fast as it can. `feed` says what each state field becomes after one, "
         "as in {'u': 'next'}. Fields that are updated in place need none. The result is in the "
         "state's arrays.\n\n"
         "Where it needs further arrays, it takes `spares`, or else those of `with_options`, and "
-        "then allocates if it may.");
+        "then allocates if it may. `first_step` is what `step()` gives at first.\n\n"
+        "With `until`, as in {'change': 1e-6}, it waits for those reductions after `every` steps, "
+        "stops once all are below their bounds, and gives the count of steps that it took.");
     bind_time_loop(module, options...);
   };
-  bind("plan"_a = nb::none(), "spares"_a = nb::tuple{}, "allocate"_a = true);
+  bind("plan"_a = nb::none(), "spares"_a = nb::tuple{}, "allocate"_a = true, "first_step"_a = nb::none());
 }
 
 }  // namespace kiln::bindings

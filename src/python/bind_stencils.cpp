@@ -28,7 +28,8 @@ PyBound bind_values(const PyStencil& self, const nb::args& mapping, const nb::kw
   if (mapping.size() > 1 || (mapping.size() == 1 && !nb::hasattr(mapping[0], "keys"))) {
     fail("a stencil takes its arguments by name: as keywords, or in one mapping");
   }
-  const std::vector<std::string> outputs = stencil.outputs();
+  std::vector<std::string> outputs = stencil.outputs();
+  std::ranges::move(stencil.written_series(), std::back_inserter(outputs));
   const std::vector<std::string> reductions = stencil.reductions();
   KeptArrays kept = spare_arrays;
   std::map<std::string, Bound::Field> fields;
@@ -78,6 +79,12 @@ nb::class_<PyBound> bind_bound(nb::module_& module) {
             without_gil([&, bound = self.get()] { bound->stencil.set(scalar, value); });
           },
           "scalar"_a, "value"_a, "Changes a scalar for later sweeps.")
+      .def(
+          "set_first_step",
+          [](const PyBound& self, std::int64_t step) {
+            without_gil([&, bound = self.get()] { bound->stencil.set_first_step(step); });
+          },
+          "step"_a, "Changes what `step()` gives in later runs, and in a later loop's first step.")
       .def("fetch", &fetch, "reduction"_a, "stream"_a = nb::none(),
            "A reduction's result. It waits for the stream, by default that of the last sweep.")
       .def_prop_ro(
@@ -150,17 +157,17 @@ void bind_stencil(nb::module_& module, const Extra&... options) {
       .def(
           "with_options", &with_options, nb::kw_only{}, "box"_a = nb::none(),
           "tiling"_a = nb::none(), "plan"_a = nb::none(), "placements"_a = nb::none(),
-          "spares"_a = nb::none(), "allocate"_a = nb::none(),
+          "spares"_a = nb::none(), "allocate"_a = nb::none(), "first_step"_a = nb::none(),
           "The same stencil, with the same compiled code, and these options for `bind`. Those "
           "that are not given stay as they were.\n\n"
           "`box` has the cells to update. `tiling` pins that of sweeps, and `plan` how `run` takes "
           "a step. `placements` says of any of `intermediates` whether it is 'recomputed', "
           "'on_chip' or 'stored'. Scratch arrays are taken from `spares`, which the result keeps "
-          "alive, and then allocated if `allocate` allows it.")
+          "alive, and then allocated if `allocate` allows it. `first_step` is what `step()` gives in `run`, and in a loop's first step.")
       .def("bind", &bind_values,
            nb::sig("def bind(self, values: collections.abc.Mapping[str, typing.Any] = ..., /, "
                    "**named: typing.Any) -> BoundStencil"),
-           "Checks and plans once. It takes an array for each field, a number for each scalar and, "
+           "Checks and plans once. It takes an array for each field, series and set of points, a number for each scalar and, "
            "optionally, an array of one float64 for a reduction.")
       .def(
           "__call__",
@@ -186,6 +193,9 @@ void bind_stencil(nb::module_& module, const Extra&... options) {
       .def_prop_ro("outputs", names(&Stencil::outputs), "Those of the fields that are written.")
       .def_prop_ro("scalars", names(&Stencil::scalars), "The names of its run-time numbers.")
       .def_prop_ro("reductions", names(&Stencil::reductions), "The names of its reductions.")
+      .def_prop_ro("series", names(&Stencil::series), "The names of its arrays with a row for each step.")
+      .def_prop_ro("written_series", names(&Stencil::written_series), "Those of them that are written.")
+      .def_prop_ro("points", names(&Stencil::points), "The names of its sets of points.")
       .def_prop_ro("intermediates", names(&Stencil::intermediates),
                    "The names of the temporaries that are read at offsets.")
       .def("_kiln_share", [](const PyStencil& self) { return capsule_of(self.get().stencil); });

@@ -99,6 +99,9 @@ nb::dict stored_additions(const StencilOptions& options, const BindOptions& bind
   if (!bind_options.allocate) {
     stored["allocate"] = false;
   }
+  if (bind_options.first_step != 0) {
+    stored["first_step"] = bind_options.first_step;
+  }
   return stored;
 }
 
@@ -144,7 +147,7 @@ StencilOptions to_stencil_options(nb::handle boundary, double boundary_value, nb
 
 PyStencil with_options(const PyStencil& self, const BoxObject& box, const TilingObject& tiling,
                        const PlanObject& plan, const PlacementsObject& placements,
-                       const SparesObject& spares, std::optional<bool> allocate) {
+                       const SparesObject& spares, std::optional<bool> allocate, std::optional<std::int64_t> first_step) {
   Configured changed = self.get();
   BindOptions& options = changed.options;
   if (!box.is_none()) {
@@ -170,6 +173,7 @@ PyStencil with_options(const PyStencil& self, const BoxObject& box, const Tiling
     options.spares = views_of(changed.spares);
   }
   options.allocate = allocate.value_or(options.allocate);
+  options.first_step = first_step.value_or(options.first_step);
   return PyStencil{changed};
 }
 

@@ -1,7 +1,6 @@
-#include "kiln/copy.hpp"
-#include "kiln/detail/interrupt.hpp"
 #include "stencil/codegen/emit.hpp"
-#include "stencil/run/loop.hpp"
+#include "stencil/front/bind_series.hpp"
+#include "stencil/run/until.hpp"
 #include "support/fail.hpp"
 
 namespace kiln {
@@ -20,28 +19,50 @@ std::size_t slot_named(const ir::Program& program, const std::vector<Symbol>& sy
   return *slot;
 }
 
+/// Gives `work` the loop of the last call if that suits, at its first step.
+auto with_loop(BoundState& state, const Feed& feed, const LoopOptions& options, const auto& work) {
+  const std::scoped_lock lock{state.mutex};
+  std::shared_ptr<Loop>& loop = state.last_loop;
+  if (!loop || !loop->is_for(feed, options)) {
+    loop = std::make_shared<Loop>(state, feed, options);
+  }
+  try {
+    loop->set_step(options.first_step.value_or(state.first_step));
+    return work(*loop);
+  } catch (...) {
+    loop.reset();
+    throw;
+  }
+}
+
 }  // namespace
 
 void BoundStencil::run(StreamRef stream) const {
   const std::scoped_lock lock{state_->mutex};
-  state_->step.run(stream);
+  require_rows(state_->stencil->program, state_->bound, state_->first_step, 1);
+  state_->indices.sort_scattered(stream);
+  state_->step.run(stream, {state_->first_step});
+  state_->indices.note_use(stream);
   state_->spares.note_use(stream);
 }
 
 void BoundStencil::iterate(StreamRef stream, std::int64_t steps, const Feed& feed,
                            const LoopOptions& options) const {
+  with_loop(*state_.owner(), feed, options, [&](Loop& loop) {
+    loop.advance(stream, steps);
+    loop.settle(stream);
+  });
+}
+
+std::int64_t BoundStencil::iterate_until(StreamRef stream, std::int64_t steps, const Until& until,
+                                         const Feed& feed, const LoopOptions& options) const {
+  return with_loop(*state_.owner(), feed, options,
+                   [&](Loop& loop) { return iterate_until_below(loop, stream, steps, until); });
+}
+
+void BoundStencil::set_first_step(std::int64_t step) const {
   const std::scoped_lock lock{state_->mutex};
-  std::shared_ptr<Loop>& loop = state_->last_loop;
-  if (!loop || !loop->is_for(feed, options)) {
-    loop = std::make_shared<Loop>(*state_.owner(), feed, options);
-  }
-  try {
-    loop->advance(stream, steps);
-    loop->settle(stream);
-  } catch (...) {
-    loop.reset();
-    throw;
-  }
+  state_->first_step = step;
 }
 
 void BoundStencil::set(std::string_view scalar, double value) const {
@@ -58,16 +79,7 @@ double BoundStencil::fetch(StreamRef stream, std::string_view reduction) const {
   const ir::Program& program = state_->stencil->program;
   const std::size_t slot = slot_named(program, program.reductions, reduction, "reduction");
   const std::scoped_lock lock{state_->mutex};
-  if (state_->step.result(slot) == nullptr || stream.is_capturing()) {
-    fail("{} cannot be fetched before a sweep has run, or during a capture", reduction);
-  }
-  std::array<double, 1> value{};
-  if (is_interruptible()) {
-    stream.synchronize();  // The copy would wait too, but could not be broken off.
-  }
-  copy(stream, DeviceSpan{state_->step.result(slot), 1}, value);
-  stream.synchronize();
-  return value[0];
+  return state_->step.fetch(stream, slot);
 }
 
 const Box& BoundStencil::box() const noexcept { return state_->bound.box; }
@@ -75,7 +87,12 @@ const Box& BoundStencil::box() const noexcept { return state_->bound.box; }
 const Tiling& BoundStencil::tiling() const noexcept {
   const std::vector<Schedule>& schedules = state_->plans->schedules;
   const auto sweeps = std::ranges::find(schedules, LoopPlan{}, &Schedule::plan);
-  return sweeps != schedules.end() ? sweeps->groups.back().tiling : schedules.front().plan.tiling;
+  if (sweeps == schedules.end()) {
+    return schedules.front().plan.tiling;
+  }
+  const auto last = std::find_if(sweeps->groups.rbegin(), sweeps->groups.rend() - 1,
+                                 [](const Group& group) { return !group.is_at_points; });
+  return last->tiling;
 }
 
 LoopPlan BoundStencil::plan() const {
@@ -90,7 +107,8 @@ std::string BoundStencil::schedule() const {
 
 std::string BoundStencil::source() const {
   const std::scoped_lock lock{state_->mutex};
-  return assemble_source(state_->plans->program, emit_groups(state_->step.schedule()));
+  return whole_source(state_->plans->program, state_->bound.batch.size(),
+                      emit_groups(state_->step.schedule()));
 }
 
 }  // namespace kiln

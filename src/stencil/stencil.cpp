@@ -39,6 +39,16 @@ std::vector<StencilArgument> sample_arguments(const ir::Program& program, const 
   for (const ir::Scalar& scalar : program.scalars) {
     arguments.emplace_back(scalar.name, 0);
   }
+  const auto add = [&](const ir::Symbol& symbol, const Type& type, const Extents& shape) {
+    arguments.emplace_back(
+        symbol.name, AnyArrayView{std::bit_cast<void*>((arguments.size() + 1) << 44), type, shape});
+  };
+  for (const ir::Series& series : program.series) {
+    add(series, ir::slot_of(program.reductions, series.name) ? type_of<double>() : element, {1});
+  }
+  for (const ir::PointSet& points : program.points) {
+    add(points, type_of<int>(), {1, static_cast<std::int64_t>(program.rank)});
+  }
   return arguments;
 }
 
@@ -103,6 +113,16 @@ std::vector<std::string> Stencil::scalars() const { return names_of(state_->prog
 std::vector<std::string> Stencil::reductions() const {
   return names_of(state_->program.reductions);
 }
+
+std::vector<std::string> Stencil::series() const { return names_of(state_->program.series); }
+
+std::vector<std::string> Stencil::written_series() const {
+  std::vector<ir::Series> written = state_->program.series;
+  std::erase_if(written, [](const ir::Series& series) { return !series.is_written; });
+  return names_of(written);
+}
+
+std::vector<std::string> Stencil::points() const { return names_of(state_->program.points); }
 
 std::vector<std::string> Stencil::intermediates() const { return state_->lowered.intermediates; }
 

@@ -1,6 +1,6 @@
 #include "kiln/time_loop.hpp"
 
-#include "stencil/run/loop.hpp"
+#include "stencil/run/until.hpp"
 #include "support/access.hpp"
 
 namespace kiln {
@@ -30,13 +30,27 @@ TimeLoop::TimeLoop(const BoundStencil& step, const Feed& feed, const LoopOptions
 
 void TimeLoop::iterate(StreamRef stream, std::int64_t steps) const {
   state_->with_loop([&](Loop& loop) {
+    loop.refuse_capture_of_steps(stream);
     loop.advance(stream, steps);
     loop.settle(stream);
   });
 }
 
 void TimeLoop::advance(StreamRef stream, std::int64_t steps) const {
-  state_->with_loop([&](Loop& loop) { loop.advance(stream, steps); });
+  state_->with_loop([&](Loop& loop) {
+    loop.refuse_capture_of_steps(stream);
+    loop.advance(stream, steps);
+  });
+}
+
+std::int64_t TimeLoop::iterate_until(StreamRef stream, std::int64_t steps,
+                                     const Until& until) const {
+  return state_->with_loop(
+      [&](Loop& loop) { return iterate_until_below(loop, stream, steps, until); });
+}
+
+std::int64_t TimeLoop::step() const {
+  return state_->with_loop([](const Loop& loop) { return loop.step(); });
 }
 
 AnyArrayView TimeLoop::array(std::string_view field) const {

@@ -53,6 +53,9 @@ inline double __longlong_as_double(long long bits) { return __builtin_bit_cast(d
 inline long long llmin(long long a, long long b) { return a < b ? a : b; }
 inline long long llmax(long long a, long long b) { return a > b ? a : b; }
 inline long long llabs(long long a) noexcept { return a < 0 ? -a : a; }
+inline int min(int a, int b) { return a < b ? a : b; }
+inline int __popc(unsigned bits) { return __builtin_popcount(bits); }
+inline int __ffs(int bits) { return __builtin_ffs(bits); }
 template <class T> T rsqrt(T x) { return 1 / sqrt(x); }
 
 inline void __syncthreads() { wait_at(block_barrier); }
@@ -121,7 +124,10 @@ void emulate(void (*kernel)(Arguments), const unsigned* blocks, unsigned threads
   }
 }
 
+template <class Arguments> constexpr size_t size_of_arguments(void (*)(Arguments)) { return sizeof(Arguments); }
+
 #define EMULATE(kernel, has_barriers)                                                    \
+  extern "C" const size_t size_##kernel = size_of_arguments(kernel);                     \
   extern "C" void emulate_##kernel(const unsigned* blocks, unsigned threads, unsigned shared, void* arguments) { \
     shared_bytes = memset(malloc(shared), 0xff, shared); /* NaN */                       \
     emulate(kernel, blocks, threads, arguments, has_barriers);                           \

@@ -60,6 +60,8 @@ CUstream create_green_stream(int device);
 /// Begins or ends a capture, as another library would. Its graph lasts until `destroy_graphs`.
 void set_capturing(CUstream stream, bool capturing);
 void destroy_graphs();
+/// For `on_launch`: does `work` now, or during a capture at each launch of that graph.
+void enqueue(CUstream stream, const std::function<void()>& work);
 /// While a stream is busy, the events that are recorded on it have not finished.
 void set_busy(CUstream stream, bool busy);
 /// As `cudaDeviceReset`. The primary context's streams, events and graphs must not be used again.

@@ -17,8 +17,10 @@ struct CUuserObject_st {
 };
 struct CUgraph_st {
   std::vector<CUuserObject_st> objects;
+  std::vector<std::function<void()>> work;
 };
 struct CUgraphExec_st {
+  std::vector<std::function<void()>> work;
   bool is_launching = false;
 };
 
@@ -89,7 +91,7 @@ void define_graphs() {
            });
   in_context(
       "cuGraphInstantiateWithFlags",
-      [](CUgraphExec* executable, CUgraph, unsigned long long) { return create(executable, {}); });
+      [](CUgraphExec* executable, CUgraph graph, unsigned long long) { return create(executable, {graph->work}); });
   anywhere("cuGraphLaunch", [](CUgraphExec executable, CUstream stream) {
     // The driver forbids two launches of one graph at once. This gives a second time to arrive.
     if (std::exchange(executable->is_launching, true)) {
@@ -99,6 +101,7 @@ void define_graphs() {
     std::this_thread::sleep_for(std::chrono::microseconds{100});
     mutex().lock();
     executable->is_launching = false;
+    std::ranges::for_each(executable->work, [](const auto& work) { work(); });
     return on_stream(stream);
   });
   anywhere("cuGraphExecUpdate",
@@ -135,6 +138,10 @@ void set_capturing(CUstream stream, bool capturing) {
     begin_capture(stream);
     graphs_of_others.push_back(stream->graph);
   }
+}
+
+void enqueue(CUstream stream, const std::function<void()>& work) {
+  capture_status(stream) == CU_STREAM_CAPTURE_STATUS_ACTIVE ? stream->graph->work.push_back(work) : work();
 }
 
 void destroy_graphs() {

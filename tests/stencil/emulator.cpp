@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <fmt/core.h>
 
+#include <cstring>
 #include <map>
 #include <regex>
 
@@ -15,15 +16,17 @@ namespace {
 /// Gives each kernel a function `emulate_NAME`.
 std::string entry_points(const std::string& source) {
   const std::regex kernel{
-      R"(\b((sweep|finish|pass|transfer)(_\d+)?)\(const (Arguments|Transfer) )"};
+      R"(\b((sweep|finish|pass|transfer|points|order|before|after|totals)(_\d+)?)\(const (Arguments|Transfer) )"};
   std::string text;
   for (std::sregex_iterator each{source.begin(), source.end(), kernel}, end; each != end; ++each) {
     const std::string kind = each->str(2);
     const std::string home = "for_" + (kind == "finish" ? "sweep" : kind) + each->str(3);
     const bool reduces = source.find("finish" + each->str(3) + "(") != std::string::npos;
     const char* const has_barriers =
-        kind == "transfer" ? "false"
-        : kind == "pass" || reduces || source.find("store_through_warp") != std::string::npos
+        std::string_view{"transfer points order before after"}.find(kind) != std::string::npos
+            ? "false"
+        : kind == "pass" || kind == "totals" || reduces ||
+                source.find("store_through_warp") != std::string::npos
             ? "true"
             : "Tile::staging != Staging::none";
     text += fmt::format("\nnamespace {} {{ EMULATE({}, {}) }}", home, each->str(1), has_barriers);
@@ -63,8 +66,14 @@ void run_kernels(const BoundStencil& bound, const std::string& loop,
     library = library != nullptr ? library : build_for_host(source);
     auto* const kernel = reinterpret_cast<void (*)(const unsigned*, unsigned, unsigned, void*)>(
         ::dlsym(library, ("emulate_" + launch.symbol).c_str()));
-    const std::array grid{launch.config.gridDimX, launch.config.gridDimY, launch.config.gridDimZ};
-    kernel(grid.data(), launch.config.blockDimX, launch.config.sharedMemBytes, *arguments);
+    const auto* const size =
+        static_cast<std::size_t*>(::dlsym(library, ("size_" + launch.symbol).c_str()));
+    std::vector<std::uint64_t> words((*size + 7) / 8);
+    std::memcpy(words.data(), *arguments, *size);
+    fake::enqueue(launch.config.hStream, [kernel, config = launch.config, words]() mutable {
+      const std::array grid{config.gridDimX, config.gridDimY, config.gridDimZ};
+      kernel(grid.data(), config.blockDimX, config.sharedMemBytes, words.data());
+    });
   };
   work();
   fake::record().on_launch = nullptr;

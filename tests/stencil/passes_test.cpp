@@ -19,7 +19,7 @@ ir::Program typed(const std::string& text, Boundary boundary = Boundary::ghost,
   const ir::Program program = lower_text(text, {.name = "s", .boundary = boundary}).program;
   std::vector elements(program.fields.size(), element);
   elements[0] = type_of<float>();
-  return assign_types(program, elements, false);
+  return assign_types(program, {elements}, false);
 }
 
 /// All but its first line.

@@ -197,15 +197,16 @@ class ArrayTrial {
       elements.push_back(arrays.at(name).element());
     }
     const auto program =
-        detail::assign_types(detail::lower_text(text_, options_).program, elements, true);
+        detail::assign_types(detail::lower_text(text_, options_).program, {elements}, true);
     const auto slot_of = [&](const char* name) {
       return static_cast<std::size_t>(std::ranges::find(names, name) - names.begin());
     };
     double total = 0;
+    detail::ir::HostTime time;
     for_each_cell({Shape(batch_.size()), batch_}, [&](const Extents& item) {
       std::vector<HostField> fields = to_host(names, item);
       for (int step = 1; step <= steps; ++step) {
-        const std::vector<double> totals = interpret(program, fields, {}, bound.box(), grid_);
+        const std::vector<double> totals = interpret(program, fields, {}, bound.box(), grid_, time);
         total += step == steps && !totals.empty() ? totals[0] : 0;
         for_each_value("u", arrays.at("u"), item, bound.box(),
                        [&, at = std::size_t{0}](const Extents&, int, bool is_in_box) mutable {

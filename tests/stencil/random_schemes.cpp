@@ -241,14 +241,15 @@ class SchemeTrial {
     elements.at(static_cast<std::size_t>(std::ranges::find(names, "mask") - names.begin())) =
         type_of<std::uint8_t>();
     const detail::ir::Program program = detail::assign_types(
-        detail::lower_text(text_, options_).program, elements, sizeof(Real) == 8);
+        detail::lower_text(text_, options_).program, {elements}, sizeof(Real) == 8);
     std::vector<double> totals;
     for (int step = 0; step < steps; ++step) {
       std::vector<HostField> fields;
       std::ranges::transform(names, std::back_inserter(fields), [&](const std::string& name) {
         return name == "mask" ? to_host(mask_) : to_host(arrays.at(name));
       });
-      totals = detail::ir::interpret(program, fields, {rate}, box, shape_);
+      detail::ir::HostTime time;
+      totals = detail::ir::interpret(program, fields, {rate}, box, shape_, time);
       for (std::size_t slot = 0; slot < names.size(); ++slot) {
         if (auto next = fields[slot].cells.begin(); names[slot] != "mask") {
           for_each_cell(whole(), [&, &array = arrays.at(names[slot])](const Extents& cell) {

@@ -2,9 +2,8 @@
 
 #include <algorithm>
 #include <bit>
-#include <cstring>
 
-#include "stencil/codegen/source_writer.hpp"
+#include "stencil/codegen/members.hpp"
 #include "support/fail.hpp"
 
 namespace kiln::detail {
@@ -71,114 +70,11 @@ std::int64_t divide_into_blocks(Domain& domain, const Tiling& tiling, std::int64
   return total;
 }
 
-/// Takes each member as a function for its declaration and one for its value, and calls one.
-class Members {
- public:
-  explicit Members(bool declares) : declares_{declares} {}
-
-  void add(const auto& declaration, const auto& value) {
-    declares_ ? void(text_ += fmt::format("  {};\n", declaration())) : append(value());
-  }
-
-  /// `value` takes the index.
-  void add_array(std::string_view declaration, std::size_t count, const auto& value) {
-    if (declares_ && count > 0) {
-      text_ += fmt::format("  {}[{}];\n", declaration, count);
-    }
-    for (std::size_t index = 0; !declares_ && index < count; ++index) {
-      append(value(index));
-    }
-  }
-
-  void add_rules(const ir::Program& program, const Axes& axes) {
-    for (const std::size_t rule : rules_in_use(program)) {
-      add([&] { return fmt::format("Rule{0} rule{0}", rule); },
-          [&] {
-            std::array<std::array<double, 2>, 3> constants{};
-            std::ranges::transform(axes, constants.begin(), [&](std::size_t axis) {
-              return std::array{program.rules[rule][axis].low_value,
-                                program.rules[rule][axis].high_value};
-            });
-            return constants;
-          });
-    }
-  }
-
-  void add_scalars(const ir::Program& program, std::span<const double> scalars) {
-    for (std::size_t slot = 0; slot < program.scalars.size(); ++slot) {
-      add(
-          [&] {
-            const ir::Scalar& scalar = program.scalars[slot];
-            return scalar.element
-                       ? fmt::format("DeviceScalar<{}> {}", element_name(program, *scalar.element),
-                                     identifier(scalar.name, "scalar", slot))
-                       : "double " + identifier(scalar.name, "scalar", slot);
-          },
-          [&] { return scalars[slot]; });
-    }
-  }
-
-  /// `array_of` takes a field.
-  void add_layouts(const Layouts& layouts, const Axes& axes, std::size_t rank,
-                   const auto& array_of) {
-    add_array("Layout layouts", layouts.x_strides.size(), [&](std::size_t layout) {
-      const auto first = std::ranges::find(layouts.fields, layout, &Layouts::Field::layout) -
-                         layouts.fields.begin();
-      return layout_of(array_of(static_cast<std::size_t>(first)), axes, rank);
-    });
-  }
-
-  void add_batch(std::size_t rank, const Binding& binding) {
-    if (rank > 0) {
-      add([&] { return fmt::format("Batch<{}> batch", rank); },
-          [&] { return binding.batch_size(); });
-      for (std::size_t axis = 0; !declares_ && axis < rank; ++axis) {
-        append(binding.batch[axis]);
-      }
-    }
-  }
-
-  /// A pointer to a field's values, and then its strides in a batch.
-  void add_field(const ir::Program& program, std::size_t slot, std::string_view ending,
-                 bool is_written, std::size_t batch_rank, const auto& array) {
-    add(
-        [&] {
-          return fmt::format("{}{}* {}", is_written ? "" : "const ",
-                             element_name(program, program.fields[slot].element),
-                             field_identifier(program, slot, ending));
-        },
-        [&] { return array().address(); });
-    if (batch_rank > 0) {
-      add_array("long long " + field_identifier(program, slot, fmt::format("{}_batch", ending)),
-                batch_rank, [&](std::size_t axis) {
-                  return array().strides()[program.rank + 1 + axis] *
-                         (program.fields[slot].is_complex ? 2 : 1);
-                });
-    }
-  }
-
-  std::string declaration() const { return fmt::format("struct Arguments {{\n{}}};", text_); }
-
-  Words words;
-
- private:
-  template <class T>
-  void append(const T& value) {
-    words.resize((size_ + sizeof(T) + 7) / 8);
-    std::memcpy(reinterpret_cast<char*>(words.data()) + size_, static_cast<const void*>(&value),
-                sizeof(T));
-    size_ += sizeof(T);
-  }
-
-  bool declares_;
-  std::size_t size_ = 0;  ///< In bytes. Only the last member may end within a word.
-  std::string text_;
-};
-
 void list_sweep_members(Members& members, const Group& group, const Binding& binding,
                         const Domain& domain, SweepArguments& places) {
   const ir::Program& program = group.program;
   const Layouts& layouts = group.layouts;
+  members.add_clock(program);
   members.add([] { return "Domain domain"; }, [&] { return domain; });
   members.add_rules(program, layouts.axes);
   members.add_layouts(
@@ -190,6 +86,7 @@ void list_sweep_members(Members& members, const Group& group, const Binding& bin
                       layouts.batch_rank,
                       [&]() -> const AnyArrayView& { return binding.fields[slot]; });
   }
+  members.add_series(program, layouts.batch_rank, binding.series);
   places.first_scalar = members.words.size();
   members.add_scalars(program, binding.scalars);
   places.first_result = members.words.size();
@@ -243,6 +140,7 @@ void list_march_members(Members& members, const MarchShape& shape, const MarchVa
   const Fusion& fusion = shape.fusion;
   const ir::Program& program = fusion.program;
   const std::size_t batch_rank = fusion.layouts.batch_rank;
+  members.add_clock(program);
   members.add([] { return "Course course"; }, [&] { return values.course; });
   members.add_rules(program, shape.march.axes);
   members.add_batch(batch_rank, fusion.binding);
@@ -263,6 +161,10 @@ void list_march_members(Members& members, const MarchShape& shape, const MarchVa
     members.add_field(program, slot, "next", true, batch_rank,
                       [&]() -> const AnyArrayView& { return values.written(slot); });
   }
+  members.add_series(program, batch_rank, values.series);
+  members.add_tables(program, values.tables);
+  members.add_array("Partials partials", program.reductions.size(),
+                    [&](std::size_t slot) { return values.tables->partials[slot]; });
   members.add_scalars(program, values.scalars);
   if (shape.march.is_running_sum && fusion.sum && fusion.sum->uses_scalars()) {
     const std::size_t count = fusion.sum->offsets().size();
@@ -275,6 +177,14 @@ void list_march_members(Members& members, const MarchShape& shape, const MarchVa
 }
 
 }  // namespace
+
+bool has_clock(const ir::Program& program) {
+  return program.counts_steps() || program.uses_points();
+}
+
+void set_clock(Words& words, const Clock& clock) {
+  std::ranges::copy(std::bit_cast<std::array<std::uint64_t, 3>>(clock), words.begin());
+}
 
 Dim3 launch_grid(std::int64_t blocks, const Binding& binding) {
   constexpr std::int64_t max_side = 65535;

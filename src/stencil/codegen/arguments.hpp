@@ -11,6 +11,46 @@ namespace kiln::detail {
 
 using Words = std::vector<std::uint64_t>;
 
+/// The device's `Clock`. It is the first member of the kernels that have one.
+struct Clock {
+  std::int64_t step = 0;
+  const void* start = nullptr;
+  std::int64_t row = 0;
+};
+
+bool has_clock(const ir::Program& program);
+void set_clock(Words& words, const Clock& clock);
+
+/// The device's `PointIndex`.
+struct PointIndex {
+  void* entries = nullptr;
+  void* words = nullptr;
+  void* gaps = nullptr;
+  std::int64_t count = 0;
+  std::int64_t word_count = 0;
+  std::int64_t plane_count = 0;
+  std::int64_t pitch = 0;
+  std::int64_t rows = 0;
+};
+
+/// What a pass shares with the kernels before and after it.
+struct Tables {
+  /// Both are the device's.
+  struct Table {
+    PointIndex index;
+    void* values;
+    std::int64_t rows;
+  };
+  struct Partials {
+    void* values;
+    std::int64_t width;
+  };
+
+  std::vector<Table> points{};
+  std::vector<Partials> partials{};  ///< For each reduction that a series keeps.
+};
+
+/// Those of a group at points too.
 struct SweepArguments {
   Words words;
   std::size_t first_scalar = 0;
@@ -49,6 +89,8 @@ struct MarchValues {
   std::function<const AnyArrayView&(std::size_t)> written;
   std::span<const double> scalars;
   std::span<const double> weights;  ///< Of a running sum that uses scalars.
+  std::span<const AnyArrayView> series{};
+  const Tables* tables = nullptr;
 };
 
 std::string declare_march_arguments(const MarchShape& shape);

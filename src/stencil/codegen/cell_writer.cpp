@@ -112,10 +112,18 @@ std::string CellWriter::expression_for(Id id) const {
              (program_.scalars[value.slot].element ? ".value()" : "");
     case Op::index: return dialect_.index(static_cast<std::size_t>(value.whole));
     case Op::extent: return dialect_.extent(static_cast<std::size_t>(value.whole));
+    case Op::step: return dialect_.step();
+    case Op::series:
+      return fmt::format("static_cast<{}>(arguments.{}.at({}, {}))", type_name(value.type),
+                         series_identifier(program_, {value.slot, value.component}),
+                         dialect_.step(), dialect_.point());
     case Op::read: return dialect_.read(operands[0], value.offset, type_name(value.type));
     case Op::convert:
       return fmt::format("static_cast<{}>({})", type_name(value.type),
                          to_element(program_, value.element, narrow_code_of(operands[0])));
+    case Op::gather:  // In a march these three leave their work to a tap.
+    case Op::scatter:
+    case Op::scatter_add:
     case Op::temporary: return code_.at(operands[0]);
     case Op::update:
       return fmt::format("{} ? {} : {}", dialect_.is_in_box(), code_.at(operands[0]),

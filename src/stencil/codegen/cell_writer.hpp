@@ -20,6 +20,9 @@ class CellDialect {
   virtual std::string index(std::size_t axis) const = 0;
   virtual std::string extent(std::size_t axis) const = 0;
   virtual std::string is_in_box() const = 0;
+  virtual std::string step() const = 0;
+  /// The place in a series' row.
+  virtual std::string point() const { return "0"; }
 };
 
 /// Writes the statements that work out some values for one cell.

@@ -25,8 +25,9 @@ std::vector<KernelCode> emit_groups(const Schedule& schedule) {
   std::vector<KernelCode> kernels;
   for (const Group& group : schedule.groups) {
     const std::string name = kernel_name(schedule, kernels.size());
-    kernels.push_back(group.march ? emit_march({*group.march, schedule.plan}, name)
-                                  : emit_sweep(group, name));
+    kernels.push_back(group.march          ? emit_march({*group.march, schedule.plan}, name)
+                      : group.is_at_points ? emit_points(group, name)
+                                           : emit_sweep(group, name));
   }
   return kernels;
 }
@@ -52,6 +53,14 @@ std::string assemble_source(const ir::Program& program, std::span<const KernelCo
         : line("\nnamespace for_{0} {{\n\n{1}\n}}  // namespace for_{0}", kernel.name, kernel.text);
   }
   return line.take();
+}
+
+std::string whole_source(const ir::Program& program, std::size_t batch_rank,
+                         std::vector<KernelCode> kernels) {
+  for (std::size_t points = 0; points < program.points.size(); ++points) {
+    kernels.push_back(emit_order(program, points, batch_rank));
+  }
+  return assemble_source(program, kernels);
 }
 
 std::string pass_source(const MarchShape& shape) {

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "stencil/schedule/schedule.hpp"
+#include "stencil/schedule/tables.hpp"
 
 // Each kernel takes one struct, which arguments.hpp lays out.
 namespace kiln::detail {
@@ -21,10 +21,20 @@ std::string finish_name(const std::string& sweep);
 
 KernelCode emit_sweep(const Group& group, const std::string& name);
 KernelCode emit_march(const MarchShape& shape, const std::string& name);
+KernelCode emit_points(const Group& group, const std::string& name);
 std::vector<KernelCode> emit_groups(const Schedule& schedule);
+
+inline constexpr int point_threads = 128;
+/// The kernel that sorts one of the sets of points of `program`.
+KernelCode emit_order(const ir::Program& program, std::size_t points, std::size_t batch_rank);
+/// The kernels that run before passes, then those after them, and then `totals` if there is one.
+std::vector<KernelCode> emit_tables(const TablePlan& plan);
 
 /// A source that compiles on its own, with the kernels of `program`.
 std::string assemble_source(const ir::Program& program, std::span<const KernelCode> kernels);
+/// The same for people, with the kernels that sort its points too.
+std::string whole_source(const ir::Program& program, std::size_t batch_rank,
+                         std::vector<KernelCode> kernels);
 /// That of a time loop's kernel `pass`.
 std::string pass_source(const MarchShape& shape);
 

@@ -6,6 +6,7 @@
 #include "stencil/codegen/arguments.hpp"
 #include "stencil/codegen/cell_writer.hpp"
 #include "stencil/codegen/emit.hpp"
+#include "stencil/codegen/tap_writer.hpp"
 
 namespace kiln::detail {
 namespace {
@@ -24,9 +25,10 @@ class MarchEmitter final : CellDialect {
     if (march_.is_running_sum) {
       line_("  RunningSum<Column, {}> sums[Column::stage_depth];", march_.cross_age);
     }
-    line_(
-        "}};\n\nstruct AtEachPlane {{\n  template <Edges edges>\n  static __device__ "
-        "__forceinline__ void advance(");
+    taps_.declare_totals();
+    line_("}};\n\nstruct AtEachPlane {{");
+    taps_.define_gap();
+    line_("  template <Edges edges>\n  static __device__ __forceinline__ void advance(");
     line_(
         "      const Column& column, const Arguments& arguments, Shared& shared, Planes& planes, "
         "Steps& steps) {{");
@@ -41,6 +43,7 @@ class MarchEmitter final : CellDialect {
     if (march_.is_running_sum) {
       blocks.emplace_back("pass/running_sum");
     }
+    taps_.add_blocks(blocks);
     return {name_, blocks, line_.take()};
   }
 
@@ -120,6 +123,8 @@ class MarchEmitter final : CellDialect {
 
   std::string is_in_box() const override { return "stage.updates(at)"; }
 
+  std::string step() const override { return "(arguments.clock.step + stage.number)"; }
+
   void emit_types() {
     for (std::size_t place = 0; place < 3; ++place) {
       const MarchShape::Axis& axis = shape_.axes[place];
@@ -131,7 +136,10 @@ class MarchEmitter final : CellDialect {
     }
     line_("using Column = ColumnOf<Real, {}, AxisX, AxisY, AxisZ, {}, {}, {}, {}, {}>;",
           fusion_.layouts.has_wide_indices ? "long long" : "int", shape_.pack, shape_.plan.depth,
-          shape_.stages, !fusion_.is_loop, !fusion_.written_directly().empty());
+          shape_.stages, !fusion_.is_loop,
+          !fusion_.written_directly().empty() || !program_.rows.empty() ||
+              !program_.reductions.empty());
+    line_.declare_reductions(program_);
     line_("using Planes = Inlet<Column, {}, {}, {}>;", fusion_.plain_inputs, fusion_.plain_outputs,
           shape_.ahead);
     for (std::size_t index = 0; const auto& [value, lag, ages, crosses, rows] : march_.levels) {
@@ -178,8 +186,11 @@ class MarchEmitter final : CellDialect {
     line_("  Column column{{arguments.course}};\n  await_turn();");
     line_.fetch_scalars(program_);
     line_("  Planes planes{{column, shared.planes, arguments.from}};");
-    line_("  Steps steps;\n  column.march<{}, {}, AtEachPlane>(arguments, shared, planes, steps);",
-          shape_.unroll, shape_.has_sides);
+    line_("  Steps steps;");
+    taps_.start_totals();
+    line_("  column.march<{}, {}, AtEachPlane>(arguments, shared, planes, steps);", shape_.unroll,
+          shape_.has_sides);
+    taps_.leave_totals();
     line_("  planes.finish(column, shared.planes, arguments.to);\n}}");
   }
 
@@ -187,10 +198,13 @@ class MarchEmitter final : CellDialect {
     line_("    planes.advance(column, shared.planes, arguments.from, arguments.to);");
     line_("    Step<Column, edges> step{{column}};");
     emit_direct_inputs();
+    taps_.open_plane();
     line_("#pragma unroll{}\n    for (int number = 0; number < {}; ++number, step.move_on()) {{",
           shape_.is_resident ? " 1" : "",
           shape_.is_resident ? "arguments.course.steps" : "Column::stage_depth");
     for (std::size_t input = 0; input < fusion_.inputs.size(); ++input) {
+      taps_.apply(fusion_.inputs[input], input_plane(input),
+                  "Step<Column, edges, 0>{column, step}");
       line_("      {}.push(step, shared.{}, {});", kept(input), name_of(input, "rows"),
             input_plane(input));
     }
@@ -272,15 +286,33 @@ class MarchEmitter final : CellDialect {
       line_("        {} {}[Column::cells];", narrowest_name(program_[march_.levels[level].value]),
             name_of(level, "plane"));
     }
+    const bool is_last = phase_ == &march_.phases.back();
+    if (is_last) {
+      taps_.open_totals();
+    }
     line_("#pragma unroll\n        for (int at = 0; at < Column::cells; ++at) {{");
     line_("          const Cell cell = Column::cell(at);");
     march_.is_running_sum ? emit_terms() : emit_statements();
     line_("        }}");
+    if (is_last) {
+      emit_last_taps();
+    }
     for (const std::size_t level : phase_->makes) {
+      taps_.apply(march_.levels[level].value, name_of(level, "plane"), "stage");
       line_("        {}.push(step, shared.{}, {});", kept(level), name_of(level, "rows"),
             name_of(level, "plane"));
     }
     line_("      }}");
+  }
+
+  void emit_last_taps() {
+    for (std::size_t place = 0; const ir::Store& store : program_.stores) {
+      if (level_of(store.value) == march_.levels.size()) {
+        taps_.apply(store.value, output_plane(place), "stage");
+      }
+      ++place;
+    }
+    taps_.close_totals();
   }
 
   // What a thread has at hand comes first, while the rest is on its way.
@@ -310,13 +342,18 @@ class MarchEmitter final : CellDialect {
   void emit_statements() {
     const bool is_last = phase_ == &march_.phases.back();
     std::vector<ir::Id> results = is_last ? program_.results() : std::vector<ir::Id>{};
+    results.resize(results.size() - (is_last ? program_.rows.size() : 0));
     std::ranges::transform(phase_->makes, std::back_inserter(results),
                            [&](std::size_t level) { return march_.levels[level].value; });
     const CellWriter cell{program_, *this, results, line_, "          "};
-    for (std::size_t place = 0; place < results.size(); ++place) {
+    for (std::size_t place = 0; place < (is_last ? program_.stores.size() : results.size());
+         ++place) {
       line_("          {}[at] = {};",
             is_last ? output_plane(place) : name_of(phase_->makes[place], "plane"),
             cell.code_of(results[place], program_[results[place]].type));
+    }
+    if (is_last) {
+      taps_.add_terms(cell);
     }
   }
 
@@ -327,6 +364,7 @@ class MarchEmitter final : CellDialect {
   const ir::Program& program_ = fusion_.program;
   const March::Phase* phase_ = nullptr;
   SourceWriter line_;
+  TapWriter taps_{shape_, line_};
 };
 
 }  // namespace

@@ -65,6 +65,8 @@ class SweepEmitter final : CellDialect {
 
   std::string is_in_box() const override { return "true"; }
 
+  std::string step() const override { return "now"; }
+
   /// A field whose neighbours are not read can use any window of its layout.
   void list_windows() {
     for (const ir::Value& value : program_.values) {
@@ -85,10 +87,6 @@ class SweepEmitter final : CellDialect {
     const auto exact = windows_.find({layout, rule});
     return std::distance(windows_.begin(),
                          exact != windows_.end() ? exact : windows_.lower_bound({layout, 0}));
-  }
-
-  std::string reduction_identifier(std::size_t slot, std::string_view ending) const {
-    return identifier(program_.reductions[slot].name, ending, slot);
   }
 
   std::string results_of(const Stores& cell) const {
@@ -140,16 +138,7 @@ class SweepEmitter final : CellDialect {
           group_.layouts.has_wide_indices ? "long long" : "int",
           std::to_array({"none", "own_rows", "all_rows"})
               .at(static_cast<std::size_t>(group_.staging)));
-    for (std::size_t slot = 0; const ir::Reduction& reduction : program_.reductions) {
-      line_("using {} = {};", reduction_identifier(slot++, "operator"),
-            reduction.op == ir::Op::add   ? "Sum"
-            : reduction.op == ir::Op::min ? "Min"
-                                          : "Max");
-    }
-  }
-
-  static ir::ValueType type_of_total(const ir::Reduction& reduction) {
-    return reduction.op == ir::Op::add ? ir::ValueType::scalar : ir::ValueType::real;
+    line_.declare_reductions(program_);
   }
 
   void emit_kernel() {
@@ -163,10 +152,14 @@ class SweepEmitter final : CellDialect {
     if (batch_rank > 0 && !program_.reductions.empty()) {
       line_("  arguments.partials += 1LL * item.number * gridDim.x;");
     }
+    if (has_clock(program_)) {
+      line_("  [[maybe_unused]] const long long now = arguments.clock.now();");
+    }
     line_("  const Tile tile{{arguments.domain}};");
     for (std::size_t slot = 0; slot < program_.reductions.size(); ++slot) {
       line_("  {} {} = {}::start();", type_name(type_of_total(program_.reductions[slot])),
-            reduction_identifier(slot, "total"), reduction_identifier(slot, "operator"));
+            reduction_identifier(program_, slot, "total"),
+            reduction_identifier(program_, slot, "operator"));
     }
     for (const Stores& cell : cells_) {
       line_("  {} {}[Tile::cells{}];",
@@ -191,7 +184,8 @@ class SweepEmitter final : CellDialect {
       line_(
           "  reduce_block<{}, Tile::threads>(\n      {}, arguments.partials + {} * "
           "arguments.blocks + blockIdx.x);",
-          reduction_identifier(slot, "operator"), reduction_identifier(slot, "total"), slot);
+          reduction_identifier(program_, slot, "operator"),
+          reduction_identifier(program_, slot, "total"), slot);
     }
     line_("}}");
   }
@@ -220,7 +214,8 @@ class SweepEmitter final : CellDialect {
     for (std::size_t slot = 0; slot < program_.reductions.size(); ++slot) {
       for (const ir::Id term : program_.reductions[slot].terms) {
         line_("      {0} = tile.covers(cell) ? {1}::combine({0}, {2}) : {0};",
-              reduction_identifier(slot, "total"), reduction_identifier(slot, "operator"),
+              reduction_identifier(program_, slot, "total"),
+              reduction_identifier(program_, slot, "operator"),
               cell.code_of(term, type_of_total(program_.reductions[slot])));
       }
     }
@@ -238,7 +233,7 @@ class SweepEmitter final : CellDialect {
 
   void emit_stores() {
     for (std::size_t slot = 0; slot < program_.reductions.size(); ++slot) {
-      line_("    pin({});", reduction_identifier(slot, "total"));
+      line_("    pin({});", reduction_identifier(program_, slot, "total"));
     }
     for (const Stores& cell : cells_) {
       line_("    finish_reading({});", results_of(cell));
@@ -265,8 +260,12 @@ class SweepEmitter final : CellDialect {
       line_(
           "  reduce_partials<{}, {}>(\n      arguments.partials + {} * arguments.blocks, "
           "arguments.blocks, arguments.{});",
-          reduction_identifier(slot, "operator"), finish_threads, slot,
-          reduction_identifier(slot, "result"));
+          reduction_identifier(program_, slot, "operator"), finish_threads, slot,
+          reduction_identifier(program_, slot, "result"));
+      if (const std::optional<std::size_t> series = program_.reductions[slot].series) {
+        line_("{}", keep_total(program_, *series, "arguments.clock.now()",
+                               "*arguments." + reduction_identifier(program_, slot, "result")));
+      }
     }
     line_("}}");
   }

@@ -3,6 +3,9 @@
 #include <bit>
 #include <map>
 
+#include "stencil/codegen/arguments.hpp"
+#include "stencil/schedule/tables.hpp"
+
 namespace kiln::detail {
 
 namespace {
@@ -30,6 +33,15 @@ void SourceWriter::declare_rule(std::size_t number, const ir::Rule& rule, const 
   (*this)("using Rule{} = RuleOf<{},{},{}>;", number, axis(0), axis(1), axis(2));
 }
 
+void SourceWriter::declare_reductions(const ir::Program& program) {
+  for (std::size_t slot = 0; const ir::Reduction& reduction : program.reductions) {
+    (*this)("using {} = {};", reduction_identifier(program, slot++, "operator"),
+            reduction.op == ir::Op::add   ? "Sum"
+            : reduction.op == ir::Op::min ? "Min"
+                                          : "Max");
+  }
+}
+
 void SourceWriter::open_kernel(const std::string& name, std::string_view threads, int min_blocks,
                                const ir::Program& program, std::size_t batch_rank) {
   const bool is_copied = batch_rank > 0 || has_device_scalars(program);
@@ -41,6 +53,16 @@ void SourceWriter::open_kernel(const std::string& name, std::string_view threads
   }
   if (is_copied) {
     (*this)("  Arguments arguments = given;");
+  }
+  for (const SeriesPart& part : series_in_use(program)) {
+    if (batch_rank > 0 && !part.is_reduced) {
+      (*this)("  item.move(arguments.{0}.data, given.{0}_batch);",
+              series_identifier(program, part));
+    }
+  }
+  for (const std::size_t table :
+       batch_rank > 0 ? tables_in_use(program) : std::set<std::size_t>{}) {
+    (*this)("  arguments.table{}.move(item.number);", table + 1);
   }
 }
 
@@ -65,6 +87,57 @@ std::string identifier(std::string_view name, std::string_view ending, std::size
 std::string field_identifier(const ir::Program& program, std::size_t slot,
                              std::string_view ending) {
   return identifier(program.fields[slot].name, ending, slot);
+}
+
+std::string reduction_identifier(const ir::Program& program, std::size_t slot,
+                                 std::string_view ending) {
+  return identifier(program.reductions[slot].name, ending, slot);
+}
+
+ir::ValueType type_of_total(const ir::Reduction& reduction) {
+  return reduction.op == ir::Op::add ? ir::ValueType::scalar : ir::ValueType::real;
+}
+
+std::set<SeriesPart> series_in_use(const ir::Program& program) {
+  std::set<SeriesPart> parts;
+  for (const ir::Value& value : program.values) {
+    if (value.op == ir::Op::series) {
+      parts.insert({value.slot, value.component});
+    }
+  }
+  for (const ir::Row& row : program.rows) {
+    if (row.series != ir::Row::no_series) {
+      parts.insert({row.series, row.component});
+    }
+  }
+  for (const ir::Reduction& reduction : program.reductions) {
+    if (reduction.series) {
+      parts.insert({*reduction.series, 0, true});
+    }
+  }
+  return parts;
+}
+
+std::string series_identifier(const ir::Program& program, const SeriesPart& part) {
+  return identifier(program.series[part.slot].name, part.component == 0 ? "series" : "imaginary",
+                    part.slot);
+}
+
+std::set<std::size_t> tables_in_use(const ir::Program& program) {
+  std::set<std::size_t> tables;
+  for (const ir::Value& value : program.values) {
+    if (const std::optional<std::size_t> table = table_of(value)) {
+      tables.insert(*table);
+    }
+  }
+  return tables;
+}
+
+std::string keep_total(const ir::Program& program, std::size_t series, std::string_view step,
+                       const std::string& total) {
+  return fmt::format("  if (threadIdx.x == 0) {{\n    arguments.{}.at({}) = {};\n  }}",
+                     series_identifier(program, {series}), step,
+                     to_element(program, program.series[series].element, total));
 }
 
 std::string_view type_name(ir::ValueType type) {
@@ -105,8 +178,11 @@ std::vector<std::string> common_blocks(const ir::Program& program, const Layouts
           program.fields,
           [&](const ir::Field& field) { return field.element != program.real(); }) ||
       std::ranges::count(program.values, ir::Op::convert, &ir::Value::op) > 0 ||
-      has_device_scalars(program)) {
+      has_device_scalars(program) || has_clock(program)) {
     blocks.emplace_back("stencil/element");
+  }
+  if (has_clock(program)) {
+    blocks.emplace_back("stencil/series");
   }
   if (layouts.batch_rank > 0) {
     blocks.emplace_back("stencil/batch");

@@ -23,8 +23,11 @@ class SourceWriter {
   /// Declares the type of a rule, from those three.
   void declare_rule(std::size_t number, const ir::Rule& rule, const Axes& axes);
 
-  /// Opens a kernel's body. In a batch, `arguments` is then a copy, whose pointers `item` is yet to
-  /// move.
+  /// Declares the operator of each reduction.
+  void declare_reductions(const ir::Program& program);
+
+  /// Opens a kernel's body. In a batch `arguments` is a copy, and `item` has moved its series and
+  /// tables to the block's grid; the caller moves the rest.
   void open_kernel(const std::string& name, std::string_view threads, int min_blocks,
                    const ir::Program& program, std::size_t batch_rank);
   /// Reads the scalars that are on the device, once.
@@ -41,6 +44,27 @@ class SourceWriter {
 std::string identifier(std::string_view name, std::string_view ending, std::size_t slot);
 std::string field_identifier(const ir::Program& program, std::size_t slot,
                              std::string_view ending = "field");
+
+std::string reduction_identifier(const ir::Program& program, std::size_t slot,
+                                 std::string_view ending);
+/// The type in which a thread keeps its part of a reduction.
+ir::ValueType type_of_total(const ir::Reduction& reduction);
+
+/// A real series, or one part of a complex one.
+struct SeriesPart {
+  std::size_t slot;
+  int component = 0;
+  bool is_reduced = false;  ///< Then it has no batch.
+
+  auto operator<=>(const SeriesPart&) const = default;
+};
+
+std::set<SeriesPart> series_in_use(const ir::Program& program);
+std::string series_identifier(const ir::Program& program, const SeriesPart& part);
+std::set<std::size_t> tables_in_use(const ir::Program& program);
+/// The statement that puts `total` in the series of a reduction, at `step`.
+std::string keep_total(const ir::Program& program, std::size_t series, std::string_view step,
+                       const std::string& total);
 
 std::string_view type_name(ir::ValueType type);
 /// The same, but `int` for a whole number that fits one.

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "runtime/overlap.hpp"
+#include "stencil/front/bind_series.hpp"
 #include "stencil/front/broadcast.hpp"
 #include "support/fail.hpp"
 #include "support/text.hpp"
@@ -32,6 +33,12 @@ class Binder {
     for (const ir::Field& field : fields_) {
       check_array(field);
     }
+    for (std::size_t slot = 0; slot < program_.series.size(); ++slot) {
+      check_elements(program_.series[slot], binding_.series[slot]);
+    }
+    for (std::size_t slot = 0; slot < program_.points.size(); ++slot) {
+      check_elements(program_.points[slot], binding_.points[slot]);
+    }
     choose_lead();
     if (box) {
       check_box(*box);
@@ -47,6 +54,7 @@ class Binder {
     for (const auto& [slot, scalar] : binding_.device_scalars) {
       check_unchanged(program_.scalars[slot], scalar);
     }
+    arrange_points_and_series(program_, binding_);
     return std::move(binding_);
   }
 
@@ -69,7 +77,14 @@ class Binder {
     };
     list(fields_);
     list(program_.scalars);
-    list(program_.reductions);
+    list(program_.series);
+    list(program_.points);
+    for (const ir::Reduction& reduction : program_.reductions) {
+      if (!reduction.series) {
+        symbols.push_back(&reduction);
+      }
+    }
+    binding_.results.resize(program_.reductions.size());
     std::map<const ir::Symbol*, const StencilArgument*> given;
     for (const StencilArgument& argument : arguments) {
       const auto symbol = std::ranges::find(symbols, argument.name, &ir::Symbol::name);
@@ -87,9 +102,13 @@ class Binder {
       const AnyArrayView* const view =
           argument != nullptr ? std::get_if<AnyArrayView>(&argument->value) : nullptr;
       if (ir::slot_of(fields_, symbol->name)) {
-        take_field(*symbol, argument, view);
-      } else if (ir::slot_of(program_.reductions, symbol->name)) {
-        take_result(*symbol, argument, view);
+        binding_.fields.push_back(array_for("field", *symbol, argument, view));
+      } else if (ir::slot_of(program_.series, symbol->name)) {
+        binding_.series.push_back(array_for("series", *symbol, argument, view));
+      } else if (ir::slot_of(program_.points, symbol->name)) {
+        binding_.points.push_back(array_for("set of points", *symbol, argument, view));
+      } else if (const auto slot = ir::slot_of(program_.reductions, symbol->name)) {
+        binding_.results[*slot] = result_for(*symbol, argument, view);
       } else {
         take_scalar(*symbol, argument, view);
       }
@@ -108,13 +127,13 @@ class Binder {
     fail_at(program_.file, {}, "the text has no {}; its arguments are {}", name, join(names, ", "));
   }
 
-  void take_field(const ir::Symbol& field, const StencilArgument* argument,
-                  const AnyArrayView* view) {
+  const AnyArrayView& array_for(std::string_view noun, const ir::Symbol& symbol,
+                                const StencilArgument* argument, const AnyArrayView* view) const {
     if (view == nullptr) {
-      refuse(field, "the field {} needs an array, but was given {}", field.name,
+      refuse(symbol, "the {} {} needs an array, but was given {}", noun, symbol.name,
              argument != nullptr ? "a number" : "none");
     }
-    binding_.fields.push_back(*view);
+    return *view;
   }
 
   void take_scalar(const ir::Symbol& scalar, const StencilArgument* argument,
@@ -136,8 +155,8 @@ class Binder {
     binding_.scalars.push_back(std::get<double>(argument->value));
   }
 
-  void take_result(const ir::Symbol& reduction, const StencilArgument* argument,
-                   const AnyArrayView* view) {
+  double* result_for(const ir::Symbol& reduction, const StencilArgument* argument,
+                     const AnyArrayView* view) const {
     const bool fits = view != nullptr && view->element().kind == TypeKind::floating &&
                       view->element().size == 8 && !view->is_read_only() &&
                       std::ranges::count(view->shape(), 1) == std::ssize(view->shape());
@@ -147,8 +166,7 @@ class Binder {
              "field, write it with offsets of zero",
              reduction.name);
     }
-    binding_.results.push_back(fits ? static_cast<double*>(const_cast<void*>(view->address()))
-                                    : nullptr);
+    return fits ? static_cast<double*>(const_cast<void*>(view->address())) : nullptr;
   }
 
   /// One sweep is led by the first of `Stencil::outputs`, as it has always been.
@@ -175,15 +193,23 @@ class Binder {
             : std::ranges::any_of(fields_, is_double) || std::ranges::none_of(fields_, is_floating);
   }
 
-  void check_array(const ir::Field& field) const {
-    const AnyArrayView& view = array(field);
+  void check_elements(const ir::Symbol& symbol, const AnyArrayView& view) const {
     const Type& element = view.element();
     if (!is_real_number(element) && !(is_complex(element) && element.size >= 8)) {
-      refuse(field,
+      refuse(symbol,
              "{} is {}, but must be bool, an integer, float16, bfloat16, float32, float64, "
              "complex64 or complex128",
-             field.name, to_string(element));
+             symbol.name, to_string(element));
     }
+    if (!view.empty() && !is_aligned(view)) {
+      refuse(symbol, "{} is at {}, which is null or not aligned to its elements", symbol.name,
+             view.address());
+    }
+  }
+
+  void check_array(const ir::Field& field) const {
+    const AnyArrayView& view = array(field);
+    check_elements(field, view);
     if (const std::size_t rank =
             (field.written.empty() ? 0 : program_.rank) + (field.components > 0 ? 1 : 0);
         view.rank() < rank) {
@@ -193,10 +219,6 @@ class Binder {
     if (field.components > 0 && view.shape()[view.rank() - 1] < field.components) {
       refuse(field, "{} has {} components, but the text uses component {}", field.name,
              view.shape()[view.rank() - 1], field.components - 1);
-    }
-    if (!view.empty() && !is_aligned(view)) {
-      refuse(field, "{} is at {}, which is null or not aligned to its elements", field.name,
-             view.address());
     }
     if (!field.written.empty() && (view.is_read_only() || may_overlap_itself(view))) {
       refuse(field, "{} is written, but {}", field.name,

@@ -22,6 +22,12 @@ struct Binding {
   Extents grid;     ///< What `extent` gives: the shape of the text's leading field.
   Extents batch{};  ///< The axes before the text's own.
   std::map<std::size_t, AnyArrayView> device_scalars{};
+  /// Both as `arrange_points_and_series` leaves them.
+  std::vector<AnyArrayView> series{};
+  std::vector<AnyArrayView> points{};
+  /// In a loop, by each field that feeds a state: that state. Points find its cells outside the box
+  /// there.
+  std::map<std::size_t, std::size_t> rims{};
 
   Geometry geometry() const;
   /// The count of grids.

@@ -7,6 +7,7 @@
 #include <deque>
 
 #include "stencil/front/long_sums.hpp"
+#include "stencil/front/points.hpp"
 #include "stencil/front/rule_book.hpp"
 #include "stencil/ir/builder.hpp"
 
@@ -41,22 +42,6 @@ struct Scope {
   std::map<std::string, Operand> names{};
 };
 
-/// The first use with offsets outside a function, or else within one.
-const Node* first_with_offsets(const Syntax& syntax) {
-  for (const Statement& statement : syntax.statements) {
-    const auto nodes = std::span{syntax.nodes}.subspan(
-        statement.right.first_node, statement.right.values.back() + 1 - statement.right.first_node);
-    for (const std::span<const Node> list : {std::span{statement.targets}, nodes}) {
-      if (const auto found = std::ranges::find(list, Node::Kind::neighbour, &Node::kind);
-          found != list.end()) {
-        return &*found;
-      }
-    }
-  }
-  const auto found = std::ranges::find(syntax.nodes, Node::Kind::neighbour, &Node::kind);
-  return found != syntax.nodes.end() ? &*found : nullptr;
-}
-
 // NOLINTBEGIN(misc-no-recursion): `CallChain` bounds the depth.
 class Lowering {
  public:
@@ -74,7 +59,7 @@ class Lowering {
         program_.stores.push_back({key.first, key.second, version});
       }
     }
-    if (program_.stores.empty() && program_.reductions.empty()) {
+    if (program_.stores.empty() && program_.reductions.empty() && program_.rows.empty()) {
       chain_.fail(syntax_.statements.back().targets[0].position,
                   "no field is written and nothing is reduced; a field is written with offsets of "
                   "zero, as in {}[{}] = ...",
@@ -82,7 +67,7 @@ class Lowering {
                   fmt::join(std::vector<int>(program_.rank), ","));
     }
     for (const Temporary& temporary : temporaries_) {
-      if (!temporary.is_read) {
+      if (!temporary.is_read && !builder_[temporary.array].points) {
         program_.unused.push_back(temporary.array);
       }
     }
@@ -133,8 +118,9 @@ class Lowering {
       Id value = right.values[place++];
       const Names::Role role =
           scope.function != nullptr ? Names::Role::temporary : names_.globals.at(target.text).role;
-      if (role == Names::Role::reduction) {
-        reduce(target, statement.assignment, value);
+      if (role != Names::Role::temporary && target.kind != Node::Kind::neighbour) {
+        target.kind == Node::Kind::at_points ? scatter(target, statement.assignment, value)
+                                             : record(target, statement.assignment, value);
         continue;
       }
       std::uint64_t fields = right.fields;
@@ -145,6 +131,7 @@ class Lowering {
         fields |= old.fields;
       }
       if (role == Names::Role::field) {
+        points_.require_no_points(target, value);
         write(target, value);
       } else {
         scope.names[target.text] =
@@ -169,8 +156,21 @@ class Lowering {
                                                  .position = target.position});
   }
 
-  void reduce(const Node& target, const std::string& assignment, Id term) {
-    ir::Reduction& reduction = program_.reductions[names_.globals.at(target.text).slot];
+  void scatter(const Node& target, const std::string& assignment, Id amount) {
+    const Id old = value_of(
+        {.field = names_.globals.at(target.text).slot, .component = target.component}, target);
+    write(target, points_.scatter(target, assignment, old, amount));
+  }
+
+  /// Assigns to a reduction or a series.
+  void record(const Node& target, const std::string& assignment, Id term) {
+    const std::optional<std::size_t> slot = ir::slot_of(program_.reductions, target.text);
+    if (!slot || target.component || (assignment != "+=" && !assignment.starts_with('m'))) {
+      points_.write_row(target, assignment, term);
+      return;
+    }
+    points_.require_no_points(target, term);
+    ir::Reduction& reduction = program_.reductions[*slot];
     const Op op = assignment == "+=" ? Op::add : assignment == "min=" ? Op::min : Op::max;
     if (!reduction.terms.empty() && reduction.op != op) {
       chain_.fail(target.position, "{} is reduced with {} here but {}= on line {}", target.text,
@@ -183,12 +183,14 @@ class Lowering {
 
   Operand make_temporary(const Node& name, const Scope& scope, Id value, std::uint64_t fields) {
     const bool is_local = scope.function != nullptr;
-    const Id array = builder_.add(
-        {.op = Op::temporary,
-         .operands = {value},
-         .rule = is_local ? rules_.of(*scope.function, name.text) : rules_.of(name.text),
-         .name = name.text,
-         .line = name.position.line});
+    const Id array = builder_[value].points
+                         ? value
+                         : builder_.add({.op = Op::temporary,
+                                         .operands = {value},
+                                         .rule = is_local ? rules_.of(*scope.function, name.text)
+                                                          : rules_.of(name.text),
+                                         .name = name.text,
+                                         .line = name.position.line});
     return {
         .temporary = &temporaries_.emplace_back(Temporary{
             value, array, is_local ? scope.function->name + "." + name.text : name.text, fields}),
@@ -238,7 +240,10 @@ class Lowering {
       const Id number = node.whole ? builder_.whole(*node.whole) : builder_.number(node.number);
       return {{node.is_imaginary ? builder_.add(Op::imaginary, {number}) : number}};
     }
-    if (node.kind == Node::Kind::name || node.kind == Node::Kind::neighbour) {
+    if (node.kind == Node::Kind::at_step) {
+      return {{points_.read_row(node)}};
+    }
+    if (node.is_reference()) {
       return read(node, scope);
     }
     if (const auto found = names_.functions.find(node.text); found != names_.functions.end()) {
@@ -357,8 +362,19 @@ class Lowering {
   Operand read(const Node& node, const Scope& scope) {
     Operand found = look_up(node, scope);
     const ir::Offset offset = offset_of(node);
+    if (node.kind == Node::Kind::at_points) {
+      if (!found.field) {
+        chain_.fail(node.position, "only a field can be read at points, and {} is a temporary",
+                    node.text);
+      }
+      return {{points_.gather(node, value_of(found, node))}};
+    }
     if (offset == ir::Offset{}) {
       return found;
+    }
+    if (found.temporary != nullptr && builder_[found.temporary->array].points) {
+      chain_.fail(node.position, "{} has a value for each point, so it takes no offsets",
+                  node.text);
     }
     if (const std::uint64_t own = found.fields & written_; own != 0) {
       chain_.fail(node.position,
@@ -435,6 +451,7 @@ class Lowering {
   ir::Builder builder_;
   ir::Program& program_ = builder_.program;
   CallChain chain_{program_.file};
+  PointLowering points_{names_, chain_, builder_};
   std::uint64_t written_ = 0;  ///< A bit for each field that the statement writes.
   std::size_t expanded_ = 0;
   std::map<std::pair<std::size_t, int>, Id> versions_;  ///< The latest of each written component.
@@ -454,12 +471,14 @@ class Lowering {
 Lowered lower_text(std::string_view text, const StencilOptions& options) {
   constexpr std::string_view no_field =
       "there is no field; a statement looks like next[0] = u[-1] + u[1]";
+  constexpr std::string_view no_rank =
+      "nothing has offsets, so the count of axes is not known; add a line such as here = u[0,0]";
   const Syntax syntax = parse_stencil(text, options.name);
   ir::Program program{options.name};
   const Names names = resolve_names(syntax, program);
   const Node* const first = first_with_offsets(syntax);
   if (first == nullptr || syntax.statements.empty()) {
-    fail_at(options.name, {}, "{}", no_field);
+    fail_at(options.name, {}, "{}", program.points.empty() ? no_field : no_rank);
   }
   program.rank = first->offsets.size();
   if (program.rank > 3) {
@@ -480,6 +499,7 @@ Lowered lower_text(std::string_view text, const StencilOptions& options) {
       lowered.temporaries.emplace(name, meaning.position);
     }
   }
+  note_uses_of_series(lowered.program);
   rules.warn_of_idle(lowered.warnings);
   return lowered;
 }

@@ -10,7 +10,8 @@ namespace {
 using Role = Names::Role;
 
 std::string_view noun_for(Role role) {
-  return std::to_array<std::string_view>({"field", "scalar", "temporary", "reduction"})
+  return std::to_array<std::string_view>(
+             {"field", "scalar", "temporary", "reduction", "series", "set of points"})
       .at(static_cast<std::size_t>(role));
 }
 
@@ -18,6 +19,8 @@ std::string_view noun_for(Role role) {
 constexpr std::size_t max_fields = 32;
 constexpr std::size_t max_scalars = 128;
 constexpr std::size_t max_reductions = 16;
+constexpr std::size_t max_series = 32;
+constexpr std::size_t max_point_sets = 16;
 
 std::string built_in_names() {
   std::vector<std::string> names;
@@ -44,9 +47,12 @@ class Resolver {
       visit(statement.right, nullptr);
     }
     std::vector<const Node*> used = uses_;
+    std::vector<const Node*> used_points = uses_of_points_;
     std::ranges::for_each(syntax_.functions, [&](const Function& each) { visit_body(each); });
     std::ranges::sort(used, {}, &Node::position);
     std::ranges::for_each(used, [&](const Node* node) { declare(*node); });
+    std::ranges::sort(used_points, {}, &Node::position);
+    std::ranges::for_each(used_points, [&](const Node* node) { declare_points(*node); });
     return std::move(names_);
   }
 
@@ -77,20 +83,32 @@ class Resolver {
 
   /// A name's first assignment gives its role.
   void note_target(const Node& target, std::string_view assignment) {
-    const bool is_field = target.kind == Node::Kind::neighbour;
+    const bool is_field = target.is_indexed();
     const bool reduces = assignment == "+=" || assignment.starts_with('m');
-    Role role = is_field ? Role::field : reduces ? Role::reduction : Role::temporary;
+    Role role = is_field                             ? Role::field
+                : target.kind == Node::Kind::at_step ? Role::series
+                : reduces                            ? Role::reduction
+                                                     : Role::temporary;
     const Assigned first =
         assigned_.try_emplace(target.text, Assigned{role, target.position}).first->second;
-    role = !is_field && assignment == "+=" && first.role == Role::temporary ? first.role : role;
+    role = role == Role::reduction && assignment == "+=" && first.role == Role::temporary
+               ? first.role
+               : role;
     if (role != first.role) {
       chain_.fail(target.position, "{} is a {} here but a {} on line {}{}", target.text,
                   noun_for(role), noun_for(first.role), first.position.line,
-                  is_field || first.role == Role::field
+                  (is_field || first.role == Role::field) && role != Role::series &&
+                          first.role != Role::series
                       ? "; a field is written with offsets of zero, and a temporary without"
                       : "");
     }
+    if (role == Role::series && reduces) {
+      reduced_series_.insert(target.text);
+    }
     uses_.push_back(&target);
+    if (target.kind == Node::Kind::at_points) {
+      uses_of_points_.push_back(&target);
+    }
   }
 
   bool is_local(const Function* scope, const std::string& name) const {
@@ -104,14 +122,20 @@ class Resolver {
   void visit(const Expressions& expressions, const Function* scope) {
     for (std::size_t index = expressions.first_node; index <= expressions.values.back(); ++index) {
       const Node& node = syntax_.nodes[index];
-      if (node.kind == Node::Kind::neighbour) {
+      if (node.is_indexed()) {
         note_offsets(scope, node.text);
+      }
+      if (is_local(scope, node.kind == Node::Kind::at_step ? node.text : node.points)) {
+        chain_.fail(node.position,
+                    "a series or a set of points cannot be a function's own name; use the text's");
       }
       if (node.kind == Node::Kind::call) {
         visit_call(node, scope);
-      } else if ((node.kind == Node::Kind::name || node.kind == Node::Kind::neighbour) &&
-                 !is_local(scope, node.text)) {
+      } else if (node.is_reference() && !is_local(scope, node.text)) {
         uses_.push_back(&node);
+      }
+      if (node.kind == Node::Kind::at_points) {
+        uses_of_points_.push_back(&node);
       }
     }
   }
@@ -122,7 +146,7 @@ class Resolver {
     }
     for (const Statement& statement : function.statements) {
       for (const Node& target : statement.targets) {
-        if (target.kind == Node::Kind::neighbour || statement.assignment.starts_with('m')) {
+        if (target.kind != Node::Kind::name || statement.assignment.starts_with('m')) {
           chain_.fail(
               target.position,
               "{} cannot write a field or reduce; give the value as its result, and assign that",
@@ -178,8 +202,8 @@ class Resolver {
   }
 
   template <class Symbol>
-  std::size_t add_symbol(std::vector<Symbol>& symbols, const Node& node, Role role,
-                         std::size_t limit) const {
+  std::size_t add_to(std::vector<Symbol>& symbols, const Node& node, Role role,
+                     std::size_t limit) const {
     if (symbols.size() == limit) {
       chain_.fail(node.position, "{} is one {} more than the limit of {}", node.text,
                   noun_for(role), limit);
@@ -189,21 +213,55 @@ class Resolver {
   }
 
   void declare(const Node& node) {
-    if (names_.globals.contains(node.text)) {
-      return;
+    if (!names_.globals.contains(node.text)) {
+      const auto found = assigned_.find(node.text);
+      const auto [role, position] =
+          found != assigned_.end()
+              ? found->second
+              : Assigned{node.kind == Node::Kind::at_step             ? Role::series
+                         : with_offsets_[nullptr].contains(node.text) ? Role::field
+                                                                      : Role::scalar,
+                         node.position};
+      names_.globals.emplace(node.text, Names::Meaning{role, add_symbol(node, role), position});
     }
-    const auto found = assigned_.find(node.text);
-    const auto [role, position] =
-        found != assigned_.end()
-            ? found->second
-            : Assigned{with_offsets_[nullptr].contains(node.text) ? Role::field : Role::scalar,
-                       node.position};
-    const std::size_t slot =
-        role == Role::field       ? add_symbol(program_.fields, node, role, max_fields)
-        : role == Role::scalar    ? add_symbol(program_.scalars, node, role, max_scalars)
-        : role == Role::reduction ? add_symbol(program_.reductions, node, role, max_reductions)
-                                  : 0;
-    names_.globals.emplace(node.text, Names::Meaning{role, slot, position});
+    const Names::Meaning& meaning = names_.globals.at(node.text);
+    if ((meaning.role == Role::series) != (node.kind == Node::Kind::at_step)) {
+      chain_.fail(node.position,
+                  "{} is {} series here, but is a {} on line {}; a series always has [step()]",
+                  node.text, meaning.role == Role::series ? "no" : "a", noun_for(meaning.role),
+                  meaning.position.line);
+    }
+  }
+
+  std::size_t add_symbol(const Node& node, Role role) {
+    switch (role) {
+      case Role::field: return add_to(program_.fields, node, role, max_fields);
+      case Role::scalar: return add_to(program_.scalars, node, role, max_scalars);
+      case Role::reduction: return add_to(program_.reductions, node, role, max_reductions);
+      case Role::points: return add_to(program_.points, node, role, max_point_sets);
+      case Role::temporary: return 0;
+      case Role::series: break;
+    }
+    const std::size_t slot = add_to(program_.series, node, role, max_series);
+    program_.series[slot].is_written = assigned_.contains(node.text);
+    if (reduced_series_.contains(node.text)) {
+      const std::size_t reduction = add_symbol(node, Role::reduction);
+      program_.reductions[reduction].series = slot;
+    }
+    return slot;
+  }
+
+  void declare_points(const Node& use) {
+    const Node name{Node::Kind::name, use.points_position, use.points};
+    const auto found = names_.globals.find(name.text);
+    if (found == names_.globals.end()) {
+      names_.globals.emplace(
+          name.text, Names::Meaning{Role::points, add_symbol(name, Role::points), name.position});
+    } else if (found->second.role != Role::points) {
+      chain_.fail(name.position,
+                  "{} is a set of points here but a {} on line {}; an offset is a whole number",
+                  name.text, noun_for(found->second.role), found->second.position.line);
+    }
   }
 
   const Syntax& syntax_;
@@ -211,7 +269,9 @@ class Resolver {
   CallChain chain_{program_.file};
   Names names_;
   std::map<std::string, Assigned> assigned_;
+  std::set<std::string> reduced_series_;
   std::vector<const Node*> uses_;  ///< Of names that are not a function's own.
+  std::vector<const Node*> uses_of_points_;
   std::set<const Function*> visited_;
   /// By scope, which is null for the text's own names.
   std::map<const Function*, std::set<std::string>> with_offsets_;

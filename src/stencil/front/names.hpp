@@ -35,11 +35,12 @@ class CallChain {
 
 /// What each name of a text stands for, outside the functions that have one of their own.
 struct Names {
-  enum class Role : std::uint8_t { field, scalar, temporary, reduction };
+  enum class Role : std::uint8_t { field, scalar, temporary, reduction, series, points };
 
   struct Meaning {
     Role role;
-    std::size_t slot;   ///< Among the program's symbols of its role.
+    std::size_t
+        slot;  ///< Among the program's symbols of its role. A series may be a reduction too.
     Position position;  ///< Of its first assignment, or else of its first use.
   };
 
@@ -49,8 +50,8 @@ struct Names {
   std::map<const Function*, std::map<std::string, Position>> locals;
 };
 
-/// Gives `program` its fields, scalars and reductions, in the order of the text, and checks every
-/// call. Throws `StencilError`.
+/// Gives `program` its symbols, in the order of the text, and checks every call. Throws
+/// `StencilError`.
 Names resolve_names(const Syntax& syntax, ir::Program& program);
 
 }  // namespace kiln::detail

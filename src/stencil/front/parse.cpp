@@ -342,15 +342,32 @@ class Parser {
     return value;
   }
 
-  /// A bare name, or a field with its offsets and component.
-  Node parse_reference() {
-    const Token& name = take();
-    Node node{Node::Kind::name, name.position, std::string{name.text}};
-    if (const Token& opening = peek(); accept("[")) {
+  /// What stands in a name's square brackets.
+  void parse_subscript(Node& node) {
+    if (peek().text == "step" && tokens_[next_ + 1].text == "(") {
+      next_ += 2;
+      node.kind = Node::Kind::at_step;
+      if (!accept(")") || peek().text != "]") {
+        expected("[step()]", "; a series is indexed by nothing else, so bind a slice of its array");
+      }
+    } else if (peek().kind == Token::Kind::name && tokens_[next_ + 1].text == "]") {
+      node.kind = Node::Kind::at_points;
+      node.points_position = peek().position;
+      node.points = take().text;
+    } else {
       node.kind = Node::Kind::neighbour;
       do {
         node.offsets.push_back(parse_whole("an offset", -ir::max_reach, ir::max_reach));
       } while (accept(","));
+    }
+  }
+
+  /// A bare name, or one with its subscript and component.
+  Node parse_reference() {
+    const Token& name = take();
+    Node node{Node::Kind::name, name.position, std::string{name.text}};
+    if (const Token& opening = peek(); accept("[")) {
+      parse_subscript(node);
       close("]", opening);
       if (const Token& parenthesis = peek(); accept("(")) {
         node.component = parse_whole("a component", 0, max_component);
@@ -368,6 +385,21 @@ class Parser {
 };
 
 }  // namespace
+
+const Node* first_with_offsets(const Syntax& syntax) {
+  for (const Statement& statement : syntax.statements) {
+    const auto nodes = std::span{syntax.nodes}.subspan(
+        statement.right.first_node, statement.right.values.back() + 1 - statement.right.first_node);
+    for (const std::span<const Node> list : {std::span{statement.targets}, nodes}) {
+      if (const auto found = std::ranges::find(list, Node::Kind::neighbour, &Node::kind);
+          found != list.end()) {
+        return &*found;
+      }
+    }
+  }
+  const auto found = std::ranges::find(syntax.nodes, Node::Kind::neighbour, &Node::kind);
+  return found != syntax.nodes.end() ? &*found : nullptr;
+}
 
 Syntax parse_stencil(std::string_view text, std::string_view file) {
   return Parser{text, file}.parse();

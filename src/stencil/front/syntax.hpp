@@ -29,7 +29,15 @@ std::vector<Token> tokenize(std::string_view text, std::string_view file);
 
 /// A part of an expression. Its operands come before it in `Syntax::nodes`.
 struct Node {
-  enum class Kind : std::uint8_t { number, name, neighbour, operation, call };
+  enum class Kind : std::uint8_t {
+    number,
+    name,
+    neighbour,  ///< As in `u[0,1]`.
+    at_points,  ///< As in `u[sources]`.
+    at_step,    ///< As in `wavelet[step()]`.
+    operation,
+    call
+  };
 
   Kind kind;
   Position position;
@@ -39,8 +47,14 @@ struct Node {
   std::optional<std::int64_t> whole{};  ///< A number's exact value, if it is whole.
   std::vector<int> offsets{};
   std::optional<int> component{};
+  std::string points{};
+  Position points_position{};
   bool is_imaginary = false;
   bool is_partial_sum = false;  ///< Whether more terms are added to it.
+
+  /// Whether it is a name, with or without brackets.
+  bool is_reference() const { return kind >= Kind::name && kind <= Kind::at_step; }
+  bool is_indexed() const { return kind == Kind::neighbour || kind == Kind::at_points; }
 };
 
 /// Expressions with commas between them.
@@ -69,6 +83,9 @@ struct Syntax {
   std::vector<Function> functions;
   std::vector<std::string> warnings;
 };
+
+/// The first use with offsets outside a function, or else within one. Null if there is none.
+const Node* first_with_offsets(const Syntax& syntax);
 
 /// Throws `StencilError`.
 Syntax parse_stencil(std::string_view text, std::string_view file);

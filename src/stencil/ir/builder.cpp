@@ -54,6 +54,9 @@ double bound_of(const Program& program, const Value& value) {
   switch (value.op) {
     case Op::whole: return std::abs(static_cast<double>(value.whole));
     case Op::field: return bound_of(program.fields[value.slot].element);
+    case Op::series: return bound_of(program.series[value.slot].element);
+    case Op::scatter:
+    case Op::scatter_add:
     case Op::convert: return bound_of(value.element);
     case Op::temporary:
     case Op::read:
@@ -70,6 +73,16 @@ double bound_of(const Program& program, const Value& value) {
     case Op::select: return std::max(of(1), of(2));
     default: return std::numeric_limits<double>::infinity();
   }
+}
+
+std::optional<std::size_t> points_of(const Program& program, const Value& value) {
+  if (value.op == Op::gather) {
+    return value.slot;
+  }
+  const auto found = std::ranges::find_if(
+      value.operands, [&](Id operand) { return program[operand].points.has_value(); });
+  return found == value.operands.end() || value.is_scatter() ? std::nullopt
+                                                             : program[*found].points;
 }
 
 bool may_meet_constant(const Rule& rule, const Offset& offset) {
@@ -107,6 +120,11 @@ ValueType result_type(const Program& program, const Value& value) {
     case Op::number: return ValueType::real;
     case Op::scalar: return ValueType::scalar;
     case Op::field: return program.fields[value.slot].type;
+    case Op::series: return program.series[value.slot].type;
+    case Op::gather:  // It may be a fraction, or NaN.
+      return std::max(program[value.operands[0]].type, ValueType::scalar);
+    case Op::scatter:
+    case Op::scatter_add:
     case Op::convert: return value.element.is_whole() ? ValueType::whole : ValueType::real;
     case Op::read:
       return may_meet_constant(program.rule_of(value.operands[0]), value.offset)
@@ -121,8 +139,9 @@ ValueType result_type(const Program& program, const Value& value) {
 }
 
 Builder::Builder(const Program& like)
-    : program{like.file,       like.rank, like.is_double, like.rules, like.fields, like.scalars,
-              like.reductions, {},        like.stores,    like.unused} {}
+    : program{like.file,       like.rank, like.is_double, like.rules,  like.fields, like.scalars,
+              like.reductions, {},        like.stores,    like.unused, like.series, like.points,
+              like.rows} {}
 
 // NOLINTBEGIN(misc-no-recursion): a simplification is two deep at most.
 
@@ -143,6 +162,7 @@ Id Builder::add(Value value) {
   value.varies =
       value.is_array() || value.op == Op::index ||
       std::ranges::any_of(value.operands, [&](Id operand) { return program[operand].varies; });
+  value.points = points_of(program, value);
   by_hash_.emplace(hash, program.values.size());
   program.values.push_back(std::move(value));
   return program.values.size() - 1;
@@ -228,6 +248,9 @@ Program Builder::finish(const std::function<Id(Id)>& moved) && {
       std::ranges::transform(reduction.terms, reduction.terms.begin(), to);
     }
     std::ranges::transform(program.unused, program.unused.begin(), to);
+    for (Row& row : program.rows) {
+      row.value = to(row.value);
+    }
   };
   move_results(moved);
   std::vector<Id> places(program.values.size());

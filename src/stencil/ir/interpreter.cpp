@@ -3,6 +3,7 @@
 #include <cmath>
 #include <map>
 #include <numeric>
+#include <utility>
 
 #include "stencil/ir/builder.hpp"
 #include "support/fail.hpp"
@@ -52,8 +53,14 @@ Number converted(Number number, const Element& element) {
 class Interpreter {
  public:
   Interpreter(const Program& program, std::vector<HostField>& fields,
-              const std::vector<double>& scalars, const Box& box, const Extents& grid)
-      : program_{program}, fields_{fields}, scalars_{scalars}, box_{box}, grid_{grid} {}
+              const std::vector<double>& scalars, const Box& box, const Extents& grid,
+              HostTime& time)
+      : program_{program},
+        fields_{fields},
+        scalars_{scalars},
+        box_{box},
+        grid_{grid},
+        time_{time} {}
 
   std::vector<double> run() && {
     for (Id id = 0; id < program_.values.size(); ++id) {
@@ -65,6 +72,14 @@ class Interpreter {
     totals.reserve(program_.reductions.size());
     for (const Reduction& reduction : program_.reductions) {
       totals.push_back(reduce(reduction));
+      if (reduction.series) {
+        write_row(*reduction.series, 0, 0, totals.back());
+      }
+    }
+    for (const Row& row : program_.rows) {
+      for (std::int64_t point = 0; point < time_.series[row.series].shape[1]; ++point) {
+        write_row(row.series, row.component, point, at_point(row.value, point));
+      }
     }
     std::vector<HostField> after = fields_;
     for (const Store& store : program_.stores) {
@@ -120,6 +135,88 @@ class Interpreter {
     return static_cast<std::size_t>(place);
   }
 
+  Number& entry_of(std::size_t slot, int component, std::int64_t point) {
+    HostField& series = time_.series[slot];
+    const std::int64_t place = (time_.step * series.shape[1]) + (series.shape[1] > 1 ? point : 0);
+    return series.cells.at(static_cast<std::size_t>(
+        program_.series[slot].is_complex ? (2 * place) + component : place));
+  }
+
+  void write_row(std::size_t slot, int component, std::int64_t point, Number number) {
+    entry_of(slot, component, point) = converted(number, program_.series[slot].element);
+  }
+
+  /// The cells round a point, with their weights. None if it is outside `bounds`.
+  std::map<Cell, Number> corners_of(std::size_t set, std::int64_t point, const Box& bounds) const {
+    std::map<Cell, Number> corners{{Cell{}, 1}};
+    for (std::size_t axis = 0; axis < program_.rank; ++axis) {
+      const Number position =
+          time_.points[set].cells[(static_cast<std::size_t>(point) * program_.rank) + axis];
+      if (std::isnan(position) || position < static_cast<Number>(bounds.begin[axis]) ||
+          position > static_cast<Number>(bounds.end[axis] - 1)) {
+        return {};
+      }
+      const Number fraction = position - std::floor(position);
+      for (const auto& [known, weight] : std::exchange(corners, {})) {
+        Cell cell = known;
+        cell[axis] = static_cast<std::int64_t>(position);
+        corners[cell] = weight * (1 - fraction);
+        if (++cell[axis]; fraction > 0) {
+          corners[cell] = weight * fraction;
+        }
+      }
+    }
+    return corners;
+  }
+
+  Number at_point(Id id, std::int64_t point) {
+    const Value& value = program_[id];
+    if (value.op == Op::series) {
+      return rounded(program_, value.type, entry_of(value.slot, value.component, point));
+    }
+    if (value.op == Op::gather) {
+      const Id array = value.operands[0];
+      const Extents shape{std::span<const std::int64_t>{fields_[program_[array].slot].shape.begin(),
+                                                        program_.rank}};
+      const std::map<Cell, Number> corners =
+          corners_of(value.slot, point, {std::vector<std::int64_t>(program_.rank), shape});
+      Number total = corners.empty() ? std::numeric_limits<Number>::quiet_NaN() : 0;
+      for (const auto& [cell, weight] : corners) {
+        total += weight * at(array, cell);
+      }
+      return rounded(program_, value.type, total);
+    }
+    std::vector<Number> operands(value.operands.size());
+    std::ranges::transform(value.operands, operands.begin(),
+                           [&](Id operand) { return at_point(operand, point); });
+    return operands.empty() ? compute(value, {}) : apply(program_, value, std::move(operands));
+  }
+
+  /// By cell: what a scatter puts there, or adds.
+  const std::map<Cell, Number>& amounts_of(const Value& scatter) {
+    const auto [found, is_fresh] = amounts_.try_emplace(&scatter);
+    for (std::int64_t point = 0; is_fresh && point < time_.points[scatter.slot].shape[0]; ++point) {
+      for (const auto& [cell, weight] : corners_of(scatter.slot, point, box_)) {
+        Number& total = found->second[cell];
+        total = (scatter.op == Op::scatter_add ? total : 0) +
+                (weight * at_point(scatter.operands[1], point));
+      }
+    }
+    return found->second;
+  }
+
+  Number scattered(const Value& scatter, const Cell& cell) {
+    const Number old = at(scatter.operands[0], cell);
+    const std::map<Cell, Number>& amounts = amounts_of(scatter);
+    const auto found = amounts.find(cell);
+    if (found == amounts.end()) {
+      return old;
+    }
+    const Number sum = (scatter.op == Op::scatter_add ? old : 0) + found->second;
+    return converted(rounded(program_, std::max(scatter.type, ValueType::scalar), sum),
+                     scatter.element);
+  }
+
   bool is_in_box(const Cell& cell) const {
     for (std::size_t axis = 0; axis < program_.rank; ++axis) {
       if (cell[axis] < box_.begin[axis] || cell[axis] >= box_.end[axis]) {
@@ -159,6 +256,11 @@ class Interpreter {
       case Op::scalar: return scalars_[value.slot];
       case Op::index: return static_cast<Number>(cell[axis]);
       case Op::extent: return static_cast<Number>(grid_[axis]);
+      case Op::step: return static_cast<Number>(time_.step);
+      case Op::series:
+        return rounded(program_, value.type, entry_of(value.slot, value.component, 0));
+      case Op::scatter:
+      case Op::scatter_add: return scattered(value, cell);
       case Op::field:
         return rounded(program_, value.type,
                        fields_[value.slot].cells[place_of(value.slot, value.component, cell)]);
@@ -182,6 +284,8 @@ class Interpreter {
   const std::vector<double>& scalars_;
   const Box& box_;
   const Extents& grid_;
+  HostTime& time_;
+  std::map<const Value*, std::map<Cell, Number>> amounts_;
   std::vector<std::map<Cell, Number>> known_{program_.values.size()};
 };
 // NOLINTEND(misc-no-recursion)
@@ -211,8 +315,8 @@ Number apply(const Program& program, const Value& value, std::vector<Number> ope
 
 std::vector<double> interpret(const Program& program, std::vector<HostField>& fields,
                               const std::vector<double>& scalars, const Box& box,
-                              const Extents& grid) {
-  return Interpreter{program, fields, scalars, box, grid}.run();
+                              const Extents& grid, HostTime& time) {
+  return Interpreter{program, fields, scalars, box, grid, time}.run();
 }
 
 }  // namespace kiln::detail::ir

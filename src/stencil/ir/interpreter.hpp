@@ -16,10 +16,18 @@ struct HostField {
   std::vector<Number> cells;
 };
 
+/// The step's number, and the arrays that are no fields. Each of those has two axes, and a complex
+/// series a third for its parts.
+struct HostTime {
+  std::int64_t step = 0;
+  std::vector<HostField> series{};  ///< By step and point.
+  std::vector<HostField> points{};  ///< By point and axis.
+};
+
 /// Takes one step, each statement over the whole box before the next. `grid` is the shape of the
 /// temporaries. Gives the reductions. Throws `Error` if a cell is read that does not exist.
 std::vector<double> interpret(const Program& program, std::vector<HostField>& fields,
                               const std::vector<double>& scalars, const Box& box,
-                              const Extents& grid);
+                              const Extents& grid, HostTime& time);
 
 }  // namespace kiln::detail::ir

@@ -22,11 +22,16 @@ enum class Op : std::uint8_t {
   scalar,
   index,
   extent,
-  field,      ///< What an array holds before the step.
-  update,     ///< A field's next version: the first operand within the box, else the second.
-  temporary,  ///< Its operand as an array, with a boundary rule.
-  read,       ///< One of those three, at an offset.
-  sum,        ///< Of any count of terms, which are to be added in the order of memory.
+  step,
+  series,       ///< The step's row of one.
+  field,        ///< What an array holds before the step.
+  update,       ///< A field's next version: the first operand within the box, else the second.
+  temporary,    ///< Its operand as an array, with a boundary rule.
+  read,         ///< One of those three, at an offset.
+  gather,       ///< A field's version at a set of points.
+  scatter,      ///< The first operand, but the second at the cells of a set of points.
+  scatter_add,  ///< The same, but the second is spread over those cells, and added.
+  sum,          ///< Of any count of terms, which are to be added in the order of memory.
   to_real,
   convert,   ///< To what an array of some element gives back once it has been stored there.
   power,     ///< With a small whole exponent.

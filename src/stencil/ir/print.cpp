@@ -29,6 +29,11 @@ std::string field_text(const Program& program, std::size_t slot, int component) 
   return name + (!field.is_complex ? "" : component % 2 == 0 ? ".real" : ".imag");
 }
 
+std::string series_text(const Program& program, std::size_t slot, int component) {
+  const Series& series = program.series[slot];
+  return series.name + (!series.is_complex ? "" : component == 0 ? ".real" : ".imag");
+}
+
 std::string ids_text(const std::vector<Id>& ids) {
   return ids.empty() ? "" : fmt::format(" %{}", fmt::join(ids, " %"));
 }
@@ -42,6 +47,10 @@ std::string details_of(const Program& program, const Value& value) {
     case Op::index:
     case Op::extent: return fmt::format(" {}", value.whole);
     case Op::scalar: return " " + program.scalars[value.slot].name;
+    case Op::series: return " " + series_text(program, value.slot, value.component);
+    case Op::gather:
+    case Op::scatter:
+    case Op::scatter_add: return operands + " at " + program.points[value.slot].name;
     case Op::field:
     case Op::update: return " " + field_text(program, value.slot, value.component) + operands;
     case Op::convert:
@@ -71,8 +80,12 @@ std::string to_string(const Program& program) {
                         store.value);
   }
   for (const Reduction& reduction : program.reductions) {
-    text += fmt::format("  reduce {} {}{}\n", reduction.name, operation(reduction.op).name,
-                        ids_text(reduction.terms));
+    text += fmt::format("  reduce {}{} {}{}\n", reduction.name, reduction.series ? "[step]" : "",
+                        operation(reduction.op).name, ids_text(reduction.terms));
+  }
+  for (const Row& row : program.rows) {
+    text +=
+        fmt::format("  row {} %{}\n", series_text(program, row.series, row.component), row.value);
   }
   return program.unused.empty() ? text
                                 : fmt::format("{}  unused{}\n", text, ids_text(program.unused));

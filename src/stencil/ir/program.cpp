@@ -11,12 +11,27 @@ Element element_of(const Type& type) {
 }
 
 std::vector<Id> Program::results() const {
-  std::vector<Id> all = unused;
+  std::vector<Id> all;
   std::ranges::transform(stores, std::back_inserter(all), &Store::value);
   for (const Reduction& reduction : reductions) {
     all.insert(all.end(), reduction.terms.begin(), reduction.terms.end());
   }
+  all.insert(all.end(), unused.begin(), unused.end());
+  std::ranges::transform(rows, std::back_inserter(all), &Row::value);
   return all;
+}
+
+bool Program::counts_steps() const {
+  return !rows.empty() || std::ranges::any_of(reductions, [](const Reduction& each) {
+    return each.series.has_value();
+  }) || std::ranges::any_of(values, [](const Value& value) {
+    return value.op == Op::step || value.op == Op::series;
+  });
+}
+
+bool Program::uses_points() const {
+  return std::ranges::any_of(
+      values, [](const Value& value) { return value.op == Op::gather || value.is_scatter(); });
 }
 
 bool Program::has_stages() const {

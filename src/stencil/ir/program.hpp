@@ -45,17 +45,20 @@ struct Value {
   Op op;
   std::vector<Id> operands{};
   double number = 0;
-  std::int64_t whole = 0;  ///< A whole number, or the axis of `index` and `extent`.
-  std::size_t slot = 0;    ///< Of a scalar or a field.
+  /// A whole number; the axis of `index` and `extent`; or the table of a gather or scatter, from 1
+  /// on, if a pass does that (schedule/tables.hpp).
+  std::int64_t whole = 0;
+  std::size_t slot = 0;  ///< Of a scalar, a field, a series or a set of points.
   int component = 0;
   std::size_t rule = 0;  ///< Of an array: its place in `Program::rules`.
   Offset offset{};
-  Element element{};  ///< Of `convert`.
+  Element element{};  ///< Of `convert`, and of a scatter's field.
 
   // The builder works these out:
   ValueType type = ValueType::real;
-  bool varies = false;  ///< From cell to cell.
-  double bound = 0;     ///< That the magnitude of a whole number cannot exceed.
+  bool varies = false;                  ///< From cell to cell, or from point to point.
+  std::optional<std::size_t> points{};  ///< The set, if it is a value of points and not of cells.
+  double bound = 0;                     ///< That the magnitude of a whole number cannot exceed.
 
   /// The user's name for it, if any, and the line of that.
   std::string name{};
@@ -64,6 +67,7 @@ struct Value {
 
   /// Only an array can be read at an offset. As an operand it is read at offset zero.
   bool is_array() const { return op == Op::field || op == Op::update || op == Op::temporary; }
+  bool is_scatter() const { return op == Op::scatter || op == Op::scatter_add; }
 };
 
 /// Something that takes an argument.
@@ -84,6 +88,7 @@ struct Field : Symbol {
   Offset least{};
   Offset most{};
   bool has_neighbours_read = false;
+  bool is_gathered = false;
 };
 
 struct Scalar : Symbol {
@@ -93,6 +98,32 @@ struct Scalar : Symbol {
 struct Reduction : Symbol {
   Op op = Op::add;  ///< Or `min` or `max`.
   std::vector<Id> terms{};
+  std::optional<std::size_t> series{};  ///< That keeps the result of each step.
+};
+
+/// An array with a row for each step.
+struct Series : Symbol {
+  bool is_written = false;
+  /// The sets of points at which it is used; and whether it is used anywhere else, so that a row
+  /// must be one number.
+  std::set<std::size_t> points{};
+  bool is_single = false;
+  Element element{};
+  bool is_complex = false;           ///< Then component 1 is the imaginary part.
+  ValueType type = ValueType::real;  ///< Of what is read from it.
+};
+
+struct PointSet : Symbol {
+  Element element{};  ///< Of its positions.
+};
+
+/// What a step writes to a series with `=`.
+struct Row {
+  static constexpr std::size_t no_series = SIZE_MAX;  ///< In a pass, which fills a table instead.
+
+  std::size_t series;
+  int component;
+  Id value;
 };
 
 /// What a field's component holds after the step, within the box.
@@ -115,14 +146,20 @@ struct Program {
   std::vector<Store> stores{};
   /// Temporaries that nothing reads. They still shrink the box.
   std::vector<Id> unused{};
+  std::vector<Series> series{};
+  std::vector<PointSet> points{};
+  std::vector<Row> rows{};
 
   Element real() const { return {TypeKind::floating, is_double ? 8U : 4U}; }
   const Value& operator[](Id id) const { return values[id]; }
   const Rule& rule_of(Id array) const { return rules[values[array].rule]; }
-  /// All that is stored, reduced or unused.
+  /// All that is stored, reduced, unused or written to a series, in that order.
   std::vector<Id> results() const;
   /// Whether a temporary, or a field that has been written, is read at an offset.
   bool has_stages() const;
+  /// Whether it has `step()`, if only as the row of a series.
+  bool counts_steps() const;
+  bool uses_points() const;
   /// By value: whether it is read at an offset.
   std::vector<bool> read_at_offsets() const;
 };

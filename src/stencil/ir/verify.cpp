@@ -20,6 +20,8 @@ std::string_view fault_of(const Program& program, Id id) {
   const bool is_version = value.op == Op::field || value.op == Op::update;
   if (value.rule >= program.rules.size() || (is_version && value.slot >= program.fields.size()) ||
       (value.op == Op::scalar && value.slot >= program.scalars.size()) ||
+      (value.op == Op::series && value.slot >= program.series.size()) ||
+      ((value.op == Op::gather || value.is_scatter()) && value.slot >= program.points.size()) ||
       (takes_axis && static_cast<std::size_t>(value.whole) >= program.rank)) {
     return "names what does not exist";
   }

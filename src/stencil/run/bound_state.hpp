@@ -23,7 +23,9 @@ struct BoundState {
   const std::shared_ptr<StepPlans> plans = stencil->plan(bound, pins());
   Spares spares{stencil->options.name, bound, plans->layouts.width, options.spares,
                 options.allocate};
-  Step step{*stencil, bound, plans, spares};
+  PointIndices indices{*stencil, *plans, bound};
+  Step step{*stencil, bound, plans, spares, indices};
+  std::int64_t first_step = options.first_step;
   std::shared_ptr<Loop> last_loop;  ///< Of `BoundStencil::iterate`.
 };
 

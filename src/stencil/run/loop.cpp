@@ -2,9 +2,11 @@
 
 #include <algorithm>
 
+#include "kiln/copy.hpp"
 #include "kiln/detail/interrupt.hpp"
 #include "kiln/stream.hpp"
 #include "stencil/codegen/emit.hpp"
+#include "stencil/front/bind_series.hpp"
 #include "stencil/front/broadcast.hpp"
 #include "stencil/run/fallback.hpp"
 #include "stencil/schedule/plans.hpp"
@@ -77,6 +79,15 @@ void Loop::note_capture(StreamRef stream) {
   was_captured_ = true;
 }
 
+void Loop::refuse_capture_of_steps(StreamRef stream) const {
+  if (counts_steps_ && stream.is_capturing()) {
+    fail(
+        "{}: a TimeLoop counts step() on, and the replays of a graph would not; capture "
+        "BoundStencil's iterate, which starts at first_step each time",
+        stencil_.options.name);
+  }
+}
+
 const LoopPlan& Loop::plan(Device device) {
   use_device(device);
   if (plan_) {
@@ -117,6 +128,7 @@ void Loop::adopt(const LoopPlan& plan, Device device, const std::optional<Kernel
   plan_ = plan;
   takes_passes_ = planner_.takes_passes(plan, CostModel{device});
   pass_.reset();
+  tables_.reset();
   if (kernel) {
     pass_.emplace(planner_.shape_of(plan, CostModel{device}), *kernel, device);
   }
@@ -145,10 +157,13 @@ std::string Loop::schedule(Device device) {
 
 std::string Loop::source(Device device) {
   const LoopPlan& chosen = plan(device);
+  std::vector<KernelCode> kernels =
+      takes_passes_ ? emit_tables(planner_.tables()) : emit_groups(*step_by(step_plan_));
   if (takes_passes_) {
-    return pass_source(planner_.shape_of(chosen, CostModel{device}));
+    kernels.insert(kernels.begin(),
+                   emit_march(planner_.shape_of(chosen, CostModel{device}), "pass"));
   }
-  return assemble_source(bound_.plans->program, emit_groups(*step_by(step_plan_)));
+  return whole_source(bound_.plans->program, binding_.batch.size(), std::move(kernels));
 }
 
 void Loop::take_scalars() {
@@ -169,17 +184,38 @@ void Loop::advance(StreamRef stream, std::int64_t steps) {
   if (steps < 0) {
     fail("{}: cannot take {} steps", stencil_.options.name, steps);
   }
+  require_rows(stencil_.program, binding_, clock_.step, steps);
+  take_steps(stream, steps);
+}
+
+void Loop::find_points(StreamRef stream) {
+  bound_.indices.sort_scattered(stream);
+  if (tables_) {
+    tables_->forget();
+  }
+}
+
+void Loop::take_steps(StreamRef stream, std::int64_t steps) {
   const LoopPlan chosen = plan(stream.device());
   if (steps == 0) {
     return;
   }
-  if (is_empty(binding_.box)) {
-    bound_.step.run(stream);
+  if (is_empty(binding_.box) && binding_.series.empty()) {
+    bound_.step.run(stream, clock_);
+    clock_.step += steps;
     return;
   }
   note_capture(stream);
   take_scalars();
-  // A pass neither reduces nor writes fields that are no state, so it leaves the last step.
+  find_points(stream);
+  if (is_empty(binding_.box)) {  // Nothing changes, so no array is handed on.
+    run(stream,
+        Actions(static_cast<std::size_t>(steps), {Action::Kind::step, rotation_.state().arrays}),
+        clock_, true);
+    note_use(stream, true);
+    return;
+  }
+  // A pass neither gives results nor writes fields that are no state, so it leaves the last step.
   const std::int64_t last = roles_.has_outputs || !binding_.results.empty() ? 1 : 0;
   if (takes_passes_ && steps_.empty() && last + steps_left_by_passes(steps - last, chosen) > 0) {
     step_by(step_plan_);  // If it lacks its scratch arrays, that is said before any pass has run.
@@ -187,7 +223,7 @@ void Loop::advance(StreamRef stream, std::int64_t steps) {
   run_steps(stream, last + run_graphs(stream, run_passes(stream, steps - last)));
   Actions actions;
   rotation_.settle_in_place(actions);
-  run(stream, actions);
+  run(stream, actions, clock_);
   note_use(stream, steps > 1);
   if (was_captured_) {
     bring_home(stream);
@@ -206,7 +242,7 @@ void Loop::run_steps(StreamRef stream, std::int64_t steps) {
   for (std::int64_t step = 1; step <= steps; ++step) {
     Actions actions;
     rotation_.step(actions);
-    run(stream, actions, step == steps);
+    run(stream, actions, clock_, step == steps);
     stop_if_interrupted(stream);
   }
 }
@@ -215,6 +251,7 @@ void Loop::stop_if_interrupted(StreamRef stream) {
   try {
     detail::check_interrupt();
   } catch (...) {
+    drain_tables(stream);
     bring_home(stream);
     note_use(stream, true);
     throw;
@@ -246,8 +283,9 @@ std::int64_t Loop::run_passes(StreamRef stream, std::int64_t steps) {
     }
     const auto count = static_cast<int>(std::min<std::int64_t>(steps, chosen.depth));
     const std::optional<std::string> cause =
-        try_plan(may_fall_back_, [&] { run_pass(stream, count); });
+        try_plan(may_fall_back_, [&] { run_pass(stream, count, steps); });
     if (cause) {
+      drain_tables(stream);
       failed_.push_back(chosen);
       if (failed_.size() == 1) {
         warn_of_fallback(stencil_.options.name, chosen, *cause);
@@ -258,10 +296,17 @@ std::int64_t Loop::run_passes(StreamRef stream, std::int64_t steps) {
     steps -= count;
     stop_if_interrupted(stream);
   }
+  drain_tables(stream);
   return steps;
 }
 
-void Loop::run_pass(StreamRef stream, int steps) {
+void Loop::drain_tables(StreamRef stream) {
+  if (tables_ && tables_->is_filled()) {
+    tables_->drain(stream, binding_over(rotation_.state().arrays), clock_.step);
+  }
+}
+
+void Loop::run_pass(StreamRef stream, int steps, std::int64_t all) {
   if (!pass_) {
     const Device device = stream.device();
     const MarchShape shape = planner_.shape_of(plan(device), CostModel{device});
@@ -271,17 +316,26 @@ void Loop::run_pass(StreamRef stream, int steps) {
         device);
   }
   Pass& pass = *pass_;
+  if (!tables_) {
+    tables_.emplace(stream, bound_, planner_.tables(), plan(stream.device()).depth, pass.warps());
+  }
+  if (!tables_->has_rows(clock_.step, steps)) {
+    drain_tables(stream);
+    tables_->fill(stream, binding_, clock_.step, all);
+  }
   Actions rims;
   rotation_.restore_rims(rims);
-  run(stream, rims);
+  run(stream, rims, clock_);
   before_pass_ = rotation_.state();
   try {
-    pass.run(stream, rotation_.pass(steps), arrays_.all(), scalars_);
+    pass.run(stream, rotation_.pass(steps), arrays_.all(), binding_, tables_->tables(),
+             tables_->clock_at(clock_.step));
   } catch (...) {
     rotation_.set_state(before_pass_);
     throw;
   }
   is_in_spares_ = true;
+  clock_.step += steps;
 }
 
 std::int64_t Loop::run_graphs(StreamRef stream, std::int64_t steps) {
@@ -293,30 +347,40 @@ std::int64_t Loop::run_graphs(StreamRef stream, std::int64_t steps) {
     const Rotation::State before = rotation_.state();
     auto replay = replays_.find(before);
     if (replay == replays_.end()) {
-      if (steps < 2 * graph_steps) {
-        break;  // Making a graph costs more than one replay saves.
-      }
-      Rotation ahead = rotation_;
-      Actions actions;
-      for (int step = 0; step < graph_steps; ++step) {
-        ahead.step(actions);
-      }
-      prepare(stream, actions);
-      const Stream recorder{stream.device()};
-      if (recorder.context() != stream.context()) {
+      // Making a graph costs more than one replay saves.
+      std::optional<Replay> made = steps >= 2 * graph_steps ? record_graph(stream) : std::nullopt;
+      if (!made) {
         break;
       }
-      replay =
-          replays_
-              .emplace(before, Replay{Graph::capture(recorder, [&] { run(recorder, actions); }),
-                                      ahead.state()})
-              .first;
+      replay = replays_.emplace(before, std::move(*made)).first;
+    }
+    if (graph_start_) {
+      fill(stream, DeviceSpan{graph_start_->data(), 1}, std::bit_cast<double>(clock_.step));
     }
     replay->second.graph.launch(stream);
+    clock_.step += graph_steps;
     rotation_.set_state(replay->second.after);
     stop_if_interrupted(stream);
   }
   return steps;
+}
+
+std::optional<Loop::Replay> Loop::record_graph(StreamRef stream) {
+  Rotation ahead = rotation_;
+  Actions actions;
+  for (int step = 0; step < graph_steps; ++step) {
+    ahead.step(actions);
+  }
+  prepare(stream, actions);
+  const Stream recorder{stream.device()};
+  if (recorder.context() != stream.context()) {
+    return std::nullopt;
+  }
+  if (counts_steps_ && !graph_start_) {
+    graph_start_.emplace(stream, 1);
+  }
+  Clock clock{.start = graph_start_ ? graph_start_->data() : nullptr};
+  return Replay{Graph::capture(recorder, [&] { run(recorder, actions, clock); }), ahead.state()};
 }
 
 void Loop::settle(StreamRef stream) {
@@ -329,7 +393,7 @@ void Loop::bring_home(StreamRef stream) {
   Actions actions;
   rotation_.settle(actions);
   is_in_spares_ = false;
-  run(stream, actions);
+  run(stream, actions, clock_);
   if (!actions.empty()) {
     note_use(stream, false);
   }
@@ -338,16 +402,22 @@ void Loop::bring_home(StreamRef stream) {
 std::shared_ptr<const Schedule> Loop::step_by(const std::optional<LoopPlan>& plan) {
   const std::shared_ptr<StepPlans> plans =
       stencil_.plan(binding_, {bound_.options.tiling, plan, bound_.options.placements});
-  return {plans, &Step{stencil_, binding_, plans, arrays_.spares()}.schedule()};
+  return {plans, &Step{stencil_, binding_, plans, arrays_.spares(), bound_.indices}.schedule()};
+}
+
+Binding Loop::binding_over(const std::vector<std::size_t>& arrays) const {
+  Binding binding = binding_;
+  std::ranges::transform(arrays, binding.fields.begin(),
+                         [&](std::size_t array) { return arrays_.all()[array]; });
+  binding.rims = roles_.rims();
+  return binding;
 }
 
 Step& Loop::step_over(StreamRef stream, const std::vector<std::size_t>& arrays) {
   if (const auto found = steps_.find(arrays); found != steps_.end()) {
     return found->second;
   }
-  Binding binding = binding_;
-  std::ranges::transform(arrays, binding.fields.begin(),
-                         [&](std::size_t array) { return arrays_.all()[array]; });
+  Binding binding = binding_over(arrays);
   binding.results = bound_.step.results(stream);
   // The arrays may differ in alignment or order, and a pinned tiling then suit only some.
   const bool suits = find_layouts(binding, axes_of(binding)).width == bound_.plans->layouts.width;
@@ -355,7 +425,8 @@ Step& Loop::step_over(StreamRef stream, const std::vector<std::size_t>& arrays) 
       binding,
       {suits ? bound_.options.tiling : std::nullopt, step_plan_, bound_.options.placements});
   return steps_
-      .try_emplace(arrays, stencil_, std::move(binding), std::move(plans), arrays_.spares())
+      .try_emplace(arrays, stencil_, std::move(binding), std::move(plans), arrays_.spares(),
+                   bound_.indices)
       .first->second;
 }
 
@@ -369,11 +440,12 @@ void Loop::prepare(StreamRef stream, const Actions& actions) {
   }
 }
 
-void Loop::run(StreamRef stream, const Actions& actions, bool reduces) {
+void Loop::run(StreamRef stream, const Actions& actions, Clock& clock, bool reduces) {
   const InterruptScope never{[] {}};  // The rotation counts these as done.
   for (const Action& action : actions) {
     if (action.kind == Action::Kind::step) {
-      step_over(stream, action.from).run(stream, reduces);
+      step_over(stream, action.from).run(stream, clock, reduces);
+      ++clock.step;
     } else {
       arrays_.prepare(stream, action);
       arrays_.run(stream, action);
@@ -384,6 +456,10 @@ void Loop::run(StreamRef stream, const Actions& actions, bool reduces) {
 void Loop::note_use(StreamRef stream, bool by_every_step) {
   arrays_.spares().note_use(stream);
   bound_.step.note_use(stream);
+  bound_.indices.note_use(stream);
+  if (graph_start_) {
+    graph_start_->note_use(stream);
+  }
   for (auto& [arrays, step] : steps_) {
     if (by_every_step) {
       step.note_use(stream);

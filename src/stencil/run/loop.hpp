@@ -3,6 +3,7 @@
 #include "kiln/graph.hpp"
 #include "kiln/tune.hpp"
 #include "stencil/run/loop_arrays.hpp"
+#include "stencil/run/pass_tables.hpp"
 #include "stencil/schedule/loop_planner.hpp"
 
 namespace kiln::detail {
@@ -21,6 +22,13 @@ class Loop {
   void advance(StreamRef stream, std::int64_t steps);
   void settle(StreamRef stream);
   AnyArrayView array(std::string_view field) const;
+
+  const BoundState& bound() const { return bound_; }
+  /// The number of the next step.
+  std::int64_t step() const { return clock_.step; }
+  void set_step(std::int64_t step) { clock_.step = step; }
+  /// For a loop that counts on from call to call, as the replays of a graph would not.
+  void refuse_capture_of_steps(StreamRef stream) const;
 
   const LoopPlan& plan(Device device);
   std::string schedule(Device device);
@@ -43,6 +51,10 @@ class Loop {
   /// Throws if `stream` is being captured, and the state is not at home.
   void note_capture(StreamRef stream);
   void take_scalars();
+  /// `advance`, once it is known that the series are long enough.
+  void take_steps(StreamRef stream, std::int64_t steps);
+  /// Sorts the points where they are now.
+  void find_points(StreamRef stream);
 
   /// For between two steps. It first brings the state home.
   void stop_if_interrupted(StreamRef stream);
@@ -50,18 +62,24 @@ class Loop {
   /// If a pass fails, the first goes on with the next plan.
   std::int64_t run_passes(StreamRef stream, std::int64_t steps);
   std::int64_t run_graphs(StreamRef stream, std::int64_t steps);
+  /// Nothing if a graph cannot be made for that stream.
+  std::optional<Replay> record_graph(StreamRef stream);
 
   std::int64_t steps_left_by_passes(std::int64_t steps, const LoopPlan& plan) const;
-  void run_pass(StreamRef stream, int steps);
+  /// `steps` are the first of `all`.
+  void run_pass(StreamRef stream, int steps, std::int64_t all);
+  /// Writes the rows of the steps that passes have taken.
+  void drain_tables(StreamRef stream);
   void run_steps(StreamRef stream, std::int64_t steps);
 
   void bring_home(StreamRef stream);
 
   /// How a step over the bound arrays would be taken. Throws `PlanError`.
   std::shared_ptr<const Schedule> step_by(const std::optional<LoopPlan>& plan);
+  Binding binding_over(const std::vector<std::size_t>& arrays) const;
   Step& step_over(StreamRef stream, const std::vector<std::size_t>& arrays);
   void prepare(StreamRef stream, const Actions& actions);
-  void run(StreamRef stream, const Actions& actions, bool reduces = false);
+  void run(StreamRef stream, const Actions& actions, Clock& clock, bool reduces = false);
   /// The step that reduces has noted its own.
   void note_use(StreamRef stream, bool by_every_step);
 
@@ -75,6 +93,7 @@ class Loop {
   LoopPlanner planner_;
   Rotation rotation_{roles_, binding_.fields.size(), arrays_.rim_readers()};
 
+  bool counts_steps_ = stencil_.program.counts_steps();
   std::optional<Device> device_;
   bool was_captured_ = false;
   std::optional<LoopPlan> plan_;
@@ -84,7 +103,10 @@ class Loop {
   bool is_in_spares_ = false;          ///< Whether a pass has run since the state was at home.
   std::optional<LoopPlan> step_plan_;  ///< Of the steps that no pass takes.
   std::optional<Pass> pass_;
-  Rotation::State before_pass_;  ///< A member, so that a pass allocates nothing for it.
+  std::optional<PassTables> tables_;  ///< Of that pass.
+  Clock clock_{options_.first_step.value_or(bound_.first_step)};
+  std::optional<Workspace> graph_start_;  ///< The number of the first step of a replay.
+  Rotation::State before_pass_;           ///< A member, so that a pass allocates nothing for it.
   std::vector<double> scalars_ = binding_.scalars;
   std::map<std::vector<std::size_t>, Step> steps_;
   std::map<Rotation::State, Replay> replays_;

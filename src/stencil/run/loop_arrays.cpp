@@ -31,7 +31,10 @@ std::vector<bool> LoopArrays::rim_readers() const {
   std::vector<bool> readers;
   if (!is_empty(bound_.bound.box) && std::ranges::any_of(roles_.chains, has_rim)) {
     for (const ir::Field& field : bound_.stencil->program.fields) {
-      readers.push_back(field.has_neighbours_read);
+      readers.push_back(field.has_neighbours_read || field.is_gathered);
+    }
+    for (const auto& [source, state] : roles_.rims()) {
+      readers[state] = readers[state] || bound_.stencil->program.fields[source].is_gathered;
     }
   }
   return readers;

@@ -2,6 +2,7 @@
 
 #include "kiln/module.hpp"
 #include "stencil/codegen/emit.hpp"
+#include "stencil/front/bind_series.hpp"
 #include "stencil/run/loop.hpp"
 #include "stencil/schedule/plans.hpp"
 #include "tune/search.hpp"
@@ -86,6 +87,13 @@ std::vector<Trial> Loop::tune(StreamRef stream, TuneOptions options) {
       options.in_place.push_back(arrays_.all()[slot]);
     }
   }
+  require_rows(stencil_.program, binding_, clock_.step, 1);
+  for (std::size_t slot = 0; slot < binding_.series.size(); ++slot) {
+    if (stencil_.program.series[slot].is_written) {
+      options.in_place.push_back(binding_.series[slot]);
+    }
+  }
+  const std::int64_t first_step = clock_.step;
   const auto job_of = [&](const Variant& variant) -> std::optional<Job> {
     const LoopPlan candidate = to_plan(variant).value_or(LoopPlan{});
     if (!planner_.takes_passes(candidate, model)) {
@@ -102,7 +110,13 @@ std::vector<Trial> Loop::tune(StreamRef stream, TuneOptions options) {
     const int steps = code ? candidate.depth * (is_small ? 16 : 2) : is_small ? 192 : 6;
     const bool has_last_sweep = code && (roles_.has_outputs || !binding_.results.empty());
     return Runnable{[=, this] {
-                      has_last_sweep ? void(run_passes(stream, steps)) : advance(stream, steps);
+                      if (has_last_sweep) {
+                        find_points(stream);
+                        run_passes(stream, steps);
+                      } else {
+                        take_steps(stream, steps);
+                      }
+                      clock_.step = first_step;
                       settle(stream);
                       note_use(stream, true);
                     },
@@ -119,6 +133,7 @@ std::vector<Trial> Loop::tune(StreamRef stream, TuneOptions options) {
     may_fall_back_ = !options_.plan;
     return trials;
   } catch (...) {
+    clock_.step = first_step;
     adopt(before, device);
     may_fall_back_ = !options_.plan;
     throw;

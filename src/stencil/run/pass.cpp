@@ -53,8 +53,14 @@ Pass::Pass(const MarchShape& shape, Kernel kernel, Device device)
   }
 }
 
+std::int64_t Pass::warps() const {
+  return config_.grid.x * shape_.fusion.binding.batch_size() *
+         (shape_.threads() / shape_.stages / 32);
+}
+
 void Pass::run(StreamRef stream, const Action& action, const std::vector<AnyArrayView>& arrays,
-               const std::vector<double>& scalars) {
+               const Binding& binding, const Tables& tables, const Clock& clock) {
+  const std::vector<double>& scalars = binding.scalars;
   if (packed_.size() > max_packed ||
       !std::ranges::equal(std::as_bytes(std::span{scalars}),
                           std::as_bytes(std::span{packed_scalars_}))) {
@@ -71,24 +77,30 @@ void Pass::run(StreamRef stream, const Action& action, const std::vector<AnyArra
     MarchValues values{
         course_,
         [&](std::size_t field) -> const AnyArrayView& { return arrays[action.from[field]]; },
-        [&](std::size_t field) -> const AnyArrayView& { return arrays[action.to[field]]; }, scalars,
-        weights};
+        [&](std::size_t field) -> const AnyArrayView& { return arrays[action.to[field]]; },
+        scalars,
+        weights,
+        binding.series,
+        &tables};
     values.course.steps = action.steps;
     found = packed_.emplace(found, action, pack_march_arguments(shape_, values));
   }
-  launch(stream, found->second, false);
+  launch(stream, found->second, clock, false);
 }
 
 void Pass::run(StreamRef stream, int steps, const std::vector<AnyArrayView>& arrays,
-               const std::vector<double>& scalars) const {
+               const Binding& binding, const Clock& clock) const {
   const auto array_of = [&](std::size_t field) -> const AnyArrayView& { return arrays[field]; };
-  MarchValues values{course_, array_of, array_of, scalars, {}};
+  MarchValues values{course_, array_of, array_of, binding.scalars, {}, binding.series};
   values.course.steps = steps;
   Words arguments = pack_march_arguments(shape_, values);
-  launch(stream, arguments, steps == 0);
+  launch(stream, arguments, clock, steps == 0);
 }
 
-void Pass::launch(StreamRef stream, Words& arguments, bool is_idle) const {
+void Pass::launch(StreamRef stream, Words& arguments, const Clock& clock, bool is_idle) const {
+  if (has_clock_) {
+    set_clock(arguments, clock);
+  }
   void* const words = arguments.data();
   LaunchConfig config = config_;
   config.dependent = config.dependent && !is_idle;  // An idle one does not wait for its turn.

@@ -11,19 +11,23 @@ class Pass {
  public:
   Pass(const MarchShape& shape, Kernel kernel, Device device);
 
-  /// For a time loop. `arrays` are those that `action` names.
+  /// The warps that take each step, in all blocks together.
+  std::int64_t warps() const;
+
+  /// For a time loop. `arrays` are those that `action` names, and `tables` must stay the same.
   void run(StreamRef stream, const Action& action, const std::vector<AnyArrayView>& arrays,
-           const std::vector<double>& scalars);
+           const Binding& binding, const Tables& tables, const Clock& clock);
   /// For a group, whose `arrays` are by field. With no `steps` it touches none of them.
   void run(StreamRef stream, int steps, const std::vector<AnyArrayView>& arrays,
-           const std::vector<double>& scalars) const;
+           const Binding& binding, const Clock& clock) const;
 
  private:
-  void launch(StreamRef stream, Words& arguments, bool is_idle) const;
+  void launch(StreamRef stream, Words& arguments, const Clock& clock, bool is_idle) const;
 
   MarchShape shape_;
   Kernel kernel_;
   LaunchConfig config_;
+  bool has_clock_ = has_clock(shape_.fusion.program);
   Course course_;
   /// A loop comes back to a few actions, and on a small grid the host's time for each counts.
   std::vector<std::pair<Action, Words>> packed_;

@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "runtime/overlap.hpp"
+#include "stencil/front/bind_series.hpp"
 #include "stencil/front/broadcast.hpp"
 #include "support/fail.hpp"
 
@@ -57,7 +58,8 @@ void Spares::accept_next(const AnyArrayView& model) {
         to_string(to_user_order(model, binding_).shape()),
         to_string(to_user_order(model, binding_).strides()), alignment);
   }
-  if (std::ranges::any_of(binding_.fields, overlaps) || std::ranges::any_of(pool_, overlaps)) {
+  if (std::ranges::any_of(binding_.fields, overlaps) || std::ranges::any_of(pool_, overlaps) ||
+      overlaps_series_or_points(spare, binding_)) {
     fail("{}: spare array {} overlaps another of the stencil's arrays", name_, accepted_ + 1);
   }
   pool_.insert(pool_.begin() + static_cast<std::ptrdiff_t>(accepted_++), spare);

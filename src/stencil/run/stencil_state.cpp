@@ -64,9 +64,10 @@ StencilState::StencilState(std::string_view given_text, StencilOptions given)
     fail("{}: the arithmetic is {}, but must be float32 or float64", options.name,
          to_string(*asked));
   }
-  is_one_sweep_ = !has_stages_ && std::ranges::none_of(program.fields, [](const ir::Field& field) {
-    return !field.written.empty() && field.has_neighbours_read;
-  });
+  is_one_sweep_ = !has_stages_ && program.points.empty() && program.rows.empty() &&
+                  std::ranges::none_of(program.fields, [](const ir::Field& field) {
+                    return !field.written.empty() && field.has_neighbours_read;
+                  });
   for (const std::string& warning : lowered.warnings) {
     log(LogLevel::warning, "{}", warning);
   }

@@ -2,13 +2,28 @@
 
 #include <bit>
 
+#include "kiln/copy.hpp"
+#include "kiln/detail/interrupt.hpp"
 #include "kiln/launch.hpp"
 #include "stencil/codegen/emit.hpp"
+#include "stencil/codegen/point_arguments.hpp"
+#include "stencil/front/bind_series.hpp"
 #include "stencil/run/fallback.hpp"
 #include "stencil/schedule/loop_planner.hpp"
+#include "support/fail.hpp"
 #include "toolkit/context.hpp"
 
 namespace kiln::detail {
+namespace {
+
+/// A series whose one row serves every step.
+AnyArrayView as_only_row(const AnyArrayView& array) {
+  Extents strides = array.strides();
+  strides[array.rank() - 2] = 0;
+  return {array.address(), array.element(), array.shape(), strides};
+}
+
+}  // namespace
 
 bool Step::is_usable(std::size_t schedule) const {
   return !plans_->has_failed[schedule] &&
@@ -74,6 +89,14 @@ void Step::prepare_launches(StreamRef stream) {
   const std::vector<GroupKernels> kernels = stencil_.kernels(*plans_, choice_, device);
   const std::vector<AnyArrayView> scratch = spares_.take(stream, chosen.scratch);
   launches_.clear();
+  saved_gathers_.clear();
+  for (const std::size_t points : chosen.saved_gathers) {
+    std::vector<std::int64_t> shape(binding_.batch.begin(), binding_.batch.end());
+    shape.insert(shape.end(), {1, length_of(binding_.points[points])});
+    double* const room =
+        allocate(stream, static_cast<std::size_t>(shape.back() * binding_.batch_size()) + 1);
+    saved_gathers_.push_back(as_only_row({room, type_of<double>(), shape}));
+  }
   for (const Group& group : chosen.groups) {
     const GroupKernels& own = kernels[launches_.size()];
     Binding binding = binding_of(group, binding_, scratch);
@@ -81,15 +104,25 @@ void Step::prepare_launches(StreamRef stream) {
       // A step that failed half way could not be taken again, so each march is first tried idle.
       MarchLaunch march{Pass{{*group.march, chosen.plan}, own.main, device},
                         std::move(binding.fields)};
-      march.pass.run(stream, 0, march.arrays, binding_.scalars);
+      march.pass.run(stream, 0, march.arrays, binding_, {});
       launches_.emplace_back(std::move(march));
+    } else if (group.is_at_points) {
+      binding.series.insert(binding.series.end(), saved_gathers_.begin(), saved_gathers_.end());
+      const bool scatters = group.points && !group.program.stores.empty();
+      SweepArguments arguments = pack_point_arguments(
+          group,
+          {binding, scatters ? indices_.sorted(stream, {*group.points, false}) : PointIndex{}});
+      const LaunchConfig config{.grid = launch_grid(arguments.blocks, binding),
+                                .block = point_threads};
+      launches_.emplace_back(SweepLaunch{own, std::move(arguments), config, true});
     } else {
       const Dim3 threads = group.tiling.threads;
       SweepArguments arguments =
           pack_sweep_arguments(group, binding, device.attribute(CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE));
       const LaunchConfig config{.grid = launch_grid(arguments.blocks, binding),
                                 .block = threads.x * threads.y * threads.z};
-      launches_.emplace_back(SweepLaunch{own, std::move(arguments), config});
+      launches_.emplace_back(
+          SweepLaunch{own, std::move(arguments), config, has_clock(group.program)});
     }
   }
 }
@@ -128,26 +161,44 @@ void Step::place_reductions(StreamRef stream) {
   }
 }
 
-void Step::run(StreamRef stream, bool reduces) {
-  if (context_ == nullptr && is_empty(binding_.box) && binding_.results.empty()) {
+void Step::run(StreamRef stream, const Clock& clock, bool reduces) {
+  if (context_ == nullptr && is_empty(binding_.box) && binding_.results.empty() &&
+      binding_.series.empty()) {
     return;
   }
   prepare(stream);
   for (auto& each : launches_) {
     if (auto* const march = std::get_if<MarchLaunch>(&each)) {
-      march->pass.run(stream, 1, march->arrays, binding_.scalars);
+      march->pass.run(stream, 1, march->arrays, binding_, clock);
       continue;
     }
-    auto& [kernels, arguments, config] = std::get<SweepLaunch>(each);
+    auto& [kernels, arguments, config, is_clocked] = std::get<SweepLaunch>(each);
+    if (is_clocked) {
+      set_clock(arguments.words, clock);
+    }
     void* const words = arguments.words.data();
     launch_unchecked(stream, config, kernels.main, &words);
-    if (kernels.finish && reduces) {
+    if (kernels.finish && (reduces || is_clocked)) {
       launch_unchecked(stream, {.block = finish_threads}, *kernels.finish, &words);
     }
   }
   if (reduces) {
     note_use(stream);
   }
+}
+
+double Step::fetch(StreamRef stream, std::size_t slot) const {
+  if (slot >= results_.size() || stream.is_capturing()) {
+    fail("{} cannot be fetched before a sweep has run, or during a capture",
+         stencil_.program.reductions[slot].name);
+  }
+  std::array<double, 1> value{};
+  if (is_interruptible()) {
+    stream.synchronize();  // The copy would wait too, but could not be broken off.
+  }
+  copy(stream, DeviceSpan{results_[slot], 1}, value);
+  stream.synchronize();
+  return value[0];
 }
 
 void Step::note_use(StreamRef stream) {

@@ -3,6 +3,7 @@
 #include <variant>
 
 #include "stencil/run/pass.hpp"
+#include "stencil/run/point_indices.hpp"
 #include "stencil/run/spares.hpp"
 #include "stencil/run/stencil_state.hpp"
 
@@ -11,28 +12,29 @@ namespace kiln::detail {
 /// One step over some arrays, as the launches of a schedule. It is for one thread at a time.
 class Step {
  public:
-  /// It refers to `stencil` and `spares`.
-  Step(StencilState& stencil, Binding binding, std::shared_ptr<StepPlans> plans, Spares& spares)
+  /// It refers to `stencil`, `spares` and `indices`.
+  Step(StencilState& stencil, Binding binding, std::shared_ptr<StepPlans> plans, Spares& spares,
+       PointIndices& indices)
       : stencil_{stencil},
         binding_{std::move(binding)},
         plans_{std::move(plans)},
-        spares_{spares} {}
+        spares_{spares},
+        indices_{indices} {}
 
   /// Compiles for the stream's device, and finds scratch arrays and room for reductions there. If a
   /// schedule fails, it goes on to the next.
   void prepare(StreamRef stream);
-  /// Without `reduces`, it leaves the results of the reductions as they were.
-  void run(StreamRef stream, bool reduces = true);
+  /// Without `reduces`, it may leave the results of the reductions as they were. The points that
+  /// it scatters to must have been sorted.
+  void run(StreamRef stream, const Clock& clock, bool reduces = true);
   void set_scalar(std::size_t slot, double value);
   /// Says that work just put on `stream` uses its reductions' room.
   void note_use(StreamRef stream);
 
   /// The places of the reductions' results. It allocates those that the caller gave none for.
   const std::vector<double*>& results(StreamRef stream);
-  /// Null until they have places.
-  double* result(std::size_t slot) const {
-    return slot < results_.size() ? results_[slot] : nullptr;
-  }
+  /// Waits for one of them. Throws if none has been made.
+  double fetch(StreamRef stream, std::size_t slot) const;
 
   const Binding& binding() const { return binding_; }
   /// The one in use, or else the first that has its scratch arrays. Throws if there is none.
@@ -43,6 +45,7 @@ class Step {
     GroupKernels kernels;
     SweepArguments arguments;
     LaunchConfig config;
+    bool has_clock;
   };
 
   struct MarchLaunch {
@@ -62,12 +65,15 @@ class Step {
   Binding binding_;
   std::shared_ptr<StepPlans> plans_;
   Spares& spares_;
+  PointIndices& indices_;
   std::size_t choice_ = 0;
   std::optional<Device> device_;
   const Context* context_ = nullptr;  ///< The primary one of `device_`, once it is prepared.
   std::vector<std::variant<SweepLaunch, MarchLaunch>> launches_;
   std::vector<double*> results_;
-  /// The first begins with the results that have no other place; the rest is for partials.
+  std::vector<AnyArrayView> saved_gathers_;
+  /// The first begins with the results that have no other place; the rest is for partials, and for
+  /// saved gathers.
   std::deque<Workspace> workspaces_;
 };
 

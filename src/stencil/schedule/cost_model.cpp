@@ -112,6 +112,7 @@ struct Effort {
     others += (16.0 / shape.stage_depth()) + (fixed * (19.0 + (2.2 * shape.cells() / shape.pack)));
     registers += 47.0 + (2.3 * shape.cells() / shape.pack) + (1.7 * fixed * plane * steps);
     registers += shape.has_sides ? 3.3 + (0.76 * plane) + (2.2 * steps) : 0;
+    registers += 2.0 * steps * static_cast<double>(shape.fusion.program.reductions.size());
     at_edges = shape.cells() * static_cast<double>(march.levels.size()) * words *
                (0.98 + (1.7 * folded_reach(shape)));
     code = (arithmetic + others) * steps * shape.unroll * (shape.has_sides ? 2 : 1);
@@ -214,6 +215,9 @@ CostModel::CostModel(Device device)
       shared_memory_{static_cast<std::size_t>(device.attribute(max_shared_memory))} {}
 
 double CostModel::sweep_time(const Group& group, const Binding& binding) const {
+  if (group.is_at_points) {
+    return 0;  // Unless they are very many, it takes as long as its launch.
+  }
   const ir::Program& program = group.program;
   double bytes = 0;
   for (const ir::Store& store : program.stores) {

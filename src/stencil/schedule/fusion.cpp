@@ -2,9 +2,8 @@
 
 #include <algorithm>
 
-#include "stencil/ir/builder.hpp"
+#include "stencil/schedule/next_state.hpp"
 #include "stencil/schedule/tiling.hpp"
-#include "stencil/transform/assign_types.hpp"
 #include "stencil/transform/recompute.hpp"
 #include "stencil/transform/simplify.hpp"
 
@@ -19,55 +18,6 @@ constexpr int max_fused_reach = 8;
 constexpr std::size_t max_fused_values = 4000;
 /// A sum through temporaries is taken as one sum if it has no more terms than a box of 3 x 3 x 3.
 constexpr std::size_t max_expanded_terms = 27;
-
-/// The step as a function from the state to the next state, with nothing else stored or reduced.
-ir::Program state_to_state(const ir::Program& program, const Binding& binding, const Roles& roles) {
-  ir::Builder builder{program};
-  std::vector<Id> places;
-  for (ir::Value value : program.values) {
-    std::ranges::transform(value.operands, value.operands.begin(),
-                           [&](Id old) { return places[old]; });
-    places.push_back(builder.add(std::move(value)));
-  }
-  const auto rule_of = [&](std::size_t slot, int component) {
-    const bool is_imaginary = program.fields[slot].is_complex && component % 2 == 1;
-    return is_imaginary ? rule_of_imaginary(builder.program, program.fields[slot].rule)
-                        : program.fields[slot].rule;
-  };
-  const auto first_of = [&](std::size_t slot, int component) {
-    return builder.add(
-        {.op = Op::field, .slot = slot, .component = component, .rule = rule_of(slot, component)});
-  };
-  const auto last_of = [&](std::size_t slot, int component) {
-    const auto store = std::ranges::find_if(program.stores, [&](const ir::Store& each) {
-      return each.field == slot && each.component == component;
-    });
-    return store != program.stores.end() ? places[store->value] : first_of(slot, component);
-  };
-  builder.program.stores.clear();
-  builder.program.reductions.clear();
-  for (const Roles::Chain& chain : roles.chains) {
-    for (std::size_t place = 0; place < chain.states.size(); ++place) {
-      const std::size_t state = chain.states[place];
-      const std::int64_t count =
-          (program.fields[state].components > 0 ? binding.fields[state].shape()[program.rank] : 1) *
-          (program.fields[state].is_complex ? 2 : 1);
-      for (int component = 0; component < count; ++component) {
-        Id next = last_of(chain.value_of(place), component);
-        if (chain.value_of(place) != state) {
-          const Id in_box = builder[next].op == Op::update ? builder[next].operands[0] : next;
-          next = builder.add({.op = Op::update,
-                              .operands = {in_box, first_of(state, component)},
-                              .slot = state,
-                              .component = component,
-                              .rule = rule_of(state, component)});
-        }
-        builder.program.stores.push_back({state, component, next});
-      }
-    }
-  }
-  return drop_plain_temporaries(std::move(builder).finish(std::identity{}));
-}
 
 /// The first version of each store's field.
 std::vector<Id> states_of(const ir::Program& program) {
@@ -122,11 +72,16 @@ void hand_on_coefficients(Fusion& fusion) {
 }
 
 std::optional<WeightedSum> as_weighted_sum(const ir::Program& program) {
-  if (program.stores.size() != 1 || program[program.stores[0].value].op != Op::update) {
+  if (program.stores.size() != 1 || program[program.stores[0].value].op != Op::update ||
+      !program.reductions.empty() || !Taps{program, states_of(program)}.stages.empty()) {
     return std::nullopt;
   }
   const std::vector<Id>& operands = program[program.stores[0].value].operands;
-  return program[operands[1]].op == Op::field ? WeightedSum::of(program, operands[0], operands[1])
+  Id sum = operands[0];
+  while (program[sum].is_scatter()) {
+    sum = program[sum].operands[0];
+  }
+  return program[operands[1]].op == Op::field ? WeightedSum::of(program, sum, operands[1])
                                               : std::nullopt;
 }
 
@@ -151,7 +106,10 @@ std::string obstacle_in_arrays(const Fusion& fusion) {
       return "the arrays differ in shape";
     }
   }
-  if (!program.reductions.empty() || program.stores.empty()) {
+  if (fusion.is_loop && program.stores.empty()) {
+    return "it has no state";
+  }
+  if (!fusion.is_loop && !program.reductions.empty()) {
     return "a reduction would have to share a kernel with an intermediate on the chip";
   }
   for (const ir::Store& store : program.stores) {
@@ -201,14 +159,16 @@ void arrange(Fusion& fusion) {
     }
   }
   std::ranges::sort(fusion.fixed);
+  fusion.taps = {program, fusion.inputs};
   Axes axes = fusion.layouts.axes;
   if (program.rank < 3) {
-    fusion.resident = arrange_march(program, fusion.inputs, axes);
+    fusion.resident = arrange_march(program, fusion.inputs, fusion.taps.stages, axes);
   }
   if (program.rank == 2) {
     std::swap(axes[1], axes[2]);
   }
-  fusion.marching_for_costs = fusion.marching = arrange_march(program, fusion.inputs, axes);
+  fusion.marching_for_costs = fusion.marching =
+      arrange_march(program, fusion.inputs, fusion.taps.stages, axes);
   for (std::size_t axis = 0; axis < program.rank && fusion.obstacle.empty(); ++axis) {
     const std::set<Boundary> sides = sides_along(program, axis);
     fusion.wraps[axis] =

@@ -2,6 +2,7 @@
 
 #include "stencil/schedule/march.hpp"
 #include "stencil/schedule/roles.hpp"
+#include "stencil/schedule/taps.hpp"
 #include "stencil/transform/sums.hpp"
 
 namespace kiln::detail {
@@ -10,7 +11,8 @@ namespace kiln::detail {
 /// of a step.
 struct Fusion {
   /// In a loop each store is the next value of the input in its place, at every cell. Those of a
-  /// group are written only within the box.
+  /// group are written only within the box. A gather or scatter is only a mark, with the number of
+  /// its table, on a value of cells; the gathers are the rows.
   ir::Program program;
   Binding binding;
   Layouts layouts;
@@ -25,7 +27,8 @@ struct Fusion {
   std::size_t leader = 0;
   std::vector<std::size_t> fixed{};  ///< The other fields that it reads, from memory at each use.
   std::array<bool, 3> wraps{};       ///< By the array's axes.
-  std::optional<WeightedSum> sum{};  ///< If a step is nothing else.
+  std::optional<WeightedSum> sum{};  ///< If a step is nothing else, but for taps.
+  Taps taps{};
 
   March marching{};
   March resident{};

@@ -2,8 +2,8 @@
 
 #include "runtime/overlap.hpp"
 #include "stencil/ir/builder.hpp"
+#include "stencil/schedule/point_groups.hpp"
 #include "stencil/schedule/rounds.hpp"
-#include "stencil/schedule/schedule.hpp"
 
 namespace kiln::detail {
 namespace {
@@ -17,6 +17,7 @@ struct Task {
   Box region;
   std::vector<Id> stores{};
   std::vector<std::size_t> reductions{};
+  std::optional<PointTask> at_points{};
 };
 
 /// A component of one of the step's arrays. Each scratch value has an array of its own at first.
@@ -30,7 +31,9 @@ class GroupBuilder {
  public:
   GroupBuilder(const ir::Program& step, const std::vector<ir::Field>& arrays)
       : builder{{step.file, step.rank, step.is_double, step.rules, {}, step.scalars}},
-        arrays_{arrays} {}
+        arrays_{arrays} {
+    builder.program.series = step.series;
+  }
 
   Id load(Location from, std::size_t rule) {
     return builder.add(
@@ -81,11 +84,13 @@ class GroupFormer {
     std::vector<Group> groups;
     groups.reserve(tasks.size());
     for (const Task& task : tasks) {
-      groups.push_back(extract(task, groups.size()));
+      groups.push_back(task.at_points ? extract(*task.at_points, groups.size())
+                                      : extract(task, groups.size()));
     }
     for (std::size_t task = 0; task < tasks.size(); ++task) {
-      for (const Id version : saved_before_[task]) {
-        schedule_.groups.push_back(copy_of(version));
+      for (const Id id : saved_before_[task]) {
+        schedule_.groups.push_back(program_[id].op == Op::gather ? copy_of_gather(id)
+                                                                 : copy_of(id));
       }
       schedule_.groups.push_back(std::move(groups[task]));
     }
@@ -110,7 +115,7 @@ class GroupFormer {
       return found != tasks.end() ? *found : tasks.emplace_back(Task{round, region});
     };
     for (Id id = 0; id < regions.size(); ++id) {
-      if (rounds_.is_stored[id]) {
+      if (rounds_.is_stored[id] && !is_scattered(id)) {
         const bool is_on_box = program_[id].op == Op::update || is_empty(binding_.box);
         task_for(rounds_.of_value[id], is_on_box ? binding_.box : regions[id]).stores.push_back(id);
       }
@@ -118,13 +123,42 @@ class GroupFormer {
     for (std::size_t slot = 0; slot < program_.reductions.size(); ++slot) {
       task_for(rounds_.of_reduction[slot], binding_.box).reductions.push_back(slot);
     }
-    std::vector<Task> all;
     for (auto& [round, tasks] : by_round) {
       std::ranges::stable_partition(tasks,
                                     [&](const Task& task) { return task.region != binding_.box; });
+    }
+    add_point_tasks(by_round);
+    std::vector<Task> all;
+    for (auto& [round, tasks] : by_round) {
       std::ranges::move(tasks, std::back_inserter(all));
     }
     return all;
+  }
+
+  bool is_scattered(Id id) const {
+    return program_[id].op == Op::update && program_[program_[id].operands[0]].is_scatter();
+  }
+
+  /// In the order of the text.
+  void add_point_tasks(std::map<int, std::vector<Task>>& by_round) const {
+    std::multimap<Id, Task> ordered;
+    for (Id id = 0; id < program_.values.size(); ++id) {
+      if (is_scattered(id)) {
+        ordered.emplace(
+            id, Task{rounds_.of_value[id], {}, {id}, {}, PointTask{program_[id].operands[0]}});
+      }
+    }
+    for (std::size_t place = 0; const ir::Row& row : program_.rows) {
+      ordered.emplace(row.value,
+                      Task{rounds_.of_row[place++], {}, {}, {}, PointTask{.rows = {row}}});
+    }
+    for (const auto& [id, task] : ordered) {
+      std::vector<Task>& tasks = by_round[task.round];
+      if (tasks.empty() || !tasks.back().at_points || !task.at_points ||
+          !tasks.back().at_points->absorb(*task.at_points, program_)) {
+        tasks.push_back(task);
+      }
+    }
   }
 
   Location add_scratch(const std::string& name, const ir::Element& element, ir::ValueType type,
@@ -193,6 +227,36 @@ class GroupFormer {
     Group group = std::move(copy).finish();
     group.region = Box{std::vector<std::int64_t>(program_.rank), geometry_.shapes[value.slot]};
     return group;
+  }
+
+  /// A gather of a version that the task would find overwritten is taken beforehand.
+  Group extract(const PointTask& task, std::size_t number) {
+    std::map<Id, std::size_t> saved;
+    for (const Id gather : task.gathers(program_)) {
+      const std::optional<std::size_t> end = end_of(program_[gather].operands[0]);
+      if (!end || number < *end) {
+        continue;
+      }
+      if (saved_gathers_.emplace(gather, series_.size()).second) {
+        const std::size_t points = program_[gather].slot;
+        series_.push_back({{fmt::format("saved.{}", series_.size())},
+                           true,
+                           {points},
+                           false,
+                           {TypeKind::floating, 8},
+                           false,
+                           program_[gather].type});
+        schedule_.saved_gathers.push_back(points);
+        saved_before_[*end].push_back(gather);
+      }
+      saved.emplace(gather, saved_gathers_.at(gather));
+    }
+    return make_point_group(program_, task, series_, saved);
+  }
+
+  Group copy_of_gather(Id gather) const {
+    return make_point_group(program_, {.rows = {{saved_gathers_.at(gather), 0, gather}}}, series_,
+                            {});
   }
 
   /// The values of a task, each with whether it is needed at other cells than the task's own.
@@ -297,6 +361,8 @@ class GroupFormer {
   std::vector<ir::Field> arrays_ = program_.fields;
   std::vector<AnyArrayView> models_;  ///< Of the arrays after the fields.
   std::map<Id, Location> scratch_of_;
+  std::vector<ir::Series> series_ = program_.series;
+  std::map<Id, std::size_t> saved_gathers_;  ///< Their places in `series_`.
   std::map<Id, std::size_t> overwritten_in_;
   std::map<std::size_t, std::size_t> first_write_;  ///< By field.
   std::map<std::size_t, std::vector<Id>> saved_before_;
@@ -325,8 +391,9 @@ std::vector<std::uint64_t> find_aliases(const ir::Program& program, const Bindin
 
 Binding binding_of(const Group& group, const Binding& step,
                    const std::vector<AnyArrayView>& scratch) {
-  Binding own{{},        step.scalars, {}, 0, step.is_double, group.region.value_or(step.box),
-              step.grid, step.batch};
+  Binding own{
+      {},        step.scalars, {}, 0,           step.is_double, group.region.value_or(step.box),
+      step.grid, step.batch,   {}, step.series, step.points,    step.rims};
   for (const std::size_t array : group.arrays) {
     own.fields.push_back(array < step.fields.size() ? step.fields[array]
                                                     : scratch[array - step.fields.size()]);

@@ -87,6 +87,11 @@ Layouts find_layouts(const Binding& binding, const Axes& axes) {
   for (const auto& [slot, scalar] : binding.device_scalars) {
     found.device_scalars.emplace(slot, ir::element_of(scalar.element()));
   }
+  for (const std::vector<AnyArrayView>* const arrays : {&binding.series, &binding.points}) {
+    for (const AnyArrayView& array : *arrays) {
+      found.other_elements.emplace_back(array.element().kind, array.element().size);
+    }
+  }
   std::vector<Layout> distinct;
   for (const AnyArrayView& array : binding.fields) {
     const Layout layout = layout_of(array, axes, binding.grid.size());

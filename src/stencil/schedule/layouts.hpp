@@ -40,6 +40,7 @@ struct Layouts {
   std::vector<std::size_t> stride_sets{};
   std::size_t batch_rank = 0;
   std::map<std::size_t, ir::Element> device_scalars{};
+  std::vector<std::pair<TypeKind, std::size_t>> other_elements{};  ///< Of series and points.
 
   bool operator==(const Layouts&) const = default;
 

@@ -10,18 +10,20 @@ LoopPlanner::LoopPlanner(const ir::Program& program, const Binding& binding, con
                          const Roles& roles, const Pins& pins, const std::string& spares_obstacle,
                          StepFinder find_step)
     : program_{program},
-
       find_step_{std::move(find_step)},
-      fusion_{fuse_steps(prepare_for_chip(program, binding, pins), binding, layouts, roles,
+      tables_{program, roles, layouts},
+      fusion_{fuse_steps(prepare_for_chip(tables_.program, binding, pins), binding, layouts, roles,
                          {!pins.places(Placement::on_chip)})} {
   if (pins.places(Placement::stored)) {
     fusion_.obstacle = "an intermediate is placed in an array";
+  } else if (!tables_.obstacle.empty()) {
+    fusion_.obstacle = tables_.obstacle;
   } else if (!spares_obstacle.empty()) {
     fusion_.obstacle = spares_obstacle;
   }
   if (fusion_.obstacle.empty() && !fusion_.fixed.empty()) {
-    carrying_ = fuse_steps(prepare_for_chip(program, binding, pins), binding, layouts, roles,
-                           {.carries_coefficients = true});
+    carrying_ = fuse_steps(prepare_for_chip(tables_.program, binding, pins), binding, layouts,
+                           roles, {.carries_coefficients = true});
   }
 }
 
@@ -80,12 +82,13 @@ std::vector<LoopPlan> LoopPlanner::rank(const CostModel& model) const {
         caution * model.by_groups(*step, binding).value_or(std::numeric_limits<double>::infinity()),
         step->plan);
   }
+  const bool saves_launches = has_stages || tables_.is_used();
   for (const LoopPlan& plan : fusion_.obstacle.empty()
-                                  ? pass_plans(program_, has_stages ? 1 : 2, 64)
+                                  ? pass_plans(program_, saves_launches ? 1 : 2, 64)
                                   : std::vector<LoopPlan>{}) {
-    // A step without stages gains too little from two steps on a resident tile.
+    // A step of one launch gains too little from two steps on a resident tile.
     const bool is_too_shallow =
-        !has_stages && plan.method == LoopMethod::resident && plan.depth < 4;
+        !saves_launches && plan.method == LoopMethod::resident && plan.depth < 4;
     if (const std::optional<double> time =
             is_too_shallow ? std::nullopt : time_of_passes(plan, model)) {
       timed.emplace(caution * *time, plan);

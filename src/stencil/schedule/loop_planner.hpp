@@ -2,6 +2,7 @@
 
 #include "stencil/schedule/cost_model.hpp"
 #include "stencil/schedule/step_planner.hpp"
+#include "stencil/schedule/tables.hpp"
 
 namespace kiln::detail {
 
@@ -20,6 +21,7 @@ class LoopPlanner {
 
   /// Why there can be no passes. Empty if there can.
   const std::string& obstacle() const { return fusion_.obstacle; }
+  const TablePlan& tables() const { return tables_; }
   /// Of the passes that a plan means. It refers to this planner.
   MarchShape shape_of(const LoopPlan& plan, const CostModel& model) const;
 
@@ -40,6 +42,7 @@ class LoopPlanner {
 
   const ir::Program& program_;
   StepFinder find_step_;
+  TablePlan tables_;
   Fusion fusion_;
   std::optional<Fusion> carrying_;  ///< The same with its coefficients as inputs, if it has any.
 };

@@ -81,7 +81,7 @@ class Arranger {
     for (const auto& [key, values] : stages) {
       add_phase(key.second, values, true);
     }
-    const std::vector<Id> outputs = program_.results();
+    std::vector<Id> outputs = program_.results();
     for (const Id output : outputs) {
       for (std::size_t axis = 0; axis < 3; ++axis) {
         march_.halo[axis].widen(timings[output].halo[axis]);
@@ -91,6 +91,7 @@ class Arranger {
     for (const March::Level& level : march_.levels) {
       march_.halo[2].after = std::max(march_.halo[2].after, level.lag);
     }
+    outputs.resize(outputs.size() - program_.rows.size());  // Those are taps.
     add_phase(march_.halo[2].after, outputs, false);
     place_barriers(march_);
     return march_;
@@ -196,11 +197,13 @@ std::vector<bool> with_early_values(const ir::Program& program, const std::vecto
 
 }  // namespace
 
-March arrange_march(const ir::Program& program, const std::vector<Id>& inputs, const Axes& axes) {
+March arrange_march(const ir::Program& program, const std::vector<Id>& inputs,
+                    const std::vector<Id>& stages, const Axes& axes) {
   std::vector<bool> is_stage = program.read_at_offsets();
   for (Id id = 0; id < is_stage.size(); ++id) {
     is_stage[id] = is_stage[id] && program[id].op != Op::field;
   }
+  std::ranges::for_each(stages, [&](Id id) { is_stage[id] = true; });
   Arranger first{program, inputs, axes, is_stage};
   March plain = first.arrange();
   if (!program.has_stages()) {

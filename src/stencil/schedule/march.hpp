@@ -74,9 +74,9 @@ struct March {
 };
 
 /// Orders the work for the stores of `program`. `inputs` are its `field` values that are brought in
-/// plane by plane.
+/// plane by plane. Those of `stages` are made as whole planes, as are all that are read at offsets.
 March arrange_march(const ir::Program& program, const std::vector<ir::Id>& inputs,
-                    const Axes& axes);
+                    const std::vector<ir::Id>& stages, const Axes& axes);
 
 /// The same march by running sums of `offsets`, if its boundary rule allows that.
 March with_running_sums(March march, const ir::Program& program,

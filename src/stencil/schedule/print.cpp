@@ -30,6 +30,7 @@ std::string arrays_text(const ir::Program& program) {
   std::vector<std::string> reads;
   std::vector<std::string> writes;
   std::vector<std::string> reductions;
+  std::vector<std::string> points;
   const auto add = [&](std::vector<std::string>& names, const std::string& name) {
     if (std::ranges::count(names, name) == 0) {
       names.push_back(name);
@@ -38,14 +39,24 @@ std::string arrays_text(const ir::Program& program) {
   for (const ir::Value& value : program.values) {
     if (value.op == ir::Op::field) {
       add(reads, program.fields[value.slot].name);
+    } else if (value.op == ir::Op::series) {
+      add(reads, program.series[value.slot].name);
+    } else if (value.op == ir::Op::gather || value.is_scatter()) {
+      add(points, program.points[value.slot].name);
     }
   }
   std::ranges::for_each(program.stores, [&](const ir::Store& store) {
     add(writes, program.fields[store.field].name);
   });
+  for (const ir::Row& row : program.rows) {
+    if (row.series != ir::Row::no_series) {
+      add(writes, program.series[row.series].name);
+    }
+  }
   std::ranges::for_each(program.reductions,
                         [&](const ir::Reduction& each) { add(reductions, each.name); });
-  return list_text("reads", reads) + list_text("writes", writes) + list_text("reduces", reductions);
+  return list_text("reads", reads) + list_text("writes", writes) +
+         list_text("reduces", reductions) + list_text("at", points);
 }
 
 std::string march_text(const MarchShape& shape) {
@@ -69,9 +80,10 @@ std::string march_text(const MarchShape& shape) {
 }  // namespace
 
 std::string kernel_name(const Schedule& schedule, std::size_t group) {
-  return schedule.groups[group].march ? fmt::format("pass_{}", group + 1)
-         : schedule.groups.size() > 1 ? fmt::format("sweep_{}", group + 1)
-                                      : "sweep";
+  return schedule.groups[group].march          ? fmt::format("pass_{}", group + 1)
+         : schedule.groups[group].is_at_points ? fmt::format("points_{}", group + 1)
+         : schedule.groups.size() > 1          ? fmt::format("sweep_{}", group + 1)
+                                               : "sweep";
 }
 
 std::string to_string(const Schedule& schedule, const std::vector<std::string>& intermediates) {
@@ -81,7 +93,7 @@ std::string to_string(const Schedule& schedule, const std::vector<std::string>& 
   for (std::size_t place = 0; const Group& group : schedule.groups) {
     const std::size_t rank = group.program.rank;
     text += "  " + kernel_name(schedule, place++);
-    if (!group.march) {
+    if (!group.march && !group.is_at_points) {
       text +=
           fmt::format(", cells {}, threads {}, min_blocks {}", size_text(group.tiling.cells, rank),
                       size_text(group.tiling.threads, rank), group.tiling.min_blocks);

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "runtime/overlap.hpp"
+#include "stencil/front/bind_series.hpp"
 #include "stencil/front/broadcast.hpp"
 #include "support/fail.hpp"
 
@@ -50,7 +51,7 @@ class Assigner {
         add_unfed(slot, is_state);
       }
     }
-    if (feed.empty() && !updates_in_place) {
+    if (feed.empty() && !updates_in_place && !program_.counts_steps()) {
       refuse("is empty and no field is updated in place, so every step would be the same");
     }
     return std::move(roles_);
@@ -117,6 +118,9 @@ class Assigner {
         refuse("changes {}, whose array holds the scalar {}", state.name,
                program_.scalars[slot].name);
       }
+    }
+    if (overlaps_series_or_points(to, binding_)) {
+      refuse("changes {}, whose array holds a series or points", state.name);
     }
     if (to.is_read_only() || may_overlap_itself(to)) {
       refuse("changes {}, but its array is read-only, or its cells share elements", state.name);
@@ -190,6 +194,21 @@ class Assigner {
 };
 
 }  // namespace
+
+bool Roles::is_state(std::size_t field) const {
+  return std::ranges::any_of(
+      chains, [&](const Chain& chain) { return std::ranges::count(chain.states, field) > 0; });
+}
+
+std::map<std::size_t, std::size_t> Roles::rims() const {
+  std::map<std::size_t, std::size_t> states;
+  for (const Chain& chain : chains) {
+    if (chain.source) {
+      states.emplace(*chain.source, chain.states.back());
+    }
+  }
+  return states;
+}
 
 Roles assign_roles(const ir::Program& program, const Binding& binding, const Feed& feed) {
   return Assigner{program, binding}.assign(feed);

@@ -23,6 +23,10 @@ struct Roles {
     }
   };
 
+  bool is_state(std::size_t field) const;
+  /// As `Binding::rims` has them.
+  std::map<std::size_t, std::size_t> rims() const;
+
   std::vector<Chain> chains;
   bool has_outputs = false;  ///< Whether a field outside the chains is written.
   /// Whether a source is read outside the box, so that it must keep its own array.

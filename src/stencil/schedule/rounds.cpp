@@ -14,7 +14,7 @@ using ir::Op;
 constexpr double max_repeated_cost = 60;
 
 /// Temporaries that are not on the chip; and the versions of fields that are the last, or are read
-/// at an offset or by a temporary, which may be outside the box.
+/// at an offset or by a temporary, which may be outside the box; or come before or after points.
 std::vector<bool> find_stored(const ir::Program& program, const std::vector<bool>& on_chip) {
   std::vector<bool> is_stored(program.values.size());
   std::vector<bool> leaves_box(program.values.size());
@@ -24,10 +24,12 @@ std::vector<bool> find_stored(const ir::Program& program, const std::vector<bool
   for (Id id = program.values.size(); id-- > 0;) {
     const ir::Value& value = program[id];
     is_stored[id] =
-        is_stored[id] ||
-        (value.op == Op::temporary ? !on_chip[id] : value.op == Op::update && leaves_box[id]);
-    if (value.op == Op::temporary || value.op == Op::read ||
-        (leaves_box[id] && value.op != Op::update)) {
+        is_stored[id] || (value.op == Op::temporary
+                              ? !on_chip[id]
+                              : value.op == Op::update &&
+                                    (leaves_box[id] || program[value.operands[0]].is_scatter()));
+    if (value.op == Op::temporary || value.op == Op::read || value.op == Op::gather ||
+        value.is_scatter() || (leaves_box[id] && value.op != Op::update)) {
       std::ranges::for_each(value.operands, [&](Id operand) { leaves_box[operand] = true; });
     }
   }
@@ -67,6 +69,9 @@ class Timetable {
         note_reads(all);
       }
     }
+    for (const ir::Row& row : program_.rows) {
+      rounds_.of_row.push_back(demands_[row.value].round_beyond_box - 1);
+    }
     store_shared_values();
   }
 
@@ -83,9 +88,15 @@ class Timetable {
         std::span{value.operands}.first(value.op == Op::update ? 1 : value.operands.size()));
     const std::uint64_t arrays =
         value.op == Op::field || value.op == Op::update ? aliases_[value.slot] : 0;
+    if (value.op == Op::update && program_[value.operands[0]].is_scatter()) {
+      int& next_version = next_versions_[{value.slot, value.component}];
+      next_version = std::max({own.round_beyond_box, after_reads_[value.slot], next_version});
+      rounds_.of_value[id] = next_version - 1;
+      return {next_version, next_version, arrays};
+    }
     if (value.op == Op::read) {
       if (rounds_.is_stored[value.operands[0]]) {
-        own.round = own.round_beyond_box = own.round + 1;
+        own.round = own.round_beyond_box = rounds_.of_value[value.operands[0]] + 1;
       }
       own.neighbours |= own.fields;
     } else if (value.op == Op::temporary) {
@@ -110,6 +121,7 @@ class Timetable {
       if ((reader.fields >> slot & 1) != 0) {
         first_writes_[slot] = std::max(
             first_writes_[slot], reader.round + static_cast<int>(reader.neighbours >> slot & 1));
+        after_reads_[slot] = std::max(after_reads_[slot], reader.round + 1);
       }
     }
   }
@@ -144,7 +156,8 @@ class Timetable {
       const ir::Value& value = program_[id];
       const auto [first, last] = users[id];
       if (!rounds_.is_stored[id] && first < last && cost[id] > max_repeated_cost &&
-          !value.is_array() && demands_[id].round_beyond_box <= first) {
+          !value.is_array() && !value.points && !value.is_scatter() &&
+          demands_[id].round_beyond_box <= first) {
         rounds_.is_stored[id] = true;
         rounds_.of_value[id] = first;
       }
@@ -162,6 +175,7 @@ class Timetable {
   std::vector<Demands> demands_;
   /// By field: the first round that may write it, given the reads so far.
   std::vector<int> first_writes_ = std::vector<int>(program_.fields.size());
+  std::vector<int> after_reads_ = first_writes_;  ///< And the first after all those reads.
   std::map<std::pair<std::size_t, int>, int> next_versions_;
 };
 

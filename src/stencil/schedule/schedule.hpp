@@ -23,12 +23,18 @@ struct Group {
   std::shared_ptr<const Fusion> march{};
   Tiling tiling{};
   Staging staging = Staging::none;
+  /// Or else it has a thread for each of some `points`, or a single one, and scatters or writes
+  /// rows.
+  bool is_at_points = false;
+  std::optional<std::size_t> points{};
 };
 
 struct Schedule {
   LoopPlan plan{};  ///< Its tiling is that of the marches.
   std::vector<Group> groups{};
   std::vector<AnyArrayView> scratch{};  ///< With no addresses.
+  /// The set of each gather that is kept for a later group, in a series after the step's own.
+  std::vector<std::size_t> saved_gathers{};
   /// Of the intermediates that are not recomputed.
   std::map<std::string, Placement> placements{};
 };
@@ -45,7 +51,8 @@ std::vector<std::uint64_t> find_aliases(const ir::Program& program, const Bindin
 Binding binding_of(const Group& group, const Binding& step,
                    const std::vector<AnyArrayView>& scratch);
 
-/// The name of a group's kernel: `sweep` if it is alone, and else as in `sweep_1` and `pass_2`.
+/// The name of a group's kernel: `sweep` if it is alone, and else as in `sweep_1`, `pass_2` and
+/// `points_3`.
 std::string kernel_name(const Schedule& schedule, std::size_t group);
 
 /// Both list each of the text's `intermediates` with its place.

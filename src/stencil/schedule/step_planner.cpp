@@ -128,6 +128,9 @@ Schedule make_schedule(const ir::Program& program, const Binding& binding, const
   for (Group& group : schedule.groups) {
     const Binding own = binding_of(group, binding, schedule.scratch);
     group.layouts = find_layouts(own, axes);
+    if (group.is_at_points) {
+      continue;
+    }
     if (group.program.has_stages()) {
       group.march = std::make_shared<Fusion>(fuse_group(group.program, own, group.layouts));
       continue;
@@ -235,9 +238,14 @@ class StepPlanner {
 }  // namespace
 
 ir::Program specialise(const ir::Program& text, const Binding& binding, const Axes& axes) {
-  std::vector<Type> elements(binding.fields.size());
-  std::ranges::transform(binding.fields, elements.begin(), &AnyArrayView::element);
-  ir::Program program = assign_types(text, elements, binding.is_double);
+  const auto elements_of = [](const std::vector<AnyArrayView>& arrays) {
+    std::vector<Type> elements(arrays.size());
+    std::ranges::transform(arrays, elements.begin(), &AnyArrayView::element);
+    return elements;
+  };
+  ir::Program program = assign_types(
+      text, {elements_of(binding.fields), elements_of(binding.series), elements_of(binding.points)},
+      binding.is_double);
   for (const auto& [slot, scalar] : binding.device_scalars) {
     program.scalars[slot].element = ir::element_of(scalar.element());
   }

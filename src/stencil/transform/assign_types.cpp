@@ -10,8 +10,8 @@ namespace {
 using ir::Id;
 using ir::Op;
 
-ir::Program with_elements(const ir::Program& text, const std::vector<Type>& elements,
-                          bool is_double) {
+ir::Program with_elements(const ir::Program& text, const Elements& all, bool is_double) {
+  const std::vector<Type>& elements = all.fields;
   ir::Program like = ir::Builder{text}.program;
   like.is_double = is_double;
   for (std::size_t slot = 0; slot < elements.size(); ++slot) {
@@ -25,6 +25,15 @@ ir::Program with_elements(const ir::Program& text, const std::vector<Type>& elem
         field.written.insert({2 * component, (2 * component) + 1});
       }
     }
+  }
+  for (std::size_t slot = 0; slot < all.series.size(); ++slot) {
+    like.series[slot].element = ir::element_of(all.series[slot]);
+    like.series[slot].type =
+        like.series[slot].element.is_whole() ? ir::ValueType::whole : ir::ValueType::real;
+    like.series[slot].is_complex = is_complex(all.series[slot]);
+  }
+  for (std::size_t slot = 0; slot < all.points.size(); ++slot) {
+    like.points[slot].element = ir::element_of(all.points[slot]);
   }
   return like;
 }
@@ -47,7 +56,8 @@ class Typer {
     }
     for (ir::Reduction& reduction : program.reductions) {
       for (Id& term : reduction.terms) {
-        if (parts_[term].imag) {
+        if (parts_[term].imag ||
+            (reduction.series && program.series[*reduction.series].is_complex)) {
           fail_at(text_.file, reduction.position,
                   "{} cannot reduce complex values; reduce their real, imag or abs",
                   reduction.name);
@@ -55,6 +65,8 @@ class Typer {
         term = parts_[term].real;
       }
     }
+    program.rows.clear();
+    std::ranges::for_each(text_.rows, [&](const ir::Row& row) { add_row(row); });
     program.unused.clear();
     for (const Id unused : text_.unused) {
       std::ranges::copy(list(parts_[unused]), std::back_inserter(program.unused));
@@ -67,7 +79,30 @@ class Typer {
     return parts.imag ? std::vector{parts.real, *parts.imag} : std::vector{parts.real};
   }
 
-  /// A field, an update, a temporary or a read, for the real part or the imaginary one.
+  void add_row(const ir::Row& row) {
+    const ir::Series& series = builder_.program.series[row.series];
+    const auto [real, imag] = parts_[row.value];
+    if (imag && !series.is_complex) {
+      fail_at(text_.file, series.position,
+              "{} is real, but its value is complex; write its real, imag or abs", series.name);
+    }
+    builder_.program.rows.push_back({row.series, 0, real});
+    if (series.is_complex) {
+      builder_.program.rows.push_back({row.series, 1, imag ? *imag : builder_.number(0)});
+    }
+  }
+
+  /// Whether it is what some array holds, and has parts if that does.
+  std::optional<bool> is_complex_array(const ir::Value& value) const {
+    const ir::Value& held = value.is_scatter() ? text_[value.operands[0]] : value;
+    if (held.op == Op::field || held.op == Op::update) {
+      return builder_.program.fields[held.slot].is_complex;
+    }
+    return held.op == Op::series ? std::optional{builder_.program.series[held.slot].is_complex}
+                                 : std::nullopt;
+  }
+
+  /// A value that only holds or moves others, for the real part or the imaginary one.
   Id make_part(ir::Value value, bool is_imaginary) {
     for (Id& operand : value.operands) {
       const Parts& parts = parts_[operand];
@@ -77,13 +112,18 @@ class Typer {
       const ir::Field& field = builder_.program.fields[value.slot];
       value.component =
           field.is_complex ? (2 * value.component) + (is_imaginary ? 1 : 0) : value.component;
-      if (value.op == Op::update) {
+      if (value.op == Op::update && !builder_[value.operands[0]].is_scatter()) {
         value.operands[0] = field.element == builder_.program.real()
                                 ? builder_.add(Op::to_real, {value.operands[0]})
                                 : builder_.add({.op = Op::convert,
                                                 .operands = {value.operands[0]},
                                                 .element = field.element});
       }
+    }
+    if (value.is_scatter()) {
+      value.element = builder_.program.fields[builder_[value.operands[0]].slot].element;
+    } else if (value.op == Op::series) {
+      value.component = is_imaginary ? 1 : 0;
     }
     value.rule = is_imaginary && value.is_array() ? rule_of_imaginary(builder_.program, value.rule)
                                                   : value.rule;
@@ -95,10 +135,9 @@ class Typer {
     std::ranges::transform(value.operands, operands.begin(), [&](Id old) { return parts_[old]; });
     const bool has_complex =
         std::ranges::any_of(operands, [](const Parts& parts) { return parts.imag.has_value(); });
-    if (value.is_array() || value.op == Op::read) {
-      const bool is_version = value.op == Op::field || value.op == Op::update;
-      const bool is_split =
-          is_version ? builder_.program.fields[value.slot].is_complex : has_complex;
+    const std::optional<bool> has_parts = is_complex_array(value);
+    if (has_parts || value.is_array() || value.op == Op::read || value.op == Op::gather) {
+      const bool is_split = has_parts.value_or(has_complex);
       if (has_complex && !is_split) {
         fail_at(text_.file, value.position,
                 "{} is real, but this value is complex; write its real, imag or abs", value.name);
@@ -141,8 +180,7 @@ std::size_t rule_of_imaginary(ir::Program& program, std::size_t rule) {
   return place;
 }
 
-ir::Program assign_types(const ir::Program& text, const std::vector<Type>& elements,
-                         bool is_double) {
+ir::Program assign_types(const ir::Program& text, const Elements& elements, bool is_double) {
   return Typer{text, with_elements(text, elements, is_double)}.run();
 }
 

@@ -97,7 +97,7 @@ std::optional<WeightedSum> WeightedSum::of(const ir::Program& program, Id root, 
     const auto varies = [&](Id operand) { return program[operand].varies; };
     const bool has_constant_term =
         value.op != Op::multiply && !std::ranges::all_of(value.operands, varies);
-    if (value.op == Op::extent ||
+    if (value.op == Op::extent || value.op == Op::step || value.op == Op::series ||
         (value.varies && (!is_linear(program, value) || has_constant_term))) {
       return std::nullopt;
     }

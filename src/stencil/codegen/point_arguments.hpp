@@ -1,0 +1,55 @@
+#pragma once
+
+#include "stencil/codegen/arguments.hpp"
+#include "stencil/schedule/tables.hpp"
+
+// As arguments.hpp, for the kernels of points and tables.
+namespace kiln::detail {
+
+/// What one launch of a group at points works on.
+struct PointValues {
+  const Binding& binding;
+  PointIndex index{};  ///< For a scatter.
+  const Tables* tables = nullptr;
+  std::int64_t steps = 1;
+};
+
+/// The names of the members for a `field` value: its array, and that of its cells outside the box.
+std::string cells_identifier(const ir::Program& program, ir::Id field, bool is_rim);
+/// Calls `visit` with each of those that a group has.
+void for_each_cells(const ir::Program& program, const std::function<void(ir::Id, bool)>& visit);
+
+std::string declare_point_arguments(const Group& group);
+SweepArguments pack_point_arguments(const Group& group, const PointValues& values);
+
+/// The device's `Ordering`, but for its bounds.
+struct Ordering {
+  static constexpr std::int64_t first_run = 64;
+  static constexpr std::int64_t ways = 8;
+  enum class Task : std::int64_t {
+    sort_runs,
+    merge_runs,
+    mark_cells
+  };  // NOLINT(performance-enum-size)
+
+  PointIndex index{};
+  const void* unmerged = nullptr;
+  std::int64_t run = 0;
+  Task task = Task::sort_runs;
+  std::int64_t keeps_parts = 0;
+};
+
+std::string declare_order_arguments(std::size_t batch_rank);
+Words pack_order_arguments(const Binding& binding, const Axes& axes, std::size_t points,
+                           const Ordering& job);
+
+/// The step with nothing but the reductions that series keep, as the kernel `totals` sees it.
+ir::Program totals_program(const TablePlan& plan);
+std::string declare_totals_arguments(const ir::Program& totals);
+Words pack_totals_arguments(const ir::Program& totals, const Binding& binding,
+                            const Tables& tables);
+
+/// How many corners each of a set's points has.
+std::int64_t corners_of(const ir::Program& program, std::size_t points);
+
+}  // namespace kiln::detail

@@ -1,0 +1,79 @@
+#include "stencil/schedule/taps.hpp"
+
+#include <algorithm>
+
+namespace kiln::detail {
+namespace {
+
+using ir::Id;
+using ir::Op;
+
+class TapPlacer {
+ public:
+  TapPlacer(const ir::Program& program, Taps& taps) : program_{program}, taps_{taps} {
+    for (Id id = 0; id < program.values.size(); ++id) {
+      if (program[id].op == Op::gather) {
+        gathers_.emplace(program[id].operands[0], id);
+      } else {
+        std::ranges::for_each(program[id].operands, [&](Id operand) { ++uses_[operand]; });
+      }
+    }
+    std::ranges::for_each(program.results(), [&](Id result) { ++uses_[result]; });
+  }
+
+  void place(const std::vector<Id>& inputs) && {
+    std::ranges::for_each(inputs, [&](Id input) { attach_to(input); });
+    const std::vector<bool> is_stage = program_.read_at_offsets();
+    for (Id id = 0; id < is_stage.size(); ++id) {
+      const bool is_only_stored =
+          uses_[id] == 1 && std::ranges::count(program_.stores, id, &ir::Store::value) == 1;
+      if (program_[id].op == Op::update && (is_stage[id] || is_only_stored)) {
+        attach_to(id);
+      }
+    }
+    for (Id id = is_stage.size(); id-- > 0;) {
+      if (program_[id].is_scatter() && !is_placed_[id]) {
+        taps_.stages.push_back(id);
+        attach_to(id);
+      }
+    }
+    for (const auto& [operand, gather] : gathers_) {
+      taps_.stages.push_back(gather);
+      taps_.of_plane[gather] = {gather};
+    }
+  }
+
+ private:
+  /// Goes back through the scatters that nothing else needs.
+  void attach_to(Id plane) {
+    std::vector<Id> taps;
+    for (Id id = program_[plane].op == Op::update ? program_[plane].operands[0] : plane;;
+         id = program_[id].operands[0]) {
+      while (const auto gather = gathers_.extract(id)) {
+        taps.push_back(gather.mapped());
+      }
+      if (!program_[id].is_scatter() || (id != plane && uses_[id] > 1)) {
+        break;
+      }
+      is_placed_[id] = true;
+      taps.push_back(id);
+    }
+    if (!taps.empty()) {
+      taps_.of_plane[plane].assign(taps.rbegin(), taps.rend());
+    }
+  }
+
+  const ir::Program& program_;
+  Taps& taps_;
+  std::multimap<Id, Id> gathers_;  ///< Those that have no place yet, by what they read.
+  std::vector<int> uses_ = std::vector<int>(program_.values.size());  ///< But by gathers.
+  std::vector<bool> is_placed_ = std::vector<bool>(program_.values.size());
+};
+
+}  // namespace
+
+Taps::Taps(const ir::Program& program, const std::vector<Id>& inputs) {
+  TapPlacer{program, *this}.place(inputs);
+}
+
+}  // namespace kiln::detail
