@@ -39,9 +39,11 @@ __device__ inline float sticky_float(double value) {
   const unsigned toward_zero = __float_as_uint(near) - (fabs(double(near)) > fabs(value) ? 1 : 0);
   return near == value || value != value ? near : __uint_as_float(toward_zero | 1);
 }
-__device__ inline float sticky_float(long long value) { return sticky_float(double(value)); }
-__device__ inline float sticky_float(int value) { return sticky_float(double(value)); }
 __device__ inline float sticky_float(float value) { return value; }
+template <class Whole>
+__device__ float sticky_float(Whole value) {
+  return sticky_float(double(value));
+}
 
 /// `from` truncates and saturates, and takes a NaN to 0.
 template <class T>
@@ -52,7 +54,9 @@ struct Element {
 
   template <class Value>
   static __device__ T from(Value value) {
-    if constexpr (Value(0.5) == 0) {
+    if constexpr (sizeof(Value) == 16) {
+      return value < least ? least : value > most ? most : T(value);
+    } else if constexpr (Value(0.5) == 0) {
       return value < 0                          ? (value < (long long)least ? least : T(value))
              : (unsigned long long)value > most ? most
                                                 : T(value);
@@ -86,6 +90,8 @@ struct ShortElement {
 
 template <>
 struct Element<bool> : PlainElement<bool> {};
+template <>
+struct Element<__int128> : PlainElement<__int128> {};
 template <>
 struct Element<float> : PlainElement<float> {};
 template <>

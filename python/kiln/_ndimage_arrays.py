@@ -126,7 +126,7 @@ class Array:
         return [self.view(self.shape, self.layout.strides, at, f"f{size}") for at in (0, size)]
 
     def as_signed(self) -> "Array":
-        """A view of uint64 as int64, which is how a stencil holds whole numbers; else itself."""
+        """A view of uint64 as int64, in which sums wrap as NumPy's do; else itself."""
         if self.dtype != np.uint64:
             return self
         return self.view(self.shape, self.layout.strides, dtype=np.int64)

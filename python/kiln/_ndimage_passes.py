@@ -68,16 +68,16 @@ class Passes:
             is_last = group is groups[-1]
             result = output if is_last else Array.empty(output.shape, between, output.stream)
             if _fit_one_text(*group):
-                self._run_filters(text.stages, group, self._readable(input), result, cval)
+                self._run_filters(text.stages, group, input, result, cval)
             else:
-                self._run_in_parts(group[0], self._readable(input), result, cval)
+                self._run_in_parts(group[0], input, result, cval)
             input = result
 
     def total(self, filters: Sequence[Filter], input: Array, output: Array, cval: float) -> None:
         """Adds up the filters of one input, in the output's type."""
         fits_double = output.dtype.kind == "f" or output.dtype.itemsize < 8
         if len(filters) > 1 and fits_double and _fit_one_text(*filters):
-            self._run_filters(text.total, filters, self._readable(input), output, cval)
+            self._run_filters(text.total, filters, input, output, cval)
             return
         self.chain(filters[:1], input, output, cval)
         for filter in filters[1:]:
@@ -95,15 +95,8 @@ class Passes:
     def copy(self, input: Array, output: Array) -> None:
         """Converts as NumPy's assignment would."""
         setting = self._setting([], input, output)
-        self._run(text.copy(setting), setting, input=input.as_signed(), output=output)
-
-    def _readable(self, input: Array) -> Array:
-        """The input, or for uint64 a copy in doubles, as a stencil's whole numbers are signed."""
-        if input.dtype != np.uint64:
-            return input
-        copy = Array.empty(input.shape, np.float64, input.stream)
-        self.copy(input, copy)
-        return copy
+        source = input if output.dtype.kind == "f" else input.as_signed()
+        self._run(text.copy(setting), setting, input=source, output=output)
 
     def _run_filters(
         self,

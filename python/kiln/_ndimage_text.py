@@ -86,16 +86,8 @@ def part(filter: Filter, setting: Setting, is_first: bool, is_last: bool, window
 
 
 def copy(setting: Setting) -> str:
-    """Converts the input as NumPy's assignment would. A uint64 is bound as int64."""
+    """Converts the input as NumPy's assignment would. Between integers, a uint64 is bound as int64."""
     value = setting.at("input")
-    if setting.input == np.uint64 and setting.output.kind == "f":
-        # Each half is exact in a double, so the sum is rounded once.
-        lines = [
-            f"low = {value} % {2**32}",
-            f"high = fma({value} - low, 1, 0)",
-            f"high = high < 0 ? high + {2.0**64} : high",
-        ]
-        return "\n".join([*lines, _assignment("high + low", setting)])
     if setting.input.kind == "f" and setting.output.kind in "iu":
         return "\n".join([f"value = {value}", *_store("value", setting)])
     return _assignment(value, setting)

@@ -7,7 +7,7 @@ They also take these keywords:
 
 - `stream`, as a stencil's `run` does.
 - `arithmetic`. It is "float64", as in SciPy; "float32" is faster, and applies only to an output of
-  float32 or complex64.
+  float32 or complex64. For `correlate` and `convolve` of a float32 input, that is the default.
 - `built_in`, where there are weights. It makes them part of the code, which is faster if many are
   zero; but new weights then cost a compile.
 """
@@ -52,7 +52,7 @@ def correlate(
     *,
     axes: int | Sequence[int] | None = None,
     stream: StreamLike | None = None,
-    arithmetic: _Arithmetic = "float64",
+    arithmetic: _Arithmetic | None = None,
     built_in: bool = False,
 ) -> Any:
     """Correlates the input with weights that have an axis for each of `axes`.
@@ -73,7 +73,7 @@ def convolve(
     *,
     axes: int | Sequence[int] | None = None,
     stream: StreamLike | None = None,
-    arithmetic: _Arithmetic = "float64",
+    arithmetic: _Arithmetic | None = None,
     built_in: bool = False,
 ) -> Any:
     """As `correlate`, with the weights reversed and not conjugated."""
@@ -217,7 +217,7 @@ class _Call:
         output: Any,
         cval: complex,
         stream: StreamLike | None,
-        arithmetic: str,
+        arithmetic: str | None,
         weights: Any = _NO_WEIGHTS,
     ) -> None:
         described = _kiln.describe_array(input, "the input")
@@ -225,6 +225,8 @@ class _Call:
             raise ArgumentError("the input must be an array on the GPU; see kiln.Buffer.from_array")
         shape, dtype, device = described
         check.require_supported(dtype, "the input")
+        if arithmetic is None:
+            arithmetic = "float32" if dtype == np.float32 else "float64"
         if arithmetic not in ("float64", "float32"):
             raise ArgumentError(f"arithmetic is {arithmetic!r}, but must be 'float64' or 'float32'")
         on = _kiln.current_stream(device) if stream is None else _kiln.Stream.wrap(stream)

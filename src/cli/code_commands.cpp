@@ -174,7 +174,7 @@ Status run(const StencilCommand& command) {
   check_spares_inputs(command.output, {command.file});
   const auto generate = [&] {
     const Stencil stencil = Stencil::from_file(command.file, command.options);
-    const Type element = command.dtype == "f32" ? type_of<float>() : type_of<double>();
+    const Type& element = command.element;
     if (command.emit == "ir") {
       return stencil.ir(element);
     }

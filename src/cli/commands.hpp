@@ -50,7 +50,7 @@ struct InspectCommand {
 struct StencilCommand {
   fs::path file;
   std::string arch;
-  std::string dtype = "f32";
+  Type element = type_of<float>();
   std::string emit = "cuda";
   StencilOptions options;
   fs::path output;

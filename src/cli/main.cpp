@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <CLI/CLI.hpp>
+#include <complex>
 #include <algorithm>
 #include <cstdio>
 #include <map>
@@ -144,11 +145,32 @@ void add_boundaries(const std::string& given, StencilOptions& options) {
   }
 }
 
+std::map<std::string, Type> elements() {
+  std::map<std::string, Type> named{{"bool", type_of<bool>()},
+                                    {"f16", {TypeKind::floating, 2}},
+                                    {"bf16", {TypeKind::bfloat, 2}},
+                                    {"f32", type_of<float>()},
+                                    {"f64", type_of<double>()},
+                                    {"c64", type_of<std::complex<float>>()},
+                                    {"c128", type_of<std::complex<double>>()}};
+  for (const std::size_t size : {1U, 2U, 4U, 8U}) {
+    named.emplace(fmt::format("i{}", 8 * size), Type{TypeKind::signed_integer, size});
+    named.emplace(fmt::format("u{}", 8 * size), Type{TypeKind::unsigned_integer, size});
+  }
+  return named;
+}
+
 void describe_stencil(CLI::App& parser, StencilCommand& command) {
   parser.add_option("FILE", command.file, "A stencil's text")->required();
   parser.add_option("-o,--output", command.output, "By default, text goes to the standard output");
   parser.add_option("--arch", command.arch, "The target of a cubin, as in sm_90");
-  parser.add_option("--dtype", command.dtype, "f32 by default")
+  parser.add_option_function<std::string>(
+          "--dtype", [&command](const std::string& name) { command.element = elements().at(name); },
+          "Of every field; f32 by default")
+      ->check(CLI::IsMember(elements()));
+  parser.add_option_function<std::string>(
+          "--arithmetic", [&command](const std::string& name) { command.options.arithmetic = elements().at(name); },
+          "f64 asks for doubles, though the fields have none")
       ->check(CLI::IsMember({"f32", "f64"}));
   parser.add_option("--emit", command.emit, "cuda by default; ir and schedule are for people")
       ->check(CLI::IsMember({"cuda", "cubin", "ir", "schedule"}));

@@ -97,6 +97,32 @@ TEST_F(Elements, AConstantBeyondAComplexFieldIsReal) {
               ElementsAre(Complex(3, 4), Complex(7, 0)));
 }
 
+TEST_F(Elements, AUint64IsExactOverItsWholeRange) {
+  constexpr std::uint64_t top = std::numeric_limits<std::uint64_t>::max();
+  const Buffer u{stream(), std::vector<std::uint64_t>{top, top - 5, 3, std::uint64_t{1} << 63}};
+  const Buffer whole{stream(), std::vector<std::uint64_t>(4)};
+  const Buffer real{stream(), std::vector<double>(4)};
+  const Stencil stencil{
+      "t = u[0] + u[1]; whole[0] = t[-1] - u[-1] + u % 10; real[0] = max(u - u[1], -7)",
+      {.boundary = Boundary::wrap}};
+  for (const Placement placement : {Placement::recomputed, Placement::stored}) {
+    run_sweep(
+        stencil.bind(
+            {{"u", ArrayView{u, 4}}, {"whole", ArrayView{whole, 4}}, {"real", ArrayView{real, 4}}},
+            {.placements = {{"t", placement}}}),
+        stream());
+    EXPECT_THAT(whole.to_vector(stream()),
+                ElementsAre(top, top - 5, 6, (std::uint64_t{1} << 63) + 8));
+    EXPECT_THAT(real.to_vector(stream()), ElementsAre(5, 0x1p64, -7, -7));
+  }
+  const BoundStencil step =
+      Stencil{"next[0] = max(u[0], u[1]) - 1", {.boundary = Boundary::wrap}}.bind(
+          {{"u", ArrayView{u, 4}}, {"next", ArrayView{whole, 4}}});
+  const TimeLoop loop{step, {{"u", "next"}}, {.plan = LoopPlan{LoopMethod::resident, 2}}};
+  run_kernels(step, loop.source(device()), [&] { loop.iterate(stream(), 2); });
+  EXPECT_THAT(u.to_vector(stream()), ElementsAre(top - 2, top - 7, top - 2, top - 2));
+}
+
 TEST_F(Elements, AScalarMayBeAnotherStencilsReduction) {
   const Buffer memory{stream(),
                       std::vector<double>{1, 1, 1, 1, 1, 1, 1, 1, 0, 0, 0, 0, 0, 0, 0, 0, -1}};

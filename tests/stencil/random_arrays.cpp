@@ -58,6 +58,15 @@ class ArrayTrial {
     SCOPED_TRACE(text_ + description_);
     const Stencil stencil{text_, options_};
     const LoopPlan march{rank_ == 1 || (rank_ == 2 && pick(3) == 0) ? resident : fused, 1};
+    // What is made from a uint64 is too wide for the chip.
+    const bool can_march = std::ranges::none_of(std::array{"u", "k"}, [&](const char* name) {
+      return first_.at(name).element() == type_of<std::uint64_t>();
+    });
+    if (!can_march) {
+      check_run(stencil, {.placements = {{"t", Placement::stored}}});
+      check_loop(stencil, LoopPlan{sweeps});
+      return;
+    }
     const std::vector<std::function<void()>> plans{
         [&] { check_run(stencil, {.plan = LoopPlan{}}); },
         [&] { check_run(stencil, {.plan = march, .placements = {{"t", Placement::on_chip}}}); },

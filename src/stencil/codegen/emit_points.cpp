@@ -13,8 +13,8 @@ void declare_set(SourceWriter& line, const ir::Program& program, std::size_t poi
 }
 
 std::vector<std::string> point_blocks(std::size_t batch_rank) {
-  std::vector<std::string> blocks{"stencil/arithmetic", "stencil/element", "stencil/series",
-                                  "points/table", "points/points"};
+  std::vector<std::string> blocks{"stencil/arithmetic", "stencil/wide", "stencil/element",
+                                  "stencil/series",     "points/table", "points/points"};
   blocks.insert(blocks.end(), batch_rank > 0 ? 1 : 0, "stencil/batch");
   return blocks;
 }

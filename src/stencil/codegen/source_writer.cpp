@@ -141,11 +141,14 @@ std::string keep_total(const ir::Program& program, std::size_t series, std::stri
 }
 
 std::string_view type_name(ir::ValueType type) {
-  return std::to_array<std::string_view>({"long long", "double", "Real"})
+  return std::to_array<std::string_view>({"long long", "__int128", "double", "Real"})
       .at(static_cast<std::size_t>(type));
 }
 
 std::string_view narrowest_name(const ir::Value& value) {
+  if (value.type == ir::ValueType::wide && !value.needs_128_bits()) {
+    return "unsigned long long";
+  }
   return value.type == ir::ValueType::whole && value.bound < 0x1p31 ? "int" : type_name(value.type);
 }
 
@@ -157,7 +160,8 @@ std::string element_name(const ir::Program& program, const ir::Element& element)
            : element.size == 4                ? "float"
                                               : "double";
   }
-  const auto names = std::to_array<std::string_view>({"char", "short", "int", "long long"});
+  const auto names =
+      std::to_array<std::string_view>({"char", "short", "int", "long long", "__int128"});
   return element.kind == TypeKind::boolean
              ? "bool"
              : fmt::format("{} {}",
@@ -180,6 +184,9 @@ std::vector<std::string> common_blocks(const ir::Program& program, const Layouts
       std::ranges::count(program.values, ir::Op::convert, &ir::Value::op) > 0 ||
       has_device_scalars(program) || has_clock(program)) {
     blocks.emplace_back("stencil/element");
+  }
+  if (std::ranges::count(program.values, ir::ValueType::wide, &ir::Value::type) > 0) {
+    blocks.emplace_back("stencil/wide");
   }
   if (has_clock(program)) {
     blocks.emplace_back("stencil/series");

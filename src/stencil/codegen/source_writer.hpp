@@ -67,7 +67,7 @@ std::string keep_total(const ir::Program& program, std::size_t series, std::stri
                        const std::string& total);
 
 std::string_view type_name(ir::ValueType type);
-/// The same, but `int` for a whole number that fits one.
+/// The same, but a narrower type for a whole number that fits one.
 std::string_view narrowest_name(const ir::Value& value);
 std::string element_name(const ir::Program& program, const ir::Element& element);
 /// The code of a value as an array of `element` takes it.

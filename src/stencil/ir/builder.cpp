@@ -125,7 +125,7 @@ ValueType result_type(const Program& program, const Value& value) {
       return std::max(program[value.operands[0]].type, ValueType::scalar);
     case Op::scatter:
     case Op::scatter_add:
-    case Op::convert: return value.element.is_whole() ? ValueType::whole : ValueType::real;
+    case Op::convert: return value.element.type();
     case Op::read:
       return may_meet_constant(program.rule_of(value.operands[0]), value.offset)
                  ? ValueType::real
@@ -190,7 +190,7 @@ std::optional<Id> Builder::simplify(const Value& value) {
                  : std::nullopt;
     }
     case Op::modulo:
-      return by_whole && program[left].type == ValueType::whole && program[right].whole > 0 &&
+      return by_whole && program[left].type <= ValueType::wide && program[right].whole > 0 &&
                      std::has_single_bit(static_cast<std::uint64_t>(program[right].whole))
                  ? std::optional{add(Op::low_bits, {left, right})}
                  : std::nullopt;

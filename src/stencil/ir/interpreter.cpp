@@ -14,7 +14,7 @@ namespace {
 using Cell = std::array<std::int64_t, 3>;
 
 Number rounded(const Program& program, ValueType type, Number number) {
-  if (type == ValueType::whole) {
+  if (type <= ValueType::wide) {
     return std::isnan(number) ? 0 : number;  // As a remainder by zero is.
   }
   return type == ValueType::real && !program.is_double ? Number{static_cast<float>(number)}

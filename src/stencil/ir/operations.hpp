@@ -11,6 +11,7 @@ namespace kiln::detail::ir {
 /// among them, for as long as they meet no division, function or floating field.
 enum class ValueType : std::uint8_t {
   whole,   ///< In 64 bits.
+  wide,    ///< A whole number in 128 bits, as a uint64 has gone into it.
   scalar,  ///< In a double.
   real,    ///< In the written fields' type.
 };

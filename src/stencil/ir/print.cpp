@@ -65,7 +65,7 @@ std::string details_of(const Program& program, const Value& value) {
 }  // namespace
 
 std::string to_string(const Program& program) {
-  constexpr std::array type_names{"whole", "scalar", "real"};
+  constexpr std::array type_names{"whole", "wide", "scalar", "real"};
   std::string text = fmt::format("program rank {}, real {}, boundary {}\n", program.rank,
                                  program.is_double ? "float64" : "float32", rule_text(program, 0));
   for (Id id = 0; const Value& value : program.values) {

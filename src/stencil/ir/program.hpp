@@ -36,6 +36,12 @@ struct Element {
   bool operator==(const Element&) const = default;
 
   bool is_whole() const { return kind != TypeKind::floating && kind != TypeKind::bfloat; }
+  /// Of what is read from it.
+  ValueType type() const {
+    return !is_whole()                                       ? ValueType::real
+           : kind == TypeKind::unsigned_integer && size == 8 ? ValueType::wide
+                                                             : ValueType::whole;
+  }
 };
 
 /// Of a number, or of each part of a complex one.
@@ -67,6 +73,9 @@ struct Value {
 
   /// Only an array can be read at an offset. As an operand it is read at offset zero.
   bool is_array() const { return op == Op::field || op == Op::update || op == Op::temporary; }
+  bool needs_128_bits() const {
+    return type == ValueType::wide && op != Op::field && op != Op::update && op != Op::convert;
+  }
   bool is_scatter() const { return op == Op::scatter || op == Op::scatter_add; }
 };
 

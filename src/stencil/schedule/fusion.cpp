@@ -169,6 +169,11 @@ void arrange(Fusion& fusion) {
   }
   fusion.marching_for_costs = fusion.marching =
       arrange_march(program, fusion.inputs, fusion.taps.stages, axes);
+  for (const March::Level& level : fusion.marching.levels) {
+    if (program[level.value].needs_128_bits() && fusion.obstacle.empty()) {
+      fusion.obstacle = "an intermediate that is made from a uint64 would be kept on the chip";
+    }
+  }
   for (std::size_t axis = 0; axis < program.rank && fusion.obstacle.empty(); ++axis) {
     const std::set<Boundary> sides = sides_along(program, axis);
     fusion.wraps[axis] =

@@ -26,6 +26,16 @@ struct Location {
   int component = 0;
 };
 
+/// That of a scratch array which holds a value exactly.
+ir::Element element_for(const ir::Program& program, const ir::Value& value) {
+  switch (value.type) {
+    case ir::ValueType::whole: return {TypeKind::signed_integer, value.bound < 0x1p31 ? 4U : 8U};
+    case ir::ValueType::wide: return {TypeKind::signed_integer, 16};
+    case ir::ValueType::scalar: return {TypeKind::floating, 8};
+    default: return program.real();
+  }
+}
+
 /// Gives a group's program its fields.
 class GroupBuilder {
  public:
@@ -171,13 +181,9 @@ class GroupFormer {
   void note_store(Id id, std::size_t task) {
     const ir::Value& value = program_[id];
     if (value.op != Op::update) {
-      const ir::Element element =
-          value.type == ir::ValueType::real ? program_.real()
-          : value.type == ir::ValueType::scalar
-              ? ir::Element{TypeKind::floating, 8}
-              : ir::Element{TypeKind::signed_integer, value.bound < 0x1p31 ? 4U : 8U};
-      scratch_of_.emplace(id, add_scratch("stored." + (value.name.empty() ? "value" : value.name),
-                                          element, value.type, binding_.lead, binding_.grid));
+      scratch_of_.emplace(
+          id, add_scratch("stored." + (value.name.empty() ? "value" : value.name),
+                          element_for(program_, value), value.type, binding_.lead, binding_.grid));
       return;
     }
     Id old = value.operands[1];

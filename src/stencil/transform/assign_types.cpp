@@ -17,7 +17,7 @@ ir::Program with_elements(const ir::Program& text, const Elements& all, bool is_
   for (std::size_t slot = 0; slot < elements.size(); ++slot) {
     ir::Field& field = like.fields[slot];
     field.element = ir::element_of(elements[slot]);
-    field.type = field.element.is_whole() ? ir::ValueType::whole : ir::ValueType::real;
+    field.type = field.element.type();
     field.is_complex = is_complex(elements[slot]);
     if (field.is_complex) {
       field.written.clear();
@@ -28,8 +28,7 @@ ir::Program with_elements(const ir::Program& text, const Elements& all, bool is_
   }
   for (std::size_t slot = 0; slot < all.series.size(); ++slot) {
     like.series[slot].element = ir::element_of(all.series[slot]);
-    like.series[slot].type =
-        like.series[slot].element.is_whole() ? ir::ValueType::whole : ir::ValueType::real;
+    like.series[slot].type = like.series[slot].element.type();
     like.series[slot].is_complex = is_complex(all.series[slot]);
   }
   for (std::size_t slot = 0; slot < all.points.size(); ++slot) {
