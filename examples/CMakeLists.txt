@@ -8,11 +8,11 @@ kiln_embed(kiln_demo NAME demo_kernels BASE_DIR ../kernels FILES heat.cu heat_so
 target_include_directories(kiln_demo PRIVATE ../kernels)
 target_link_libraries(kiln_demo PRIVATE kiln::kiln kiln_picture kiln_cudart fmt::fmt)
 
-set(stencil_examples heat gray_scott acoustic lattice_boltzmann fdtd shallow_water)
+set(stencil_examples heat gray_scott acoustic lattice_boltzmann fdtd shallow_water seismic)
 list(TRANSFORM stencil_examples APPEND .stencil OUTPUT_VARIABLE stencil_files)
 kiln_embed(kiln_picture NAME example_stencils BASE_DIR stencils FILES ${stencil_files})
 target_include_directories(kiln_picture PUBLIC "${CMAKE_CURRENT_BINARY_DIR}/kiln_embed/kiln_picture")
-foreach(name IN LISTS stencil_examples)
+foreach(name IN LISTS stencil_examples ITEMS conjugate_gradients)
   add_executable(kiln_${name} ${name}.cpp)
   target_link_libraries(kiln_${name} PRIVATE kiln::kiln kiln_picture fmt::fmt)
 endforeach()

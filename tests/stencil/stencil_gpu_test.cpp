@@ -78,8 +78,8 @@ TEST_F(StencilOnGpu, ASumRepeatsExactly) {
 
 TEST_F(StencilOnGpu, TheExamplesCheckThemselvesAndWritePictures) {
   const TemporaryFolder folder;
-  for (const std::string name :
-       {"heat", "gray_scott", "acoustic", "lattice_boltzmann", "fdtd", "shallow_water"}) {
+  for (const std::string name : {"heat", "gray_scott", "acoustic", "lattice_boltzmann", "fdtd",
+                                 "shallow_water", "seismic", "conjugate_gradients"}) {
     const Outcome outcome = run("kiln_" + name, folder.path());
     EXPECT_EQ(outcome.status, 0) << outcome.output << outcome.errors;
     EXPECT_THAT(read_text(folder / (name + ".png")).substr(0, 4), HasSubstr("PNG"));
