@@ -1,9 +1,11 @@
 """Times stencils on other elements and layouts than float in C order, untuned.
 
-Each result is checked in every cell against the same maths in eager PyTorch, which is timed too.
+Each result is checked in every cell against the same maths in eager PyTorch. That is timed too, and
+so is one step of it under torch.compile and jax.jit.
 """
 
 import itertools
+import os
 import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -15,6 +17,7 @@ from scheme_rivals import microseconds_a_step
 from tables import emit, has
 
 Tensor = Any
+Arrays = dict[str, Any]
 PICTURES = (8, 2160, 3840)
 VELOCITIES = [each for each in itertools.product((0, -1, 1), repeat=3) if sum(map(abs, each)) < 3]
 WEIGHTS = [(1 / 3, 1 / 18, 1 / 36)[sum(map(abs, each))] for each in VELOCITIES]
@@ -28,7 +31,8 @@ class Case:
     stencil: kiln.Stencil
     arguments: dict[str, Any]
     output: str
-    reference: Callable[[], Tensor]  # The output of one step, within the box.
+    reference: Callable[[Any, Arrays], Tensor]
+    """From torch or jax.numpy, and the arguments, to the output of one step within the box."""
     tolerance: float  # Of the greatest magnitude.
     feed: dict[str, str] = field(default_factory=dict)
 
@@ -36,6 +40,14 @@ class Case:
 def scheme(name: str, boundary: str) -> kiln.Stencil:
     path = Path(__file__).parent / "schemes" / f"{name}.stencil"
     return kiln.Stencil.from_file(path, boundary=boundary)
+
+
+def as_float(xp: Any, values: Tensor) -> Tensor:
+    return values.float() if xp.__name__ == "torch" else values.astype("float32")
+
+
+def like(xp: Any, values: Tensor, model: Tensor) -> Tensor:
+    return values.to(model.dtype) if xp.__name__ == "torch" else values.astype(model.dtype)
 
 
 def correlated(values: Tensor, weights: list[list[float]]) -> Tensor:
@@ -53,9 +65,10 @@ def schroedinger(torch: Any) -> Iterator[Case]:
     psi, old, new = torch.rand(3, 6144, 6144, dtype=torch.complex64, device="cuda")
     potential = torch.rand(6144, 6144, device="cuda")
 
-    def reference() -> Tensor:
-        lap = sum(psi.roll(step, axis) for step in (-1, 1) for axis in (0, 1)) - 4 * psi
-        return old - 0.1j * (potential * psi - 0.5 * lap)
+    def reference(xp: Any, given: Arrays) -> Tensor:
+        psi = given["psi"]
+        lap = sum(xp.roll(psi, step, axis) for step in (-1, 1) for axis in (0, 1)) - 4 * psi
+        return given["old"] - 0.1j * (given["potential"] * psi - 0.5 * lap)
 
     arguments = {"psi": psi, "old": old, "new": new, "potential": potential, "dt": 0.05}
     feed = {"old": "psi", "psi": "new"}
@@ -66,20 +79,21 @@ def schroedinger(torch: Any) -> Iterator[Case]:
 def pictures(torch: Any) -> Iterator[Case]:
     rgb = torch.randint(256, (*PICTURES, 3), dtype=torch.uint8, device="cuda")
 
-    def corners() -> Tensor:
-        grey = (rgb * torch.tensor([0.299, 0.587, 0.114], device="cuda")).sum(-1) / 255
+    def corners(xp: Any, given: Arrays) -> Tensor:
+        red, green, blue = (as_float(xp, given["rgb"][..., part]) for part in range(3))
+        grey = (0.299 * red + 0.587 * green + 0.114 * blue) / 255
         x = correlated(grey, [[-1, 0, 1], [-2, 0, 2], [-1, 0, 1]])
         y = correlated(grey, [[-1, -2, -1], [0, 0, 0], [1, 2, 1]])
         xx, xy, yy = (correlated(each, [[1.0] * 3] * 3) for each in (x * x, x * y, y * y))
         return xx * yy - xy**2 - 0.04 * (xx + yy) ** 2
 
-    def blurred() -> Tensor:
-        rows, columns = (
-            torch.arange(-2, n + 2, device="cuda").clamp(0, n - 1) for n in PICTURES[1:]
-        )
+    def blurred(xp: Any, given: Arrays) -> Tensor:
+        image = as_float(xp, given["image"])
+        image = xp.concatenate([image[:, :1]] * 2 + [image] + [image[:, -1:]] * 2, 1)
+        image = xp.concatenate([image[:, :, :1]] * 2 + [image] + [image[:, :, -1:]] * 2, 2)
         binomial = [each / 16 for each in (1, 4, 6, 4, 1)]
-        along_rows = correlated(rgb[:, rows][:, :, columns].float(), [binomial])
-        return correlated(along_rows, [[each] for each in binomial]).floor()
+        smooth = correlated(correlated(image, [binomial]), [[each] for each in binomial])
+        return like(xp, smooth, given["image"])
 
     out = torch.empty(PICTURES, device="cuda")
     yield Case("harris", scheme("harris", "ghost"), {"rgb": rgb, "out": out}, "out", corners, 1e-5)
@@ -109,29 +123,31 @@ def lattice_text() -> str:
     return "\n".join(lines)
 
 
+def lattice_step(xp: Any, given: Arrays) -> Tensor:
+    f, solid, axes = given["f"], given["solid"], (0, 1, 2)
+    pulled = [
+        as_float(xp, xp.where(xp.roll(solid, each, axes), f[..., OPPOSITES[i]], xp.roll(f[..., i], each, axes)))
+        for i, each in enumerate(VELOCITIES)
+    ]
+    rho = sum(pulled)
+    u = [sum(each[axis] * pulled[i] for i, each in enumerate(VELOCITIES)) / rho for axis in axes]
+    rest = 1 - 1.5 * sum(part**2 for part in u)
+    relaxed = []
+    for i, each in enumerate(VELOCITIES):
+        e = sum(each[axis] * u[axis] for axis in axes)
+        relaxed.append(pulled[i] + OMEGA * (WEIGHTS[i] * rho * (rest + 3 * e + 4.5 * e**2) - pulled[i]))
+    return like(xp, xp.stack(relaxed, -1), f)
+
+
 def lattices(torch: Any) -> Iterator[Case]:
     solid = torch.rand(256, 256, 256, device="cuda") < 0.05
-    weights, velocities = (torch.tensor(each, device="cuda") for each in (WEIGHTS, VELOCITIES))
-    planes = (0.95 + 0.1 * torch.rand(19, *solid.shape, device="cuda")).permute(
-        1, 2, 3, 0
-    ) * weights
+    noise = torch.rand(19, *solid.shape, device="cuda").permute(1, 2, 3, 0)
+    planes = (0.95 + 0.1 * noise) * torch.tensor(WEIGHTS, device="cuda")
 
     def case(name: str, f: Tensor, tolerance: float) -> Case:
-        def reference() -> Tensor:
-            parts = [
-                f[..., opposite].where(solid.roll(each, (0, 1, 2)), f[..., i].roll(each, (0, 1, 2)))
-                for i, (each, opposite) in enumerate(zip(VELOCITIES, OPPOSITES, strict=True))
-            ]
-            pulled = torch.stack(parts, -1).float()
-            rho = pulled.sum(-1, keepdim=True)
-            u = pulled @ velocities.float() / rho
-            e = u @ velocities.float().T
-            rest = 1 - 1.5 * (u**2).sum(-1, keepdim=True)
-            return pulled + OMEGA * (weights * rho * (rest + 3 * e + 4.5 * e**2) - pulled)
-
         arguments = {"f": f, "next": torch.empty_like(f), "solid": solid, "omega": OMEGA}
         stencil = kiln.Stencil(lattice_text(), boundary="wrap")
-        return Case(name, stencil, arguments, "next", reference, tolerance, {"f": "next"})
+        return Case(name, stencil, arguments, "next", lattice_step, tolerance, {"f": "next"})
 
     yield case("d3q19/components_last", planes.contiguous(), 1e-5)
     yield case("d3q19/half", planes.half(), 1e-3)
@@ -143,11 +159,12 @@ def coefficients(torch: Any) -> Iterator[Case]:
     profile = 0.1 + 0.1 * torch.rand(8192, device="cuda")
     text = "next[0,0] = u + k[0,0] * (u[1,0] + u[-1,0] + u[0,1] + u[0,-1] - 4*u)"
 
-    def case(name: str, k: Tensor) -> Case:
-        def reference() -> Tensor:
-            lap = correlated(u[None], [[0, 1, 0], [1, -4, 1], [0, 1, 0]])[0]
-            return u[1:-1, 1:-1] + k.expand_as(u)[1:-1, 1:-1] * lap
+    def reference(xp: Any, given: Arrays) -> Tensor:
+        u = given["u"]
+        lap = correlated(u[None], [[0, 1, 0], [1, -4, 1], [0, 1, 0]])[0]
+        return u[1:-1, 1:-1] + xp.broadcast_to(given["k"], u.shape)[1:-1, 1:-1] * lap
 
+    def case(name: str, k: Tensor) -> Case:
         arguments = {"u": u, "next": u.clone(), "k": k}
         return Case(name, kiln.Stencil(text), arguments, "next", reference, 1e-5, {"u": "next"})
 
@@ -156,14 +173,36 @@ def coefficients(torch: Any) -> Iterator[Case]:
     yield case("coefficient/one_column", profile[:, None])
 
 
-def measure(case: Case) -> bool:
+def time_rivals(case: Case, torch: Any, has_jax: bool) -> dict[str, float]:
+    """JAX chooses its own layouts."""
+    arrays = {name: each for name, each in case.arguments.items() if torch.is_tensor(each)}
+    compiled = torch.compile(case.reference, dynamic=False)
+    steps = {
+        "PyTorch, eager": lambda: case.reference(torch, arrays),
+        "torch.compile": lambda: compiled(torch, arrays),
+    }
+    if has_jax:
+        import jax
+
+        copies = {name: jax.dlpack.from_dlpack(each.contiguous()) for name, each in arrays.items()}
+        jitted = jax.jit(lambda given: case.reference(jax.numpy, given))
+        steps["jax.jit"] = lambda: jitted(copies)
+    rows = {}
+    for label, step in steps.items():
+        step()
+        rows[label] = microseconds_a_step(1, step, kiln.Device().synchronize)
+    return rows
+
+
+def measure(case: Case, torch: Any, has_jax: bool) -> bool:
     """Gives whether the result is right."""
     step = case.stencil.bind(case.arguments)
     step.run()
-    expected = case.reference()
+    expected = case.reference(torch, case.arguments)
     box = tuple(map(slice, step.box.begin, step.box.end))
     got = case.arguments[case.output]
     got = got[(slice(None), *box) if got.shape[: len(PICTURES)] == PICTURES else box]
+    got, expected = (each if each.is_complex() else each.float() for each in (got, expected))
     right = bool((got - expected).abs().max() <= case.tolerance * expected.abs().max())
 
     steps = 96 if case.feed and case.stencil.rank == 2 else 12
@@ -175,12 +214,10 @@ def measure(case: Case) -> bool:
         for _ in range(0 if loop else steps):
             step.run()
 
-    wait = kiln.Device().synchronize
     work()
-    rows = {
-        "Kiln" + ("" if right else " (WRONG RESULT)"): microseconds_a_step(steps, work, wait),
-        "PyTorch, eager": microseconds_a_step(1, case.reference, wait),
-    }
+    label = "Kiln" + ("" if right else " (WRONG RESULT)")
+    rows = {label: microseconds_a_step(steps, work, kiln.Device().synchronize)}
+    rows |= time_rivals(case, torch, has_jax)
     emit(f"arrays/{case.name}", "microseconds a step", rows)
     return right
 
@@ -190,8 +227,10 @@ def main() -> int:
         return 0
     import torch
 
+    os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
+    has_jax = has("jax")
     groups = (schroedinger, pictures, lattices, coefficients)
-    verdicts = [measure(case) for group in groups for case in group(torch)]
+    verdicts = [measure(case, torch, has_jax) for group in groups for case in group(torch)]
     return 0 if all(verdicts) else 1
 
 

@@ -37,7 +37,7 @@ def ring(u: Array, rim: int, reach: int) -> Array:
 
 def heat_with_source(lib: Library, given: Fields, power: Array) -> tuple[Fields, Array]:
     u, heaters = given["u"], cells_of(given["heaters"])
-    u = put(lib, u, np.s_[1:-1, 1:-1], ring(u, 1, 1) / 4)
+    u = put(lib, u, (slice(1, -1),) * 2, ring(u, 1, 1) / 4)
     u = put(lib, u, heaters, u[heaters] + power)
     return {"u": u}, u[cells_of(given["probes"])]
 
@@ -45,9 +45,9 @@ def heat_with_source(lib: Library, given: Fields, power: Array) -> tuple[Fields,
 def fdtd_2d(lib: Library, given: Fields, drive: Array) -> tuple[Fields, None]:
     ex, ey, hz = given["ex"], given["ey"], given["hz"]
     ey = lib.xp.concatenate([lib.xp.zeros_like(ey[:1]) + drive, ey[1:] - 0.5 * (hz[1:] - hz[:-1])])
-    ex = put(lib, ex, np.s_[:, 1:], ex[:, 1:] - 0.5 * (hz[:, 1:] - hz[:, :-1]))
+    ex = put(lib, ex, (slice(None), slice(1, None)), ex[:, 1:] - 0.5 * (hz[:, 1:] - hz[:, :-1]))
     curl = ex[:-1, 1:] - ex[:-1, :-1] + ey[1:, :-1] - ey[:-1, :-1]
-    return {"ex": ex, "ey": ey, "hz": put(lib, hz, np.s_[:-1, :-1], hz[:-1, :-1] - 0.7 * curl)}, None
+    return {"ex": ex, "ey": ey, "hz": put(lib, hz, (slice(-1),) * 2, hz[:-1, :-1] - 0.7 * curl)}, None
 
 
 def seismic_2d(lib: Library, given: Fields, wavelet: Array) -> tuple[Fields, Array]:
@@ -56,7 +56,7 @@ def seismic_2d(lib: Library, given: Fields, wavelet: Array) -> tuple[Fields, Arr
     lap = -205 / 36 * inner(u, 4) + sum(weight * ring(u, 4, reach) for reach, weight in weights)
     damp, m = inner(given["damp"], 4), inner(given["m"], 4)
     wave = (2 * inner(u, 4) - (1 - damp) * inner(previous, 4) + m * lap) / (1 + damp)
-    following = put(lib, u, np.s_[4:-4, 4:-4], wave)
+    following = put(lib, u, (slice(4, -4),) * 2, wave)
     following = put(lib, following, sources, following[sources] + wavelet)
     return {"previous": u, "u": following}, following[cells_of(given["receivers"])]
 
