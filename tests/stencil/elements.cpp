@@ -1,6 +1,8 @@
 // What element types mean, against numbers that owe nothing to the interpreter. Like sweeps.cpp,
 // these run both on the GPU and in the emulation of it.
 
+#include <fmt/core.h>
+
 #include "stencil/typed_array.hpp"
 
 namespace kiln::test {
@@ -145,6 +147,56 @@ TEST_F(Elements, AScalarMayBeAnotherStencilsReduction) {
   EXPECT_ERROR(StencilError, "the scalar s is in memory that this stencil writes",
                Stencil{"total += s * u[0]"}.bind({{"u", u}, {"total", total}, {"s", total}}));
   EXPECT_ERROR(StencilError, "was given (8)", Stencil{"u[0] = s"}.bind({{"u", u}, {"s", u}}));
+}
+
+TEST_F(Elements, CellsOf27ComponentsAreWrittenInWholeLines) {
+  std::string text;
+  for (int part = 0; part < 27; ++part) {
+    text += fmt::format("next[0,0,0]({}) = f[0,0,1]({})\n", part, 26 - part);
+  }
+  constexpr std::size_t count = std::size_t{3} * 3 * 40 * 27;
+  std::vector<double> values(count);
+  std::iota(values.begin(), values.end(), 0);
+  const Buffer f{stream(), values};
+  const Buffer<double> next{stream(), count};
+  const BoundStencil bound = Stencil{text, {.boundary = Boundary::wrap}}.bind(
+      {{"f", ArrayView{f, {3, 3, 40, 27}}}, {"next", ArrayView{next, {3, 3, 40, 27}}}});
+  EXPECT_THAT(bound.source(), HasSubstr("store_through_warp(tile"));
+  run_sweep(bound, stream());
+  for (std::size_t at = 0; at < count; ++at) {
+    const std::size_t cell = at / 27;
+    values[at] =
+        static_cast<double>((27 * (cell - (cell % 40) + ((cell + 1) % 40))) + 26 - (at % 27));
+  }
+  EXPECT_EQ(next.to_vector(stream()), values);
+}
+
+TEST_F(Elements, APassTakesCoefficientsThatAreBroadcastAlongEitherAxis) {
+  constexpr std::int64_t rows = 11;
+  constexpr std::int64_t columns = 24;
+  std::vector<float> numbers(columns);
+  std::iota(numbers.begin(), numbers.end(), 1);
+  const Buffer profile{stream(), numbers};
+  const Buffer memory{stream(), std::vector<float>(2 * rows * columns)};
+  const BoundStencil bound =
+      Stencil{"next[0,0] = u[1,0] + row[0,0] + 100 * column[0,0]", {.boundary = Boundary::wrap}}
+          .bind({{"u", ArrayView{memory.data(), {rows, columns}}},
+                 {"next", ArrayView{memory.subspan(rows * columns), {rows, columns}}},
+                 {"row", ArrayView{profile, {columns}}},
+                 {"column", ArrayView{profile.data(), {rows, 1}}}});
+  const TimeLoop loop{
+      bound, {{"u", "next"}}, {.plan = LoopPlan{LoopMethod::fused, 4, {4, {32, 2}}}}};
+  const std::string source = loop.source(device());
+  EXPECT_THAT(source, AllOf(HasSubstr("steps.row_early0"), HasSubstr("steps.column_early0")));
+  run_kernels(bound, source, [&] { loop.iterate(stream(), 4); });
+  const std::vector<float> got = memory.to_vector(stream());
+  for_each_cell({{0, 0}, {rows, columns}}, [&](const Extents& cell) {
+    std::int64_t wanted = 0;
+    for (std::int64_t step = 0; step < 4; ++step) {
+      wanted += cell[1] + 1 + (100 * (((cell[0] + step) % rows) + 1));
+    }
+    ASSERT_EQ(got[static_cast<std::size_t>((cell[0] * columns) + cell[1])], wanted);
+  });
 }
 
 TEST_F(Elements, ABatchMayHaveMoreGridsThanAnAxisOfALaunch) {

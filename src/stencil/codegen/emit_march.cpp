@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 #include "stencil/codegen/arguments.hpp"
 #include "stencil/codegen/cell_writer.hpp"
@@ -24,6 +25,9 @@ class MarchEmitter final : CellDialect {
     }
     if (march_.is_running_sum) {
       line_("  RunningSum<Column, {}> sums[Column::stage_depth];", march_.cross_age);
+    }
+    for (const ir::Id field : early_) {
+      line_("  {} {}[Column::cells];", narrowest_name(program_[field]), early_name(field));
     }
     taps_.declare_totals();
     line_("}};\n\nstruct AtEachPlane {{");
@@ -61,6 +65,25 @@ class MarchEmitter final : CellDialect {
     return identifier(name.empty() ? "kept" : name, fmt::format("{}{}", ending, level), level);
   }
 
+  /// The fields that a thread reads before the march: those that it holds, and the inputs with one
+  /// value for each row. Nothing prefetches those, so it keeps a plane ahead of them.
+  std::vector<ir::Id> list_early() const {
+    std::vector<ir::Id> fields = fusion_.held;
+    for (const ir::Id input : std::span{fusion_.inputs}.subspan(fusion_.plain_inputs)) {
+      const Layouts& layouts = fusion_.layouts;
+      if (!shape_.is_resident &&
+          layouts.x_strides[layouts.fields[program_[input].slot].layout] == 0) {
+        fields.push_back(input);
+      }
+    }
+    return fields;
+  }
+
+  std::string early_name(ir::Id field) const {
+    return field_identifier(program_, program_[field].slot,
+                            fmt::format("early{}", program_[field].component));
+  }
+
   bool is_read(ir::Id value) const override {
     const std::size_t level = level_of(value);
     return program_[value].op == ir::Op::field ||
@@ -68,6 +91,9 @@ class MarchEmitter final : CellDialect {
   }
 
   std::string read(ir::Id value, const ir::Offset& offset, std::string_view type) const override {
+    if (std::ranges::count(fusion_.held, value) > 0) {
+      return fmt::format("steps.{}[at]", early_name(value));
+    }
     const ir::Value& array = program_[value];
     const std::size_t level = level_of(value);
     const std::string source = level < march_.levels.size() ? name_of(level, "patch")
@@ -187,6 +213,14 @@ class MarchEmitter final : CellDialect {
     line_.fetch_scalars(program_);
     line_("  Planes planes{{column, shared.planes, arguments.from}};");
     line_("  Steps steps;");
+    for (const ir::Id field : early_) {
+      line_("#pragma unroll\n  for (int at = 0; at < Column::cells; ++at) {{");
+      line_("    steps.{}[at] = {}.at(", early_name(field),
+            direct(program_[field].slot, program_[field].component));
+      line_(
+          "        Step<Column, Edges::all, 0>{{column, Step<Column, Edges::all>{{column}}}}, "
+          "Column::cell(at));\n  }}");
+    }
     taps_.start_totals();
     line_("  column.march<{}, {}, AtEachPlane>(arguments, shared, planes, steps);", shape_.unroll,
           shape_.has_sides);
@@ -231,10 +265,15 @@ class MarchEmitter final : CellDialect {
           "    {} {}[Column::cells];\n#pragma unroll\n    for (int at = 0; at < Column::cells; "
           "++at) {{",
           narrowest_name(value), input_plane(input));
-      line_(
-          "      {}[at] = {}.at(\n          Step<Column, edges, 0>{{column, step}}, "
-          "Column::cell(at));\n    }}",
-          input_plane(input), direct(value.slot, value.component));
+      std::string target = input_plane(input);
+      const bool is_early = std::ranges::count(early_, fusion_.inputs[input]) > 0;
+      if (is_early) {
+        const std::string ahead = "steps." + early_name(fusion_.inputs[input]);
+        line_("      {}[at] = {}[at];", std::exchange(target, ahead), ahead);
+      }
+      line_("      {}[at] = {}.at(\n          Step<Column, edges, 0>{{column, step}}, {});\n    }}",
+            target, direct(value.slot, value.component),
+            is_early ? "{0, Column::cell(at).y, 1}" : "Column::cell(at)");
     }
     for (const auto& [field, component] : prefetched) {
       if (!shape_.is_resident) {
@@ -362,6 +401,7 @@ class MarchEmitter final : CellDialect {
   const Fusion& fusion_ = shape_.fusion;
   const March& march_ = shape_.march;
   const ir::Program& program_ = fusion_.program;
+  const std::vector<ir::Id> early_ = list_early();
   const March::Phase* phase_ = nullptr;
   SourceWriter line_;
   TapWriter taps_{shape_, line_};

@@ -100,13 +100,10 @@ class SweepEmitter final : CellDialect {
 
   /// A long cell for each thread would be written in parts of many lines.
   bool goes_through_warp(const Stores& cell) const {
-    constexpr std::size_t max_shared_memory = 40 << 10;
     const auto& [cells, threads, min_blocks] = group_.tiling;
     const Layouts::Field& array = group_.layouts.fields[program_.stores[cell[0]].field];
     return array.has_components_in_lanes && cell.size() * array.size > 16 && cells == Dim3{} &&
-           threads.x % 32 == 0 &&
-           program_.stores.size() * sizeof(double) * threads.x * threads.y * threads.z <=
-               max_shared_memory;
+           can_store_through_warps(program_, threads);
   }
 
   /// What a store takes, before its conversion.

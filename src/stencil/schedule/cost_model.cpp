@@ -113,6 +113,7 @@ struct Effort {
     registers += 47.0 + (2.3 * shape.cells() / shape.pack) + (1.7 * fixed * plane * steps);
     registers += shape.has_sides ? 3.3 + (0.76 * plane) + (2.2 * steps) : 0;
     registers += 2.0 * steps * static_cast<double>(shape.fusion.program.reductions.size());
+    registers += plane * static_cast<double>(shape.fusion.held.size());
     at_edges = shape.cells() * static_cast<double>(march.levels.size()) * words *
                (0.98 + (1.7 * folded_reach(shape)));
     code = (arithmetic + others) * steps * shape.unroll * (shape.has_sides ? 2 : 1);

@@ -52,6 +52,20 @@ std::size_t sort_plain_first(const Fusion& fusion, std::vector<Id>& fields) {
                          }).size();
 }
 
+std::vector<Id> find_held(const Fusion& fusion) {
+  const ir::Program& program = fusion.program;
+  const std::size_t z = fusion.layouts.axes[program.rank - 1];
+  std::vector<Id> held;
+  for (Id id = 0; id < program.values.size(); ++id) {
+    if (const ir::Value& value = program[id]; value.op == Op::field &&
+                                              !program.fields[value.slot].has_neighbours_read &&
+                                              fusion.binding.fields[value.slot].strides()[z] == 0) {
+      held.push_back(id);
+    }
+  }
+  return held;
+}
+
 /// Stores each real field that is only read, as if it were a state that stays the same.
 void hand_on_coefficients(Fusion& fusion) {
   ir::Program& program = fusion.program;
@@ -60,7 +74,8 @@ void hand_on_coefficients(Fusion& fusion) {
   for (Id id = 0; id < program.values.size(); ++id) {
     const ir::Value& value = program[id];
     if (value.op == Op::field && value.type == ir::ValueType::real &&
-        program.fields[value.slot].written.empty() && std::ranges::count(states, id) == 0) {
+        program.fields[value.slot].written.empty() && std::ranges::count(states, id) == 0 &&
+        std::ranges::count(fusion.held, id) == 0) {
       coefficients.push_back(id);
     }
   }
@@ -154,21 +169,22 @@ void arrange(Fusion& fusion) {
   const ir::Program& program = fusion.program;
   for (Id id = 0; id < program.values.size(); ++id) {
     if (program[id].op == Op::field && std::ranges::count(fusion.inputs, id) == 0 &&
+        std::ranges::count(fusion.held, id) == 0 &&
         std::ranges::count(fusion.fixed, program[id].slot) == 0) {
       fusion.fixed.push_back(program[id].slot);
     }
   }
   std::ranges::sort(fusion.fixed);
   fusion.taps = {program, fusion.inputs};
+  const MarchRoles roles{fusion.inputs, fusion.held, fusion.taps.stages};
   Axes axes = fusion.layouts.axes;
   if (program.rank < 3) {
-    fusion.resident = arrange_march(program, fusion.inputs, fusion.taps.stages, axes);
+    fusion.resident = arrange_march(program, roles, axes);
   }
   if (program.rank == 2) {
     std::swap(axes[1], axes[2]);
   }
-  fusion.marching_for_costs = fusion.marching =
-      arrange_march(program, fusion.inputs, fusion.taps.stages, axes);
+  fusion.marching_for_costs = fusion.marching = arrange_march(program, roles, axes);
   for (const March::Level& level : fusion.marching.levels) {
     if (program[level.value].needs_128_bits() && fusion.obstacle.empty()) {
       fusion.obstacle = "an intermediate that is made from a uint64 would be kept on the chip";
@@ -189,6 +205,7 @@ std::set<std::size_t> Fusion::read_directly() const {
   for (const Id input : std::span{inputs}.subspan(plain_inputs)) {
     fields.insert(program[input].slot);
   }
+  std::ranges::for_each(held, [&](Id id) { fields.insert(program[id].slot); });
   return fields;
 }
 
@@ -225,6 +242,7 @@ Fusion fuse_steps(const ir::Program& program, const Binding& binding, const Layo
     fusion.obstacle = "the arrays of a state differ in their strides";
     return fusion;
   }
+  fusion.held = find_held(fusion);
   if (options.carries_coefficients) {
     hand_on_coefficients(fusion);
   }

@@ -25,6 +25,8 @@ struct Fusion {
   std::size_t plain_inputs = 0;
   std::size_t plain_outputs = 0;
   std::size_t leader = 0;
+  /// A loop's coefficients that are broadcast along z. Each thread reads its cells of those once.
+  std::vector<ir::Id> held{};
   std::vector<std::size_t> fixed{};  ///< The other fields that it reads, from memory at each use.
   std::array<bool, 3> wraps{};       ///< By the array's axes.
   std::optional<WeightedSum> sum{};  ///< If a step is nothing else, but for taps.

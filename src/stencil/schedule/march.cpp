@@ -64,12 +64,12 @@ struct Timing {
 
 class Arranger {
  public:
-  Arranger(const ir::Program& program, const std::vector<Id>& inputs, const Axes& axes,
+  Arranger(const ir::Program& program, const MarchRoles& roles, const Axes& axes,
            const std::vector<bool>& is_stage)
-      : program_{program}, inputs_{inputs}, is_stage_{is_stage}, march_{axes} {}
+      : program_{program}, roles_{roles}, is_stage_{is_stage}, march_{axes} {}
 
   March arrange() {
-    std::ranges::for_each(inputs_, [&](Id input) { add_level(input, 0); });
+    std::ranges::for_each(roles_.inputs, [&](Id input) { add_level(input, 0); });
     std::map<std::pair<int, int>, std::vector<Id>> stages;  // By wave and lag.
     for (Id id = 0; id < program_.values.size(); ++id) {
       timings.push_back(time(id));
@@ -140,7 +140,7 @@ class Arranger {
           note_read(uses.try_emplace(level, March::Use{level}).first->second, march_.levels[level],
                     span, age, age);
         }
-      } else if (program_[id].op == Op::field) {
+      } else if (program_[id].op == Op::field && std::ranges::count(roles_.held, id) == 0) {
         fixed_reads.emplace(id, offset);
       }
     };
@@ -162,7 +162,7 @@ class Arranger {
   }
 
   const ir::Program& program_;
-  const std::vector<Id>& inputs_;
+  const MarchRoles& roles_;
   const std::vector<bool>& is_stage_;
   March march_;
   std::map<Id, std::size_t> level_of_;
@@ -197,20 +197,19 @@ std::vector<bool> with_early_values(const ir::Program& program, const std::vecto
 
 }  // namespace
 
-March arrange_march(const ir::Program& program, const std::vector<Id>& inputs,
-                    const std::vector<Id>& stages, const Axes& axes) {
+March arrange_march(const ir::Program& program, const MarchRoles& roles, const Axes& axes) {
   std::vector<bool> is_stage = program.read_at_offsets();
   for (Id id = 0; id < is_stage.size(); ++id) {
     is_stage[id] = is_stage[id] && program[id].op != Op::field;
   }
-  std::ranges::for_each(stages, [&](Id id) { is_stage[id] = true; });
-  Arranger first{program, inputs, axes, is_stage};
+  std::ranges::for_each(roles.stages, [&](Id id) { is_stage[id] = true; });
+  Arranger first{program, roles, axes, is_stage};
   March plain = first.arrange();
   if (!program.has_stages()) {
     return plain;
   }
-  March early = Arranger{program, inputs, axes, with_early_values(program, first.timings, is_stage)}
-                    .arrange();
+  March early =
+      Arranger{program, roles, axes, with_early_values(program, first.timings, is_stage)}.arrange();
   return cost_of(early) < cost_of(plain) ? std::move(early) : std::move(plain);
 }
 

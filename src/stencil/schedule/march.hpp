@@ -73,10 +73,15 @@ struct March {
   bool has_crosses() const { return std::ranges::any_of(levels, &Level::crosses); }
 };
 
-/// Orders the work for the stores of `program`. `inputs` are its `field` values that are brought in
-/// plane by plane. Those of `stages` are made as whole planes, as are all that are read at offsets.
-March arrange_march(const ir::Program& program, const std::vector<ir::Id>& inputs,
-                    const std::vector<ir::Id>& stages, const Axes& axes);
+/// What is settled of a march's values beforehand.
+struct MarchRoles {
+  std::span<const ir::Id> inputs;  ///< `field` values that are brought in plane by plane.
+  std::span<const ir::Id> held;    ///< Those that are read once.
+  std::span<const ir::Id> stages;  ///< Made as whole planes, as are all that are read at offsets.
+};
+
+/// Orders the work for the stores of `program`.
+March arrange_march(const ir::Program& program, const MarchRoles& roles, const Axes& axes);
 
 /// The same march by running sums of `offsets`, if its boundary rule allows that.
 March with_running_sums(March march, const ir::Program& program,

@@ -150,6 +150,15 @@ std::pair<int, int> reach_along(const ir::Program& program, std::size_t axis) {
   return reach;
 }
 
+bool can_store_through_warps(const ir::Program& program, Dim3 threads) {
+  constexpr std::size_t max_shared_memory = 40 << 10;
+  std::size_t bytes = 0;
+  for (const ir::Store& store : program.stores) {
+    bytes += program.fields[store.field].element.size * volume(threads);
+  }
+  return threads.x % 32 == 0 && bytes <= max_shared_memory;
+}
+
 Tiling choose_tiling(const ir::Program& program, const Layouts& layouts) {
   const std::vector<Candidate> candidates = candidates_for(program, layouts);
   const Tiling lone_cell{1, candidates.back().tiling.threads, 2};
@@ -165,9 +174,9 @@ Tiling choose_tiling(const ir::Program& program, const Layouts& layouts) {
     const bool are_narrow = std::ranges::all_of(program.stores, [&](const ir::Store& store) {
       return program.fields[store.field].element.size <= 2;
     });
-    return program.rank < 3 ? lone_cell
-           : lie_last       ? Tiling{1, {32, 4, 2}, 2}
-                            : Tiling{1, 128, are_narrow ? 8 : 4};
+    const Tiling cube = can_store_through_warps(program, {32, 4, 2}) ? Tiling{1, {32, 4, 2}, 2}
+                                                                     : Tiling{1, {32, 2, 2}, 4};
+    return program.rank < 3 ? lone_cell : lie_last ? cube : Tiling{1, 128, are_narrow ? 8 : 4};
   }
   const bool simple = is_simple(program);
   const std::set<Read> reads = reads_of(program, layouts.axes);
