@@ -55,6 +55,15 @@ bool may_overlap(const AnyArrayView& left, const AnyArrayView& right) {
   const auto size_of = [](const AnyArrayView& array) {
     return static_cast<std::int64_t>(array.element().size);
   };
+  const auto lowest_of = [&](const AnyArrayView& array) {
+    return std::bit_cast<std::int64_t>(array.address()) + (span_of(array).first * size_of(array));
+  };
+  const auto highest_of = [&](const AnyArrayView& array) {
+    return std::bit_cast<std::int64_t>(array.address()) + ((span_of(array).last + 1) * size_of(array)) - 1;
+  };
+  if (highest_of(right) < lowest_of(left) || highest_of(left) < lowest_of(right)) {
+    return false;
+  }
   Steps steps;
   for (const AnyArrayView* array : {&left, &right}) {
     steps[1] += size_of(*array) - 1;
@@ -64,12 +73,8 @@ bool may_overlap(const AnyArrayView& left, const AnyArrayView& right) {
       }
     }
   }
-  const std::int64_t lowest =
-      std::bit_cast<std::int64_t>(left.address()) + (span_of(left).first * size_of(left));
-  const std::int64_t highest = std::bit_cast<std::int64_t>(right.address()) +
-                               ((span_of(right).last + 1) * size_of(right)) - 1;
   int budget = 1'000'000;
-  return can_reach(steps.begin(), steps.end(), highest - lowest, budget);
+  return can_reach(steps.begin(), steps.end(), highest_of(right) - lowest_of(left), budget);
 }
 
 bool may_overlap_itself(const AnyArrayView& array) {

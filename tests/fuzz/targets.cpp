@@ -58,16 +58,26 @@ void read_stencil(std::string_view text) {
   for (const std::string& name : stencil.scalars()) {
     arguments.emplace_back(name, 1);
   }
+  for (const std::string& name : stencil.series()) {
+    arguments.emplace_back(name, ArrayView{std::bit_cast<float*>((arguments.size() + 1) << 30), 9});
+  }
+  for (const std::string& name : stencil.points()) {
+    arguments.emplace_back(
+        name, ArrayView{std::bit_cast<int*>((arguments.size() + 1) << 30), {1, stencil.rank()}});
+  }
   const TimeLoop loop{stencil.bind(arguments), {{"u", "next"}}};
 }
 
 Seeds stencils() {
-  return {"t = u[-1,0] + 2.5e-1*u[0,1]**2 # heat\nnext[0,0] = m[0,0] ? t : -k % 3; e max= abs(t)",
-          "next[0,0,0] = (index(1) < extent(0) && !s) * fma(u[1,-2,0], .5, (1/2))\ns2 += 1",
-          "next[0] = 1*u[-6]+2*u[-5]+3*u[-4]+u[-3]+u[-2]+u[-1]+u[0]-u[1]+u[2]*a+u[3]+u[4]+u[5]",
-          "d(f) = f[1,0] - f\nt = d(u)/3; t *= sign(t[0,-1])\nh[0,0] -= d(t)\nnext[0,0] = h[-1,1]",
-          "g(a, b) = {\n s = a[-1] + b\n s[1] % 2,\n s\n}\nx, y = g(u, index(0)); next[0] = x[2]/y",
-          "y = max(u, 1, 0); u[0] /= 2\nnext[0] = clamp(y[-2], 0 < u < 1, 2); r min= next[1]"};
+  return {
+      "t = u[-1,0] + 2.5e-1*u[0,1]**2 # heat\nnext[0,0] = m[0,0] ? t : -k % 3; e max= abs(t)",
+      "next[0,0,0] = (index(1) < extent(0) && !s) * fma(u[1,-2,0], .5, (1/2))\ns2 += 1",
+      "next[0] = 1*u[-6]+2*u[-5]+3*u[-4]+u[-3]+u[-2]+u[-1]+u[0]-u[1]+u[2]*a+u[3]+u[4]+u[5]",
+      "d(f) = f[1,0] - f\nt = d(u)/3; t *= sign(t[0,-1])\nh[0,0] -= d(t)\nnext[0,0] = h[-1,1]",
+      "g(a, b) = {\n s = a[-1] + b\n s[1] % 2,\n s\n}\nx, y = g(u, index(0)); next[0] = x[2]/y",
+      "y = max(u, 1, 0); u[0] /= 2\nnext[0] = clamp(y[-2], 0 < u < 1, 2); r min= next[1]",
+      "next[0] = u[1] + d[step()]; next[s] += w[step()] * m[s]; t[step()] = next[r]",
+      "a = u[s]; next[0,0] = step(); next[s] = a; f(g) = g[s]; t[step()] = f(u); e[step()] += u"};
 }
 
 void describe(const ObjectCode& code) {

@@ -191,8 +191,8 @@ class MarchEmitter final : CellDialect {
     for (const auto& [ending, fields] :
          {std::pair{"field", fusion_.read_directly()}, {"next", fusion_.written_directly()}}) {
       for (const std::size_t field : fields) {
-        line_("  item.move(arguments.{}, given.{});", field_identifier(program_, field, ending),
-              field_identifier(program_, field, fmt::format("{}_batch", ending)));
+        line_("  item.move(arguments.{0}, given.{0}_batch);",
+              field_identifier(program_, field, ending));
       }
     }
   }

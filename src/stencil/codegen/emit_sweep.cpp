@@ -143,8 +143,7 @@ class SweepEmitter final : CellDialect {
     line_.open_kernel(name_, "Tile::threads", group_.tiling.min_blocks, program_, batch_rank);
     line_.fetch_scalars(program_);
     for (std::size_t slot = 0; batch_rank > 0 && slot < program_.fields.size(); ++slot) {
-      line_("  item.move(arguments.{}, given.{});", field_identifier(program_, slot),
-            field_identifier(program_, slot, "field_batch"));
+      line_("  item.move(arguments.{0}, given.{0}_batch);", field_identifier(program_, slot));
     }
     if (batch_rank > 0 && !program_.reductions.empty()) {
       line_("  arguments.partials += 1LL * item.number * gridDim.x;");

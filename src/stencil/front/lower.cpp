@@ -9,6 +9,7 @@
 #include "stencil/front/long_sums.hpp"
 #include "stencil/front/points.hpp"
 #include "stencil/front/rule_book.hpp"
+#include "stencil/front/subscripts.hpp"
 #include "stencil/ir/builder.hpp"
 
 namespace kiln::detail {
@@ -92,7 +93,7 @@ class Lowering {
     for (const Node& target : statement.targets) {
       if (target.kind == Node::Kind::neighbour) {
         written_ |= std::uint64_t{1} << names_.globals.at(target.text).slot;
-        if (offset_of(target) != ir::Offset{}) {
+        if (subscripts_.offset_of(target) != ir::Offset{}) {
           chain_.fail(target.position,
                       "{} can be written only at offset zero; shift what is read instead",
                       target.text);
@@ -101,7 +102,7 @@ class Lowering {
           chain_.fail(target.position, "{} reduces to a bare name, but {} is a field",
                       statement.assignment, target.text);
         }
-        check_component(names_.globals.at(target.text).slot, target.component, target);
+        subscripts_.check_component(names_.globals.at(target.text).slot, target.component, target);
       }
     }
   }
@@ -361,7 +362,7 @@ class Lowering {
 
   Operand read(const Node& node, const Scope& scope) {
     Operand found = look_up(node, scope);
-    const ir::Offset offset = offset_of(node);
+    const ir::Offset offset = subscripts_.offset_of(node);
     if (node.kind == Node::Kind::at_points) {
       if (!found.field) {
         chain_.fail(node.position, "only a field can be read at points, and {} is a temporary",
@@ -402,7 +403,7 @@ class Lowering {
 
   Id value_of(const Operand& operand, const Node& node) {
     if (operand.field) {
-      check_component(*operand.field, operand.component, node);
+      subscripts_.check_component(*operand.field, operand.component, node);
       return version_of(*operand.field, operand.component.value_or(0));
     }
     if (Temporary* const temporary = operand.temporary) {
@@ -420,37 +421,13 @@ class Lowering {
     return operand.values[0];
   }
 
-  void check_component(std::size_t slot, std::optional<int> component, const Node& node) {
-    ir::Field& field = program_.fields[slot];
-    const auto [first, fresh] = first_lines_.try_emplace(slot, node.position.line);
-    if (!fresh && component.has_value() != (field.components > 0)) {
-      chain_.fail(node.position, "{} has {} component here but {} on line {}", field.name,
-                  component ? "a" : "no", component ? "none" : "one", first->second);
-    }
-    field.components = std::max(field.components, component.value_or(-1) + 1);
-  }
-
-  ir::Offset offset_of(const Node& node) {
-    const std::size_t count = node.offsets.size();
-    const auto [seen, fresh] = count > 0 ? offset_lines_.try_emplace(node.text, node.position.line)
-                                         : std::pair{offset_lines_.end(), true};
-    if (count > 0 && count != program_.rank) {
-      const Node& first = *first_with_offsets(syntax_);
-      chain_.fail(node.position, "{} has {} offset{} here but {}{} on line {}", node.text, count,
-                  count == 1 ? "" : "s", fresh ? first.text + " has " : "", program_.rank,
-                  fresh ? first.position.line : seen->second);
-    }
-    ir::Offset offset{};
-    std::ranges::copy(node.offsets, offset.begin());
-    return offset;
-  }
-
   const Syntax& syntax_;
   const Names& names_;
   RuleBook& rules_;
   ir::Builder builder_;
   ir::Program& program_ = builder_.program;
   CallChain chain_{program_.file};
+  Subscripts subscripts_{syntax_, chain_, program_};
   PointLowering points_{names_, chain_, builder_};
   std::uint64_t written_ = 0;  ///< A bit for each field that the statement writes.
   std::size_t expanded_ = 0;
@@ -461,8 +438,6 @@ class Lowering {
   std::optional<std::size_t> first_written_;
   std::set<Id> is_intermediate_;
   std::map<std::string, int> name_counts_;
-  std::map<std::size_t, int> first_lines_;   ///< Where each field was first used.
-  std::map<std::string, int> offset_lines_;  ///< Where each name first had offsets.
 };
 // NOLINTEND(misc-no-recursion)
 
