@@ -126,7 +126,12 @@ def lattice_text() -> str:
 def lattice_step(xp: Any, given: Arrays) -> Tensor:
     f, solid, axes = given["f"], given["solid"], (0, 1, 2)
     pulled = [
-        as_float(xp, xp.where(xp.roll(solid, each, axes), f[..., OPPOSITES[i]], xp.roll(f[..., i], each, axes)))
+        as_float(
+            xp,
+            xp.where(
+                xp.roll(solid, each, axes), f[..., OPPOSITES[i]], xp.roll(f[..., i], each, axes)
+            ),
+        )
         for i, each in enumerate(VELOCITIES)
     ]
     rho = sum(pulled)
@@ -135,7 +140,9 @@ def lattice_step(xp: Any, given: Arrays) -> Tensor:
     relaxed = []
     for i, each in enumerate(VELOCITIES):
         e = sum(each[axis] * u[axis] for axis in axes)
-        relaxed.append(pulled[i] + OMEGA * (WEIGHTS[i] * rho * (rest + 3 * e + 4.5 * e**2) - pulled[i]))
+        relaxed.append(
+            pulled[i] + OMEGA * (WEIGHTS[i] * rho * (rest + 3 * e + 4.5 * e**2) - pulled[i])
+        )
     return like(xp, xp.stack(relaxed, -1), f)
 
 

@@ -16,7 +16,15 @@ import kiln
 from tables import Table
 
 PROGRAMS = ["kiln_benchmark", "kiln_overhead_benchmark"]
-SCRIPTS = ["python_launch", "cache_peers", "stencil_peers", "schemes", "simulations", "arrays", "pystencils_peers"]
+SCRIPTS = [
+    "python_launch",
+    "cache_peers",
+    "stencil_peers",
+    "schemes",
+    "simulations",
+    "arrays",
+    "pystencils_peers",
+]
 
 
 def run_program(program: Path, pattern: str) -> Iterator[Table]:

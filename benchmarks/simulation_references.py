@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+
 from scheme_references import Array, Fields, Library
 
 
@@ -47,7 +48,11 @@ def fdtd_2d(lib: Library, given: Fields, drive: Array) -> tuple[Fields, None]:
     ey = lib.xp.concatenate([lib.xp.zeros_like(ey[:1]) + drive, ey[1:] - 0.5 * (hz[1:] - hz[:-1])])
     ex = put(lib, ex, (slice(None), slice(1, None)), ex[:, 1:] - 0.5 * (hz[:, 1:] - hz[:, :-1]))
     curl = ex[:-1, 1:] - ex[:-1, :-1] + ey[1:, :-1] - ey[:-1, :-1]
-    return {"ex": ex, "ey": ey, "hz": put(lib, hz, (slice(-1),) * 2, hz[:-1, :-1] - 0.7 * curl)}, None
+    return {
+        "ex": ex,
+        "ey": ey,
+        "hz": put(lib, hz, (slice(-1),) * 2, hz[:-1, :-1] - 0.7 * curl),
+    }, None
 
 
 def seismic_2d(lib: Library, given: Fields, wavelet: Array) -> tuple[Fields, Array]:
@@ -98,7 +103,9 @@ class Simulation:
         """NumPy arrays for all that the text takes, the same at each call."""
         random = np.random.default_rng(1)
         ranges = dict.fromkeys(self.state, (0.0, 1.0)) | self.coefficients
-        arrays = {name: random.uniform(*ends, shape).astype(self.dtype) for name, ends in ranges.items()}
+        arrays = {
+            name: random.uniform(*ends, shape).astype(self.dtype) for name, ends in ranges.items()
+        }
         if self.feed:  # The references hand on whole arrays, so all must have one rim.
             arrays |= {name: arrays["u"].copy() for name in [*self.feed, "next"]}
         arrays |= {name: make(shape) for name, make in self.points.items()}

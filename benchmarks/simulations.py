@@ -9,8 +9,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-import kiln
 import numpy as np
+
+import kiln
 from scheme_references import Array, Fields, Library
 from scheme_rivals import microseconds_a_step
 from schemes import describe
@@ -61,7 +62,9 @@ def by_torch(simulation: Simulation, arrays: Fields) -> Runner:
     return Runner(work, lambda tensor: tensor.cpu().numpy())
 
 
-def measure(simulation: Simulation, rivals: dict[str, Callable[[Simulation, Fields], Runner]]) -> bool:
+def measure(
+    simulation: Simulation, rivals: dict[str, Callable[[Simulation, Fields], Runner]]
+) -> bool:
     """Gives whether the results agree."""
     arrays = simulation.arguments(simulation.shape, simulation.steps)
     buffers = {name: kiln.Buffer.from_array(values) for name, values in arrays.items()}

@@ -37,16 +37,22 @@ bool conjugate_gradients() {
 
   // The square of the residual takes turns between two places, as each step needs the last two.
   const kiln::Stencil apply{laplacian + "q[0,0] = A(p); pq += p * q", earthed};
-  const kiln::Stencil descend{"x[0,0] += rr / pq * p[0,0]; r[0,0] -= rr / pq * q[0,0]; next_rr += r**2"};
+  const kiln::Stencil descend{
+      "x[0,0] += rr / pq * p[0,0]; r[0,0] -= rr / pq * q[0,0]; next_rr += r**2"};
   const kiln::Stencil turn{"p[0,0] = r[0,0] + next_rr / rr * p"};
   const auto pq = number(2);
   std::vector<kiln::BoundStencil> two_iterations;
   for (const auto& [rr, next_rr] : {std::pair{number(0), number(1)}, {number(1), number(0)}}) {
-    two_iterations.insert(
-        two_iterations.end(),
-        {apply.bind({{"p", p}, {"q", q}, {"pq", pq}}),
-         descend.bind({{"x", x}, {"r", r}, {"p", p}, {"q", q}, {"rr", rr}, {"pq", pq}, {"next_rr", next_rr}}),
-         turn.bind({{"p", p}, {"r", r}, {"rr", rr}, {"next_rr", next_rr}})});
+    two_iterations.insert(two_iterations.end(),
+                          {apply.bind({{"p", p}, {"q", q}, {"pq", pq}}),
+                           descend.bind({{"x", x},
+                                         {"r", r},
+                                         {"p", p},
+                                         {"q", q},
+                                         {"rr", rr},
+                                         {"pq", pq},
+                                         {"next_rr", next_rr}}),
+                           turn.bind({{"p", p}, {"r", r}, {"rr", rr}, {"next_rr", next_rr}})});
   }
   for (int iteration = 0; iteration < iterations; iteration += 2) {
     for (const kiln::BoundStencil& stencil : two_iterations) {
@@ -56,13 +62,16 @@ bool conjugate_gradients() {
 
   const kiln::Buffer<float> shade{stream, cells};
   const kiln::BoundStencil check =
-      kiln::Stencil{laplacian + "error max= abs(A(x) - charge[0,0]); shade[0,0] = x + 12 * sin(x / 3)",
-                    {.boundary = earthed.boundary, .arithmetic = kiln::type_of<double>()}}
+      kiln::Stencil{
+          laplacian + "error max= abs(A(x) - charge[0,0]); shade[0,0] = x + 12 * sin(x / 3)",
+          {.boundary = earthed.boundary, .arithmetic = kiln::type_of<double>()}}
           .bind({{"x", x}, {"charge", charge}, {"shade", kiln::ArrayView{shade, {height, width}}}});
   check.run(stream);
   const double error = check.fetch(stream, "error");
   write_picture("conjugate_gradients.png", shade.to_vector(stream), width, height);
-  fmt::print("After {} iterations no cell's residual is above {:.0e}. See conjugate_gradients.png.\n", iterations, error);
+  fmt::print(
+      "After {} iterations no cell's residual is above {:.0e}. See conjugate_gradients.png.\n",
+      iterations, error);
   return error < 1e-5;
 }
 

@@ -76,7 +76,8 @@ bool seismic() {
       .bind({{"rows", rows}, {"shade", kiln::ArrayView{shade, rows.shape()}}})
       .run(stream);
   write_picture("seismic.png", shade.to_vector(stream), receiver_count, steps / 3);
-  fmt::print("The direct wave took {} steps for 90 cells, at 0.3 cells a step. See seismic.png.\n", delay);
+  fmt::print("The direct wave took {} steps for 90 cells, at 0.3 cells a step. See seismic.png.\n",
+             delay);
   return std::abs(delay - 300) <= 3;
 }
 

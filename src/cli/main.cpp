@@ -3,8 +3,8 @@
 #include <unistd.h>
 
 #include <CLI/CLI.hpp>
-#include <complex>
 #include <algorithm>
+#include <complex>
 #include <cstdio>
 #include <map>
 
@@ -164,12 +164,15 @@ void describe_stencil(CLI::App& parser, StencilCommand& command) {
   parser.add_option("FILE", command.file, "A stencil's text")->required();
   parser.add_option("-o,--output", command.output, "By default, text goes to the standard output");
   parser.add_option("--arch", command.arch, "The target of a cubin, as in sm_90");
-  parser.add_option_function<std::string>(
+  parser
+      .add_option_function<std::string>(
           "--dtype", [&command](const std::string& name) { command.element = elements().at(name); },
           "Of every field; f32 by default")
       ->check(CLI::IsMember(elements()));
-  parser.add_option_function<std::string>(
-          "--arithmetic", [&command](const std::string& name) { command.options.arithmetic = elements().at(name); },
+  parser
+      .add_option_function<std::string>(
+          "--arithmetic",
+          [&command](const std::string& name) { command.options.arithmetic = elements().at(name); },
           "f64 asks for doubles, though the fields have none")
       ->check(CLI::IsMember({"f32", "f64"}));
   parser.add_option("--emit", command.emit, "cuda by default; ir and schedule are for people")

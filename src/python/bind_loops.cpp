@@ -19,7 +19,9 @@ std::optional<Until> to_until(nb::handle bounds, std::int64_t every) {
   if (bounds.is_none()) {
     return std::nullopt;
   }
-  return Until{convert<std::map<std::string, double>>(bounds, "until, which gives reductions their bounds,"), every};
+  return Until{
+      convert<std::map<std::string, double>>(bounds, "until, which gives reductions their bounds,"),
+      every};
 }
 
 /// The arguments of a loop, and all the arrays that it uses.
@@ -29,7 +31,8 @@ struct LoopSetup {
       : bound{step.get()},
         feed{to_feed(names)},
         options{.plan = plan.is_none() ? std::nullopt : std::optional{to_loop_plan(plan)},
-                .allocate = allocate, .first_step = first_step},
+                .allocate = allocate,
+                .first_step = first_step},
         used{bound->arrays},
         known{keep_spares(spares, used)} {
     options.spares = views_of(known);
@@ -70,20 +73,23 @@ void submit_to(const PyLoop& self, const StreamObject& stream, const auto& enque
   stepper->bound->submit(stream, stepper->used, [&](StreamRef on) { enqueue(*stepper, on); });
 }
 
-std::optional<std::int64_t> iterate_loop(const PyLoop& self, std::int64_t steps, const StreamObject& stream,
-                          const UntilObject& bounds, std::int64_t every) {
+std::optional<std::int64_t> iterate_loop(const PyLoop& self, std::int64_t steps,
+                                         const StreamObject& stream, const UntilObject& bounds,
+                                         std::int64_t every) {
   const std::optional<Until> until = to_until(bounds, every);
   std::optional<std::int64_t> taken;
   submit_to(self, stream, [&](const Stepper& stepper, StreamRef on) {
-    until ? void(taken = stepper.loop.iterate_until(on, steps, *until)) : stepper.loop.iterate(on, steps);
+    until ? void(taken = stepper.loop.iterate_until(on, steps, *until))
+          : stepper.loop.iterate(on, steps);
   });
   return taken;
 }
 
-std::optional<std::int64_t> iterate_bound(const PyBound& self, std::int64_t steps, const FeedObject& feed,
-           const StreamObject& stream, const UntilObject& bounds, std::int64_t every,
-           const PlanObject& plan, const SparesObject& spares,
-           bool allocate, std::optional<std::int64_t> first_step) {
+std::optional<std::int64_t> iterate_bound(const PyBound& self, std::int64_t steps,
+                                          const FeedObject& feed, const StreamObject& stream,
+                                          const UntilObject& bounds, std::int64_t every,
+                                          const PlanObject& plan, const SparesObject& spares,
+                                          bool allocate, std::optional<std::int64_t> first_step) {
   const std::optional<Until> until = to_until(bounds, every);
   const LoopSetup setup{self, feed, plan, spares, allocate, first_step};
   const BoundStencil& bound = setup.bound->stencil;
@@ -151,7 +157,8 @@ void bind_time_loop(nb::module_& module, const auto&... options) {
           "__init__",
           [](PyLoop* self, const PyBound& step, const FeedObject& feed, const PlanObject& plan,
              const SparesObject& spares, bool allocate, std::optional<std::int64_t> first_step) {
-            new (self) PyLoop{std::make_shared<Stepper>(step, feed, plan, spares, allocate, first_step)};
+            new (self)
+                PyLoop{std::make_shared<Stepper>(step, feed, plan, spares, allocate, first_step)};
           },
           "step"_a, "feed"_a = nb::none(), nb::kw_only{}, options...,
           "The arguments of `BoundStencil.iterate`.")
@@ -237,9 +244,8 @@ std::vector<AnyArrayView> views_of(const std::vector<Bound::Field>& fields) {
 void bind_loops(nb::module_& module, nb::class_<PyBound>& bound) {
   const auto bind = [&](const auto&... options) {
     bound.def(
-        "iterate",
-        &iterate_bound,
-        "steps"_a, "feed"_a = nb::none(), nb::kw_only{}, "stream"_a = nb::none(), "until"_a = nb::none(), "every"_a = Until{}.every, options...,
+        "iterate", &iterate_bound, "steps"_a, "feed"_a = nb::none(), nb::kw_only{},
+        "stream"_a = nb::none(), "until"_a = nb::none(), "every"_a = Until{}.every, options...,
         "Takes the steps as fast as it can. `feed` says what each state field becomes after one, "
         "as in {'u': 'next'}. Fields that are updated in place need none. The result is in the "
         "state's arrays.\n\n"
@@ -249,7 +255,8 @@ void bind_loops(nb::module_& module, nb::class_<PyBound>& bound) {
         "stops once all are below their bounds, and gives the count of steps that it took.");
     bind_time_loop(module, options...);
   };
-  bind("plan"_a = nb::none(), "spares"_a = nb::tuple{}, "allocate"_a = true, "first_step"_a = nb::none());
+  bind("plan"_a = nb::none(), "spares"_a = nb::tuple{}, "allocate"_a = true,
+       "first_step"_a = nb::none());
 }
 
 }  // namespace kiln::bindings

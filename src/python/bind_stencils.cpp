@@ -163,11 +163,13 @@ void bind_stencil(nb::module_& module, const Extra&... options) {
           "`box` has the cells to update. `tiling` pins that of sweeps, and `plan` how `run` takes "
           "a step. `placements` says of any of `intermediates` whether it is 'recomputed', "
           "'on_chip' or 'stored'. Scratch arrays are taken from `spares`, which the result keeps "
-          "alive, and then allocated if `allocate` allows it. `first_step` is what `step()` gives in `run`, and in a loop's first step.")
+          "alive, and then allocated if `allocate` allows it. `first_step` is what `step()` gives "
+          "in `run`, and in a loop's first step.")
       .def("bind", &bind_values,
            nb::sig("def bind(self, values: collections.abc.Mapping[str, typing.Any] = ..., /, "
                    "**named: typing.Any) -> BoundStencil"),
-           "Checks and plans once. It takes an array for each field, series and set of points, a number for each scalar and, "
+           "Checks and plans once. It takes an array for each field, series and set of points, a "
+           "number for each scalar and, "
            "optionally, an array of one float64 for a reduction.")
       .def(
           "__call__",
@@ -193,8 +195,10 @@ void bind_stencil(nb::module_& module, const Extra&... options) {
       .def_prop_ro("outputs", names(&Stencil::outputs), "Those of the fields that are written.")
       .def_prop_ro("scalars", names(&Stencil::scalars), "The names of its run-time numbers.")
       .def_prop_ro("reductions", names(&Stencil::reductions), "The names of its reductions.")
-      .def_prop_ro("series", names(&Stencil::series), "The names of its arrays with a row for each step.")
-      .def_prop_ro("written_series", names(&Stencil::written_series), "Those of them that are written.")
+      .def_prop_ro("series", names(&Stencil::series),
+                   "The names of its arrays with a row for each step.")
+      .def_prop_ro("written_series", names(&Stencil::written_series),
+                   "Those of them that are written.")
       .def_prop_ro("points", names(&Stencil::points), "The names of its sets of points.")
       .def_prop_ro("intermediates", names(&Stencil::intermediates),
                    "The names of the temporaries that are read at offsets.")

@@ -147,7 +147,8 @@ StencilOptions to_stencil_options(nb::handle boundary, double boundary_value, nb
 
 PyStencil with_options(const PyStencil& self, const BoxObject& box, const TilingObject& tiling,
                        const PlanObject& plan, const PlacementsObject& placements,
-                       const SparesObject& spares, std::optional<bool> allocate, std::optional<std::int64_t> first_step) {
+                       const SparesObject& spares, std::optional<bool> allocate,
+                       std::optional<std::int64_t> first_step) {
   Configured changed = self.get();
   BindOptions& options = changed.options;
   if (!box.is_none()) {

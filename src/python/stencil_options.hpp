@@ -31,7 +31,8 @@ StencilOptions to_stencil_options(nb::handle boundary, double boundary_value, nb
 
 PyStencil with_options(const PyStencil& self, const BoxObject& box, const TilingObject& tiling,
                        const PlanObject& plan, const PlacementsObject& placements,
-                       const SparesObject& spares, std::optional<bool> allocate, std::optional<std::int64_t> first_step);
+                       const SparesObject& spares, std::optional<bool> allocate,
+                       std::optional<std::int64_t> first_step);
 
 /// The arguments of `kiln._pickles.stencil`. They leave out the cache, which is the process's own.
 nb::tuple stored_stencil(const PyStencil& self);

@@ -59,7 +59,8 @@ bool may_overlap(const AnyArrayView& left, const AnyArrayView& right) {
     return std::bit_cast<std::int64_t>(array.address()) + (span_of(array).first * size_of(array));
   };
   const auto highest_of = [&](const AnyArrayView& array) {
-    return std::bit_cast<std::int64_t>(array.address()) + ((span_of(array).last + 1) * size_of(array)) - 1;
+    return std::bit_cast<std::int64_t>(array.address()) +
+           ((span_of(array).last + 1) * size_of(array)) - 1;
   };
   if (highest_of(right) < lowest_of(left) || highest_of(left) < lowest_of(right)) {
     return false;

@@ -31,8 +31,9 @@ TEST_F(StencilLevels, EmitPrintsTheProgramOrTheSchedule) {
 }
 
 TEST_F(StencilLevels, TheElementAndTheArithmeticAreGiven) {
-  EXPECT_THAT(kiln("flux.stencil --dtype u8 --arithmetic f64"),
-              FieldsAre(0, stencil({.arithmetic = type_of<double>()}).source(type_of<std::uint8_t>()), ""));
+  EXPECT_THAT(
+      kiln("flux.stencil --dtype u8 --arithmetic f64"),
+      FieldsAre(0, stencil({.arithmetic = type_of<double>()}).source(type_of<std::uint8_t>()), ""));
   EXPECT_THAT(kiln("flux.stencil --dtype c64 --emit ir").output, HasSubstr("store v.imag"));
   EXPECT_THAT(kiln("flux.stencil --dtype f8"), FieldsAre(2, "", HasSubstr("bf16")));
   EXPECT_EQ(kiln("flux.stencil --arithmetic f16").status, 2);

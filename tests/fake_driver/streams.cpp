@@ -89,9 +89,10 @@ void define_graphs() {
              }
              return CUDA_SUCCESS;
            });
-  in_context(
-      "cuGraphInstantiateWithFlags",
-      [](CUgraphExec* executable, CUgraph graph, unsigned long long) { return create(executable, {graph->work}); });
+  in_context("cuGraphInstantiateWithFlags",
+             [](CUgraphExec* executable, CUgraph graph, unsigned long long) {
+               return create(executable, {graph->work});
+             });
   anywhere("cuGraphLaunch", [](CUgraphExec executable, CUstream stream) {
     // The driver forbids two launches of one graph at once. This gives a second time to arrive.
     if (std::exchange(executable->is_launching, true)) {
@@ -141,7 +142,8 @@ void set_capturing(CUstream stream, bool capturing) {
 }
 
 void enqueue(CUstream stream, const std::function<void()>& work) {
-  capture_status(stream) == CU_STREAM_CAPTURE_STATUS_ACTIVE ? stream->graph->work.push_back(work) : work();
+  capture_status(stream) == CU_STREAM_CAPTURE_STATUS_ACTIVE ? stream->graph->work.push_back(work)
+                                                            : work();
 }
 
 void destroy_graphs() {

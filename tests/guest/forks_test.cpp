@@ -113,11 +113,13 @@ TEST_F(Fork, WaitsForTheEndOfAThreadThatHasCompiled) {
   static std::atomic<Phase> phase;
   phase = Phase::running;
   pthread_key_t key{};
-  ASSERT_EQ(::pthread_key_create(&key, [](void* /*value*/) {
-              phase = Phase::ending;
-              std::this_thread::sleep_for(100ms);
-              phase = Phase::ended;
-            }), 0);
+  ASSERT_EQ(::pthread_key_create(&key,
+                                 [](void* /*value*/) {
+                                   phase = Phase::ending;
+                                   std::this_thread::sleep_for(100ms);
+                                   phase = Phase::ended;
+                                 }),
+            0);
   const std::jthread compiler{[&] {
     numbered(1).handle();
     ::pthread_setspecific(key, &key);

@@ -43,7 +43,9 @@ def test_tuning_leaves_the_series_and_the_count_of_steps(tmp_path):
 
 def test_a_captured_loop_starts_anew_and_finds_moved_points():
     u, at, seen = map(kiln.Buffer.from_array, (np.zeros(64), np.array([5]), np.zeros(4)))
-    step = kiln.Stencil("u[0] *= 2; u[at] += step(); seen[step()] = u[at]").bind(u=u, at=at, seen=seen)
+    step = kiln.Stencil("u[0] *= 2; u[at] += step(); seen[step()] = u[at]").bind(
+        u=u, at=at, seen=seen
+    )
     stream = kiln.Stream()
     step.iterate(4, stream=stream)
     with kiln.Graph.capture(stream) as graph:
