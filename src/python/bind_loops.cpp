@@ -15,13 +15,16 @@ Feed to_feed(nb::handle names) {
                          : convert<Feed>(names, "feed, which says what each state field becomes,");
 }
 
-std::optional<Until> to_until(nb::handle bounds, std::int64_t every) {
+std::optional<Until> to_until(nb::handle bounds, std::optional<std::int64_t> every) {
   if (bounds.is_none()) {
+    if (every) {
+      fail("every is the count of steps between the checks of until, which is not given");
+    }
     return std::nullopt;
   }
   return Until{
       convert<std::map<std::string, double>>(bounds, "until, which gives reductions their bounds,"),
-      every};
+      every.value_or(Until{}.every)};
 }
 
 /// The arguments of a loop, and all the arrays that it uses.
@@ -75,7 +78,7 @@ void submit_to(const PyLoop& self, const StreamObject& stream, const auto& enque
 
 std::optional<std::int64_t> iterate_loop(const PyLoop& self, std::int64_t steps,
                                          const StreamObject& stream, const UntilObject& bounds,
-                                         std::int64_t every) {
+                                         std::optional<std::int64_t> every) {
   const std::optional<Until> until = to_until(bounds, every);
   std::optional<std::int64_t> taken;
   submit_to(self, stream, [&](const Stepper& stepper, StreamRef on) {
@@ -87,9 +90,10 @@ std::optional<std::int64_t> iterate_loop(const PyLoop& self, std::int64_t steps,
 
 std::optional<std::int64_t> iterate_bound(const PyBound& self, std::int64_t steps,
                                           const FeedObject& feed, const StreamObject& stream,
-                                          const UntilObject& bounds, std::int64_t every,
-                                          const PlanObject& plan, const SparesObject& spares,
-                                          bool allocate, std::optional<std::int64_t> first_step) {
+                                          const UntilObject& bounds,
+                                          std::optional<std::int64_t> every, const PlanObject& plan,
+                                          const SparesObject& spares, bool allocate,
+                                          std::optional<std::int64_t> first_step) {
   const std::optional<Until> until = to_until(bounds, every);
   const LoopSetup setup{self, feed, plan, spares, allocate, first_step};
   const BoundStencil& bound = setup.bound->stencil;
@@ -163,7 +167,7 @@ void bind_time_loop(nb::module_& module, const auto&... options) {
           "step"_a, "feed"_a = nb::none(), nb::kw_only{}, options...,
           "The arguments of `BoundStencil.iterate`.")
       .def("iterate", &iterate_loop, "steps"_a, nb::kw_only{}, "stream"_a = nb::none(),
-           "until"_a = nb::none(), "every"_a = Until{}.every,
+           "until"_a = nb::none(), "every"_a = nb::none(),
            "Takes the steps, and leaves the state in the arrays that it was bound to. `until` and "
            "`every` are as for `BoundStencil.iterate`, and so is its result.")
       .def_prop_ro(
@@ -245,13 +249,14 @@ void bind_loops(nb::module_& module, nb::class_<PyBound>& bound) {
   const auto bind = [&](const auto&... options) {
     bound.def(
         "iterate", &iterate_bound, "steps"_a, "feed"_a = nb::none(), nb::kw_only{},
-        "stream"_a = nb::none(), "until"_a = nb::none(), "every"_a = Until{}.every, options...,
+        "stream"_a = nb::none(), "until"_a = nb::none(), "every"_a = nb::none(), options...,
         "Takes the steps as fast as it can. `feed` says what each state field becomes after one, "
         "as in {'u': 'next'}. Fields that are updated in place need none. The result is in the "
         "state's arrays.\n\n"
         "Where it needs further arrays, it takes `spares`, or else those of `with_options`, and "
         "then allocates if it may. `first_step` is what `step()` gives at first.\n\n"
         "With `until`, as in {'change': 1e-6}, it waits for those reductions after `every` steps, "
+        "by default 100, "
         "stops once all are below their bounds, and gives the count of steps that it took.");
     bind_time_loop(module, options...);
   };

@@ -199,6 +199,14 @@ TEST_F(Elements, APassTakesCoefficientsThatAreBroadcastAlongEitherAxis) {
   });
 }
 
+TEST_F(Elements, ABatchHasScratchArraysOfItsOwn) {
+  const Buffer u{stream(), std::vector<float>{1, 0, 0, 0, 0, 0, 2, 0}};
+  run_sweep(Stencil{"g = u[1] - u; u[0] = g - g[-1]", {.boundary = Boundary::wrap}}.bind(
+                {{"u", ArrayView{u, {2, 4}}}}, {.placements = {{"g", Placement::stored}}}),
+            stream());
+  EXPECT_THAT(u.to_vector(stream()), ElementsAre(-2, 1, 0, 1, 0, 2, -4, 2));
+}
+
 TEST_F(Elements, ABatchMayHaveMoreGridsThanAnAxisOfALaunch) {
   constexpr std::int64_t count = 65537;
   std::vector<float> values(count);

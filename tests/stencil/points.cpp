@@ -130,6 +130,17 @@ TEST_F(Points, KeepIntegersExact) {
               ElementsAre(100'000'003, 100'000'003, 2'147'483'647, 2'147'483'647, 0));
 }
 
+TEST_F(Points, AddWholeNumbersToAllOf64Bits) {
+  constexpr std::int64_t large = (std::int64_t{1} << 60) + 1;
+  constexpr std::int64_t most = std::numeric_limits<std::int64_t>::max();
+  const Buffer counts = upload<std::int64_t>({large, most - 1});
+  const Buffer at = upload<int>({0, 0, 1, 1});
+  run_sweep(Stencil{"here = counts[0]; counts[at] += 1"}.bind(
+                {{"counts", ArrayView{counts, {2}}}, {"at", ArrayView{at, {4}}}}),
+            stream());
+  EXPECT_THAT(counts.to_vector(stream()), ElementsAre(large + 2, most));
+}
+
 TEST_F(Points, TakeComponents) {
   const Buffer v = upload<float>({1, 2, 3, 4, 5, 6});
   const Buffer at = upload<float>({1.5});

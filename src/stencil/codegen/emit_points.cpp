@@ -3,6 +3,7 @@
 #include "stencil/codegen/cell_writer.hpp"
 #include "stencil/codegen/emit.hpp"
 #include "stencil/codegen/point_arguments.hpp"
+#include "stencil/ir/builder.hpp"
 
 namespace kiln::detail {
 namespace {
@@ -91,8 +92,7 @@ class PointEmitter final : CellDialect {
   }
 
   void emit_scatter(const ir::Value& scatter) {
-    // A double holds any sum of integers that could be exact.
-    const ir::ValueType type = std::max(scatter.type, ir::ValueType::scalar);
+    const ir::ValueType type = summing_type(program_, scatter);
     const bool adds = scatter.op == ir::Op::scatter_add;
     line_(
         "  const EntriesOfCell<Set> entries{{arguments.points, arguments.index, point_thread() % "

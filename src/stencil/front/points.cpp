@@ -42,8 +42,11 @@ Id PointLowering::read_row(const Node& node) {
 void PointLowering::write_row(const Node& target, const std::string& assignment, Id value) {
   ir::Program& program = builder_.program;
   const std::size_t slot = slot_of(target.text);
-  if (assignment != "=" || target.component) {
-    chain_.fail(target.position, "a series has no components, and takes =, +=, min= or max=");
+  if (target.component) {
+    chain_.fail(target.position, "{} has no components: it is a series", target.text);
+  }
+  if (assignment != "=") {
+    chain_.fail(target.position, "a series takes =, +=, min= or max=, but not {}", assignment);
   }
   if (ir::slot_of(program.reductions, target.text) ||
       std::ranges::count(program.rows, slot, &ir::Row::series) > 0) {
@@ -76,7 +79,9 @@ void PointLowering::require_points(const Node& target, Id value,
                   target.kind == Node::Kind::at_step ? ", or reduce it with +=, min= or max=" : "");
     }
     if (part.points && wanted && part.points != wanted) {
-      chain_.fail(target.position, "this statement has the points {} and {}, but can have one set",
+      chain_.fail(target.position,
+                  "this statement has the points {} and {}, but can have one set; a series is "
+                  "indexed by step()",
                   program.points[*wanted].name, program.points[*part.points].name);
     }
   }

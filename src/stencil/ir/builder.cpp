@@ -138,6 +138,13 @@ ValueType result_type(const Program& program, const Value& value) {
              : working_type(program, value);
 }
 
+ValueType summing_type(const Program& program, const Value& scatter) {
+  const bool is_exact = scatter.element.is_whole() &&
+                        program.points[scatter.slot].element.is_whole() &&
+                        program[scatter.operands[1]].type <= ValueType::wide;
+  return is_exact ? ValueType::wide : std::max(scatter.type, ValueType::scalar);
+}
+
 Builder::Builder(const Program& like)
     : program{like.file,       like.rank, like.is_double, like.rules,  like.fields, like.scalars,
               like.reductions, {},        like.stores,    like.unused, like.series, like.points,

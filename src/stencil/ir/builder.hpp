@@ -9,6 +9,8 @@ namespace kiln::detail::ir {
 /// The type to which an operation converts its operands, and that of its result.
 ValueType working_type(const Program& program, const Value& value);
 ValueType result_type(const Program& program, const Value& value);
+/// That in which a scatter sums its amounts, and adds them to a cell.
+ValueType summing_type(const Program& program, const Value& scatter);
 
 /// Adds values to a program. It gives each its type, shares equal ones, and makes those
 /// simplifications that change no bit of a result.

@@ -213,8 +213,7 @@ class Interpreter {
       return old;
     }
     const Number sum = (scatter.op == Op::scatter_add ? old : 0) + found->second;
-    return converted(rounded(program_, std::max(scatter.type, ValueType::scalar), sum),
-                     scatter.element);
+    return converted(rounded(program_, summing_type(program_, scatter), sum), scatter.element);
   }
 
   bool is_in_box(const Cell& cell) const {

@@ -47,3 +47,8 @@ def test_a_loop_counts_on():
 def test_until_gives_reductions_their_bounds(until):
     with pytest.raises(kiln.ArgumentError, match="until"):
         bound().iterate(4, until=until)
+
+
+def test_every_is_for_until():
+    with pytest.raises(kiln.ArgumentError, match="checks of until"):
+        bound().iterate(4, every=2)
