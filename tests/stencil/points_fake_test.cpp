@@ -23,6 +23,10 @@ class PointArguments : public FakeDriverTest {
 
   /// `changes` take the place of the usual arrays.
   BoundStencil bind(Arrays changes = {}, const std::string& text = heated) {
+    return bind(std::move(changes), Stencil{text});
+  }
+
+  BoundStencil bind(Arrays changes, const Stencil& stencil) {
     changes.insert({{"u", array({512, 512})},
                     {"next", array({512, 512})},
                     {"heaters", array<int>({3, 2})},
@@ -31,11 +35,11 @@ class PointArguments : public FakeDriverTest {
                     {"reading", array({100, 5})}});
     std::vector<StencilArgument> arguments;
     for (const auto& [name, view] : changes) {
-      if (text.find(name) != std::string::npos) {
+      if (stencil.text().find(name) != std::string::npos) {
         arguments.emplace_back(name, view);
       }
     }
-    return Stencil{text}.bind(arguments);
+    return stencil.bind(arguments);
   }
 
   static std::vector<std::string> launched() {
@@ -161,14 +165,15 @@ TEST_F(PointArguments, ASourceThatDependsOnTheStateIsNotFused) {
 }
 
 TEST_F(PointArguments, NewPositionsAndCountsCauseNoCompile) {
-  const BoundStencil first = bind();
-  first.iterate(stream_, 50, pair);
+  const Stencil stencil{heated};
+  bind({}, stencil).iterate(stream_, 50, pair);
   const CapturedLog log;
   const int loads = fake::record().count("cuLibraryLoadData");
   bind({{"heaters", array<int>({900, 2})},
         {"power", array({60, 900})},
         {"probes", array({1, 2})},
-        {"reading", array({60})}})
+        {"reading", array({60})}},
+       stencil)
       .iterate(stream_, 50, pair);
   EXPECT_EQ(log.count("running NVRTC"), 0);
   EXPECT_EQ(fake::record().count("cuLibraryLoadData"), loads);
