@@ -184,7 +184,7 @@ def time_rivals(case: Case, torch: Any, has_jax: bool) -> dict[str, float]:
     """JAX chooses its own layouts."""
     arrays = {name: each for name, each in case.arguments.items() if torch.is_tensor(each)}
     compiled = torch.compile(case.reference, dynamic=False)
-    steps = {
+    steps: dict[str, Callable[[], object]] = {
         "PyTorch, eager": lambda: case.reference(torch, arrays),
         "torch.compile": lambda: compiled(torch, arrays),
     }

@@ -88,7 +88,7 @@ def describe(plan: kiln.LoopPlan) -> str:
     return f"{plan.method}, depth {plan.depth}, cells {cells}, threads {threads}"
 
 
-def bind(problem: Problem) -> tuple[Callable[[], None], Callable[[], kiln.LoopPlan]]:
+def bind(problem: Problem) -> tuple[Callable[[], object], Callable[[], kiln.LoopPlan]]:
     """What takes the problem's steps, and what tells its plan."""
     scheme = problem.scheme
     stencil = kiln.Stencil(scheme.text, boundary=scheme.boundary, cache=kiln.Cache.none())

@@ -1,4 +1,4 @@
-"""The schemes of schemes/ that have sources and receivers, as array code that knows nothing of Kiln.
+"""The schemes with sources and receivers, as array code that knows nothing of Kiln.
 
 Each reference takes one step with NumPy, jax.numpy or torch. The tests and simulations.py use them.
 """

@@ -35,7 +35,6 @@ def by_jax(simulation: Simulation, arrays: Fields) -> Runner:
 
     jax.config.update("jax_enable_x64", simulation.dtype == "float64")
 
-    @jax.jit
     def run(given: Fields) -> Fields:
         def step(state: Fields, number: Array) -> tuple[Fields, Array]:
             return simulation.reference(Library(jax.numpy), given | state, number)
@@ -44,8 +43,8 @@ def by_jax(simulation: Simulation, arrays: Fields) -> Runner:
         state, rows = jax.lax.scan(step, first, given[simulation.drive], unroll=len(first) + 1)
         return dict(state) | ({simulation.record: rows} if simulation.record else {})
 
-    on_device = jax.device_put(arrays)
-    return Runner(lambda: jax.block_until_ready(run(on_device)), np.asarray)
+    jitted, on_device = jax.jit(run), jax.device_put(arrays)
+    return Runner(lambda: jax.block_until_ready(jitted(on_device)), np.asarray)
 
 
 def by_torch(simulation: Simulation, arrays: Fields) -> Runner:

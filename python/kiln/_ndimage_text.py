@@ -86,7 +86,7 @@ def part(filter: Filter, setting: Setting, is_first: bool, is_last: bool, window
 
 
 def copy(setting: Setting) -> str:
-    """Converts the input as NumPy's assignment would. Between integers, a uint64 is bound as int64."""
+    """Converts as NumPy's assignment would. Between integers, a uint64 is bound as int64."""
     value = setting.at("input")
     if setting.input.kind == "f" and setting.output.kind in "iu":
         return "\n".join([f"value = {value}", *_store("value", setting)])

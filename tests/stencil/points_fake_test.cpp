@@ -1,3 +1,5 @@
+#include <complex>
+
 #include "helpers/fake_driver_test.hpp"
 
 namespace kiln::test {
@@ -118,6 +120,8 @@ TEST_F(PointArguments, ArraysThatDoNotSuitAreRefused) {
   for (const auto& [changes, message] : cases) {
     EXPECT_ERROR(StencilError, message, bind(changes));
   }
+  EXPECT_ERROR(StencilError, "keeps a reduction, so it must be real",
+               bind({{"reading", array<std::complex<float>>({9})}}, "reading[step()] += u[0,0]"));
   EXPECT_ERROR(StencilError, "one between cells cannot be assigned to",
                bind({}, "next[0,0] = u[0,1]; next[probes] = 1"));
   EXPECT_ERROR(

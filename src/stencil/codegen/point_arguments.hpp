@@ -26,11 +26,8 @@ SweepArguments pack_point_arguments(const Group& group, const PointValues& value
 struct Ordering {
   static constexpr std::int64_t first_run = 64;
   static constexpr std::int64_t ways = 8;
-  enum class Task : std::int64_t {
-    sort_runs,
-    merge_runs,
-    mark_cells
-  };  // NOLINT(performance-enum-size)
+  // NOLINTNEXTLINE(performance-enum-size): it has the size of the device's.
+  enum class Task : std::int64_t { sort_runs, merge_runs, mark_cells };
 
   PointIndex index{};
   const void* unmerged = nullptr;

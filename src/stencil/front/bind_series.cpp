@@ -126,6 +126,7 @@ void check_apart(const ir::Program& program, const Binding& binding) {
     bool is_written;
   };
   std::vector<Use> uses;
+  uses.reserve(program.series.size() + program.points.size() + program.fields.size());
   for (std::size_t slot = 0; const ir::Series& series : program.series) {
     uses.push_back({&series, binding.series[slot++], series.is_written});
   }

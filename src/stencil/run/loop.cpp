@@ -316,20 +316,20 @@ void Loop::run_pass(StreamRef stream, int steps, std::int64_t all) {
         device);
   }
   Pass& pass = *pass_;
-  if (!tables_) {
-    tables_.emplace(stream, bound_, planner_.tables(), plan(stream.device()).depth, pass.warps());
-  }
-  if (!tables_->has_rows(clock_.step, steps)) {
+  PassTables& tables = tables_ ? *tables_
+                               : tables_.emplace(stream, bound_, planner_.tables(),
+                                                 plan(stream.device()).depth, pass.warps());
+  if (!tables.has_rows(clock_.step, steps)) {
     drain_tables(stream);
-    tables_->fill(stream, binding_, clock_.step, all);
+    tables.fill(stream, binding_, clock_.step, all);
   }
   Actions rims;
   rotation_.restore_rims(rims);
   run(stream, rims, clock_);
   before_pass_ = rotation_.state();
   try {
-    pass.run(stream, rotation_.pass(steps), arrays_.all(), binding_, tables_->tables(),
-             tables_->clock_at(clock_.step));
+    pass.run(stream, rotation_.pass(steps), arrays_.all(), binding_, tables.tables(),
+             tables.clock_at(clock_.step));
   } catch (...) {
     rotation_.set_state(before_pass_);
     throw;

@@ -164,8 +164,9 @@ class GroupFormer {
     }
     for (const auto& [id, task] : ordered) {
       std::vector<Task>& tasks = by_round[task.round];
-      if (tasks.empty() || !tasks.back().at_points || !task.at_points ||
-          !tasks.back().at_points->absorb(*task.at_points, program_)) {
+      std::optional<PointTask> none;
+      std::optional<PointTask>& last = tasks.empty() ? none : tasks.back().at_points;
+      if (!last || !task.at_points || !last->absorb(*task.at_points, program_)) {
         tasks.push_back(task);
       }
     }

@@ -54,9 +54,12 @@ class Typer {
       }
     }
     for (ir::Reduction& reduction : program.reductions) {
+      if (reduction.series && program.series[*reduction.series].is_complex) {
+        fail_at(text_.file, reduction.position,
+                "the series {} keeps a reduction, so it must be real", reduction.name);
+      }
       for (Id& term : reduction.terms) {
-        if (parts_[term].imag ||
-            (reduction.series && program.series[*reduction.series].is_complex)) {
+        if (parts_[term].imag) {
           fail_at(text_.file, reduction.position,
                   "{} cannot reduce complex values; reduce their real, imag or abs",
                   reduction.name);
