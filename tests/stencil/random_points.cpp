@@ -245,6 +245,7 @@ class PointTrial {
     }
     const auto first_step = static_cast<std::int64_t>(pick(3));
     std::vector<StencilArgument> arguments;
+    arguments.reserve(views.size());
     for (const auto& [name, view] : views) {
       arguments.emplace_back(name, view);
     }
