@@ -59,7 +59,10 @@ def evaluate(text, boundary, cval, is_double, arguments, stream=None):
     real = np.float64 if is_double else np.float32
 
     def load(array):
-        return array.astype(real if array.dtype.kind == "f" else np.int64)
+        # NumPy has no integers of 128 bits, and these texts round a uint64 before all else.
+        return array.astype(
+            real if array.dtype.kind == "f" or array.dtype == np.uint64 else np.int64
+        )
 
     names = {
         name: load(fields[name]) if name in fields else each for name, each in arguments.items()

@@ -35,7 +35,8 @@ TEST(Notation, ErrorsGiveLineColumnAndCause) {
            {"v[0] = u[0]^2", "1:12: ^ is not an operator: write a power as a**b"},
            {"v[0] = u[0] // half", "a comment starts with #"},
            {"v[0] = u[0] & 1", "no bit operators"},
-           {"v[0] = u[i]", "1:10: expected a whole number as an offset"},
+           {"v[0] = u[i - 1]", "1:10: expected a whole number as an offset"},
+           {"v[0] = u[i]", "an offset is a whole number"},
            {"v[0] = u[0.5]", "expected a whole number"},
            {"v[0] = 1.2.3 + 0x10", "1.2.3 is not a decimal number"},
            {"v[0] = 1e999", "beyond the range"},
@@ -229,7 +230,7 @@ TEST(StencilCommand, PrintsSourceThatCompilesOrMakesACubin) {
   EXPECT_EQ(kiln("a.stencil --emit cubin -o a.cubin").status, 0);
   EXPECT_EQ(ObjectCode::from_file(folder / "a.cubin").arch(), "sm_90");
   EXPECT_THAT(kiln("bad.stencil"), ::testing::FieldsAre(1, "", HasSubstr("bad.stencil:2:12: ")));
-  EXPECT_EQ(kiln("a.stencil --dtype f16").status, 2);
+  EXPECT_EQ(kiln("a.stencil --dtype f8").status, 2);
   EXPECT_EQ(kiln("a.stencil -o a.stencil").status, 2);
 }
 

@@ -60,7 +60,8 @@ void PointLowering::require_no_points(const Node& target, Id value) const {
   if (const std::optional<std::size_t> points = builder_[value].points) {
     chain_.fail(target.position,
                 "{} takes a value for each cell, but this has one for each of the points {}; write "
-                "it to a field at those points, or to a series with =",
+                "it to a field at those points, or to a series with =. If you meant a neighbour, "
+                "an offset is a whole number",
                 target.text, builder_.program.points[*points].name);
   }
 }
