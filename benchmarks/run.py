@@ -20,6 +20,8 @@ SCRIPTS = [
     "python_launch",
     "cache_peers",
     "stencil_peers",
+    "stencil_calls",
+    "large_grids",
     "schemes",
     "simulations",
     "arrays",

@@ -22,18 +22,19 @@ def put(lib: Library, array: Array, index: Any, values: Array) -> Array:
     return copy
 
 
-def cells_of(points: Array) -> tuple[Array, Array]:
-    return points[:, 0], points[:, 1]
+def cells_of(points: Array) -> tuple[Array, ...]:
+    return tuple(points[:, axis] for axis in range(points.shape[1]))
 
 
-def inner(array: Array, rim: int, down: int = 0, right: int = 0) -> Array:
-    """The cells within a rim, or their neighbours."""
-    rows, columns = array.shape
-    return array[rim + down : rows - rim + down, rim + right : columns - rim + right]
+def inner(array: Array, rim: int, along: int = 0, distance: int = 0) -> Array:
+    """The cells within a rim, or their neighbours along one axis."""
+    shifts = [distance if axis == along else 0 for axis in range(array.ndim)]
+    ends = zip(array.shape, shifts, strict=True)
+    return array[tuple(slice(rim + shift, size - rim + shift) for size, shift in ends)]
 
 
 def ring(u: Array, rim: int, reach: int) -> Array:
-    return sum(inner(u, rim, *at) for at in [(-reach, 0), (reach, 0), (0, -reach), (0, reach)])
+    return sum(inner(u, rim, axis, side) for axis in range(u.ndim) for side in (-reach, reach))
 
 
 def heat_with_source(lib: Library, given: Fields, power: Array) -> tuple[Fields, Array]:
@@ -58,27 +59,34 @@ def fdtd_2d(lib: Library, given: Fields, drive: Array) -> tuple[Fields, None]:
 def seismic_2d(lib: Library, given: Fields, wavelet: Array) -> tuple[Fields, Array]:
     u, previous, sources = given["u"], given["previous"], cells_of(given["sources"])
     weights = enumerate([8 / 5, -1 / 5, 8 / 315, -1 / 560], start=1)
-    lap = -205 / 36 * inner(u, 4) + sum(weight * ring(u, 4, reach) for reach, weight in weights)
+    lap = -205 / 72 * u.ndim * inner(u, 4) + sum(
+        weight * ring(u, 4, reach) for reach, weight in weights
+    )
     damp, m = inner(given["damp"], 4), inner(given["m"], 4)
     wave = (2 * inner(u, 4) - (1 - damp) * inner(previous, 4) + m * lap) / (1 + damp)
-    following = put(lib, u, (slice(4, -4),) * 2, wave)
+    following = put(lib, u, (slice(4, -4),) * u.ndim, wave)
     following = put(lib, following, sources, following[sources] + wavelet)
     return {"previous": u, "u": following}, following[cells_of(given["receivers"])]
 
 
+def seismic_3d(lib: Library, given: Fields, wavelet: Array) -> tuple[Fields, Array]:
+    return seismic_2d(lib, given, wavelet)
+
+
 def one_point(shape: tuple[int, ...], down: int = 0) -> Array:
-    return np.array([[shape[0] // 3 + down, shape[1] // 2]])
+    return np.array([[shape[0] // 3 + down, *(size // 2 for size in shape[1:])]])
 
 
 def line_of_points(shape: tuple[int, ...]) -> Array:
-    return np.array([[8, column] for column in range(4, shape[1] - 4)])
+    middle = [size // 2 for size in shape[1:-1]]
+    return np.array([[8, *middle, column] for column in range(4, shape[-1] - 4)])
 
 
 @dataclass(frozen=True)
 class Simulation:
     reference: Callable[[Library, Fields, Array], tuple[Fields, Array]]
     """From the arrays and the step's number of `drive`, to the state and the row of `record`."""
-    shape: tuple[int, int]
+    shape: tuple[int, ...]
     steps: int
     """That are timed together."""
     state: list[str]
@@ -151,6 +159,17 @@ SIMULATIONS = {
             reference=seismic_2d,
             shape=(512, 1536),
             steps=960,
+            state=["previous", "u"],
+            drive="wavelet",
+            record="traces",
+            coefficients={"m": (0.05, 0.15), "damp": (0, 0.01)},
+            points={"sources": one_point, "receivers": line_of_points},
+            feed={"previous": "u", "u": "next"},
+        ),
+        Simulation(
+            reference=seismic_3d,
+            shape=(448, 448, 448),
+            steps=24,
             state=["previous", "u"],
             drive="wavelet",
             record="traces",

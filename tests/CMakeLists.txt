@@ -39,11 +39,14 @@ target_include_directories(kiln_stencil_compiler PUBLIC ../src)
 target_link_libraries(kiln_stencil_compiler PUBLIC kiln::kiln fmt::fmt)
 
 kiln_add_tests(kiln_tests host ${host_tests} ../src/service/resources.cpp)
-target_link_libraries(kiln_tests PRIVATE nlohmann_json::nlohmann_json kiln_fusion kiln_stencil_compiler)
+target_link_libraries(kiln_tests PRIVATE nlohmann_json::nlohmann_json kiln_fusion kiln_stencil_compiler
+                      kiln_planner)
+set_source_files_properties(planner/ranking_test.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON COMPILE_DEFINITIONS
+  "KILN_TIMINGS=\"${PROJECT_SOURCE_DIR}/tools/planner/timings/h200.txt\";KILN_WEIGHTS=\"${PROJECT_SOURCE_DIR}/src/stencil/schedule/weights.def\"")
 add_dependencies(kiln_tests kiln_cli)
 
 kiln_add_tests(kiln_fake_tests fake ${fake_tests})
-target_link_libraries(kiln_fake_tests PRIVATE kiln_fake_driver)
+target_link_libraries(kiln_fake_tests PRIVATE kiln_fake_driver kiln_planner)
 
 add_executable(kiln_exit_check runtime/exit_check.cpp)
 target_link_libraries(kiln_exit_check PRIVATE kiln::kiln)
@@ -52,7 +55,7 @@ target_link_libraries(kiln_exit_check PRIVATE kiln::kiln)
 add_library(kiln_sweeps OBJECT stencil/sweeps.cpp stencil/random_sweeps.cpp stencil/loops.cpp
             stencil/schemes.cpp stencil/stages.cpp stencil/random_schemes.cpp
             stencil/elements.cpp stencil/random_arrays.cpp stencil/points.cpp
-            stencil/random_points.cpp)
+            stencil/random_points.cpp stencil/tiles.cpp)
 target_link_libraries(kiln_sweeps PRIVATE kiln_testing nlohmann_json::nlohmann_json
                       kiln_stencil_compiler)
 if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize=thread")  # It cannot be combined with those.

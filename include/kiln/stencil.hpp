@@ -19,6 +19,7 @@
 #include "kiln/detail/shared.hpp"
 #include "kiln/launch_config.hpp"
 #include "kiln/stream_ref.hpp"
+#include "kiln/tune.hpp"
 
 namespace kiln {
 
@@ -69,9 +70,10 @@ struct Box {
 
 /// How a sweep is cut up. Here x is the axis of the least stride, and z that of the greatest.
 struct Tiling {
-  Dim3 cells{};    ///< For each thread. Along x it is 1, or up to what 16 bytes hold if the arrays
-                   ///< allow.
-  Dim3 threads{};  ///< For each block: 32 to 1024 in all, in whole warps.
+  /// For each thread. Along x it is 1, or up to what 16 bytes hold if the arrays allow. With 32 or
+  /// more along z, and one thread there, a sweep marches through at most so many planes.
+  Dim3 cells{};
+  Dim3 threads{};      ///< For each block: 32 to 1024 in all, in whole warps.
   int min_blocks = 1;  ///< To fit on a multiprocessor at once, which caps the registers.
 
   bool operator==(const Tiling&) const = default;
@@ -175,6 +177,10 @@ class KILN_API BoundStencil {
   /// The same for at most `steps` steps. Gives the count that it took.
   std::int64_t iterate_until(StreamRef stream, std::int64_t steps, const Until& until,
                              const Feed& feed = {}, const LoopOptions& options = {}) const;
+
+  /// Times the likely tilings and plans of `run`, and keeps and stores the fastest. It leaves the
+  /// arrays unchanged. Gives the trials; none if a winner was stored.
+  std::vector<Trial> tune(StreamRef stream, const TuneOptions& options = {}) const;
 
   /// Changes a scalar for later sweeps.
   void set(std::string_view scalar, double value) const;

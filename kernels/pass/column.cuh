@@ -26,6 +26,17 @@ struct Course {
 /// Which edges of the arrays or of the box may be in play. Each more costs time.
 enum class Edges { none, sides, all };
 
+/// Only a thread's first `low` and last `high` cells along an axis can be outside the box, or meet
+/// a boundary rule. The rest need no test, as the last column ends where the array does.
+template <int low, int high>
+struct Rim {
+  static __device__ constexpr bool has_low(int at) { return at < low; }
+  static __device__ constexpr bool has_high(int at, int cells) { return at >= cells - high; }
+  static __device__ constexpr bool has(int at, int cells) {
+    return has_low(at) || has_high(at, cells);
+  }
+};
+
 /// The index of a cell that exists: the same one under wrap, and else the nearest.
 template <class A>
 __device__ int inside(int index, int extent) {
@@ -58,14 +69,16 @@ __device__ __forceinline__ void store_if(bool is_wanted, Real* to, Pack<Real, si
 /// One thread's part of a column. It has `pack` cells along x in each read or write. It writes the
 /// cells outside the box too, unless it is to stay `InBox`. Its axes only say whether they wrap.
 /// `StoresCells` asks for `own_cells`, which disturbs a kernel's registers even if unused.
-template <class RealType, class IndexType, class AxisX, class AxisY, class AxisZ, int Width,
-          int Depth, int Stages, bool InBox, bool StoresCells>
+template <class RealType, class IndexType, class AxisX, class AxisY, class AxisZ, class RimOfX,
+          class RimOfY, int Width, int Depth, int Stages, bool InBox, bool StoresCells>
 struct ColumnOf {
   using Real = RealType;
   using Index = IndexType;
   using X = AxisX;
   using Y = AxisY;
   using Z = AxisZ;
+  using RimX = RimOfX;
+  using RimY = RimOfY;
   static constexpr int pack = Width, depth = Depth, lag = Z::after, stages = Stages;
   static constexpr int stage_depth = depth / stages, total_lag = depth * lag + stages - 1;
   static constexpr int team = X::threads * stages;  // The threads that move one row.
@@ -169,7 +182,10 @@ struct ColumnOf {
     return is_due ? owned_cells_ & (in_box ? updated_ : ~0U) : 0;
   }
 
-  __device__ bool updates(int at) const { return updated_ >> at & 1; }
+  __device__ bool updates(int at) const {
+    const bool is_safe = !RimX::has(cell(at).x, X::cells) && !RimY::has(cell(at).y, Y::cells);
+    return is_safe || (updated_ >> at & 1);
+  }
 
   /// Writes one pack of the plane that was finished `delay` rounds ago, if it is the column's own.
   __device__ __forceinline__ void store(Real* field, int delay, int at,
@@ -268,9 +284,10 @@ struct ColumnOf {
     constexpr int width = A::cells * A::threads, own = width - low - high;
     constexpr bool wraps = A::low == Boundary::wrap;
     const int extent = course.extent[axis];
-    const int first = column * own - (wraps ? low : 0);
-    const int own_begin = column == 0 ? 0 : first + low;
-    const int own_end = column == course.columns[axis] - 1 ? extent : first + low + own;
+    const int even = column * own - (wraps ? low : 0);
+    const int first = !wraps && column > 0 && even > extent - width ? extent - width : even;
+    const int own_begin = column == 0 ? 0 : even + low;
+    const int own_end = column == course.columns[axis] - 1 ? extent : even + low + own;
     is_plain_ =
         is_plain_ && first >= course.plain_begin[axis] && first + width <= course.plain_end[axis];
     start[axis] = first + thread * A::cells;
@@ -291,19 +308,3 @@ struct ColumnOf {
   unsigned boxed_ = 0;        // For each cell of its packs: whether that is in the box.
   bool is_plain_ = true;
 };
-
-/// A pass may start, and find its place, while the kernel before it runs. It must touch no array
-/// before this call, after which the next pass may start.
-__device__ __forceinline__ void await_turn() {
-#if __CUDA_ARCH__ >= 900
-  asm volatile("griddepcontrol.wait;" ::: "memory");
-  asm volatile("griddepcontrol.launch_dependents;");
-#endif
-}
-
-#ifdef __CUDACC__
-__device__ inline void* shared_memory() {
-  extern __shared__ __align__(16) unsigned char shared_bytes[];
-  return shared_bytes;
-}
-#endif

@@ -1,8 +1,9 @@
 /// Brings the inputs' planes from memory, `ahead` of their use, and takes the outputs back. They
 /// wait in shared memory, where they take no registers. There a row also changes hands: threads
 /// take turns along it in memory, each has one run of it in registers, and each warp of a pipeline
-/// passes it to the next.
-template <class Column, int inputs, int outputs, int ahead>
+/// passes it to the next. A resident tile has one plane, and so none ahead. The last `behind`
+/// planes stay there, for `restore_sides`.
+template <class Column, int inputs, int outputs, int ahead, int behind>
 class Inlet {
   using Real = typename Column::Real;
   using Index = typename Column::Index;
@@ -12,6 +13,7 @@ class Inlet {
   static constexpr int channels = inputs > outputs ? inputs : outputs > 0 ? outputs : 1;
   static constexpr int wide = 16 / sizeof(Real), run = X::cells % wide == 0 ? wide : 1;
   static constexpr bool changes_hands = X::cells != Column::pack || Column::stages > 1;
+  static constexpr int slots = behind + 1 + ahead;
   /// An odd count of runs keeps the lanes in different banks.
   static constexpr int pitch = X::cells % (2 * wide) == 0 ? X::cells + wide : X::cells;
   using Rows = Real[channels][Y::cells][Y::threads * X::threads * pitch];
@@ -22,12 +24,12 @@ class Inlet {
 
   /// A ring of planes from memory, and then two for what each stage makes.
   struct alignas(16) Room {
-    Rows planes[ahead + 1 + (changes_hands ? 2 * Column::stages : 0)];
+    Rows planes[slots + (changes_hands ? 2 * Column::stages : 0)];
   };
 
   __device__ Inlet(const Column& column, Room& room, const Fields& fields) : plane_{column.plane} {
 #pragma unroll
-    for (int early = 0; early < ahead; ++early) {
+    for (int early = 0; early < (ahead > 0 ? ahead : 1); ++early) {
       fetch(column, room.planes[early], fields, column.front + early);
     }
   }
@@ -35,12 +37,10 @@ class Inlet {
   /// Waits for the column's front plane, and meanwhile stores the last one that was finished.
   __device__ __forceinline__ void advance(const Column& column, Room& room, const Fields& fields,
                                           const Results& results) {
-#if __CUDA_ARCH__ >= 800
-    asm volatile("cp.async.wait_group %0;" ::"n"(ahead - 1) : "memory");
-#endif
+    await_copies<(ahead > 0 ? ahead - 1 : 0)>();
     meet();
-    Rows& spent = room.planes[slot_];
-    slot_ = slot_ == ahead ? 0 : slot_ + 1;
+    Rows& spent = room.planes[slot_behind(behind)];
+    slot_ = slot_ == slots - 1 ? 0 : slot_ + 1;
     const int stage = column.stage();
     const Rows& rows = room.planes[stage == 0 ? slot_ : link(stage - 1, column.round + 1)];
 #pragma unroll
@@ -51,8 +51,23 @@ class Inlet {
                         &rows[at / Column::cells][cell.y][own_place(cell.x / run * run)]),
                     cell.x % run);
     }
-    flush(column, room, results);
-    fetch(column, spent, fields, column.front + ahead);
+    if constexpr (ahead > 0) {
+      flush(column, room, results);
+      fetch(column, spent, fields, column.front + ahead);
+    }
+  }
+
+  /// Gives the cells beside the box their values from memory again, which no step changes. `age` is
+  /// that of the plane in `values`. A read that most threads skip costs less than a choice.
+  __device__ __forceinline__ void restore_sides(const Column& column, const Room& room, int age) {
+    const Rows& rows = room.planes[slot_behind(age)];
+#pragma unroll
+    for (int at = 0; at < Column::cells; ++at) {
+      const Cell cell = Column::cell(at);
+      if (!column.updates(at)) {
+        values[0][at] = *static_cast<const volatile Real*>(&rows[0][cell.y][own_place(cell.x)]);
+      }
+    }
   }
 
   /// Hands on `values`, once this stage's steps have been through them.
@@ -91,9 +106,9 @@ class Inlet {
     }
   }
 
-  static __device__ int link(int stage, unsigned round) {
-    return ahead + 1 + 2 * stage + round % 2;
-  }
+  __device__ int slot_behind(int age) const { return slot_ - age + (slot_ < age ? slots : 0); }
+
+  static __device__ int link(int stage, unsigned round) { return slots + 2 * stage + round % 2; }
 
   static __device__ int own_place(int x) {
     return threadIdx.x % (X::threads * Y::threads) * pitch + x;
@@ -124,34 +139,14 @@ class Inlet {
 #pragma unroll
     for (int at = 0; at < inputs * Column::packs; ++at) {
       const int channel = at / Column::packs, pack = at % Column::packs;
-      copy(front < column.last && Column::has_pack(pack),
-           fields[channel] + (offset + column.offsets[pack]), pack_in(rows, channel, pack));
+      if (front < column.last && Column::has_pack(pack)) {
+        start_copy(fields[channel] + (offset + column.offsets[pack]), pack_in(rows, channel, pack));
+      }
     }
     plane_ = column.moved(plane_, 1);
-#if __CUDA_ARCH__ >= 800
-    asm volatile("cp.async.commit_group;");
-#endif
-  }
-
-  static __device__ __forceinline__ void copy(bool is_wanted, const Real* from, Whole* to) {
-    if (!is_wanted) {
-      return;
-    }
-#if __CUDA_ARCH__ >= 800
-    const auto address = unsigned(__cvta_generic_to_shared(to));
-    if constexpr (sizeof(Whole) == 16) {
-      asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(address), "l"(from)
-                   : "memory");
-    } else {
-      asm volatile("cp.async.ca.shared.global [%0], [%1], %2;" ::"r"(address), "l"(from),
-                   "n"(sizeof(Whole))
-                   : "memory");
-    }
-#else
-    *to = *reinterpret_cast<const Whole*>(from);
-#endif
+    group_copies();
   }
 
   int plane_;
-  int slot_ = ahead;
+  int slot_ = slots - 1;
 };

@@ -2,7 +2,8 @@
 /// all the planes that it is near. That reads each neighbour once, and moves no register.
 ///
 /// Rows of other threads are added `cross_age` planes late, which spares a barrier in each step.
-template <class Column, int cross_age>
+/// Unless it `keeps_sides`, it leaves rubbish in the cells beside the box.
+template <class Column, int cross_age, bool keeps_sides>
 class RunningSum {
   using Real = typename Column::Real;
   static constexpr int lag = Column::lag, span = Column::Z::before + lag;
@@ -37,7 +38,9 @@ class RunningSum {
 #pragma unroll
     for (int ahead = 0; ahead <= lag; ++ahead) {
       const Real kept = ahead == lag ? arrived : sums_[ahead < lag ? ahead : 0][at];
-      cell.sums[ahead] = step.updates(at, ahead) ? cell.sums[ahead] : kept;
+      cell.sums[ahead] = (keeps_sides ? step.updates(at, ahead) : step.updates_plane(ahead))
+                             ? cell.sums[ahead]
+                             : kept;
     }
 #pragma unroll
     for (int ahead = 0; ahead < span; ++ahead) {

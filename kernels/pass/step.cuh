@@ -19,12 +19,17 @@ struct Step {
     plane = column.moved(plane, -Column::lag);
   }
 
-  /// Whether it updates the cell `at` of the plane that is `ahead` of its own.
-  __device__ __forceinline__ bool updates(int at, int ahead = 0) const {
+  /// Whether it updates any cells of the plane that is `ahead` of its own.
+  __device__ __forceinline__ bool updates_plane(int ahead) const {
     const Course& course = column.course;
     const int z = column.moved(plane, ahead);
-    const bool is_due = (number < course.steps) & (z >= course.begin[2]) & (z < course.end[2]);
-    return edges == Edges::none || (column.updates(at) & (edges == Edges::sides || is_due));
+    return edges != Edges::all ||
+           ((number < course.steps) & (z >= course.begin[2]) & (z < course.end[2]));
+  }
+
+  /// The same for the cell `at` of that plane.
+  __device__ __forceinline__ bool updates(int at, int ahead = 0) const {
+    return edges == Edges::none || (column.updates(at) & updates_plane(ahead));
   }
 
   /// Whether the launch is to take this step at all.
@@ -72,6 +77,16 @@ struct Step {
     return axis == 0 ? column.start[0] + cell.x : axis == 1 ? column.start[1] + cell.y : plane;
   }
 
+  /// Whether a read from that cell can pass the low or the high side.
+  template <int axis>
+  static __device__ constexpr bool is_near(bool is_low, Cell cell) {
+    using RimX = typename Column::RimX;
+    using RimY = typename Column::RimY;
+    return axis == 0   ? (is_low ? RimX::has_low(cell.x) : RimX::has_high(cell.x, X::cells))
+           : axis == 1 ? (is_low ? RimY::has_low(cell.y) : RimY::has_high(cell.y, Y::cells))
+                       : true;
+  }
+
   static __device__ constexpr bool folds(Boundary side) {
     return reflects(side) || side == Boundary::mirror || side == Boundary::nearest;
   }
@@ -84,6 +99,9 @@ struct Step {
     const Boundary side = distance < 0 ? A::low : A::high;
     const int reach = distance < 0 ? -distance : distance;
     Value value = read<Value, A::order + 1>(source, rule, cell, offset);
+    if (!is_near<axis>(distance < 0, cell)) {
+      return value;
+    }
     if constexpr (folds(A::low) || folds(A::high)) {
 #pragma unroll
       for (int gap = 0; gap < (folds(side) ? reach : 0); ++gap) {

@@ -17,10 +17,10 @@ struct Ordering {
 template <class Set>
 __device__ long long key_of_entry(const Set& points, const Ordering& job, long long number) {
   const long long point = number / Set::corners;
-  if (!points.is_within(point, job.keeps_parts ? job.grid : job.box)) {
+  if (!points[point].is_within(job.keeps_parts ? job.grid : job.box)) {
     return no_key;
   }
-  const Corner corner = points.corner(point, int(number % Set::corners));
+  const Corner corner = points[point].corner(int(number % Set::corners));
   return corner.weight != 0 && job.box.has(corner.cell)
              ? job.index.key_of(corner.cell[0], corner.cell[1], corner.cell[2])
              : no_key;

@@ -20,40 +20,50 @@ struct Corner {
   double weight;  // If it is 0, the cell may not exist.
 };
 
-template <class T, int rank>
-struct Points {
-  static constexpr int corners = T(0.5) == 0 ? 1 : 1 << rank;
+/// Where a point is. One of whole numbers has a single corner.
+template <int rank, int Corners>
+struct Position {
+  static constexpr int corners = Corners;
 
   /// It is false for a NaN.
-  __device__ bool is_within(long long point, const Bounds& bounds) const {
+  __device__ bool is_within(const Bounds& bounds) const {
     bool is_inside = true;
     for (int axis = 0; axis < rank; ++axis) {
-      const double at = position(point, axis);
-      is_inside = is_inside && at >= bounds.begin[axis] && at <= bounds.end[axis] - 1;
+      is_inside = is_inside && at[axis] >= bounds.begin[axis] && at[axis] <= bounds.end[axis] - 1;
     }
     return is_inside;
   }
 
   /// The point must be within some array.
-  __device__ Corner corner(long long point, int number) const {
+  __device__ Corner corner(int number) const {
     Corner own{{0, 0, 0}, 1};
     for (int axis = 0; axis < rank; ++axis) {
-      const double at = position(point, axis), fraction = at - floor(at);
+      const double fraction = at[axis] - floor(at[axis]);
       const bool is_high = number >> axis & 1;
-      own.cell[axis] = (long long)at + is_high;
+      own.cell[axis] = (long long)at[axis] + is_high;
       own.weight *= is_high ? fraction : 1 - fraction;
     }
     return own;
   }
 
+  double at[rank];
+};
+
+template <class T, int rank>
+struct Points {
+  static constexpr int corners = T(0.5) == 0 ? 1 : 1 << rank;
+
+  __device__ Position<rank, corners> operator[](long long point) const {
+    Position<rank, corners> position;
+    for (int axis = 0; axis < rank; ++axis) {
+      position.at[axis] = double(data[point * stride + offsets[axis]]);
+    }
+    return position;
+  }
+
   const T* data;
   long long count, stride;
   long long offsets[3];  // Of its coordinates along x, y and z.
-
- private:
-  __device__ double position(long long point, int axis) const {
-    return double(data[point * stride + offsets[axis]]);
-  }
 };
 
 /// One component of a field.
@@ -80,15 +90,15 @@ struct Noted {
 };
 
 /// A field at a point. Its cells are in `inside` within the box, and else in `rim`.
-template <class Value, class Set, class Inside, class T>
-__device__ Value gather(const Set& points, long long point, const Bounds& box, const Inside& inside,
+template <class Value, class Place, class Inside, class T>
+__device__ Value gather(const Place& position, const Bounds& box, const Inside& inside,
                         const Cells<T>& rim) {
-  if (!points.is_within(point, rim.bounds)) {
+  if (!position.is_within(rim.bounds)) {
     return Value(__longlong_as_double(0x7ff8000000000000));
   }
   Value total = Value(-0.0);
-  for (int number = 0; number < Set::corners; ++number) {
-    if (const Corner corner = points.corner(point, number); corner.weight != 0) {
+  for (int number = 0; number < Place::corners; ++number) {
+    if (const Corner corner = position.corner(number); corner.weight != 0) {
       total += Value(corner.weight) *
                (box.has(corner.cell) ? Value(inside[corner.cell]) : Value(rim[corner.cell]));
     }
@@ -126,7 +136,7 @@ class EntriesOfCell {
  private:
   __device__ Corner corner_of(long long at) const {
     const long long number = index_.entries[at].number;
-    return points_.corner(number / Set::corners, int(number % Set::corners));
+    return points_[number / Set::corners].corner(int(number % Set::corners));
   }
 
   const Set& points_;

@@ -1,11 +1,16 @@
 // A boundary rule is applied once for each index along each axis, and not for each neighbour, so
 // the tiles at the edge run the same code as the rest.
 
-/// Where the rules take any index. For ghost and constant, any cell that exists will do.
+/// Whether a rule takes the nearest cell. For ghost and constant, any cell that exists will do.
+__device__ constexpr bool clamps(Boundary rule) {
+  return rule == Boundary::nearest || rule == Boundary::ghost || rule == Boundary::constant;
+}
+
+/// Where the rules take any index.
 template <Boundary low, Boundary high, class Index>
 __device__ __noinline__ Index fold(Index index, Index extent) {
   const Boundary rule = index < 0 ? low : high;
-  if (rule != Boundary::wrap && !reflects(rule) && rule != Boundary::mirror) {
+  if (clamps(rule)) {
     return index < 0 ? 0 : index < extent ? index : extent - 1;
   }
   const Index period =
@@ -44,7 +49,9 @@ template <class Index, class A, int before = A::before, int after = A::after>
 struct Line {
   static constexpr int size = before + A::cells + after;
 
-  __device__ Line(Index start, Index extent, Index stride) : start_{start}, extent_{extent} {
+  /// If `start` is known to exist, a line with no neighbours needs no call of `fold`.
+  __device__ Line(Index start, Index extent, Index stride, bool exists = false)
+      : start_{start}, extent_{extent} {
     // A lone cell is updated only if all that it reads exists, and its offsets are then constants.
     constexpr bool stays_inside =
         A::cells == 1 && A::low == Boundary::ghost && A::high == Boundary::ghost;
@@ -60,7 +67,8 @@ struct Line {
 #pragma unroll
       for (int at = 0; at < size; ++at) {
         const Index index = start + at - before;
-        offsets_[at] = stride * fold<A::low, A::high>(index, extent);
+        offsets_[at] =
+            stride * (exists && at == before ? index : fold<A::low, A::high>(index, extent));
         if constexpr (A::has_odd) {
           is_reversed_[at] = fold<Boundary::wrap, Boundary::wrap>(index, 2 * extent) >= extent;
         }

@@ -101,6 +101,7 @@ __device__ __forceinline__ void write_run(T* run, const T* values) {
 template <class T>
 __device__ void pin(T& /*value*/) {}
 #ifdef __CUDA_ARCH__
+__device__ inline void pin(int& value) { asm volatile("" : "+r"(value)); }
 __device__ inline void pin(float& value) { asm volatile("" : "+f"(value)); }
 __device__ inline void pin(double& value) { asm volatile("" : "+d"(value)); }
 #endif

@@ -23,6 +23,7 @@ struct Domain {
   Divisor blocks_x;
   Divisor band;
   Divisor blocks_z;
+  unsigned length;  // The planes of a tile that is marched through.
 };
 
 /// Which of its rows a warp passes through shared memory; see stage.cuh.

@@ -1,3 +1,9 @@
+/// Both are worked out, which a conditional would put in branches.
+template <class Flag, class Index>
+__device__ __forceinline__ Index either(Flag is_first, Index first, Index second) {
+  return is_first ? first : second;
+}
+
 /// A tile's view of the fields of one layout and rule. Where a tile has several cells along x,
 /// every row is a whole number of aligned packs of that size.
 ///
@@ -44,6 +50,12 @@ class Window {
     return apply_rules(value, at, offset);
   }
 
+  /// The index of a value near a tile of one cell.
+  template <int lanes>
+  __device__ __forceinline__ Index place(int component, int lane, Cell offset) const {
+    return (row(component, offset) + x_.offset(offset.x)) * lanes + lane;
+  }
+
   template <int lanes = 1, class T>
   __device__ __forceinline__ void store(T* field, int component,
                                         const T (&values)[Tile::cells * lanes]) const {
@@ -82,11 +94,6 @@ class Window {
     }
   }
 
- protected:
-  __device__ Index row(int component, Cell cell) const {
-    return component * Index(layout_.component_stride) + z_.offset(cell.z) + y_.offset(cell.y);
-  }
-
   /// Where several axes are outside, the array's first has the last word.
   template <class Value>
   __device__ __forceinline__ Value apply_rules(Value value, Cell at, Cell offset) const {
@@ -95,6 +102,16 @@ class Window {
           apply_rule<0>(apply_rule<1>(apply_rule<2>(value, at, offset), at, offset), at, offset);
     }
     return value;
+  }
+
+  /// Goes on to the plane that a marched tile has come to.
+  __device__ __forceinline__ void follow() {
+    z_ = {tile_.start[2], Index(layout_.extent[2]), Index(layout_.stride[2]), true};
+  }
+
+ protected:
+  __device__ Index row(int component, Cell cell) const {
+    return component * Index(layout_.component_stride) + z_.offset(cell.z) + y_.offset(cell.y);
   }
 
  private:

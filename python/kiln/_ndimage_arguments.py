@@ -125,8 +125,8 @@ def to_output_type(output: Any, input: np.dtype[Any], is_complex: bool) -> np.dt
             f"the output is {output!r}, but must be an array on the GPU or a numeric dtype"
         ) from None
     if is_complex and dtype.kind in "biuf" and not isinstance(output, str):
-        # Level 4 is the caller of the public function.
-        warnings.warn("promoting specified output dtype to complex", stacklevel=4)
+        # Level 5 is the caller of the public function.
+        warnings.warn("promoting specified output dtype to complex", stacklevel=5)
         dtype = np.promote_types(dtype, np.complex64)
     require_output_kind(dtype, is_complex)
     return dtype.newbyteorder("=")

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from kiln import _kiln
+from kiln._protocols import StreamLike
 
 
 class Layout(NamedTuple):
@@ -177,6 +178,11 @@ class Array:
         return Layout(
             tensor.data + tensor.offset, strides, is_frozen or is_read_only, None, capsule
         )
+
+
+def stream_of(given: StreamLike | None, device: int | None) -> _kiln.Stream:
+    """The stream that a call's work goes on."""
+    return _kiln.current_stream(device) if given is None else _kiln.Stream.wrap(given)
 
 
 class _View:

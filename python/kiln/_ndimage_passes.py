@@ -11,6 +11,7 @@ from kiln import _kiln
 from kiln import _ndimage_text as text
 from kiln._ndimage_arrays import Array
 from kiln._ndimage_filters import Filter, Tap
+from kiln._ndimage_memory import note_run
 from kiln._protocols import StreamLike
 
 # The limits of a stencil.
@@ -45,6 +46,7 @@ def run_stencil(
     stencil = _stencil(source, boundary, repr(cval), is_double)  # A NaN would be no key.
     names = [*stencil.fields, *stencil.scalars]
     stencil.bind({name: arguments[name] for name in names}).run(stream)
+    note_run(stencil, arguments)
 
 
 class Passes:

@@ -23,8 +23,9 @@ from kiln import _ndimage_arguments as check
 from kiln import _ndimage_filters as filters
 from kiln._errors import ArgumentError
 from kiln._ndimage_arguments import FilterError
-from kiln._ndimage_arrays import Array
+from kiln._ndimage_arrays import Array, stream_of
 from kiln._ndimage_filters import Filter, Line, Weights
+from kiln._ndimage_memory import remembered
 from kiln._ndimage_passes import Passes
 from kiln._protocols import StreamLike
 
@@ -42,6 +43,7 @@ __all__ = [
 _Arithmetic = Literal["float64", "float32"]
 
 
+@remembered
 def correlate(
     input: Any,
     weights: Any,
@@ -63,6 +65,7 @@ def correlate(
     return _correlate(call, False, mode, origin, axes, built_in)
 
 
+@remembered
 def convolve(
     input: Any,
     weights: Any,
@@ -81,6 +84,7 @@ def convolve(
     return _correlate(call, True, mode, origin, axes, built_in)
 
 
+@remembered
 def correlate1d(
     input: Any,
     weights: Any,
@@ -102,6 +106,7 @@ def correlate1d(
     return _correlate1d(call, False, axis, mode, origin, built_in)
 
 
+@remembered
 def convolve1d(
     input: Any,
     weights: Any,
@@ -120,6 +125,7 @@ def convolve1d(
     return _correlate1d(call, True, axis, mode, origin, built_in)
 
 
+@remembered
 def gaussian_filter(
     input: Any,
     sigma: float | Sequence[float],
@@ -149,6 +155,7 @@ def gaussian_filter(
     return call.run(call.passes.chain, chain)
 
 
+@remembered
 def uniform_filter(
     input: Any,
     size: int | Sequence[int] = 3,
@@ -171,6 +178,7 @@ def uniform_filter(
     return call.run(call.passes.chain, chain)
 
 
+@remembered
 def sobel(
     input: Any,
     axis: int = -1,
@@ -189,6 +197,7 @@ def sobel(
     return call.run(call.passes.chain, chain)
 
 
+@remembered
 def laplace(
     input: Any,
     output: Any = None,
@@ -229,7 +238,7 @@ class _Call:
             arithmetic = "float32" if dtype == np.float32 else "float64"
         if arithmetic not in ("float64", "float32"):
             raise ArgumentError(f"arithmetic is {arithmetic!r}, but must be 'float64' or 'float32'")
-        on = _kiln.current_stream(device) if stream is None else _kiln.Stream.wrap(stream)
+        on = stream_of(stream, device)
 
         self.rank = len(shape)
         self.passes = Passes(stream, allows_float=arithmetic == "float32")
@@ -348,7 +357,7 @@ def _on_host(weights: Any, stream: StreamLike | None) -> NDArray[Any]:
     described = None if is_numpy else _kiln.describe_array(weights, "the array of weights")
     if described is not None and described[2] is not None:
         shape, dtype, device = described
-        on = _kiln.current_stream(device) if stream is None else _kiln.Stream.wrap(stream)
+        on = stream_of(stream, device)
         copy = Array.empty(shape, np.complex128 if dtype.kind == "c" else np.float64, on)
         if 0 not in shape:
             parts = _real_parts(Array(weights, shape, dtype, on))

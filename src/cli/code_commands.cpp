@@ -8,11 +8,11 @@
 #include <fstream>
 #include <map>
 
-#include "cli/progress_bar.hpp"
 #include "cli/report.hpp"
 #include "kiln/compile_service.hpp"
 #include "kiln/error.hpp"
 #include "kiln/toolkit.hpp"
+#include "support/progress_bar.hpp"
 
 namespace kiln::cli {
 namespace {
@@ -119,7 +119,7 @@ class ParallelCompile {
   }
 
  private:
-  ProgressBar bar_;
+  detail::ProgressBar bar_;
   std::atomic<std::size_t> done_{0};
   CompileService service_;
   std::vector<std::variant<CodeFuture, std::exception_ptr>> results_;

@@ -1,4 +1,4 @@
-// TimeLoop, and BoundStencil.iterate.
+// TimeLoop, and BoundStencil's iterate and tune.
 
 #include "python/bind.hpp"
 #include "python/stencils.hpp"
@@ -152,6 +152,18 @@ TrialsObject tune_loop(const PyLoop& self, const StreamObject& stream, double bu
   return to_python(trials);
 }
 
+TrialsObject tune_bound(const PyBound& self, const StreamObject& stream, double budget, bool retune,
+                        const std::optional<std::filesystem::path>& directory,
+                        const ServiceObject& service) {
+  const CheckObject no_check = nb::object{nb::none()};
+  const TuneOptions options = to_tune_options(budget, no_check, retune, directory, service);
+  const std::shared_ptr<Bound> bound = self.get();
+  std::vector<Trial> trials;
+  bound->submit(stream, bound->arrays,
+                [&](StreamRef on) { trials = bound->stencil.tune(on, options); });
+  return to_python(trials);
+}
+
 void bind_time_loop(nb::module_& module, const auto&... options) {
   closed_by_with(closable_class<std::shared_ptr<Stepper>>(
                      module, "TimeLoop",
@@ -246,6 +258,10 @@ std::vector<AnyArrayView> views_of(const std::vector<Bound::Field>& fields) {
 }
 
 void bind_loops(nb::module_& module, nb::class_<PyBound>& bound) {
+  bound.def("tune", &tune_bound, "stream"_a = nb::none(), nb::kw_only{}, "budget"_a = 60.0,
+            "retune"_a = false, "directory"_a = nb::none(), "service"_a = nb::none(),
+            "Times the likely tilings and plans of `run`, and keeps and stores the fastest. The "
+            "arrays are unchanged. Gives the trials; none if a winner was stored.");
   const auto bind = [&](const auto&... options) {
     bound.def(
         "iterate", &iterate_bound, "steps"_a, "feed"_a = nb::none(), nb::kw_only{},

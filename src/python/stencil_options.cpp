@@ -107,6 +107,12 @@ nb::dict stored_additions(const StencilOptions& options, const BindOptions& bind
 
 }  // namespace
 
+StencilNames::StencilNames(const Stencil& stencil)
+    : written{stencil.reductions()}, reduces{!written.empty()} {
+  std::ranges::move(stencil.outputs(), std::back_inserter(written));
+  std::ranges::move(stencil.written_series(), std::back_inserter(written));
+}
+
 Boundary to_boundary(nb::handle name) { return to_enumerator(name, "the boundary", Boundary::odd); }
 
 Tiling to_tiling(nb::handle tiling) {

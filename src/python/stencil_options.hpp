@@ -5,12 +5,21 @@
 // A stencil's options: from Python's forms, and into a pickle's.
 namespace kiln::bindings {
 
+/// What each call needs to know of a stencil's names.
+struct StencilNames {
+  explicit StencilNames(const Stencil& stencil);
+
+  std::vector<std::string> written;  ///< Fields, series and reductions.
+  bool reduces;
+};
+
 /// What is behind a kiln.Stencil.
 struct Configured {
   Stencil stencil;
   BindOptions options{};
   std::vector<Bound::Field> spares{};  ///< The arrays of `options.spares`.
   KeptArrays spare_arrays{};           ///< The same, as work is to wait for them.
+  std::shared_ptr<const StencilNames> names = std::make_shared<StencilNames>(stencil);
 };
 
 using PyStencil = Closable<Configured>;

@@ -12,7 +12,7 @@ struct Bound {
   };
 
   KeptArrays arrays;
-  std::map<std::string, Field> fields;
+  std::vector<std::pair<std::string, Field>> fields;
   std::vector<Field> spares;
   BoundStencil stencil;
   bool reduces = false;
@@ -47,7 +47,7 @@ PlanObject to_python(const LoopPlan& plan);
 std::vector<Bound::Field> keep_spares(nb::handle spares, KeptArrays& kept);
 std::vector<AnyArrayView> views_of(const std::vector<Bound::Field>& fields);
 
-/// Binds `TimeLoop`, and adds `iterate` to `bound`.
+/// Binds `TimeLoop`, and adds `iterate` and `tune` to `bound`.
 void bind_loops(nb::module_& module, nb::class_<PyBound>& bound);
 
 }  // namespace kiln::bindings

@@ -33,10 +33,15 @@ std::optional<int> first_device(std::span<PyObject* const> values) {
 }  // namespace
 
 void KeptArrays::add(nb::handle object, const Array& array, bool is_written, std::string name) {
+  add(share_object(object), array, is_written, std::move(name));
+}
+
+void KeptArrays::add(std::shared_ptr<void> object, const Array& array, bool is_written,
+                     std::string name) {
   const auto [place, is_new] = places_.try_emplace(
-      array.buffer ? static_cast<const void*>(array.buffer.get()) : object.ptr(), entries_.size());
+      array.buffer ? static_cast<const void*>(array.buffer.get()) : object.get(), entries_.size());
   if (is_new) {
-    entries_.push_back({share_object(object), std::move(name), array.view, false});
+    entries_.push_back({std::move(object), std::move(name), array.view, false});
   }
   Entry& entry = entries_[place->second];
   entry.is_written |= is_written;

@@ -19,6 +19,9 @@ class KeptArrays {
   };
 
   void add(nb::handle object, const Array& array, bool is_written, std::string name);
+  /// The same for an object that is already shared.
+  void add(std::shared_ptr<void> object, const Array& array, bool is_written, std::string name);
+  void reserve(std::size_t more) { entries_.reserve(entries_.size() + more); }
   void mark_written(const AnyArrayView& view);
   const std::vector<Entry>& entries() const { return entries_; }
   std::vector<PyObject*> objects() const;

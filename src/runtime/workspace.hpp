@@ -1,5 +1,7 @@
 #pragma once
 
+#include <deque>
+
 #include "kiln/buffer.hpp"
 #include "kiln/event.hpp"
 
@@ -15,15 +17,25 @@ class Workspace {
   ~Workspace();
 
   double* data() const { return memory_.data(); }
+  std::size_t bytes() const { return memory_.size() * sizeof(double); }
   /// Throws if its device has been reset.
   void require_usable() const { detail::require_usable(BufferAccess::allocation(memory_)); }
   /// Says that the work just put on `stream` uses it.
   void note_use(StreamRef stream);
+  /// Whether other work can take it over: if `stream` was the last to use it, and no graph has. The
+  /// stream then follows that use, as its handle may have come to be another's.
+  bool can_go_on(StreamRef stream) const;
 
  private:
   Device device_;
   Event last_use_{device_};
   Buffer<double> memory_;
+  const void* last_stream_ = nullptr;
+  bool has_unseen_uses_ = false;  ///< That `last_use_` does not follow.
 };
+
+/// Both for all together.
+bool can_go_on(const std::deque<Workspace>& workspaces, StreamRef stream);
+std::size_t bytes_of(const std::deque<Workspace>& workspaces);
 
 }  // namespace kiln::detail

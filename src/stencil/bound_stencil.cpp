@@ -1,5 +1,6 @@
 #include "stencil/codegen/emit.hpp"
 #include "stencil/front/bind_series.hpp"
+#include "stencil/run/step_tuning.hpp"
 #include "stencil/run/until.hpp"
 #include "support/fail.hpp"
 
@@ -40,6 +41,7 @@ auto with_loop(BoundState& state, const Feed& feed, const LoopOptions& options, 
 void BoundStencil::run(StreamRef stream) const {
   const std::scoped_lock lock{state_->mutex};
   require_rows(state_->stencil->program, state_->bound, state_->first_step, 1);
+  state_->take_over(stream);
   state_->indices.sort_scattered(stream);
   state_->step.run(stream, {state_->first_step});
   state_->indices.note_use(stream);
@@ -79,20 +81,18 @@ double BoundStencil::fetch(StreamRef stream, std::string_view reduction) const {
   const ir::Program& program = state_->stencil->program;
   const std::size_t slot = slot_named(program, program.reductions, reduction, "reduction");
   const std::scoped_lock lock{state_->mutex};
+  state_->take_over();
   return state_->step.fetch(stream, slot);
 }
 
 const Box& BoundStencil::box() const noexcept { return state_->bound.box; }
 
-const Tiling& BoundStencil::tiling() const noexcept {
-  const std::vector<Schedule>& schedules = state_->plans->schedules;
-  const auto sweeps = std::ranges::find(schedules, LoopPlan{}, &Schedule::plan);
-  if (sweeps == schedules.end()) {
-    return schedules.front().plan.tiling;
-  }
-  const auto last = std::find_if(sweeps->groups.rbegin(), sweeps->groups.rend() - 1,
-                                 [](const Group& group) { return !group.is_at_points; });
-  return last->tiling;
+const Tiling& BoundStencil::tiling() const noexcept { return state_->step.tiling(); }
+
+std::vector<Trial> BoundStencil::tune(StreamRef stream, const TuneOptions& options) const {
+  const std::scoped_lock lock{state_->mutex};
+  state_->take_over();
+  return tune_step(*state_, stream, options);
 }
 
 LoopPlan BoundStencil::plan() const {

@@ -70,11 +70,12 @@ Stencil Stencil::from_file(const fs::path& path, StencilOptions options) {
 
 BoundStencil Stencil::bind(const std::vector<StencilArgument>& arguments,
                            const BindOptions& options) const {
-  return Access::make<BoundStencil>(std::make_shared<BoundState>(
-      state_.owner(),
-      bind_arguments(state_->lowered, state_->margins,
-                     state_->options.arithmetic.value_or(Type{}).size == 8, arguments, options.box),
-      options));
+  std::shared_ptr<BoundState> state = state_->idle.take(arguments, options);
+  state = state ? std::move(state) : std::make_shared<BoundState>(*state_, arguments, options);
+  BoundState* const address = state.get();
+  auto put_back = [stencil = state_.owner(), idle = std::move(state)](
+                      BoundState* /*same*/) mutable { stencil->idle.put(std::move(idle)); };
+  return Access::make<BoundStencil>(std::shared_ptr<BoundState>{address, std::move(put_back)});
 }
 
 std::string Stencil::source(const Type& element) const {

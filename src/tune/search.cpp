@@ -1,14 +1,17 @@
 #include "tune/search.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <deque>
 #include <map>
+#include <set>
 
 #include "kiln/buffer.hpp"
 #include "kiln/detail/interrupt.hpp"
 #include "runtime/overlap.hpp"
 #include "support/fail.hpp"
 #include "support/log.hpp"
+#include "support/progress_bar.hpp"
 
 namespace kiln::detail {
 namespace {
@@ -18,6 +21,10 @@ using Clock = std::chrono::steady_clock;
 
 constexpr std::size_t compiles_ahead = 128;
 constexpr std::size_t max_finalists = 8;
+/// A device that is kept busy lowers its clock, and more for some kernels than for others. So where
+/// runs may repeat, the finalists take turns at stretches of this long.
+constexpr Milliseconds stretch{25};
+constexpr int stretches = 3;
 constexpr std::string_view out_of_time = "the budget ran out";
 
 /// Copies of the arrays that runs change.
@@ -76,6 +83,7 @@ class Search {
     std::vector<Trial> trials;
     trials.reserve(candidates_.variants.size());  // The finalists point into it.
     for (const Variant& variant : candidates_.variants) {
+      bar_.show(trials.size());
       Trial& trial = trials.emplace_back(variant);
       compile_ahead();
       try {
@@ -84,12 +92,17 @@ class Search {
         trial.problem = error.what();
         check_device(variant);
       }
+      bar_.clear();
       log(LogLevel::debug, "{}: {}", to_string(variant),
           trial.time ? fmt::format("{:.4g} ms", trial.time->count()) : trial.problem);
     }
-    time_finalists();
-    std::ranges::stable_sort(
-        trials, {}, [](const Trial& trial) { return trial.time.value_or(Milliseconds::max()); });
+    bar_.show(trials.size());
+    candidates_.may_repeat ? race_finalists() : time_finalists();
+    // A short time cannot be compared with a long one.
+    std::ranges::stable_sort(trials, {}, [&](const Trial& trial) {
+      return std::pair{!raced_.contains(to_string(trial.variant)),
+                       trial.time.value_or(Milliseconds::max())};
+    });
     return trials;
   }
 
@@ -118,7 +131,7 @@ class Search {
     const auto code = compile ? std::optional{compile->get()} : std::nullopt;
     const Runnable runnable = candidates_.load(trial.variant, code);
     backup_.restore();
-    runnable.run();
+    runnable.run(1);
     stream_.synchronize();
     if (options_.check && !options_.check()) {
       return "its result is wrong";
@@ -127,7 +140,11 @@ class Search {
     best_ = std::min(best_, *trial.time);
     finalists_.emplace(*trial.time, Finalist{&trial, code});
     if (finalists_.size() > max_finalists) {
-      finalists_.erase(std::prev(finalists_.end()));
+      // The first variant is what the caller would have had, so it runs in any race.
+      const auto last = std::prev(finalists_.end());
+      const bool stays =
+          candidates_.may_repeat && last->second.trial->variant == candidates_.variants[0];
+      finalists_.erase(stays ? std::prev(last) : last);
     }
     return {};
   }
@@ -149,6 +166,44 @@ class Search {
     }
   }
 
+  void race_finalists() {
+    std::map<Trial*, std::vector<Milliseconds>> times;
+    for (int turn = 0; turn < stretches && finalists_.size() > 1; ++turn) {
+      std::map<Trial*, Milliseconds> lap;
+      for (const auto& [time, finalist] : finalists_) {
+        if (Clock::now() >= deadline_) {
+          lap.clear();
+          break;
+        }
+        if (time / 1.5 <= best_) {
+          lap[finalist.trial] =
+              sustained_time(candidates_.load(finalist.trial->variant, finalist.code), time);
+        }
+      }
+      for (const auto& [trial, time] : lap) {
+        times[trial].push_back(time);
+      }
+    }
+    for (auto& [trial, all] : times) {
+      std::ranges::sort(all);
+      trial->time = all[all.size() / 2];
+      raced_.insert(to_string(trial->variant));
+    }
+  }
+
+  /// `expected` is the time of one unit.
+  Milliseconds sustained_time(const Runnable& runnable, Milliseconds expected) const {
+    constexpr double max_runs = 2000;
+    const double runs =
+        std::clamp(std::ceil(stretch / std::max(expected * runnable.units, stretch / max_runs)),
+                   1.0, max_runs);
+    backup_.restore();
+    runnable.run(1);
+    const Event start{stream_, {.timing = true}};
+    runnable.run(static_cast<int>(runs));
+    return (Event{stream_, {.timing = true}} - start) / (runs * runnable.units);
+  }
+
   // Short runs are repeated often, and one that is plainly losing hardly at all.
   Milliseconds median_time(const Runnable& runnable) const {
     const Event start{stream_, {.timing = true}};
@@ -157,7 +212,7 @@ class Search {
     for (Milliseconds total{}; times.size() < 3 || (times.size() < 31 && total < 20ms);) {
       backup_.restore();
       start.record(stream_);
-      runnable.run();
+      runnable.run(1);
       end.record(stream_);
       const Milliseconds time = end - start;
       total += time;
@@ -190,6 +245,8 @@ class Search {
   CompileService service_ = options_.service.value_or(CompileService{});
   std::deque<std::optional<CodeFuture>> compiles_;
   std::multimap<Milliseconds, Finalist> finalists_;
+  std::set<std::string> raced_;  ///< The variants whose times are those of long stretches.
+  ProgressBar bar_{candidates_.variants.size()};
   std::size_t submitted_ = 0;
   Milliseconds best_ = Milliseconds::max();
 };

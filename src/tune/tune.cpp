@@ -146,7 +146,9 @@ Tuned tune(StreamRef stream, const Program& program, const std::string& kernel,
   }
 
   const auto load = [&](const Variant& variant, const std::optional<ObjectCode>& code) {
-    return Runnable{[&, loaded = maker.kernel_of(variant, code)] { run(stream, loaded, variant); }};
+    return Runnable{[&, loaded = maker.kernel_of(variant, code)](int /*count*/) {
+      run(stream, loaded, variant);
+    }};
   };
   std::vector<Trial> trials = search(
       stream,

@@ -17,8 +17,8 @@ list(LENGTH lines count)
 if(count LESS 100)
   message(FATAL_ERROR "Only ${count} symbols were read")
 endif()
-# The helper program has one entry point.
-list(FILTER lines EXCLUDE REGEX " kiln_run_helper$")
+# The helper program has one entry point, and so has the tool that fits the planner.
+list(FILTER lines EXCLUDE REGEX " kiln_run_helper$| kiln::detail::PlanStudy::")
 foreach(line IN LISTS lines)
   string(REGEX MATCHALL "::[A-Za-z_0-9]+" names "${line}")
   list(TRANSFORM names REPLACE "::" "public_")

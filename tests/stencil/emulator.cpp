@@ -26,7 +26,8 @@ std::string entry_points(const std::string& source) {
         std::string_view{"transfer points order before after"}.find(kind) != std::string::npos
             ? "false"
         : kind == "pass" || kind == "totals" || reduces ||
-                source.find("store_through_warp") != std::string::npos
+                source.find("store_through_warp") != std::string::npos ||
+                source.find("MarchedTile") != std::string::npos
             ? "true"
             : "Tile::staging != Staging::none";
     text += fmt::format("\nnamespace {} {{ EMULATE({}, {}) }}", home, each->str(1), has_barriers);

@@ -76,7 +76,7 @@ TEST_F(Planner, ADependentPassOfOneWaveTakesAMultiprocessorForEachBlock) {
   EXPECT_EQ(one_wave.sharedMemBytes, half);
   const unsigned needed = pass(1, 64, Boundary::reflect).sharedMemBytes;
   EXPECT_LT(needed, half / 2);
-  EXPECT_EQ(pass(0, 64, Boundary::wrap).sharedMemBytes, needed);
+  EXPECT_EQ(pass(0, 64, Boundary::wrap).sharedMemBytes, half);
   EXPECT_EQ(pass(0, 24, Boundary::reflect).sharedMemBytes, needed);
   EXPECT_EQ(pass(0, 256, Boundary::reflect).sharedMemBytes, needed);
 }
@@ -120,7 +120,7 @@ TEST_F(Planner, ASingleStepIsOneDriverCall) {
     fake::record().calls.clear();
     loop.advance(stream);
   }
-  EXPECT_THAT(fake::record().calls, ElementsAre(Field(&fake::Call::name, "cuLaunchKernel")));
+  EXPECT_THAT(fake::record().calls, ElementsAre(Field(&fake::Call::name, "cuLaunchKernelEx")));
 }
 
 TEST_F(Planner, ACapturedAdvanceLeavesTheStateWhereAReplayFindsIt) {

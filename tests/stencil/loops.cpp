@@ -52,6 +52,34 @@ TEST_F(Loops, ReductionsAndOtherOutputsAreThoseOfTheLastStep) {
   summing.expect_steps(5, TimeLoop{*summing.bound, feed, {.plan = LoopPlan{sweeps}}});
 }
 
+// The last column is moved back to end with the array, and the one before it then meets the rim.
+TEST_F(Loops, PassesTestOnlyTheCellsThatCanBeAtASide) {
+  const Feed feed{{"u", "next"}};
+  const std::string sum = "next[0,0] = 0.3*u[0,-1] + 0.2*u[0,2] + 0.1*u[-1,0] + 0.3*u[1,1]";
+  for (const Boundary rule : {Boundary::ghost, Boundary::mirror, Boundary::constant}) {
+    const StencilOptions options{.boundary = rule, .boundary_value = 0.5};
+    for (const std::int64_t width : {257, 507}) {
+      LoopCase<double> test{stream(), {sum, feed, {6, width}, options}};
+      test.expect_steps(2, TimeLoop{*test.bound, feed, {.plan = LoopPlan{fused, 2, {8, 32}}}});
+    }
+    LoopCase<float> test{stream(), {sum + " * u", feed, {37, 36}, options}};
+    test.expect_steps(
+        3, TimeLoop{*test.bound, feed, {.plan = LoopPlan{resident, 3, {{4, 4}, {8, 8}}}}});
+  }
+}
+
+TEST_F(Loops, SumsInDoubleRestoreTheSidesOfAVolume) {
+  const Feed feed{{"u", "next"}};
+  const std::string sum =
+      "next[0,0,0] = 0.3*u[0,0,-1] + 0.2*u[0,1,1] + 0.1*u[-1,0,0] + 0.3*u[1,-1,0] + 0.1*u";
+  for (const unsigned cells : {2U, 4U}) {
+    LoopCase<double> test{stream(), {sum, feed, {230, 21, 38}}};
+    const TimeLoop loop{*test.bound, feed, {.plan = LoopPlan{fused, 3, {{cells, 2}, {8, 8}}}}};
+    EXPECT_THAT(loop.source(stream().device()), HasSubstr("planes.restore_sides"));
+    test.expect_steps(5, loop);
+  }
+}
+
 TEST_F(Loops, ASourceIsInjectedBetweenSingleSteps) {
   const Buffer memory{stream(), std::vector<double>(12)};
   const BoundStencil shift = Stencil{"next[0] = u[-1]"}.bind(

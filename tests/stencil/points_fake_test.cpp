@@ -209,5 +209,18 @@ TEST_F(PointArguments, UntilNeedsAReduction) {
   EXPECT_ERROR(ArgumentError, "needs a reduction", until({}));
 }
 
+TEST_F(FakeDriverTest, AKernelAtPointsOverlapsOnlyAnotherOfItsOwnStep) {
+  Stencil{"u[at] += 1; v[0] = u[1]; v[at] += 1"}
+      .bind({{"u", ArrayView{std::bit_cast<float*>(1UL << 36), 64}},
+             {"v", ArrayView{std::bit_cast<float*>(2UL << 36), 64}},
+             {"at", ArrayView{std::bit_cast<int*>(3UL << 36), 2}}})
+      .run(Stream{});
+  std::vector<std::string> dependent;
+  for (const fake::Launch& launch : fake::record().launches) {
+    dependent.insert(dependent.end(), launch.attributes.size(), launch.symbol);
+  }
+  EXPECT_THAT(dependent, ElementsAre("sweep_2", "points_3"));
+}
+
 }  // namespace
 }  // namespace kiln::test

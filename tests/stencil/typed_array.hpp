@@ -36,8 +36,9 @@ class TypedArray {
       default: break;
     }
     if (size() == 2) {
-      return 0x1p112 * std::bit_cast<float>(static_cast<std::uint32_t>(((bits & 0x8000) << 16) |
-                                                                       ((bits & 0x7fff) << 13)));
+      const std::uint64_t infinite = (bits & 0x7c00) == 0x7c00 ? 0x7f800000 : 0;
+      return 0x1p112 * std::bit_cast<float>(static_cast<std::uint32_t>(
+                           ((bits & 0x8000) << 16) | ((bits & 0x7fff) << 13) | infinite));
     }
     return size() == 4 ? std::bit_cast<float>(static_cast<std::uint32_t>(bits))
                        : std::bit_cast<double>(bits);

@@ -9,67 +9,6 @@
 namespace kiln::detail {
 namespace {
 
-/// The device's `Divisor`.
-struct Divisor {
-  explicit Divisor(std::int64_t divisor = 1)
-      : value{static_cast<std::uint32_t>(divisor)},
-        shift{31 + static_cast<std::uint32_t>(std::bit_width(value - 1))} {
-    multiplier = static_cast<std::uint32_t>(((std::uint64_t{1} << shift) + value - 1) / value);
-  }
-
-  std::uint32_t value;
-  std::uint32_t multiplier = 0;
-  std::uint32_t shift;
-};
-
-/// The device's `Domain`.
-struct Domain {
-  std::array<std::int64_t, 3> origin{};
-  std::array<std::int64_t, 3> begin{};
-  std::array<std::int64_t, 3> end{1, 1, 1};
-  std::array<std::int64_t, 3> extent{1, 1, 1};
-  Divisor blocks_x{};
-  Divisor band{};
-  Divisor blocks_z{};
-  std::uint32_t padding = 0;
-};
-
-/// How many cells of each plane a band may have, for its planes to stay in the L2 cache until the
-/// next layer of blocks has read them again.
-std::int64_t band_cells(const Group& group, std::int64_t cache_size) {
-  const auto [before, after] = reach_along(group.program, group.layouts.axes[2]);
-  const std::int64_t layer = std::int64_t{group.tiling.cells.z} * group.tiling.threads.z;
-  const std::int64_t planes = before + after + (layer * std::ssize(group.program.fields));
-  return std::max<std::int64_t>(cache_size * 3 / 5 / (planes * (group.program.is_double ? 8 : 4)),
-                                4096);
-}
-
-/// Fills in how blocks map to cells, and gives their number.
-std::int64_t divide_into_blocks(Domain& domain, const Tiling& tiling, std::int64_t band_cells) {
-  const std::array<std::int64_t, 3> sizes{tiling.cells.x * tiling.threads.x,
-                                          tiling.cells.y * tiling.threads.y,
-                                          tiling.cells.z * tiling.threads.z};
-  std::array<std::int64_t, 3> blocks{};
-  domain.origin = domain.begin;
-  domain.origin[0] -= domain.begin[0] % tiling.cells.x;
-  for (std::size_t axis = 0; axis < 3; ++axis) {
-    blocks[axis] = divide_up(domain.end[axis] - domain.origin[axis], sizes[axis]);
-  }
-  const std::int64_t bands =
-      blocks[2] == 1
-          ? 1
-          : std::min(blocks[1], divide_up(blocks[0] * sizes[0] * blocks[1] * sizes[1], band_cells));
-  const std::int64_t band = divide_up(blocks[1], bands);
-  const std::int64_t total = blocks[0] * band * divide_up(blocks[1], band) * blocks[2];
-  if (total > std::numeric_limits<int>::max()) {
-    fail("the sweep needs {} blocks, which is more than a grid holds; cut it into boxes", total);
-  }
-  domain.blocks_x = Divisor{blocks[0]};
-  domain.band = Divisor{band};
-  domain.blocks_z = Divisor{blocks[2]};
-  return total;
-}
-
 void list_sweep_members(Members& members, const Group& group, const Binding& binding,
                         const Domain& domain, SweepArguments& places) {
   const ir::Program& program = group.program;
@@ -204,18 +143,9 @@ std::string declare_sweep_arguments(const Group& group) {
 }
 
 SweepArguments pack_sweep_arguments(const Group& group, const Binding& binding,
-                                    std::int64_t cache_size) {
-  Domain domain;
-  for (std::size_t place = 0; place < group.program.rank; ++place) {
-    const std::size_t axis = group.layouts.axes[place];
-    domain.begin[place] = binding.box.begin[axis];
-    domain.end[place] = binding.box.end[axis];
-    domain.extent[place] = binding.grid[axis];
-  }
-  SweepArguments packed;
-  packed.blocks = is_empty(binding.box)
-                      ? 0
-                      : divide_into_blocks(domain, group.tiling, band_cells(group, cache_size));
+                                    const SweepRoom& room) {
+  const auto [domain, blocks] = divide_sweep(group, binding, room);
+  SweepArguments packed{.blocks = blocks};
   Members members{false};
   list_sweep_members(members, group, binding, domain, packed);
   packed.words = std::move(members.words);

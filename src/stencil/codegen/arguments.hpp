@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "stencil/schedule/schedule.hpp"
+#include "stencil/codegen/domain.hpp"
 
 // The struct `Arguments` that each generated kernel takes. One function for each kind of kernel
 // lists its members, and gives both their declaration and their bytes.
@@ -52,7 +52,7 @@ struct Tables {
 
 /// Those of a group at points too.
 struct SweepArguments {
-  Words words;
+  Words words{};
   std::size_t first_scalar = 0;
   /// One word for each reduction's result; that for the partials follows.
   std::size_t first_result = 0;
@@ -63,9 +63,9 @@ struct SweepArguments {
 Dim3 launch_grid(std::int64_t blocks, const Binding& binding);
 
 std::string declare_sweep_arguments(const Group& group);
-/// `cache_size` is the bytes of the device's L2 cache. It leaves the places of reductions null.
+/// It leaves the places of reductions null.
 SweepArguments pack_sweep_arguments(const Group& group, const Binding& binding,
-                                    std::int64_t cache_size);
+                                    const SweepRoom& room);
 
 /// The device's `Course`.
 struct Course {

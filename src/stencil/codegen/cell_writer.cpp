@@ -28,6 +28,8 @@ CellWriter::CellWriter(const ir::Program& program, const CellDialect& dialect,
     });
   }
   std::ranges::for_each(results, [&](Id result) { uses_[result] += 2; });
+  std::ranges::copy_if(values, std::inserter(chosen_reads_, chosen_reads_.end()),
+                       [&](Id id) { return is_chosen_read(id); });
   // The user's statements keep their order.
   for (const Id id : values) {
     if (!program[id].name.empty() && !dialect.is_read(id)) {
@@ -37,7 +39,20 @@ CellWriter::CellWriter(const ir::Program& program, const CellDialect& dialect,
   std::ranges::for_each(results, [&](Id result) { write(result); });
 }
 
+bool CellWriter::is_chosen_read(Id id) const {
+  const std::span<const Id> operands = operands_of(id);
+  const auto is_only_here = [&](Id operand) {
+    return uses_.at(operand) == 1 && program_[operand].type == program_[id].type;
+  };
+  return program_[id].op == Op::select && !operands.empty() &&
+         std::ranges::all_of(operands.subspan(1), is_only_here) &&
+         dialect_.can_read_either(operands[1], operands[2]);
+}
+
 std::span<const Id> CellWriter::operands_of(Id id) const {
+  if (chosen_reads_.contains(id)) {
+    return std::span{program_[id].operands}.first(1);
+  }
   return dialect_.is_read(id) || program_[id].op == Op::read ? std::span<const Id>{}
                                                              : program_[id].operands;
 }
@@ -102,6 +117,9 @@ std::string CellWriter::expression_for(Id id) const {
   const std::vector<Id>& operands = value.operands;
   if (dialect_.is_read(id)) {
     return dialect_.read(id, {}, type_name(value.type));
+  }
+  if (chosen_reads_.contains(id)) {
+    return dialect_.read_either(code_.at(operands[0]), operands[1], operands[2]);
   }
   switch (value.op) {
     case Op::number: return fmt::format("Real({:#})", value.number);

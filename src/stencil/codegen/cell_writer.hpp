@@ -17,6 +17,13 @@ class CellDialect {
   /// Whether a value is read from somewhere, and not worked out here.
   virtual bool is_read(ir::Id value) const = 0;
   virtual std::string read(ir::Id value, const ir::Offset& offset, std::string_view type) const = 0;
+  /// Whether `read_either` can take these two values.
+  virtual bool can_read_either(ir::Id /*first*/, ir::Id /*second*/) const { return false; }
+  /// One read in place of two and a choice between them.
+  virtual std::string read_either(const std::string& /*is_first*/, ir::Id /*first*/,
+                                  ir::Id /*second*/) const {
+    return {};
+  }
   virtual std::string index(std::size_t axis) const = 0;
   virtual std::string extent(std::size_t axis) const = 0;
   virtual std::string is_in_box() const = 0;
@@ -42,6 +49,8 @@ class CellWriter {
   void write(ir::Id root);
   std::string expression_for(ir::Id id) const;
   std::string name_for(ir::Id id);
+  /// Whether it chooses between two reads that nothing else needs, so that one will do.
+  bool is_chosen_read(ir::Id id) const;
   std::span<const ir::Id> operands_of(ir::Id id) const;
 
   const ir::Program& program_;
@@ -49,6 +58,7 @@ class CellWriter {
   SourceWriter& out_;
   std::string_view indent_;
   std::map<ir::Id, int> uses_;
+  std::set<ir::Id> chosen_reads_;
   std::map<ir::Id, std::string> code_;
   int definitions_ = 0;
   int line_ = 0;

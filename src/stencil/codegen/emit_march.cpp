@@ -24,7 +24,8 @@ class MarchEmitter final : CellDialect {
             shape_.is_resident ? "1" : "Column::stage_depth");
     }
     if (march_.is_running_sum) {
-      line_("  RunningSum<Column, {}> sums[Column::stage_depth];", march_.cross_age);
+      line_("  RunningSum<Column, {}, {}> sums[Column::stage_depth];", march_.cross_age,
+            shape_.behind == 0);
     }
     for (const ir::Id field : early_) {
       line_("  {} {}[Column::cells];", narrowest_name(program_[field]), early_name(field));
@@ -40,7 +41,8 @@ class MarchEmitter final : CellDialect {
     line_("  }}\n}};");
     emit_kernel();
     std::vector<std::string> blocks = common_blocks(program_, fusion_.layouts);
-    blocks.insert(blocks.end(), {"pass/column", "pass/inlet", "pass/step", "pass/level"});
+    blocks.insert(blocks.end(),
+                  {"stencil/shared", "pass/column", "pass/inlet", "pass/step", "pass/level"});
     if (!fusion_.read_directly().empty() || !fusion_.written_directly().empty()) {
       blocks.emplace_back("pass/direct");
     }
@@ -160,14 +162,18 @@ class MarchEmitter final : CellDialect {
     for (const std::size_t rule : rules_in_use(program_)) {
       line_.declare_rule(rule, program_.rules[rule], march_.axes);
     }
-    line_("using Column = ColumnOf<Real, {}, AxisX, AxisY, AxisZ, {}, {}, {}, {}, {}>;",
-          fusion_.layouts.has_wide_indices ? "long long" : "int", shape_.pack, shape_.plan.depth,
-          shape_.stages, !fusion_.is_loop,
+    const auto rim_of = [&](std::size_t place) {
+      const Reach& rim = shape_.axes[place].rim;
+      return fmt::format("Rim<{}, {}>", rim.before, rim.after);
+    };
+    line_("using Column = ColumnOf<Real, {}, AxisX, AxisY, AxisZ, {}, {}, {}, {}, {}, {}, {}>;",
+          fusion_.layouts.has_wide_indices ? "long long" : "int", rim_of(0), rim_of(1), shape_.pack,
+          shape_.plan.depth, shape_.stages, !fusion_.is_loop,
           !fusion_.written_directly().empty() || !program_.rows.empty() ||
               !program_.reductions.empty());
     line_.declare_reductions(program_);
-    line_("using Planes = Inlet<Column, {}, {}, {}>;", fusion_.plain_inputs, fusion_.plain_outputs,
-          shape_.ahead);
+    line_("using Planes = Inlet<Column, {}, {}, {}, {}>;", fusion_.plain_inputs,
+          fusion_.plain_outputs, shape_.ahead, shape_.behind);
     for (std::size_t index = 0; const auto& [value, lag, ages, crosses, rows] : march_.levels) {
       line_("using {} = LevelOf<Column, {}, {}, {}, {:#b}, {}, {}>;", name_of(index++, "Level"),
             narrowest_name(program_[value]), lag, ages, crosses, rows.before, rows.after);
@@ -333,6 +339,11 @@ class MarchEmitter final : CellDialect {
     line_("          const Cell cell = Column::cell(at);");
     march_.is_running_sum ? emit_terms() : emit_statements();
     line_("        }}");
+    if (shape_.behind > 0) {
+      line_("        if (edges != Edges::none) {{");
+      line_("          planes.restore_sides(column, shared.planes, (number + 1) * Column::lag);");
+      line_("        }}");
+    }
     if (is_last) {
       emit_last_taps();
     }

@@ -15,7 +15,8 @@ void declare_set(SourceWriter& line, const ir::Program& program, std::size_t poi
 
 std::vector<std::string> point_blocks(std::size_t batch_rank) {
   std::vector<std::string> blocks{"stencil/arithmetic", "stencil/wide", "stencil/element",
-                                  "stencil/series",     "points/table", "points/points"};
+                                  "stencil/series",     "points/table", "points/points",
+                                  "stencil/turn"};
   blocks.insert(blocks.end(), batch_rank > 0 ? 1 : 0, "stencil/batch");
   return blocks;
 }
@@ -50,7 +51,7 @@ class PointEmitter final : CellDialect {
                    std::string_view type) const override {
     const ir::Id field = program_[value].operands[0];
     return fmt::format(
-        "gather<{}>(arguments.points, point, arguments.box, {}, arguments.{})", type,
+        "gather<{}>(position, arguments.box, {}, arguments.{})", type,
         table_of(program_[value])
             ? fmt::format("Noted<Real>{{arguments.table{}, row}}", program_[value].whole)
             : "arguments." + cells_identifier(program_, field, false),
@@ -80,8 +81,23 @@ class PointEmitter final : CellDialect {
     });
   }
 
+  bool has_gathers() const {
+    return std::ranges::count(program_.values, ir::Op::gather, &ir::Value::op) > 0;
+  }
+
+  /// Whether it reads anything that a kernel of the step writes.
+  bool reads_results() const {
+    return has_gathers() || std::ranges::any_of(program_.values, [&](const ir::Value& value) {
+             return value.op == ir::Op::series && program_.series[value.slot].is_written;
+           });
+  }
+
   void emit_rows() {
     line_("  const long long point = point_thread() % arguments.threads;");
+    if (has_gathers()) {
+      line_("  const auto position = arguments.points[point];");
+    }
+    line_("  await_turn();");
     const CellWriter cell{program_, *this, program_.results(), line_, "  "};
     for (const ir::Row& row : program_.rows) {
       line_("  arguments.{}.at(now, point) = {};",
@@ -97,17 +113,28 @@ class PointEmitter final : CellDialect {
     line_(
         "  const EntriesOfCell<Set> entries{{arguments.points, arguments.index, point_thread() % "
         "arguments.threads}};");
-    line_("  if (!entries.exists) {{\n    return;\n  }}");
+    line_("  if (!entries.exists) {{\n    await_turn();\n    return;\n  }}");
+    if (!table_of(scatter)) {
+      line_("  auto& cell = arguments.{}[entries.corner().cell];",
+            cells_identifier(program_, scatter.operands[0], false));
+    }
+    if (reads_results()) {
+      line_("  await_turn();");
+    }
     line_("  const {0} total = entries.total<{0}, {1}>([&]([[maybe_unused]] long long point) {{",
           type_name(type), adds);
+    if (has_gathers()) {
+      line_("    const auto position = arguments.points[point];");
+    }
     const CellWriter cell{program_, *this, {scatter.operands[1]}, line_, "    "};
     line_("    return {};\n  }});", cell.code_of(scatter.operands[1], type));
+    if (!reads_results()) {
+      line_("  await_turn();");
+    }
     if (table_of(scatter)) {
       line_("  arguments.table{}.at(row, entries.key) = total;", scatter.whole);
       return;
     }
-    line_("  auto& cell = arguments.{}[entries.corner().cell];",
-          cells_identifier(program_, scatter.operands[0], false));
     line_(
         "  cell = {};",
         to_element(program_, scatter.element,

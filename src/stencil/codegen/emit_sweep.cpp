@@ -5,6 +5,7 @@
 #include "stencil/codegen/arguments.hpp"
 #include "stencil/codegen/cell_writer.hpp"
 #include "stencil/codegen/emit.hpp"
+#include "stencil/codegen/ring_writer.hpp"
 
 namespace kiln::detail {
 namespace {
@@ -26,6 +27,9 @@ class SweepEmitter final : CellDialect {
     if (group_.staging != Staging::none) {
       blocks.emplace_back("stencil/stage");
     }
+    if (is_marched(group_.tiling)) {
+      blocks.insert(blocks.end(), {"stencil/shared", "stencil/ring"});
+    }
     if (!program_.reductions.empty()) {
       emit_finish();
       blocks.emplace_back("stencil/reduce");
@@ -43,12 +47,50 @@ class SweepEmitter final : CellDialect {
 
   std::string read(ir::Id value, const ir::Offset& offset, std::string_view type) const override {
     const ir::Value& field = program_[value];
+    if (const Ring* const ring = group_.rings.find(value)) {
+      return fmt::format("ring{}.load(window{}, cell, {{{}}})", ring - group_.rings.fields.data(),
+                         window_of(field.slot, field.rule), fmt::join(along(axes_, offset), ", "));
+    }
     const Layouts::Field& array = group_.layouts.fields[field.slot];
     const auto [component, lane] = array.place_of(field.component);
     return fmt::format(
         "window{}.load<{}{}>(arguments.{}, {}, cell, {{{}}})", window_of(field.slot, field.rule),
         type, array.lanes > 1 ? fmt::format(", {}, {}", array.lanes, lane) : "",
         field_identifier(program_, field.slot), component, fmt::join(along(axes_, offset), ", "));
+  }
+
+  /// The array that a value is read from, or else the value itself.
+  const ir::Value& array_of(ir::Id value) const {
+    return program_[program_[value].op == ir::Op::read ? program_[value].operands[0] : value];
+  }
+
+  // Where a thread has one cell, it shares no read with another.
+  bool can_read_either(ir::Id first, ir::Id second) const override {
+    const ir::Value& field = array_of(first);
+    const ir::Value& other = array_of(second);
+    const auto changes_values = [](const AxisBoundary& axis) {
+      return std::ranges::any_of(std::array{axis.low, axis.high}, [](Boundary side) {
+        return side == Boundary::constant || side == Boundary::odd;
+      });
+    };
+    return group_.tiling.cells == Dim3{} && group_.staging == Staging::none &&
+           field.op == ir::Op::field && other.op == ir::Op::field && field.slot == other.slot &&
+           field.rule == other.rule &&
+           std::ranges::none_of(program_.rules[field.rule], changes_values);
+  }
+
+  std::string read_either(const std::string& is_first, ir::Id first, ir::Id second) const override {
+    const ir::Value& field = array_of(first);
+    const Layouts::Field& array = group_.layouts.fields[field.slot];
+    const auto place_of_read = [&](ir::Id value) {
+      const auto [component, lane] = array.place_of(array_of(value).component);
+      return fmt::format("window{}.place<{}>({}, {}, {{{}}})", window_of(field.slot, field.rule),
+                         array.lanes, component, lane,
+                         fmt::join(along(axes_, program_[value].offset), ", "));
+    };
+    return fmt::format("static_cast<{}>(arguments.{}[either({}, {}, {})])", type_name(field.type),
+                       field_identifier(program_, field.slot), is_first, place_of_read(first),
+                       place_of_read(second));
   }
 
   std::size_t place_of(std::size_t axis) const {
@@ -117,7 +159,9 @@ class SweepEmitter final : CellDialect {
   void emit_types() {
     const auto& [cells, threads, min_blocks] = group_.tiling;
     const std::array<std::pair<int, int>, 3> sizes{
-        {{cells.x, threads.x}, {cells.y, threads.y}, {cells.z, threads.z}}};
+        {{cells.x, threads.x},
+         {cells.y, threads.y},
+         {is_marched(group_.tiling) ? 1 : cells.z, threads.z}}};
     for (std::size_t place = 0; place < 3; ++place) {
       line_.declare_axis(place, axes_, sizes[place], reach_along(program_, axes_[place]), false);
     }
@@ -131,16 +175,25 @@ class SweepEmitter final : CellDialect {
       }
       line_.declare_rule(number, rule, axes_);
     }
-    line_("using Tile = TileOf<{}, AxisX, AxisY, AxisZ, Staging::{}>;",
-          group_.layouts.has_wide_indices ? "long long" : "int",
-          std::to_array({"none", "own_rows", "all_rows"})
-              .at(static_cast<std::size_t>(group_.staging)));
+    const std::string tile = fmt::format("TileOf<{}, AxisX, AxisY, AxisZ, Staging::{}>",
+                                         group_.layouts.has_wide_indices ? "long long" : "int",
+                                         std::to_array({"none", "own_rows", "all_rows"})
+                                             .at(static_cast<std::size_t>(group_.staging)));
+    if (is_marched(group_.tiling)) {
+      line_("using Tile = MarchedTile<{}, {}>;", tile, group_.rings.warm_up());
+      rings_.declare_types([&](const ir::Value& field) {
+        return std::next(windows_.begin(), window_of(field.slot, field.rule))->second;
+      });
+    } else {
+      line_("using Tile = {};", tile);
+    }
     line_.declare_reductions(program_);
   }
 
   void emit_kernel() {
     const std::size_t batch_rank = group_.layouts.batch_rank;
     line_.open_kernel(name_, "Tile::threads", group_.tiling.min_blocks, program_, batch_rank);
+    line_("  Tile tile{{arguments.domain}};\n  await_turn();");
     line_.fetch_scalars(program_);
     for (std::size_t slot = 0; batch_rank > 0 && slot < program_.fields.size(); ++slot) {
       line_("  item.move(arguments.{0}, given.{0}_batch);", field_identifier(program_, slot));
@@ -151,7 +204,6 @@ class SweepEmitter final : CellDialect {
     if (has_clock(program_)) {
       line_("  [[maybe_unused]] const long long now = arguments.clock.now();");
     }
-    line_("  const Tile tile{{arguments.domain}};");
     for (std::size_t slot = 0; slot < program_.reductions.size(); ++slot) {
       line_("  {} {} = {}::start();", type_name(type_of_total(program_.reductions[slot])),
             reduction_identifier(program_, slot, "total"),
@@ -162,8 +214,16 @@ class SweepEmitter final : CellDialect {
             element_name(program_, program_.fields[program_.stores[cell[0]].field].element),
             results_of(cell), cell.size() > 1 ? fmt::format(" * {}", cell.size()) : "");
     }
-    line_("  if (tile.is_active()) {{");
-    emit_windows();
+    if (is_marched(group_.tiling)) {
+      emit_windows("  ");
+      rings_.open_march();
+      for (std::size_t number = 0; number < windows_.size(); ++number) {
+        line_("    window{}.follow();", number);
+      }
+    } else {
+      line_("  if (tile.is_active()) {{");
+      emit_windows("    ");
+    }
     emit_cells();
     emit_stores();
     line_("  }}");
@@ -186,16 +246,16 @@ class SweepEmitter final : CellDialect {
     line_("}}");
   }
 
-  void emit_windows() {
+  void emit_windows(std::string_view indent) {
     const auto staged = std::ranges::find(program_.values, ir::Op::field, &ir::Value::op);
     for (std::ptrdiff_t number = 0; const auto& [layout, rule] : windows_) {
       const bool stages =
           group_.staging != Staging::none && window_of(staged->slot, staged->rule) == number;
       line_(
-          "    const {0}Window<Tile, Rule{3}, {4}> window{1}{{tile, arguments.layouts[{2}], "
+          "{6}{0}Window<Tile, Rule{3}, {4}> window{1}{{tile, arguments.layouts[{2}], "
           "arguments.rule{3}{5}}};",
           stages ? "Staged" : "", number++, layout, rule, group_.layouts.x_strides[layout],
-          stages ? ", arguments." + field_identifier(program_, staged->slot) : "");
+          stages ? ", arguments." + field_identifier(program_, staged->slot) : "", indent);
     }
   }
 
@@ -252,6 +312,7 @@ class SweepEmitter final : CellDialect {
   void emit_finish() {
     line_("\nextern \"C\" __global__ void __launch_bounds__({})\n{}(const Arguments arguments) {{",
           finish_threads, finish_name(name_));
+    line_("  await_turn();");
     for (std::size_t slot = 0; slot < program_.reductions.size(); ++slot) {
       line_(
           "  reduce_partials<{}, {}>(\n      arguments.partials + {} * arguments.blocks, "
@@ -275,6 +336,7 @@ class SweepEmitter final : CellDialect {
       stores_by_cell(program_, group_.layouts, 0, program_.stores.size());
   std::set<Window> windows_;
   SourceWriter line_;
+  RingWriter rings_{group_, line_};
 };
 
 }  // namespace

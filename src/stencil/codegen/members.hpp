@@ -60,9 +60,7 @@ class Members {
   void add_layouts(const Layouts& layouts, const Axes& axes, std::size_t rank,
                    const auto& array_of) {
     add_array("Layout layouts", layouts.x_strides.size(), [&](std::size_t layout) {
-      const auto first = std::ranges::find(layouts.fields, layout, &Layouts::Field::layout) -
-                         layouts.fields.begin();
-      return layout_of(array_of(static_cast<std::size_t>(first)), axes, rank);
+      return layout_of(array_of(layouts.models[layout]), axes, rank);
     });
   }
 

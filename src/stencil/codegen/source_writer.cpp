@@ -177,7 +177,8 @@ std::string to_element(const ir::Program& program, const ir::Element& element,
 }
 
 std::vector<std::string> common_blocks(const ir::Program& program, const Layouts& layouts) {
-  std::vector<std::string> blocks{"stencil/axis", "stencil/pack", "stencil/arithmetic"};
+  std::vector<std::string> blocks{"stencil/axis", "stencil/pack", "stencil/arithmetic",
+                                  "stencil/turn"};
   if (std::ranges::any_of(
           program.fields,
           [&](const ir::Field& field) { return field.element != program.real(); }) ||

@@ -8,11 +8,11 @@
 #include "stencil/codegen/emit.hpp"
 #include "stencil/front/bind_series.hpp"
 #include "stencil/front/broadcast.hpp"
+#include "stencil/run/device_model.hpp"
 #include "stencil/run/fallback.hpp"
 #include "stencil/schedule/plans.hpp"
 #include "support/fail.hpp"
 #include "support/log.hpp"
-#include "tune/winners.hpp"
 
 namespace kiln::detail {
 namespace {
@@ -20,8 +20,6 @@ namespace {
 /// Chains of two, three, four or six arrays are back where they were after it.
 constexpr int graph_steps = 48;
 constexpr int out_of_memory = 2;  // The CUresult.
-/// Each costs a compile, so after as many failures no further pass is tried.
-constexpr std::size_t max_failed_passes = 3;
 
 }  // namespace
 
@@ -35,7 +33,9 @@ Loop::Loop(BoundState& bound, Feed feed, LoopOptions options)
                roles_,
                bound.pins(),
                arrays_.obstacle_to_passes(),
-               [this](const std::optional<LoopPlan>& plan) { return step_by(plan); }} {}
+               [this](const std::optional<LoopPlan>& plan) { return step_by(plan); }} {
+  bound.take_over();
+}
 
 bool Loop::is_for(const Feed& feed, const LoopOptions& options) const {
   return feed == feed_ && options.plan == options_.plan && options.allocate == options_.allocate &&
@@ -86,84 +86,6 @@ void Loop::refuse_capture_of_steps(StreamRef stream) const {
         "BoundStencil's iterate, which starts at first_step each time",
         stencil_.options.name);
   }
-}
-
-const LoopPlan& Loop::plan(Device device) {
-  use_device(device);
-  if (plan_) {
-    return *plan_;
-  }
-  const CostModel model{device};
-  const auto winner = options_.plan ? std::nullopt : WinnerFile{{}, device, problem()}.load();
-  const auto tuned = winner ? to_plan(winner->variant) : std::nullopt;
-  const bool is_tuned = tuned && planner_.obstacle_to(*tuned, model).empty();
-  const LoopPlan chosen = options_.plan ? planner_.with_tiling(*options_.plan, model)
-                          : is_tuned    ? *tuned
-                                        : next_plan(device).value_or(LoopPlan{});
-  if (const std::string obstacle = planner_.obstacle_to(chosen, model); !obstacle.empty()) {
-    fail("{}: the plan \"{}\" cannot be used: {}", stencil_.options.name, to_string(chosen),
-         obstacle);
-  }
-  if (const std::string& obstacle = planner_.obstacle(); !options_.plan) {
-    log(LogLevel::info, "{} is iterated by the {} plan: {}{}{}", stencil_.options.name,
-        is_tuned ? "tuned" : "planner's", to_string(chosen),
-        obstacle.empty() ? "" : "; its steps cannot be fused, as ", obstacle);
-  }
-  adopt(chosen, device);
-  return plan_.emplace(chosen);
-}
-
-std::optional<LoopPlan> Loop::next_plan(Device device) const {
-  const CostModel model{device};
-  for (const LoopPlan& plan : planner_.rank(model)) {
-    if (std::ranges::count(failed_, plan) == 0 &&
-        (failed_.size() < max_failed_passes || !planner_.takes_passes(plan, model))) {
-      return plan;
-    }
-  }
-  return std::nullopt;
-}
-
-void Loop::adopt(const LoopPlan& plan, Device device, const std::optional<Kernel>& kernel) {
-  plan_ = plan;
-  takes_passes_ = planner_.takes_passes(plan, CostModel{device});
-  pass_.reset();
-  tables_.reset();
-  if (kernel) {
-    pass_.emplace(planner_.shape_of(plan, CostModel{device}), *kernel, device);
-  }
-  // The steps that passes leave are taken as `run` takes them. So are the planner's own groups,
-  // which can then fall back.
-  const std::optional<LoopPlan> step_plan = takes_passes_        ? bound_.options.plan
-                                            : !uses_passes(plan) ? LoopPlan{}
-                                            : options_.plan      ? std::optional{plan}
-                                                                 : std::nullopt;
-  if (std::exchange(step_plan_, step_plan) != step_plan) {
-    replays_.clear();
-    steps_.clear();
-  }
-}
-
-std::string Loop::schedule(Device device) {
-  const LoopPlan& chosen = plan(device);
-  const std::vector<std::string>& intermediates = stencil_.lowered.intermediates;
-  if (takes_passes_) {
-    return to_string(planner_.shape_of(chosen, CostModel{device}), intermediates);
-  }
-  Schedule own = *step_by(step_plan_);
-  own.plan = uses_passes(chosen) ? own.plan : chosen;
-  return to_string(own, intermediates);
-}
-
-std::string Loop::source(Device device) {
-  const LoopPlan& chosen = plan(device);
-  std::vector<KernelCode> kernels =
-      takes_passes_ ? emit_tables(planner_.tables()) : emit_groups(*step_by(step_plan_));
-  if (takes_passes_) {
-    kernels.insert(kernels.begin(),
-                   emit_march(planner_.shape_of(chosen, CostModel{device}), "pass"));
-  }
-  return whole_source(bound_.plans->program, binding_.batch.size(), std::move(kernels));
 }
 
 void Loop::take_scalars() {
@@ -309,7 +231,7 @@ void Loop::drain_tables(StreamRef stream) {
 void Loop::run_pass(StreamRef stream, int steps, std::int64_t all) {
   if (!pass_) {
     const Device device = stream.device();
-    const MarchShape shape = planner_.shape_of(plan(device), CostModel{device});
+    const MarchShape shape = planner_.shape_of(plan(device), model_of(device));
     pass_.emplace(
         shape,
         stencil_.kernel(pass_source(shape), shape.fusion.program.values.size(), "pass", device),

@@ -35,6 +35,11 @@ class Loop {
   std::string source(Device device);
   std::vector<Trial> tune(StreamRef stream, TuneOptions options);
 
+  const LoopPlanner& planner() const { return planner_; }
+  /// Gives what each plan's kernel uses. Nothing for one that fails to compile.
+  std::vector<std::optional<Resources>> compile_passes(const std::vector<LoopPlan>& plans,
+                                                       Device device) const;
+
  private:
   /// A graph of some steps, and how it leaves the arrays.
   struct Replay {
@@ -47,6 +52,7 @@ class Loop {
   void adopt(const LoopPlan& plan, Device device, const std::optional<Kernel>& kernel = {});
   /// The plan to try once those in `failed_` have failed. Nothing if there is none.
   std::optional<LoopPlan> next_plan(Device device) const;
+  Program pass_program(const LoopPlan& plan, Device device) const;
   void use_device(Device device);
   /// Throws if `stream` is being captured, and the state is not at home.
   void note_capture(StreamRef stream);

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "kiln/launch.hpp"
-#include "stencil/schedule/cost_model.hpp"
+#include "stencil/run/device_model.hpp"
 #include "toolkit/driver.hpp"
 
 namespace kiln::detail {
@@ -25,13 +25,11 @@ Pass::Pass(const MarchShape& shape, Kernel kernel, Device device)
     const MarchShape::Axis& axis = shape.axes[place];
     const std::size_t own = shape.march.axes[place];
     const bool exists = own < program.rank;
-    const auto [before, after] = reach_along(program, own);
-    const int begin = course_.begin[place] = exists ? static_cast<int>(binding.box.begin[own]) : 0;
-    const int end = course_.end[place] = exists ? static_cast<int>(binding.box.end[own]) : 1;
-    const bool is_endless = begin == 0 && end == axis.extent && (!exists || axis.wraps);
+    course_.begin[place] = exists ? static_cast<int>(binding.box.begin[own]) : 0;
+    course_.end[place] = exists ? static_cast<int>(binding.box.end[own]) : 1;
     course_.extent[place] = axis.extent;
-    course_.plain_begin[place] = is_endless ? -far : std::max(begin, before);
-    course_.plain_end[place] = is_endless ? far : std::min(end, axis.extent - after);
+    course_.plain_begin[place] = axis.edges ? axis.edges->before : -far;
+    course_.plain_end[place] = axis.edges ? axis.extent - axis.edges->after : far;
   }
   const int active = kernel_.max_active_blocks(device, shape.threads(), shape.shared_memory);
   const Cut cut = cut_columns(shape, std::max(active, 1) * device.multiprocessor_count());
@@ -43,10 +41,9 @@ Pass::Pass(const MarchShape& shape, Kernel kernel, Device device)
              .shared_memory = shape.shared_memory,
              .dependent = overlaps_launches(device)};
   // The next pass is placed while this one holds most multiprocessors, so two of its blocks could
-  // land on one that is free, unless each asks for half of it. Under wrap, an early start beside
-  // this pass gains more than that costs.
+  // land on one that is free, unless each asks for half of it.
   if (const int places = device.multiprocessor_count();
-      config_.dependent && shape.has_sides && binding.batch.empty() && cut.blocks <= places &&
+      config_.dependent && binding.batch.empty() && cut.blocks <= places &&
       2 * cut.blocks > places) {
     const int half = device.attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR) / 2;
     config_.shared_memory = std::max(config_.shared_memory, static_cast<std::size_t>(half));

@@ -88,8 +88,7 @@ std::string Spares::obstacle_to(const std::vector<AnyArrayView>& models) const {
 
 std::vector<AnyArrayView> Spares::take(StreamRef stream, const std::vector<AnyArrayView>& models) {
   if (device_ && device_ != stream.device()) {
-    pool_.erase(pool_.begin() + static_cast<std::ptrdiff_t>(accepted_), pool_.end());
-    workspaces_.clear();
+    release();
   }
   const std::size_t missing = pool_.size();
   std::vector<AnyArrayView> arrays;
@@ -111,6 +110,11 @@ char* Spares::allocate(StreamRef stream, const AnyArrayView& array, std::size_t 
   device_ = stream.device();
   return reinterpret_cast<char*>(
       workspaces_.emplace_back(stream, (count * array.element().size / 8) + 1).data());
+}
+
+void Spares::release() {
+  pool_.erase(pool_.begin() + static_cast<std::ptrdiff_t>(accepted_), pool_.end());
+  workspaces_.clear();
 }
 
 void Spares::require_usable() const {

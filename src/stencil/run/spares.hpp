@@ -33,6 +33,10 @@ class Spares {
   void require_usable() const;
   /// Says that the work just put on `stream` uses what it has allocated.
   void note_use(StreamRef stream);
+  bool can_go_on(StreamRef stream) const { return detail::can_go_on(workspaces_, stream); }
+  std::size_t allocated_bytes() const { return bytes_of(workspaces_); }
+  /// Lets go of what it has allocated.
+  void release();
 
  private:
   void accept_next(const AnyArrayView& model);

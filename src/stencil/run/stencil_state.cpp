@@ -6,9 +6,11 @@
 #include "kiln/toolkit.hpp"
 #include "runtime/kept_code.hpp"
 #include "stencil/codegen/emit.hpp"
+#include "stencil/run/fallback.hpp"
 #include "support/fail.hpp"
 #include "support/log.hpp"
 #include "support/text.hpp"
+#include "tune/winners.hpp"
 
 namespace kiln::detail {
 namespace {
@@ -32,6 +34,18 @@ std::vector<std::string> flags_for(std::size_t values) {
   return {values < 4000 ? "-Ofc=min" : "-Ofc=mid"};
 }
 
+std::array<int, 7> size_classes(const Binding& binding) {
+  const auto class_of = [](std::int64_t size) {
+    return size_class(static_cast<std::uint64_t>(size));
+  };
+  std::array<int, 7> classes{class_of(binding.batch_size())};
+  for (std::size_t axis = 0; axis < binding.grid.size(); ++axis) {
+    classes.at(1 + axis) = class_of(binding.box.end[axis] - binding.box.begin[axis]);
+    classes.at(4 + axis) = class_of(binding.fields[binding.lead].shape()[axis]);
+  }
+  return classes;
+}
+
 void check_placements(const Lowered& text, const Pins& pins) {
   for (const auto& [name, placement] : pins.placements) {
     if (std::ranges::count(text.intermediates, name) == 0) {
@@ -50,6 +64,25 @@ std::vector<AnyArrayView> StepPlans::scratch_models() const {
     models.insert(models.end(), schedule.scratch.begin(), schedule.scratch.end());
   }
   return models;
+}
+
+std::optional<std::shared_ptr<StepPlans>> StepPlans::tuned(Device device) const {
+  const std::scoped_lock lock{mutex_};
+  const auto found = tuned_.find(device.id());
+  return found != tuned_.end() ? std::optional{found->second} : std::nullopt;
+}
+
+void StepPlans::set_tuned(Device device, std::shared_ptr<StepPlans> plans) {
+  const std::scoped_lock lock{mutex_};
+  tuned_[device.id()].swap(plans);
+  ++tunings;
+}
+
+GroupKernels kernels_in(const Module& module, const Schedule& schedule, std::size_t group) {
+  const std::string name = kernel_name(schedule, group);
+  return {module.kernel(name), schedule.groups[group].reductions.empty()
+                                   ? std::nullopt
+                                   : std::optional{module.kernel(finish_name(name))}};
 }
 
 StencilState::StencilState(std::string_view given_text, StencilOptions given)
@@ -78,7 +111,8 @@ std::shared_ptr<StepPlans> StencilState::plan(const Binding& binding, const Pins
   if (!has_stages_) {
     check_reach(program, geometry);
   }
-  PlanKey key{find_layouts(binding, axes_of(binding)), pins, binding.is_double};
+  PlanKey key{find_layouts(binding, axes_of(binding)), pins, binding.is_double,
+              size_classes(binding)};
   if (is_one_sweep_ && pins.plan == LoopPlan{}) {
     key.pins.plan.reset();  // It has no other.
   }
@@ -96,8 +130,8 @@ std::shared_ptr<StepPlans> StencilState::plan(const Binding& binding, const Pins
   check_placements(lowered, pins);
   ir::Program specialised = specialise(program, binding, key.layouts.axes);
   std::vector<Schedule> schedules = plan_step(specialised, binding, key.layouts, pins);
-  const auto plans = std::make_shared<StepPlans>(
-      StepPlans{std::move(specialised), key.layouts, std::move(schedules)});
+  const auto plans = std::make_shared<StepPlans>(std::move(specialised), key.layouts, key.pins,
+                                                 std::move(schedules));
   plans_.emplace_front(std::move(key), plans);
   plans_.resize(std::min(plans_.size(), max_remembered_plans));
   return plans;
@@ -115,23 +149,50 @@ Program StencilState::compilable(std::string source, std::size_t size, Device de
                   .backend = Backend::nvrtc}};
 }
 
-std::vector<Module> StencilState::modules_of(const std::vector<Program>& programs, Device device) {
+std::vector<std::function<ObjectCode()>> StencilState::start_compiles(
+    const std::vector<Program>& programs, Device device) {
   const auto key_of = [&](const Program& each) { return std::pair{each.source(), device.id()}; };
-  std::vector<Program> missing;
-  std::ranges::copy_if(programs, std::back_inserter(missing),
-                       [&](const Program& each) { return !by_source_.contains(key_of(each)); });
-  const std::vector<CodeFuture> futures =
-      missing.size() > 1 ? CompileService{}.submit({missing.begin(), missing.end()})
-                         : std::vector<CodeFuture>{};
-  for (std::size_t place = 0; place < missing.size(); ++place) {
-    by_source_.emplace(
-        key_of(missing[place]),
-        shared_module(futures.empty() ? missing[place].compile() : futures[place].get()));
+  const auto is_missing = [&](const Program& each) { return !by_source_.contains(key_of(each)); };
+  std::optional<CompileService> service;
+  if (std::ranges::count_if(programs, is_missing) > 1) {
+    service.emplace();
   }
+  std::vector<std::function<ObjectCode()>> results;
+  for (const Program& each : programs) {
+    const auto future =
+        service && is_missing(each) ? std::optional{service->submit({each}).front()} : std::nullopt;
+    results.emplace_back([this, each, future, key = key_of(each)] {
+      if (!by_source_.contains(key)) {
+        by_source_.emplace(key, Compiled{future ? future->get() : each.compile()});
+      }
+      return by_source_.at(key).code;
+    });
+  }
+  return results;
+}
+
+std::vector<Module> StencilState::modules_of(const std::vector<Program>& programs, Device device) {
   std::vector<Module> modules;
-  std::ranges::transform(programs, std::back_inserter(modules),
-                         [&](const Program& each) { return by_source_.at(key_of(each)); });
+  for (const auto& finish : start_compiles(programs, device)) {
+    const ObjectCode code = finish();
+    std::optional<Module>& module =
+        by_source_.at({programs[modules.size()].source(), device.id()}).module;
+    modules.push_back(module ? *module : module.emplace(shared_module(code)));
+  }
   return modules;
+}
+
+std::vector<std::optional<Resources>> StencilState::resources(const std::vector<Program>& programs,
+                                                              const char* name, Device device) {
+  const std::scoped_lock lock{mutex_};
+  std::vector<std::optional<Resources>> all(programs.size());
+  try_plan(true, [&] {
+    for (std::size_t place = 0; const auto& finish : start_compiles(programs, device)) {
+      try_plan(true, [&] { all[place] = finish().kernel_info(name).resources; });
+      ++place;
+    }
+  });
+  return all;
 }
 
 std::vector<GroupKernels> StencilState::kernels(StepPlans& plans, std::size_t schedule,
@@ -150,11 +211,8 @@ std::vector<GroupKernels> StencilState::kernels(StepPlans& plans, std::size_t sc
         compilable(assemble_source(own, {&codes[place], 1}), own.values.size(), device));
   }
   std::vector<GroupKernels> loaded;
-  for (std::size_t place = 0; const Module& module : modules_of(programs, device)) {
-    const std::string& name = codes[place].name;
-    loaded.push_back({module.kernel(name), groups[place++].reductions.empty()
-                                               ? std::nullopt
-                                               : std::optional{module.kernel(finish_name(name))}});
+  for (const Module& module : modules_of(programs, device)) {
+    loaded.push_back(kernels_in(module, plans.schedules[schedule], loaded.size()));
   }
   return plans.kernels[key] = loaded;
 }

@@ -8,6 +8,7 @@
 #include "kiln/kernel.hpp"
 #include "kiln/module.hpp"
 #include "kiln/program.hpp"
+#include "stencil/run/idle_states.hpp"
 #include "stencil/schedule/step_planner.hpp"
 #include "support/fork.hpp"
 
@@ -19,18 +20,36 @@ struct GroupKernels {
   std::optional<Kernel> finish{};  ///< If there are reductions.
 };
 
+GroupKernels kernels_in(const Module& module, const Schedule& schedule, std::size_t group);
+
 /// The ways to take one step over some arrays. All that bind such arrays share it.
 struct StepPlans {
+  StepPlans(ir::Program specialised, Layouts of_arrays, Pins given, std::vector<Schedule> ranked)
+      : program{std::move(specialised)},
+        layouts{std::move(of_arrays)},
+        pins{std::move(given)},
+        schedules{std::move(ranked)} {}
+
+  /// Of all the schedules together.
+  std::vector<AnyArrayView> scratch_models() const;
+
+  /// Those that a winner leads on that device, or null if there is none. Nothing until it is known.
+  std::optional<std::shared_ptr<StepPlans>> tuned(Device device) const;
+  void set_tuned(Device device, std::shared_ptr<StepPlans> plans);
+
   ir::Program program;  ///< Specialised.
   Layouts layouts;
+  Pins pins;
   std::vector<Schedule> schedules;  ///< From the likely fastest on.
   /// By schedule: whether it has failed to compile or to launch, and been warned of.
   std::deque<std::atomic<bool>> has_failed = std::deque<std::atomic<bool>>(schedules.size());
   /// By schedule and device, under the lock of the stencil's compiles.
   std::map<std::pair<std::size_t, int>, std::vector<GroupKernels>> kernels{};
+  std::atomic<int> tunings = 0;  ///< Counts the calls of `set_tuned`.
 
-  /// Of all the schedules together.
-  std::vector<AnyArrayView> scratch_models() const;
+ private:
+  mutable Mutex mutex_;
+  std::map<int, std::shared_ptr<StepPlans>> tuned_;
 };
 
 /// What all the uses of one stencil share. Any thread may call it.
@@ -45,19 +64,25 @@ struct StencilState {
   /// Both compile on first request; the first does so for all groups side by side.
   std::vector<GroupKernels> kernels(StepPlans& plans, std::size_t schedule, Device device);
   Kernel kernel(const std::string& source, std::size_t size, const char* name, Device device);
+  /// Compiles them side by side, and gives what the kernel `name` of each uses; nothing if it
+  /// fails.
+  std::vector<std::optional<Resources>> resources(const std::vector<Program>& programs,
+                                                  const char* name, Device device);
 
   std::string text;
   StencilOptions options;
   Lowered lowered;
   const ir::Program& program = lowered.program;
   Margins margins;
+  IdleStates idle;
 
  private:
-  /// All that a step's plans depend on. One sweep depends only on the first three.
+  /// All that a step's plans depend on. One sweep depends only on the first four.
   struct PlanKey {
     Layouts layouts;
     Pins pins;
     bool is_double;
+    std::array<int, 7> size_classes{};  ///< Of the box, the grid and the batch.
     std::optional<Geometry> geometry{};
     std::vector<std::uint64_t> aliases{};
     std::vector<Extents> strides{};
@@ -65,6 +90,14 @@ struct StencilState {
     bool operator==(const PlanKey&) const = default;
   };
 
+  struct Compiled {
+    ObjectCode code;
+    std::optional<Module> module{};
+  };
+
+  /// Gives for each a function that waits for its code, and keeps that.
+  std::vector<std::function<ObjectCode()>> start_compiles(const std::vector<Program>& programs,
+                                                          Device device);
   /// Gives a module for each, in their order.
   std::vector<Module> modules_of(const std::vector<Program>& programs, Device device);
 
@@ -73,7 +106,7 @@ struct StencilState {
   Mutex plans_mutex_;  // The other is held during a compile.
   std::deque<std::pair<PlanKey, std::shared_ptr<StepPlans>>> plans_;
   LongMutex mutex_;
-  std::map<std::pair<std::string, int>, Module> by_source_;
+  std::map<std::pair<std::string, int>, Compiled> by_source_;
 };
 
 }  // namespace kiln::detail

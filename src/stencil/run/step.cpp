@@ -8,7 +8,9 @@
 #include "stencil/codegen/emit.hpp"
 #include "stencil/codegen/point_arguments.hpp"
 #include "stencil/front/bind_series.hpp"
+#include "stencil/run/device_model.hpp"
 #include "stencil/run/fallback.hpp"
+#include "stencil/run/tuned_steps.hpp"
 #include "stencil/schedule/loop_planner.hpp"
 #include "support/fail.hpp"
 #include "toolkit/context.hpp"
@@ -24,6 +26,28 @@ AnyArrayView as_only_row(const AnyArrayView& array) {
 }
 
 }  // namespace
+
+const Tiling& Step::tiling_of(const StepPlans& plans) {
+  const auto sweeps = std::ranges::find(plans.schedules, LoopPlan{}, &Schedule::plan);
+  if (sweeps == plans.schedules.end()) {
+    return plans.schedules.front().plan.tiling;
+  }
+  const auto last = std::find_if(sweeps->groups.rbegin(), sweeps->groups.rend() - 1,
+                                 [](const Group& group) { return !group.is_at_points; });
+  return last->tiling;
+}
+
+void Step::take_tuned_plans(Device device) {
+  std::shared_ptr<StepPlans> plans = tuned_plans(stencil_, planned_, binding_, device);
+  tunings_ = planned_->tunings;
+  if (plans != plans_) {
+    launches_.clear();
+    former_.push_back(std::exchange(plans_, std::move(plans)));
+    tiling_ = &tiling_of(*plans_);
+    context_ = nullptr;
+    choice_ = 0;
+  }
+}
 
 bool Step::is_usable(std::size_t schedule) const {
   return !plans_->has_failed[schedule] &&
@@ -44,14 +68,24 @@ std::size_t Step::first_usable(std::size_t from) const {
   return from;
 }
 
+void Step::forget_device() {
+  device_.reset();
+  context_ = nullptr;
+  choice_ = 0;
+  results_.clear();
+  workspaces_.clear();
+}
+
 void Step::use_device(Device device) {
   if (device_ != device) {
+    forget_device();
     device_ = device;
-    context_ = nullptr;
-    choice_ = 0;
-    results_.clear();
-    workspaces_.clear();
   }
+}
+
+bool Step::can_go_on(StreamRef stream) const {
+  return context_ != nullptr && tunings_ == planned_->tunings && context_->is_alive() &&
+         detail::can_go_on(workspaces_, stream);
 }
 
 void Step::prepare(StreamRef stream) {
@@ -60,6 +94,7 @@ void Step::prepare(StreamRef stream) {
     context_->require_alive("bound stencil");
     return;
   }
+  take_tuned_plans(stream.device());
   for (bool has_warned = false;; ++choice_) {
     choice_ = first_usable(choice_);
     const Schedule& chosen = plans_->schedules[choice_];
@@ -67,7 +102,7 @@ void Step::prepare(StreamRef stream) {
     for (std::size_t later = choice_ + 1; later < plans_->schedules.size(); ++later) {
       is_another = is_another || is_usable(later);
     }
-    if (is_another && !obstacle_on(CostModel{stream.device()}, chosen).empty()) {
+    if (is_another && !obstacle_on(model_of(stream.device()), chosen).empty()) {
       continue;
     }
     const std::optional<std::string> cause =
@@ -81,6 +116,24 @@ void Step::prepare(StreamRef stream) {
   }
   place_reductions(stream);
   context_ = &primary_context(stream.device().id());
+}
+
+Step::SweepLaunch Step::sweep_launch(const Group& group, const Binding& binding,
+                                     const GroupKernels& kernels, Device device) {
+  const Dim3 size = group.tiling.threads;
+  const auto threads = static_cast<int>(size.x * size.y * size.z);
+  const std::size_t shared_memory = group.rings.shared_memory;
+  SweepRoom room{device.attribute(CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE)};
+  if (is_marched(group.tiling)) {
+    room.places = std::int64_t{device.multiprocessor_count()} *
+                  std::max(kernels.main.max_active_blocks(device, threads, shared_memory), 1);
+  }
+  SweepArguments arguments = pack_sweep_arguments(group, binding, room);
+  const LaunchConfig config{.grid = launch_grid(arguments.blocks, binding),
+                            .block = threads,
+                            .shared_memory = shared_memory,
+                            .dependent = overlaps_launches(device)};
+  return {kernels, std::move(arguments), config, has_clock(group.program)};
 }
 
 void Step::prepare_launches(StreamRef stream) {
@@ -112,17 +165,17 @@ void Step::prepare_launches(StreamRef stream) {
       SweepArguments arguments = pack_point_arguments(
           group,
           {binding, scatters ? indices_.sorted(stream, {*group.points, false}) : PointIndex{}});
-      const LaunchConfig config{.grid = launch_grid(arguments.blocks, binding),
-                                .block = point_threads};
+      // It reads its points at once, so it may overlap only a kernel that is known not to move
+      // them.
+      const auto* const last =
+          launches_.empty() ? nullptr : std::get_if<SweepLaunch>(&launches_.back());
+      const LaunchConfig config{
+          .grid = launch_grid(arguments.blocks, binding),
+          .block = point_threads,
+          .dependent = overlaps_launches(device) && last != nullptr && last->arguments.blocks > 0};
       launches_.emplace_back(SweepLaunch{own, std::move(arguments), config, true});
     } else {
-      const Dim3 threads = group.tiling.threads;
-      SweepArguments arguments =
-          pack_sweep_arguments(group, binding, device.attribute(CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE));
-      const LaunchConfig config{.grid = launch_grid(arguments.blocks, binding),
-                                .block = threads.x * threads.y * threads.z};
-      launches_.emplace_back(
-          SweepLaunch{own, std::move(arguments), config, has_clock(group.program)});
+      launches_.emplace_back(sweep_launch(group, binding, own, device));
     }
   }
 }
@@ -179,7 +232,8 @@ void Step::run(StreamRef stream, const Clock& clock, bool reduces) {
     void* const words = arguments.words.data();
     launch_unchecked(stream, config, kernels.main, &words);
     if (kernels.finish && (reduces || is_clocked)) {
-      launch_unchecked(stream, {.block = finish_threads}, *kernels.finish, &words);
+      launch_unchecked(stream, {.block = finish_threads, .dependent = config.dependent},
+                       *kernels.finish, &words);
     }
   }
   if (reduces) {

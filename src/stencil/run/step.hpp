@@ -17,7 +17,7 @@ class Step {
        PointIndices& indices)
       : stencil_{stencil},
         binding_{std::move(binding)},
-        plans_{std::move(plans)},
+        planned_{std::move(plans)},
         spares_{spares},
         indices_{indices} {}
 
@@ -30,12 +30,22 @@ class Step {
   void set_scalar(std::size_t slot, double value);
   /// Says that work just put on `stream` uses its reductions' room.
   void note_use(StreamRef stream);
+  /// Whether another user's work on `stream` can take it over as it is.
+  bool can_go_on(StreamRef stream) const;
+  std::size_t allocated_bytes() const { return bytes_of(workspaces_); }
+  /// Makes it as it was before its first step.
+  void forget_device();
 
   /// The places of the reductions' results. It allocates those that the caller gave none for.
   const std::vector<double*>& results(StreamRef stream);
   /// Waits for one of them. Throws if none has been made.
   double fetch(StreamRef stream, std::size_t slot) const;
 
+  /// From its next step on, it uses any winner that is known for that device.
+  void take_tuned_plans(Device device);
+
+  /// Of its last sweep. Any thread may ask.
+  const Tiling& tiling() const noexcept { return *tiling_; }
   const Binding& binding() const { return binding_; }
   /// The one in use, or else the first that has its scratch arrays. Throws if there is none.
   const Schedule& schedule() const { return plans_->schedules[first_usable(choice_)]; }
@@ -53,6 +63,9 @@ class Step {
     std::vector<AnyArrayView> arrays;
   };
 
+  static SweepLaunch sweep_launch(const Group& group, const Binding& binding,
+                                  const GroupKernels& kernels, Device device);
+  static const Tiling& tiling_of(const StepPlans& plans);
   bool is_usable(std::size_t schedule) const;
   std::size_t first_usable(std::size_t from) const;
   void prepare_launches(StreamRef stream);
@@ -63,7 +76,11 @@ class Step {
 
   StencilState& stencil_;
   Binding binding_;
-  std::shared_ptr<StepPlans> plans_;
+  std::shared_ptr<StepPlans> planned_;
+  std::shared_ptr<StepPlans> plans_ = planned_;  ///< Those, or the ones that a winner leads.
+  int tunings_ = 0;                              ///< Of `planned_`, when it last looked.
+  std::atomic<const Tiling*> tiling_ = &tiling_of(*plans_);
+  std::vector<std::shared_ptr<StepPlans>> former_;  ///< Lest a reference to a tiling dangle.
   Spares& spares_;
   PointIndices& indices_;
   std::size_t choice_ = 0;

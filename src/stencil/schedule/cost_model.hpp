@@ -1,41 +1,53 @@
 #pragma once
 
-#include "kiln/device.hpp"
+#include "kiln/kernel_info.hpp"
 #include "stencil/schedule/schedule.hpp"
 
 namespace kiln::detail {
 
-/// Whether a pass is launched while the kernel before it still runs.
-bool overlaps_launches(Device device);
+/// What the model knows of a GPU. By default, of an H200.
+struct Hardware {
+  int multiprocessors = 132;
+  double clock = 1.98e9;
+  double bandwidth = 4.23e12;  ///< Of a copy, in bytes read and written.
+  double cache_size = 60 << 20;
+  double double_cost = 2;                 ///< In operations on floats.
+  std::size_t shared_memory = 227 << 10;  ///< The most that a block can have.
+  bool overlaps_launches = true;          ///< Whether a kernel starts while the last still runs.
+};
 
-/// Estimates the seconds that one step takes on a device, well enough to rank plans.
-class CostModel {
- public:
-  /// For an H200, where no device is known.
-  CostModel() = default;
-  explicit CostModel(Device device);
+struct Weights {
+#define KILN_WEIGHT(name, value) double name = (value);
+#include "stencil/schedule/weights.def"
+#undef KILN_WEIGHT
+};
 
+using WeightName = std::pair<std::string_view, double Weights::*>;
+
+inline constexpr auto weight_names = std::to_array<WeightName>({
+#define KILN_WEIGHT(name, value) {#name, &Weights::name},
+#include "stencil/schedule/weights.def"
+#undef KILN_WEIGHT
+});
+
+/// The time of a plan that has no chance.
+inline constexpr double no_chance = std::numeric_limits<double>::infinity();
+/// A march whose registers are only estimated must promise a clear gain.
+inline constexpr double march_caution = 1.1;
+
+/// Estimates the seconds that one step takes, well enough to rank plans.
+struct CostModel {
   /// Nothing if one of its marches does not fit the device.
   std::optional<double> by_groups(const Schedule& schedule, const Binding& binding) const;
   /// Nothing if its sweeps are too long to gain from a graph.
   std::optional<double> by_graph(const Schedule& schedule, const Binding& binding) const;
-  /// Nothing if the shape does not fit the device.
-  std::optional<double> by_passes(const MarchShape& shape) const;
+  /// Nothing if the shape does not fit the device. Unless its kernel has been compiled, and so its
+  /// `resources` are known, those are estimated too.
+  std::optional<double> by_passes(const MarchShape& shape,
+                                  const std::optional<Resources>& resources = {}) const;
 
-  /// The most that a block can have.
-  std::size_t shared_memory() const { return shared_memory_; }
-
- private:
-  double sweep_time(const Group& group, const Binding& binding) const;
-  int blocks_at_once(const MarchShape& shape, int registers) const;
-
-  int multiprocessors_ = 132;
-  double clock_ = 1.98e9;
-  double bandwidth_ = 4.23e12;
-  double cache_size_ = 60 << 20;
-  double double_cost_ = 2;     ///< In operations on floats.
-  double pass_gap_ = 1.35e-6;  ///< From one pass to the next.
-  std::size_t shared_memory_ = 227 << 10;
+  Hardware hardware{};
+  Weights weights{};
 };
 
 }  // namespace kiln::detail

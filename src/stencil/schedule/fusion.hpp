@@ -56,6 +56,11 @@ Fusion fuse_steps(const ir::Program& program, const Binding& binding, const Layo
                   const Roles& roles, const FusionOptions& options);
 Fusion fuse_group(const ir::Program& program, const Binding& binding, const Layouts& layouts);
 
+struct MarchSetting {
+  bool is_for_costs = false;
+  std::size_t shared_memory = 0;  ///< The most that it may take for what it can do without.
+};
+
 /// A fusion cut up as a plan says. Its axes are those of kernels/pass/.
 struct MarchShape {
   struct Axis {
@@ -68,9 +73,13 @@ struct MarchShape {
     int after = 0;
     int halo = 0;  ///< Of all steps, on both sides together.
     int columns = 1;
+    /// The array's cells at either end that are outside the box or meet a rule. Nothing if it has
+    /// no ends.
+    std::optional<Reach> edges{};
+    Reach rim{};  ///< A thread's first and last cells that can be among those.
   };
 
-  MarchShape(const Fusion& of, const LoopPlan& loop_plan, bool is_for_costs = false);
+  MarchShape(const Fusion& of, const LoopPlan& loop_plan, const MarchSetting& setting = {});
 
   int cells() const { return axes[0].cells * axes[1].cells; }
   int stage_depth() const { return plan.depth / stages; }
@@ -82,6 +91,8 @@ struct MarchShape {
   int plain_channels() const {
     return static_cast<int>(std::max({fusion.plain_inputs, fusion.plain_outputs, std::size_t{1}}));
   }
+  /// The share of a thread's cells that the code for the sides must test.
+  double rim_share() const;
   /// Whether a round must end with a barrier, lest the next overwrite rows that are still read.
   bool needs_last_barrier() const;
 
@@ -91,7 +102,8 @@ struct MarchShape {
   const March& march;
   int stages = 1;  ///< The warps of a pipeline.
   int pack = 1;
-  int ahead = 0;  ///< The planes on their way from memory.
+  int ahead = 0;   ///< The planes on their way from memory.
+  int behind = 0;  ///< Those that are kept, to restore the cells beside the box from.
   int unroll = 1;
   bool has_sides = false;  ///< Whether blocks at the edges of x and y get code of their own.
   std::array<Axis, 3> axes{};

@@ -52,6 +52,39 @@ std::uint64_t order_of(std::int64_t stride) {
   return static_cast<std::uint64_t>(std::abs(stride)) - 1;
 }
 
+unsigned count_marching_threads(const Binding& binding, const Layouts& layouts) {
+  constexpr std::int64_t min_cells = 12'000'000;
+  constexpr std::int64_t min_side = 96;
+  const Extents& grid = binding.grid;
+  if (grid.size() < 3 || std::ranges::min(grid) < min_side ||
+      grid[0] * grid[1] < min_cells / grid[2]) {
+    return 0;
+  }
+  const std::int64_t packs = divide_up(grid[layouts.axes[0]], layouts.width);
+  unsigned threads = 64;
+  while (threads > 16 && 100 * divide_up(packs, threads) * threads > 107 * packs) {
+    threads /= 2;
+  }
+  return threads;
+}
+
+/// A field with no components can take the layout of one that has some, and so share its indices.
+const AnyArrayView& model_of(const AnyArrayView& array, const Binding& binding, const Axes& axes) {
+  const std::size_t rank = binding.grid.size();
+  const auto has_components = [&](const AnyArrayView& each) {
+    return each.rank() > rank && each.shape()[rank] > 1;
+  };
+  const auto is_alike = [&](const AnyArrayView& other) {
+    const Layout own = layout_of(array, axes, rank);
+    const Layout others = layout_of(other, axes, rank);
+    return own.extent == others.extent && own.stride == others.stride;
+  };
+  const auto found = std::ranges::find_if(binding.fields, [&](const AnyArrayView& other) {
+    return !has_components(array) && has_components(other) && is_alike(other);
+  });
+  return found != binding.fields.end() ? *found : array;
+}
+
 }  // namespace
 
 Layout layout_of(const AnyArrayView& array, const Axes& axes, std::size_t rank) {
@@ -94,11 +127,13 @@ Layouts find_layouts(const Binding& binding, const Axes& axes) {
   }
   std::vector<Layout> distinct;
   for (const AnyArrayView& array : binding.fields) {
-    const Layout layout = layout_of(array, axes, binding.grid.size());
+    const AnyArrayView& model = model_of(array, binding, axes);
+    const Layout layout = layout_of(model, axes, binding.grid.size());
     const auto index =
         static_cast<std::size_t>(std::ranges::find(distinct, layout) - distinct.begin());
     if (index == distinct.size()) {
       distinct.push_back(layout);
+      found.models.push_back(static_cast<std::size_t>(&model - binding.fields.data()));
       found.x_strides.push_back(layout.stride[0] == 1 ? 1 : layout.stride[0] == 0 ? 0 : -1);
       found.stride_sets.push_back(static_cast<std::size_t>(
           std::ranges::find(distinct, layout.stride, &Layout::stride) - distinct.begin()));
@@ -112,6 +147,7 @@ Layouts find_layouts(const Binding& binding, const Axes& axes) {
                       ? found.width
                       : 1;
   }
+  found.marching_threads = count_marching_threads(binding, found);
   return found;
 }
 

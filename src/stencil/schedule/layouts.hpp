@@ -34,8 +34,11 @@ struct Layouts {
   Axes axes{};
   unsigned width = 1;  ///< How many cells along x one instruction can read.
   bool has_wide_indices = false;
+  /// The most threads along x that leave few idle. It is 0 unless the grid is a large volume.
+  unsigned marching_threads = 0;
   std::vector<Field> fields{};
-  std::vector<int> x_strides{};  ///< By layout: 1, 0, or -1 for any other.
+  std::vector<std::size_t> models{};  ///< By layout: a field that has it, components and all.
+  std::vector<int> x_strides{};       ///< By layout: 1, 0, or -1 for any other.
   /// By layout: the first one with its strides, whatever its components and extents.
   std::vector<std::size_t> stride_sets{};
   std::size_t batch_rank = 0;

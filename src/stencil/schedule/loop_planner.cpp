@@ -5,6 +5,16 @@
 #include "stencil/schedule/plans.hpp"
 
 namespace kiln::detail {
+namespace {
+
+std::string obstacle_to_room(const CostModel& model, std::size_t bytes) {
+  return bytes > model.hardware.shared_memory
+             ? fmt::format("it needs {} bytes of shared memory, and the device has {}", bytes,
+                           model.hardware.shared_memory)
+             : "";
+}
+
+}  // namespace
 
 LoopPlanner::LoopPlanner(const ir::Program& program, const Binding& binding, const Layouts& layouts,
                          const Roles& roles, const Pins& pins, const std::string& spares_obstacle,
@@ -27,17 +37,16 @@ LoopPlanner::LoopPlanner(const ir::Program& program, const Binding& binding, con
   }
 }
 
-MarchShape LoopPlanner::shape_of(const LoopPlan& plan, const CostModel& model) const {
-  MarchShape reading{fusion_, plan};
-  if (!carrying_) {
-    return reading;
+MarchShape LoopPlanner::shape_of(const LoopPlan& plan, const CostModel& model,
+                                 bool is_for_costs) const {
+  const MarchSetting setting{is_for_costs, model.hardware.shared_memory};
+  if (carrying_) {
+    const MarchShape carrying{*carrying_, plan, setting};
+    if (obstacle_on(model, carrying).empty()) {
+      return carrying;
+    }
   }
-  const MarchShape carrying{*carrying_, plan};
-  const std::optional<double> time =
-      obstacle_on(model, carrying).empty() ? model.by_passes(carrying) : std::nullopt;
-  // The model is too kind to reads at each stage, as it takes them all to hit the nearest cache.
-  constexpr double favour = 1.25;
-  return time && *time < favour * model.by_passes(reading).value_or(*time) ? carrying : reading;
+  return {fusion_, plan, setting};
 }
 
 std::shared_ptr<const Schedule> LoopPlanner::step_by(const std::optional<LoopPlan>& plan,
@@ -50,37 +59,42 @@ std::shared_ptr<const Schedule> LoopPlanner::step_by(const std::optional<LoopPla
   }
 }
 
-std::optional<double> LoopPlanner::time_of_passes(const LoopPlan& plan,
-                                                  const CostModel& model) const {
-  const MarchShape shape = shape_of(plan, model);
-  return obstacle_on(model, shape).empty() ? model.by_passes({shape.fusion, plan, true})
-                                           : std::nullopt;
+std::optional<double> LoopPlanner::time_of_passes(const LoopPlan& plan, const CostModel& model,
+                                                  const std::optional<Resources>& resources) const {
+  return obstacle_to_passes(plan, model).empty()
+             ? model.by_passes(shape_of(plan, model, true), resources)
+             : std::nullopt;
+}
+
+std::optional<double> LoopPlanner::time_of_steps(const LoopPlan& plan,
+                                                 const CostModel& model) const {
+  std::string ignored;
+  const auto step = step_by(uses_passes(plan) ? plan : LoopPlan{}, ignored);
+  return !step                              ? std::nullopt
+         : plan.method == LoopMethod::graph ? model.by_graph(*step, fusion_.binding)
+                                            : model.by_groups(*step, fusion_.binding);
 }
 
 std::string LoopPlanner::obstacle_to_passes(const LoopPlan& plan, const CostModel& model) const {
   return obstacle_on(model, shape_of(plan, model));
 }
 
-std::vector<LoopPlan> LoopPlanner::rank(const CostModel& model) const {
-  // A pass must promise a clear gain, as the model is only so good.
-  constexpr double caution = 1.1;
-  const Binding& binding = fusion_.binding;
-  std::multimap<double, LoopPlan> timed;
-  std::string ignored;
-  if (const auto sweeps = step_by(LoopPlan{}, ignored)) {
-    timed.emplace(model.by_groups(*sweeps, binding).value_or(0), LoopPlan{});
-    if (const std::optional<double> time = model.by_graph(*sweeps, binding)) {
-      timed.emplace(*time, LoopPlan{LoopMethod::graph});
+std::vector<Estimate> LoopPlanner::rank(const CostModel& model) const {
+  std::vector<Estimate> ranked;
+  for (const LoopPlan& plan : {LoopPlan{}, LoopPlan{LoopMethod::graph}}) {
+    if (const std::optional<double> time = time_of_steps(plan, model)) {
+      ranked.push_back({plan, *time, true});
     }
   }
   const bool has_stages = fusion_.obstacle.empty() && fusion_.program.has_stages();
-  if (const auto step = program_.has_stages() && (has_stages || !fusion_.obstacle.empty())
-                            ? step_by({}, ignored)
-                            : nullptr;
-      step && uses_passes(step->plan)) {
-    timed.emplace(
-        caution * model.by_groups(*step, binding).value_or(std::numeric_limits<double>::infinity()),
-        step->plan);
+  std::string ignored;
+  const auto step = program_.has_stages() && (has_stages || !fusion_.obstacle.empty())
+                        ? step_by({}, ignored)
+                        : nullptr;
+  const bool has_groups = step && uses_passes(step->plan) && !takes_passes(step->plan, model);
+  if (has_groups) {
+    const std::optional<double> time = model.by_groups(*step, fusion_.binding);
+    ranked.push_back({step->plan, march_caution * time.value_or(no_chance), true});
   }
   const bool saves_launches = has_stages || tables_.is_used();
   for (const LoopPlan& plan : fusion_.obstacle.empty()
@@ -89,24 +103,19 @@ std::vector<LoopPlan> LoopPlanner::rank(const CostModel& model) const {
     // A step of one launch gains too little from two steps on a resident tile.
     const bool is_too_shallow =
         !saves_launches && plan.method == LoopMethod::resident && plan.depth < 4;
-    if (const std::optional<double> time =
-            is_too_shallow ? std::nullopt : time_of_passes(plan, model)) {
-      timed.emplace(caution * *time, plan);
+    if (const std::optional<double> time = is_too_shallow || (has_groups && plan == step->plan)
+                                               ? std::nullopt
+                                               : time_of_passes(plan, model)) {
+      ranked.push_back({plan, *time, false});
     }
   }
-  std::vector<LoopPlan> plans;
-  for (const auto& [time, plan] : timed) {
-    if (std::ranges::count(plans, plan) == 0) {
-      plans.push_back(plan);
-    }
-  }
-  return plans;
+  std::ranges::stable_sort(ranked, {}, &Estimate::seconds);
+  return ranked;
 }
 
 LoopPlan LoopPlanner::with_tiling(const LoopPlan& plan, const CostModel& model) const {
-  constexpr double never = std::numeric_limits<double>::infinity();
   return std::ranges::min(with_tilings(plan, program_), {}, [&](const LoopPlan& each) {
-    return std::pair{time_of_passes(each, model).value_or(never),
+    return std::pair{time_of_passes(each, model).value_or(no_chance),
                      !obstacle_to(each, model).empty()};
   });
 }
@@ -129,22 +138,20 @@ std::string LoopPlanner::obstacle_to(const LoopPlan& plan, const CostModel& mode
   }
   std::string obstacle;
   const auto step = step_by(uses_passes(plan) ? plan : LoopPlan{}, obstacle);
-  return step ? obstacle_on(model, *step) : obstacle;
+  // A sweep that does not fit falls back by itself.
+  return step && uses_passes(plan) ? obstacle_on(model, *step) : obstacle;
 }
 
 std::string obstacle_on(const CostModel& model, const MarchShape& shape) {
-  if (shape.obstacle.empty() && shape.shared_memory > model.shared_memory()) {
-    return fmt::format("it needs {} bytes of shared memory, and the device has {}",
-                       shape.shared_memory, model.shared_memory());
-  }
-  return shape.obstacle;
+  return shape.obstacle.empty() ? obstacle_to_room(model, shape.shared_memory) : shape.obstacle;
 }
 
 std::string obstacle_on(const CostModel& model, const Schedule& schedule) {
   std::string obstacle;
   for (const Group& group : schedule.groups) {
-    obstacle = obstacle.empty() && group.march ? obstacle_on(model, {*group.march, schedule.plan})
-                                               : obstacle;
+    obstacle = !obstacle.empty() ? obstacle
+               : group.march     ? obstacle_on(model, {*group.march, schedule.plan})
+                                 : obstacle_to_room(model, group.rings.shared_memory);
   }
   return obstacle;
 }

@@ -6,6 +6,13 @@
 
 namespace kiln::detail {
 
+/// What the model expects of one step by a plan.
+struct Estimate {
+  LoopPlan plan;
+  double seconds;
+  bool is_firm;  ///< Whether a compile could teach the model nothing more of it.
+};
+
 /// Chooses how a time loop takes its steps on one device. A `fused` or `resident` plan means passes
 /// from state to state; but with a depth of 1 it may mean the groups of one step, if those are
 /// faster or there can be no pass.
@@ -23,10 +30,15 @@ class LoopPlanner {
   const std::string& obstacle() const { return fusion_.obstacle; }
   const TablePlan& tables() const { return tables_; }
   /// Of the passes that a plan means. It refers to this planner.
-  MarchShape shape_of(const LoopPlan& plan, const CostModel& model) const;
+  MarchShape shape_of(const LoopPlan& plan, const CostModel& model,
+                      bool is_for_costs = false) const;
 
   /// The plans that the device can run, from the likely fastest on.
-  std::vector<LoopPlan> rank(const CostModel& model) const;
+  std::vector<Estimate> rank(const CostModel& model) const;
+  /// Both give nothing for a plan that has no chance. The second is for one that takes no passes.
+  std::optional<double> time_of_passes(const LoopPlan& plan, const CostModel& model,
+                                       const std::optional<Resources>& resources = {}) const;
+  std::optional<double> time_of_steps(const LoopPlan& plan, const CostModel& model) const;
   /// Gives a pinned pass its likely best tiling, if it has none.
   LoopPlan with_tiling(const LoopPlan& plan, const CostModel& model) const;
   bool takes_passes(const LoopPlan& plan, const CostModel& model) const;
@@ -37,7 +49,6 @@ class LoopPlanner {
   /// Null, and the reason in `obstacle`, if a step cannot have that plan.
   std::shared_ptr<const Schedule> step_by(const std::optional<LoopPlan>& plan,
                                           std::string& obstacle) const;
-  std::optional<double> time_of_passes(const LoopPlan& plan, const CostModel& model) const;
   std::string obstacle_to_passes(const LoopPlan& plan, const CostModel& model) const;
 
   const ir::Program& program_;

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "stencil/schedule/fusion.hpp"
+#include "stencil/schedule/tiling.hpp"
 
 namespace kiln::detail {
 namespace {
@@ -15,6 +16,10 @@ constexpr int max_depth = 64;
 constexpr double max_unrolled_code = 2000;
 /// Of shared memory, for the planes on their way.
 constexpr int max_planes_bytes = 176 << 10;
+/// How much longer a column at a side takes than the rest, and what it adds if it tests all its
+/// cells; twice that under a boundary rule.
+constexpr double side_slowness = 1.04;
+constexpr double rim_slowness = 0.3;
 
 int round_up(int count, int unit) { return (count + unit - 1) / unit * unit; }
 
@@ -73,6 +78,16 @@ Axis measure_axis(const MarchShape& shape, std::size_t place) {
   const int covered = axis.extent - (axis.wraps ? 0 : axis.halo);
   const int own_cells = std::max((axis.cells * axis.threads) - axis.halo, 1);
   axis.columns = place < 2 ? std::max((covered + own_cells - 1) / own_cells, 1) : 1;
+
+  const auto begin = static_cast<int>(fusion.binding.box.begin[own]);
+  const int beyond = axis.extent - static_cast<int>(fusion.binding.box.end[own]);
+  if (!axis.wraps || begin > 0 || beyond > 0) {
+    const auto [before, after] = reach_along(fusion.program, own);
+    axis.edges = {std::max(begin, before), std::max(beyond, after)};
+    axis.rim = axis.wraps || axis.columns == 1 ? Reach{axis.cells, axis.cells}
+                                               : Reach{std::min(axis.edges->before, axis.cells),
+                                                       std::min(axis.edges->after, axis.cells)};
+  }
   return axis;
 }
 
@@ -81,8 +96,8 @@ int bytes_of_planes(const MarchShape& shape) {
   const int word = shape.fusion.program.is_double ? 8 : 4;
   const bool changes_hands = x.cells != shape.pack || shape.stages > 1;
   const int pitch = (x.cells * word) + (x.cells * word % 32 == 0 ? 16 : 0);
-  return (shape.ahead + 1 + (changes_hands ? 2 * shape.stages : 0)) * shape.plain_channels() *
-         y.cells * x.threads * y.threads * pitch;
+  return (shape.behind + 1 + shape.ahead + (changes_hands ? 2 * shape.stages : 0)) *
+         shape.plain_channels() * y.cells * x.threads * y.threads * pitch;
 }
 
 std::size_t count_shared_memory(const MarchShape& shape) {
@@ -118,13 +133,13 @@ int choose_unroll(const MarchShape& shape) {
 
 }  // namespace
 
-MarchShape::MarchShape(const Fusion& of, const LoopPlan& loop_plan, bool is_for_costs)
+MarchShape::MarchShape(const Fusion& of, const LoopPlan& loop_plan, const MarchSetting& setting)
     : fusion{of},
       plan{loop_plan},
       is_resident{plan.method == LoopMethod::resident || of.program.rank == 1},
-      march{is_resident    ? of.resident
-            : is_for_costs ? of.marching_for_costs
-                           : of.marching} {
+      march{is_resident            ? of.resident
+            : setting.is_for_costs ? of.marching_for_costs
+                                   : of.marching} {
   obstacle = fusion.obstacle.empty() ? check_march_tiling(*this) : fusion.obstacle;
   if (!obstacle.empty()) {
     return;
@@ -145,12 +160,24 @@ MarchShape::MarchShape(const Fusion& of, const LoopPlan& loop_plan, bool is_for_
     }
   }
   // Many channels keep enough reads in flight with fewer planes of each.
-  ahead = is_resident ? 1 : channels() > 3 ? 2 : fusion.program.rank == 2 ? 4 : 3;
+  ahead = channels() > 3 ? 2 : fusion.program.rank == 2 ? 4 : 3;
   ahead = channels() > 3 && bytes_of_planes(*this) > max_planes_bytes ? 1 : ahead;
-  ahead = fusion.plain_inputs == 0 ? 1 : ahead;
+  ahead = is_resident ? 0 : fusion.plain_inputs == 0 ? 1 : ahead;
   unroll = choose_unroll(*this);
   has_sides = !axes[0].wraps || (axes[1].extent > 1 && !axes[1].wraps);
+  const bool has_rim = !std::ranges::equal(fusion.binding.box.end, fusion.binding.grid) ||
+                       std::ranges::max(fusion.binding.box.begin) > 0;
+  if (march.is_running_sum && fusion.program.is_double && axes[1].extent > 1 && has_sides &&
+      has_rim && fusion.plain_inputs == 1 && !is_resident) {
+    behind = plan.depth * axes[2].after;
+    behind = count_shared_memory(*this) <= setting.shared_memory ? behind : 0;
+  }
   shared_memory = count_shared_memory(*this);
+}
+
+double MarchShape::rim_share() const {
+  const auto safe = [](const Axis& axis) { return std::max(axis.cells - axis.rim.both(), 0); };
+  return 1 - (static_cast<double>(safe(axes[0])) * safe(axes[1]) / cells());
 }
 
 bool MarchShape::needs_last_barrier() const {
@@ -164,21 +191,27 @@ Cut cut_columns(const MarchShape& shape, int places) {
   const auto& [x, y, z] = shape.axes;
   // In 2-D all the blocks run at once, so the pass would wait for the two slow columns.
   const bool has_slow_ends = y.extent == 1 && x.columns > 8 && !x.wraps;
+  const double slowness =
+      !has_slow_ends ? 1
+                     : side_slowness + ((x.has_rule ? 2 : 1) * rim_slowness * shape.rim_share());
+  const std::int64_t grids = std::max<std::int64_t>(shape.fusion.binding.batch_size(), 1);
   const auto warm_up = static_cast<double>(z.halo + shape.stages + 3);
   Cut best{.rounds = std::numeric_limits<double>::max()};
   for (int length = z.extent; length > 0; length = std::min(length - 1, length * 63 / 64)) {
     const std::int64_t parts = divide_up(z.extent, length);
     const auto even = static_cast<int>(divide_up(z.extent, parts));
-    const int edge =
-        has_slow_ends ? std::max(((even + z.halo) * 3 / 4) - z.halo, (even + 3) / 4) : even;
-    const std::int64_t blocks =
-        y.columns *
-        ((parts * x.columns) + (edge != even ? 2 * (divide_up(z.extent, edge) - parts) : 0));
-    if (const double rounds =
-            static_cast<double>(divide_up(blocks * shape.fusion.binding.batch_size(), places)) *
-            (even + warm_up);
-        rounds < best.rounds) {
-      best = {even, edge, blocks, rounds};
+    const std::int64_t even_blocks = parts * x.columns * y.columns;
+    const std::int64_t waves = divide_up(even_blocks * grids, places);
+    // The places that are left go to the slow columns, until those keep up.
+    const std::int64_t spare = ((waves * places / grids) - even_blocks) / 2;
+    const auto keeps_up = static_cast<std::int64_t>(((even + warm_up) / slowness) - warm_up);
+    const std::int64_t edge_parts = std::min(
+        parts + spare, divide_up(z.extent, std::max<std::int64_t>(keeps_up, (even + 3) / 4)));
+    const auto edge = has_slow_ends ? static_cast<int>(divide_up(z.extent, edge_parts)) : even;
+    const double rounds =
+        static_cast<double>(waves) * std::max(even + warm_up, (edge + warm_up) * slowness);
+    if (rounds < best.rounds) {
+      best = {even, edge, even_blocks + (2 * (divide_up(z.extent, edge) - parts)), rounds};
     }
   }
   return best;

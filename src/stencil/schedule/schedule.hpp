@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "stencil/schedule/fusion.hpp"
+#include "stencil/schedule/rings.hpp"
 #include "stencil/schedule/tiling.hpp"
 
 // The second of the compiler's three levels: the kernels that make up one step.
@@ -23,6 +24,7 @@ struct Group {
   std::shared_ptr<const Fusion> march{};
   Tiling tiling{};
   Staging staging = Staging::none;
+  Rings rings{};
   /// Or else it has a thread for each of some `points`, or a single one, and scatters or writes
   /// rows.
   bool is_at_points = false;

@@ -24,9 +24,6 @@ constexpr std::array march_budgets{2400.0, 400.0, 100.0};
 /// Whatever the budget, registers hold no more stages than this.
 constexpr double max_stages = 20;
 
-/// A march must promise a clear gain, as the model is only so good.
-constexpr double march_caution = 1.1;
-
 std::optional<Placement> pinned_place(const Pins& pins, const ir::Value& temporary) {
   const auto found = pins.placements.find(temporary.name);
   return found != pins.placements.end() ? std::optional{found->second} : std::nullopt;
@@ -139,6 +136,7 @@ Schedule make_schedule(const ir::Program& program, const Binding& binding, const
     const bool is_pinned = pins.tiling && (pins.tiling->cells.x == 1 || group.layouts.width > 1);
     group.tiling = is_pinned ? *pins.tiling : choose_tiling(group.program, group.layouts);
     group.staging = choose_staging(group.program, group.layouts, group.tiling);
+    group.rings = find_rings(group.program, group.layouts, group.tiling);
     group.operations = count_sweep_operations(group.program);
   }
   return schedule;
@@ -160,6 +158,21 @@ std::string obstacle_to(const Schedule& schedule) {
   return obstacle;
 }
 
+/// The same with those sweeps marched that gain from it. Nothing if none does.
+std::optional<Schedule> with_marched_sweeps(Schedule schedule) {
+  bool has_any = false;
+  for (Group& group : schedule.groups) {
+    if (const std::optional<Tiling> tiling =
+            group.is_at_points ? std::nullopt
+                               : choose_marched_tiling(group.program, group.layouts)) {
+      group.tiling = *tiling;
+      group.rings = find_rings(group.program, group.layouts, *tiling);
+      has_any = true;
+    }
+  }
+  return has_any ? std::optional{std::move(schedule)} : std::nullopt;
+}
+
 class StepPlanner {
  public:
   StepPlanner(const ir::Program& program, const Binding& binding, const Axes& axes,
@@ -174,6 +187,11 @@ class StepPlanner {
       const ir::Program swept = recompute_up_to(max_recomputed_cost, program_, binding_, pins_);
       Schedule schedule =
           make_schedule(swept, binding_, axes_, pins_, std::vector<bool>(swept.values.size()));
+      // The plain one stays, for a device with less shared memory.
+      if (std::optional<Schedule> marched =
+              pins_.tiling ? std::nullopt : with_marched_sweeps(schedule)) {
+        timed_.emplace(model_.by_groups(*marched, binding_).value_or(0), std::move(*marched));
+      }
       timed_.emplace(model_.by_groups(schedule, binding_).value_or(0), std::move(schedule));
     }
     if (may_march && (must_march || (program_.has_stages() && !pins_.tiling))) {
@@ -192,7 +210,8 @@ class StepPlanner {
     std::vector<Schedule> ranked;
     for (auto& [time, schedule] : timed_) {
       const auto is_equal = [&](const Schedule& other) {
-        return other.plan == schedule.plan && other.placements == schedule.placements;
+        return uses_passes(other.plan) && other.plan == schedule.plan &&
+               other.placements == schedule.placements;
       };
       if (std::ranges::none_of(ranked, is_equal)) {
         ranked.push_back(std::move(schedule));
@@ -204,7 +223,6 @@ class StepPlanner {
  private:
   /// Adds it with its best tiling. One that is pinned is used even if the model gives it no chance.
   void add_marches(Schedule schedule) {
-    constexpr double never = std::numeric_limits<double>::infinity();
     std::optional<std::pair<double, LoopPlan>> best;
     for (const LoopPlan& plan :
          pins_.plan ? with_tilings(*pins_.plan, program_) : pass_plans(program_, 1, 1)) {
@@ -214,12 +232,12 @@ class StepPlanner {
         is_obstacle_known_ = true;
         continue;
       }
-      const double time = model_.by_groups(schedule, binding_).value_or(never);
+      const double time = model_.by_groups(schedule, binding_).value_or(no_chance);
       if (!best || time < best->first) {
         best = {time, plan};
       }
     }
-    if (best && (best->first < never || pins_.plan || pins_.places(Placement::on_chip))) {
+    if (best && (best->first < no_chance || pins_.plan || pins_.places(Placement::on_chip))) {
       schedule.plan = best->second;
       timed_.emplace(march_caution * best->first, std::move(schedule));
     }
@@ -229,7 +247,7 @@ class StepPlanner {
   const Binding& binding_;
   const Axes& axes_;
   const Pins& pins_;
-  const CostModel model_;
+  const CostModel model_{};
   std::multimap<double, Schedule> timed_;
   std::string obstacle_ = "sweeps keep nothing on the chip";
   bool is_obstacle_known_ = false;

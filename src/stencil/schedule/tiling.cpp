@@ -4,10 +4,16 @@
 #include <set>
 #include <tuple>
 
+#include "stencil/schedule/rings.hpp"
 #include "support/fail.hpp"
 
 namespace kiln::detail {
 namespace {
+
+/// Of all a tile's cells. It keeps the compile to about a second.
+constexpr std::size_t max_operations = 8000;
+/// So many that the launch decides how to cut them.
+constexpr unsigned marched_planes = 1024;
 
 /// One read of a sweep, with its offset along x, y and z.
 using Read = std::tuple<std::size_t, int, ir::Offset>;
@@ -56,11 +62,15 @@ bool is_simple(const ir::Program& program) {
          });
 }
 
+constexpr std::size_t max_tile_routines = 64;
+
 struct Candidate {
   Tiling tiling;
   /// Not all values are live at once, so a tile may have more than a thread's registers hold.
   std::size_t max_words = 220;
   bool needs_simple = false;
+  /// Each division or function branches, and too many copies overflow the instruction cache.
+  std::size_t max_routines = max_tile_routines;
 };
 
 // A larger tile reads fewer neighbours for each cell, but leaves room for fewer threads. These
@@ -74,12 +84,12 @@ std::vector<Candidate> candidates_2d(unsigned width, bool is_double) {
             {{{1, 1}, {128, 1}, 4}}};
   }
   return {{{{width, is_double ? 6 : 4}, {32, 4}, 4}, 220, true},
-          {{{width, 4}, {32, 4}, 4}},
+          {{{width, 4}, {32, 4}, 4}, 220, false, 0},
           {{{width, 2}, {32, 4}, 4}},
           {{{width, 1}, {32, 4}, 4}}};
 }
 
-std::vector<Candidate> candidates_3d(unsigned width, bool is_double) {
+std::vector<Candidate> candidates_3d(unsigned width, bool is_double, bool has_rim) {
   if (width == 1) {
     return {{{{1, 4, 4}, {128, 1, 1}, 4}, 100, true},
             {{{1, 4, is_double ? 4 : 6}, {64, 2, 1}, 4}, is_double ? 450U : 320U, true},
@@ -87,7 +97,7 @@ std::vector<Candidate> candidates_3d(unsigned width, bool is_double) {
             {{{1, 1, 4}, {64, 2, 1}, 4}}};
   }
   const Tiling large{{width, 2, is_double ? 3 : 4}, {32, 4, 1}, 4};
-  return {{is_double ? large : Tiling{large.cells, {32, 2, 2}, 5}, 180, true},
+  return {{is_double || has_rim ? large : Tiling{large.cells, {32, 2, 2}, 5}, 180, true},
           {large, 320, true},
           {{{width, 2, 2}, {32, 2, 2}, 4}},
           {{{width, 1, 2}, {32, 4, 1}, 4}}};
@@ -115,8 +125,10 @@ std::vector<Candidate> candidates_for(const ir::Program& program, const Layouts&
             {{{width, 2, 1}, {32, 4, 1}, 4}},
             {{{width, 1, 1}, {32, 4, 1}, 4}}};
   }
-  return width > 1 && program.fields.size() >= 8 ? candidates_of_many_fields(width)
-                                                 : candidates_3d(width, program.is_double);
+  return width > 1 && program.fields.size() >= 8
+             ? candidates_of_many_fields(width)
+             : candidates_3d(width, program.is_double,
+                             program.rules[0][layouts.axes[0]].low == Boundary::ghost);
 }
 
 std::size_t volume(Dim3 size) { return std::size_t{size.x} * size.y * size.z; }
@@ -129,9 +141,9 @@ void check_tiling(const Tiling& tiling, unsigned width, std::size_t rank) {
     return (rank > 1 || size.y == 1) && (rank > 2 || size.z == 1);
   };
   const double threads = count(tiling.threads);
-  if (width % std::max(tiling.cells.x, 1U) != 0 || count(tiling.cells) < 1 ||
-      count(tiling.cells) > 256 || threads < 32 || threads > 1024 ||
-      static_cast<int>(threads) % 32 != 0 || tiling.min_blocks < 1 ||
+  const double cells = count(tiling.cells) / (is_marched(tiling) ? tiling.cells.z : 1);
+  if (width % std::max(tiling.cells.x, 1U) != 0 || cells < 1 || cells > 256 || threads < 32 ||
+      threads > 1024 || static_cast<int>(threads) % 32 != 0 || tiling.min_blocks < 1 ||
       tiling.min_blocks * threads > 2048 || !fits_rank(tiling.cells) ||
       !fits_rank(tiling.threads)) {
     fail(
@@ -180,27 +192,92 @@ Tiling choose_tiling(const ir::Program& program, const Layouts& layouts) {
   }
   const bool simple = is_simple(program);
   const std::set<Read> reads = reads_of(program, layouts.axes);
-  constexpr std::size_t max_operations = 8000;  // Keeps the compile to about a second.
-  // Each division or function branches, and too many copies overflow the instruction cache.
-  constexpr std::size_t max_routines = 64;
   const auto routines =
       static_cast<std::size_t>(std::ranges::count_if(program.values, [](const ir::Value& value) {
         return value.varies && ir::operation(value.op).cost >= ir::routine_cost;
       }));
-  for (const auto& [tiling, max_words, needs_simple] : candidates) {
+  for (const auto& [tiling, max_words, needs_simple, max_routines] : candidates) {
     if ((simple || !needs_simple) && volume(tiling.cells) * routines <= max_routines &&
         volume(tiling.cells) * program.values.size() <= max_operations &&
         count_words(program, reads, tiling.cells) <= max_words) {
       return tiling;
     }
   }
-  return routines > max_routines / 4 ? Tiling{1, 128, 2} : lone_cell;
+  return routines > max_tile_routines / 4 ? Tiling{1, 128, 2} : lone_cell;
+}
+
+std::optional<Tiling> choose_marched_tiling(const ir::Program& program, const Layouts& layouts) {
+  constexpr int min_reach = 6;
+  constexpr int max_marched_reach = 8;  // Both along z, on the two sides together.
+  const auto [before, after] = reach_along(program, layouts.axes[2]);
+  // The other rules take registers that a march lacks.
+  const auto is_cheap = [](const ir::Rule& rule) {
+    return std::ranges::all_of(rule, [](const AxisBoundary& axis) {
+      return ir::wraps(axis) || (axis.low == Boundary::ghost && axis.high == Boundary::ghost);
+    });
+  };
+  const unsigned across = layouts.marching_threads;
+  if (across == 0 || layouts.width == 1 || before + after < min_reach ||
+      !std::ranges::all_of(program.rules, is_cheap)) {
+    return std::nullopt;
+  }
+  const Tiling tiling = !is_simple(program)
+                            ? Tiling{{layouts.width, 1, marched_planes}, {16, 16}, 2}
+                            : Tiling{{layouts.width, 2, marched_planes}, {across, 512 / across}};
+  // It pays only if all comes through rings, and if one field alone keeps planes, and only its own.
+  const std::vector<Ring> rings = find_rings(program, layouts, tiling).fields;
+  const bool suits =
+      std::ssize(rings) == std::ranges::count(program.values, ir::Op::field, &ir::Value::op) &&
+      std::ranges::count_if(rings, [](const Ring& ring) { return ring.reach[2].both() > 0; }) ==
+          1 &&
+      std::ranges::all_of(rings, [](const Ring& ring) {
+        return ring.around.both() == 0 && ring.reach[2].both() <= max_marched_reach;
+      });
+  return suits ? std::optional{tiling} : std::nullopt;
+}
+
+std::vector<Tiling> sweep_tilings(const ir::Program& program, const Layouts& layouts) {
+  std::vector<Tiling> tilings;
+  const auto add = [&](const std::vector<Dim3>& cells, const std::vector<Tiling>& blocks) {
+    for (const Dim3 each : cells) {
+      for (Tiling tiling : blocks) {
+        tiling.cells = each;
+        const std::size_t copies = volume(each) / (is_marched(tiling) ? each.z : 1);
+        if (copies == 1 || copies * program.values.size() <= max_operations) {
+          tilings.push_back(tiling);
+        }
+      }
+    }
+  };
+  const unsigned x = layouts.width;
+  const unsigned rows = x > 1 ? 1 : 2;
+  const unsigned across = x > 1 ? 32 : 64;
+  if (program.rank == 1) {
+    add({x}, {{{}, 128, 4}, {{}, 512, 2}, {{}, 1024, 1}});
+  } else if (program.rank == 2) {
+    add({{x, rows}, {x, 2 * rows}, {x, 3 * rows}, {x, 4 * rows}, {x, 6 * rows}},
+        {{{}, {across, 128 / across}, 4}, {{}, {across, 128 / across}, 6}, {{}, 256, 2}});
+  } else {
+    add({{x, rows, 1},
+         {x, rows, 2},
+         {x, 2 * rows, 1},
+         {x, 4 * rows, 1},
+         {x, 2 * rows, 2},
+         {x, 2 * rows, 3},
+         {x, 2 * rows, 4}},
+        {{{}, {across, 128 / across}, 4}, {{}, {across, 2, 2}, x > 1 ? 5 : 2}, {{}, {16, 8}, 4}});
+    add({{x, rows * rows, marched_planes}, {x, 2 * rows * rows, marched_planes}},
+        {{{}, {16, 16}, 2}, {{}, {32, 8}, 2}, {{}, {32, 16}, 1}, {{}, {64, 8}, 1}});
+  }
+  add({1}, {{{}, 128, 4}, {{}, 128, 8}, {{}, 256, 5}});
+  return tilings;
 }
 
 Staging choose_staging(const ir::Program& program, const Layouts& layouts, const Tiling& tiling) {
   const auto [before, after] = reach_along(program, layouts.axes[0]);
-  if (program.is_double || tiling.cells.x != 1 || tiling.threads.x % 32 != 0 ||
-      before + after < 2 || before + after > 32 || !is_simple(program)) {
+  if (is_marched(tiling) || program.is_double || tiling.cells.x != 1 ||
+      tiling.threads.x % 32 != 0 || before + after < 2 || before + after > 32 ||
+      !is_simple(program)) {
     return Staging::none;
   }
   const std::set<Read> reads = reads_of(program, layouts.axes);

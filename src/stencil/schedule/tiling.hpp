@@ -15,6 +15,10 @@ std::pair<int, int> reach_along(const ir::Program& program, std::size_t axis);
 void check_tiling(const Tiling& tiling, unsigned width, std::size_t rank);
 
 Tiling choose_tiling(const ir::Program& program, const Layouts& layouts);
+/// Nothing unless marching is likely faster than that.
+std::optional<Tiling> choose_marched_tiling(const ir::Program& program, const Layouts& layouts);
+/// Those that are worth timing.
+std::vector<Tiling> sweep_tilings(const ir::Program& program, const Layouts& layouts);
 /// Whether shared memory has room for all that a block of `threads` stores, at a cell for each.
 bool can_store_through_warps(const ir::Program& program, Dim3 threads);
 Staging choose_staging(const ir::Program& program, const Layouts& layouts, const Tiling& tiling);

@@ -71,6 +71,29 @@ def test_new_weights_of_one_shape_cause_no_compile(driver, dtype):
     assert 0 < loads[0] == loads[-1]
 
 
+def test_a_repeated_call_goes_straight_to_its_stencil(driver, monkeypatch):
+    def launches(*arguments, **options):
+        before = driver.count("cuLaunchKernelEx")
+        result = ndimage.correlate(*arguments, **options)
+        return driver.count("cuLaunchKernelEx") - before, result
+
+    x, y, row = array(), array(), np.array([[1.0, 2, 3]])
+    for output in (y, None):
+        ndimage.correlate(x, row, output)
+    planned, run = [], _ndimage_passes.run_stencil
+    monkeypatch.setattr(_ndimage_passes, "run_stencil", lambda *all: planned.append(run(*all)))
+    assert launches(array(), row.copy(), output=y) == (1, y)
+    count, result = launches(x, row)
+    assert (count, result.shape, result.dtype, planned) == (1, (6, 8), np.float32, [])
+
+    assert launches(x, row, x)[0] == 2  # The input is copied first.
+    row[0, 1] = 5
+    for changed in ({}, {"mode": "wrap"}, {"cval": -0.0}, {"cval": 0.0}, {"output": "f8"}):
+        planned.clear()
+        ndimage.correlate(x, row, **changed)
+        assert len(planned) == 1
+
+
 def test_weights_are_built_in_on_request(texts):
     ndimage.correlate(array(), [[0, 0.25, 3]], built_in=True)
     assert texts == ["stage0 = 0.25 * input[0,0] + 3.0 * input[0,1]\noutput[0,0] = stage0"]

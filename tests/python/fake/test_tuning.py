@@ -1,3 +1,8 @@
+import os
+import pty
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 
@@ -93,3 +98,22 @@ def test_a_loop_hands_back_the_callers_arrays(driver):
             step.iterate(4, FEED, **options)
     with pytest.raises(kiln.ArgumentError, match="what each state field becomes"):
         step.iterate(4, "next")
+
+
+def test_a_sweep_is_tuned_with_progress_on_a_terminal_alone(tmp_path):
+    script = f"""
+import ctypes, os, kiln
+ctypes.CDLL(os.environ["KILN_FAKE_DRIVER"])
+step = kiln.Stencil("u[0] += 1").bind(u=kiln.Buffer(64, "float32"))
+print(step.tune(directory={str(tmp_path)!r}, retune=True)[0].variant["method"])
+"""
+    command, environment = [sys.executable, "-c", script], os.environ | {"TERM": "xterm"}
+    done = subprocess.run(command, env=environment, capture_output=True, text=True)
+    assert (done.stdout, done.stderr) == ("sweeps\n", "")
+    terminal, other_end = pty.openpty()
+    subprocess.run(command, env=environment, stderr=other_end, check=True)
+    shown = os.read(terminal, 1 << 16)
+    os.close(terminal)
+    os.close(other_end)
+    assert b"] 3 of 7" in shown
+    assert shown.endswith(b"\r\x1b[K")

@@ -28,6 +28,29 @@ def test_heat_on_the_arrays_of_three_libraries(torch, cupy):
     assert step.fetch("change") == pytest.approx(0.2 * abs(change).max())
 
 
+def test_repeated_calls_each_have_their_own_scalars_and_results(torch):
+    u, total = torch.ones(1 << 20, device="cuda"), kiln.Stencil("sum += s * u[0]")
+    for stream in (torch.cuda.current_stream(), torch.cuda.Stream()):
+        with torch.cuda.stream(stream):
+            assert [total(u=u, s=s).fetch("sum") for s in (1, 2)] == [1 << 20, 2 << 20]
+            held = [total(u=u, s=s) for s in (3, 4)]
+        assert [each.fetch("sum") for each in held] == [3 << 20, 4 << 20]
+
+
+def test_a_tuned_sweep_gives_the_same_cells(torch, tmp_path):
+    u = torch.rand(70, 60, 128, device="cuda")
+    v, first = u.clone(), u.clone()
+    step = kiln.Stencil("v[0,0,0] += u[-3,0,0] + u[0,2,0] + u[0,0,4]", boundary="wrap").bind(
+        u=u, v=v
+    )
+    trials = step.tune(directory=tmp_path)
+    assert len(trials) > 20
+    assert [trial.problem for trial in trials] == [""] * len(trials)
+    assert torch.equal(v, first)
+    step.run()
+    assert torch.equal(v, first + (u.roll(3, 0) + u.roll(-2, 1) + u.roll(-4, 2)))
+
+
 def test_boundaries_for_each_side_and_a_reduction_on_the_device(cupy):
     u, v, total = cupy.array([1.0, 2, 3]), cupy.zeros(3), cupy.zeros(())
     sides = kiln.AxisBoundary("constant", "nearest", low_value=10)

@@ -1,0 +1,66 @@
+#include "stencil/codegen/ring_writer.hpp"
+
+#include <algorithm>
+
+namespace kiln::detail {
+namespace {
+
+/// Of the rounds of a march. Each more spares some moves from register to register.
+constexpr int max_ring_unroll = 3;
+
+std::string reach_name(const Reach& reach) {
+  return fmt::format("Reach<{}, {}>", reach.before, reach.after);
+}
+
+}  // namespace
+
+void RingWriter::declare_types(const std::function<std::size_t(const ir::Value&)>& rule_of) const {
+  std::string rooms;
+  for (std::size_t number = 0; const auto& [value, reach, around] : rings_.fields) {
+    out_("using Ring{} = Ring<Tile, Rule{}, Real, {}, {}, {}, {}, {}>;", number,
+         rule_of(group_.program[value]), reach_name(reach[0]), reach_name(reach[1]),
+         reach_name(reach[2]), reach_name(around), rings_.ahead);
+    rooms += fmt::format("  Ring{0}::Room room{0};\n", number++);
+  }
+  if (!rooms.empty()) {
+    out_("\nstruct Shared {{\n{}}};", rooms);
+    out_("static_assert(sizeof(Shared) <= {}, \"more than the launch gives\");",
+         rings_.shared_memory);
+  }
+}
+
+void RingWriter::open_march() const {
+  const ir::Program& program = group_.program;
+  for (std::size_t number = 0; const Ring& ring : rings_.fields) {
+    const ir::Value& field = program[ring.value];
+    out_(
+        "  Ring{0} ring{0}{{tile, arguments.layouts[{1}], arguments.{2}, {3},\n"
+        "              static_cast<Shared*>(shared_memory())->room{0}}};",
+        number++, group_.layouts.fields[field.slot].layout, field_identifier(program, field.slot),
+        field.component);
+  }
+  out_("#pragma unroll\n  for (int early = 0; early < {}; ++early) {{", rings_.ahead);
+  fetch("    ");
+  out_("  }}\n  while (tile.has_planes())");
+  out_("#pragma unroll\n  for (int turn = 0; turn < {}; ++turn, tile.move_on()) {{",
+       std::min(rings_.warm_up() + 1, max_ring_unroll));
+  out_("    await_copies<{}>();\n    __syncthreads();", rings_.ahead - 1);
+  fetch("    ");
+  for (std::size_t number = 0; number < rings_.fields.size(); ++number) {
+    out_("    ring{}.advance();", number);
+  }
+  // A branch costs registers, so it is left out unless a thread reads memory for itself.
+  if (std::ranges::count(program.values, ir::Op::field, &ir::Value::op) >
+      std::ssize(rings_.fields)) {
+    out_("    if (!tile.is_active()) {{\n      continue;\n    }}");
+  }
+}
+
+void RingWriter::fetch(std::string_view indent) const {
+  for (std::size_t number = 0; number < rings_.fields.size(); ++number) {
+    out_("{}ring{}.fetch();", indent, number);
+  }
+  out_("{}group_copies();", indent);
+}
+
+}  // namespace kiln::detail

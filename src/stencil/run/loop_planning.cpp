@@ -1,0 +1,117 @@
+// How a loop comes by its plan.
+
+#include <algorithm>
+
+#include "stencil/codegen/emit.hpp"
+#include "stencil/run/device_model.hpp"
+#include "stencil/run/loop.hpp"
+#include "stencil/schedule/finalists.hpp"
+#include "stencil/schedule/plans.hpp"
+#include "support/fail.hpp"
+#include "support/log.hpp"
+#include "tune/winners.hpp"
+
+namespace kiln::detail {
+namespace {
+
+/// Each costs a compile, so after as many failures no further pass is tried.
+constexpr std::size_t max_failed_passes = 3;
+
+}  // namespace
+
+const LoopPlan& Loop::plan(Device device) {
+  use_device(device);
+  if (plan_) {
+    return *plan_;
+  }
+  const CostModel& model = model_of(device);
+  const auto winner = options_.plan ? std::nullopt : WinnerFile{{}, device, problem()}.load();
+  const auto tuned = winner ? to_plan(winner->variant) : std::nullopt;
+  const bool is_tuned = tuned && planner_.obstacle_to(*tuned, model).empty();
+  const LoopPlan chosen = options_.plan ? planner_.with_tiling(*options_.plan, model)
+                          : is_tuned    ? *tuned
+                                        : next_plan(device).value_or(LoopPlan{});
+  if (const std::string obstacle = planner_.obstacle_to(chosen, model); !obstacle.empty()) {
+    fail("{}: the plan \"{}\" cannot be used: {}", stencil_.options.name, to_string(chosen),
+         obstacle);
+  }
+  if (const std::string& obstacle = planner_.obstacle(); !options_.plan) {
+    log(LogLevel::info, "{} is iterated by the {} plan: {}{}{}", stencil_.options.name,
+        is_tuned ? "tuned" : "planner's", to_string(chosen),
+        obstacle.empty() ? "" : "; its steps cannot be fused, as ", obstacle);
+  }
+  adopt(chosen, device);
+  return plan_.emplace(chosen);
+}
+
+Program Loop::pass_program(const LoopPlan& plan, Device device) const {
+  const MarchShape shape = planner_.shape_of(plan, model_of(device));
+  return stencil_.compilable(pass_source(shape), shape.fusion.program.values.size(), device);
+}
+
+std::vector<std::optional<Resources>> Loop::compile_passes(const std::vector<LoopPlan>& plans,
+                                                           Device device) const {
+  std::vector<Program> programs;
+  std::ranges::transform(plans, std::back_inserter(programs),
+                         [&](const LoopPlan& plan) { return pass_program(plan, device); });
+  return stencil_.resources(programs, "pass", device);
+}
+
+std::optional<LoopPlan> Loop::next_plan(Device device) const {
+  const CostModel& model = model_of(device);
+  std::vector<Estimate> ranked = planner_.rank(model);
+  std::erase_if(ranked, [&](const Estimate& each) {
+    return std::ranges::count(failed_, each.plan) > 0 ||
+           (failed_.size() >= max_failed_passes && !each.is_firm);
+  });
+  if (ranked.empty()) {
+    return std::nullopt;
+  }
+  return choose_among(std::move(ranked), planner_, model, [&](const std::vector<LoopPlan>& plans) {
+    return compile_passes(plans, device);
+  });
+}
+
+void Loop::adopt(const LoopPlan& plan, Device device, const std::optional<Kernel>& kernel) {
+  plan_ = plan;
+  takes_passes_ = planner_.takes_passes(plan, model_of(device));
+  pass_.reset();
+  tables_.reset();
+  if (kernel) {
+    pass_.emplace(planner_.shape_of(plan, model_of(device)), *kernel, device);
+  }
+  // The steps that passes leave are taken as `run` takes them. So are the planner's own groups,
+  // which can then fall back.
+  const std::optional<LoopPlan> step_plan = takes_passes_        ? bound_.options.plan
+                                            : !uses_passes(plan) ? LoopPlan{}
+                                            : options_.plan      ? std::optional{plan}
+                                                                 : std::nullopt;
+  if (std::exchange(step_plan_, step_plan) != step_plan) {
+    replays_.clear();
+    steps_.clear();
+  }
+}
+
+std::string Loop::schedule(Device device) {
+  const LoopPlan& chosen = plan(device);
+  const std::vector<std::string>& intermediates = stencil_.lowered.intermediates;
+  if (takes_passes_) {
+    return to_string(planner_.shape_of(chosen, model_of(device)), intermediates);
+  }
+  Schedule own = *step_by(step_plan_);
+  own.plan = uses_passes(chosen) ? own.plan : chosen;
+  return to_string(own, intermediates);
+}
+
+std::string Loop::source(Device device) {
+  const LoopPlan& chosen = plan(device);
+  std::vector<KernelCode> kernels =
+      takes_passes_ ? emit_tables(planner_.tables()) : emit_groups(*step_by(step_plan_));
+  if (takes_passes_) {
+    kernels.insert(kernels.begin(),
+                   emit_march(planner_.shape_of(chosen, model_of(device)), "pass"));
+  }
+  return whole_source(bound_.plans->program, binding_.batch.size(), std::move(kernels));
+}
+
+}  // namespace kiln::detail

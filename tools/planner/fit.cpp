@@ -1,0 +1,197 @@
+#include "planner/fit.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <deque>
+#include <fstream>
+#include <numeric>
+#include <regex>
+#include <sstream>
+
+namespace kiln::planner {
+namespace {
+
+using detail::CostModel;
+using detail::PlanStudy;
+using detail::Weights;
+using Vector = std::vector<double>;
+/// Gives what a model gets wrong, as numbers whose squares are to add up to the least.
+using Errors = std::function<Vector(const Weights&)>;
+
+/// What it costs to move a weight by a factor of e. Those that the timings say little of stay put.
+constexpr double inertia = 0.05;
+constexpr int max_rounds = 25;
+/// Only the order of a problem's plans matters, so most of an error that they share is forgiven.
+constexpr double forgiven = 0.8;
+/// What an error counts for in a plan with no passes, of which each problem has only one or two.
+constexpr double few_plans = 2;
+
+double dot(const Vector& left, const Vector& right) {
+  return std::inner_product(left.begin(), left.end(), right.begin(), 0.0);
+}
+
+/// Its square grows only as the error does beyond `usual`, so that no outlier decides.
+double tamed(double error, double usual) {
+  return error / std::pow(1 + std::pow(error / usual, 2), 0.25);
+}
+
+/// Solves a positive definite system by elimination.
+Vector solve(std::vector<Vector> matrix, Vector side) {
+  for (std::size_t pivot = 0; pivot < side.size(); ++pivot) {
+    for (std::size_t row = 0; row < side.size(); ++row) {
+      const double factor = row == pivot ? 0 : matrix[row][pivot] / matrix[pivot][pivot];
+      std::ranges::transform(matrix[row], matrix[pivot], matrix[row].begin(),
+                             [&](double own, double other) { return own - (factor * other); });
+      side[row] -= factor * side[pivot];
+    }
+  }
+  for (std::size_t row = 0; row < side.size(); ++row) {
+    side[row] /= matrix[row][row];
+  }
+  return side;
+}
+
+/// Levenberg and Marquardt's method, on the logarithms of some weights so that they stay positive.
+Weights minimise(const Errors& errors, const Weights& start,
+                 const std::vector<double Weights::*>& free) {
+  const auto moved = [&](const Vector& logs) {
+    Weights weights = start;
+    for (std::size_t place = 0; place < free.size(); ++place) {
+      weights.*free[place] *= std::exp(logs[place]);
+    }
+    return weights;
+  };
+  const auto all_errors = [&](const Vector& logs) {
+    Vector all = errors(moved(logs));
+    std::ranges::transform(logs, std::back_inserter(all),
+                           [](double each) { return std::sqrt(inertia) * each; });
+    return all;
+  };
+  constexpr double nudge = 0.02;
+  Vector logs(free.size());
+  Vector now = all_errors(logs);
+  double damping = 1;
+  for (int round = 0; round < max_rounds; ++round) {
+    std::vector<Vector> slopes;
+    for (Vector nudged = logs; slopes.size() < free.size(); nudged = logs) {
+      nudged[slopes.size()] += nudge;
+      Vector& slope = slopes.emplace_back(all_errors(nudged));
+      std::ranges::transform(slope, now, slope.begin(),
+                             [](double to, double from) { return (to - from) / nudge; });
+    }
+    for (bool is_better = false; !is_better && damping < 1e6; damping *= is_better ? 0.3 : 4) {
+      std::vector<Vector> matrix(free.size(), Vector(free.size()));
+      Vector side(free.size());
+      for (std::size_t row = 0; row < free.size(); ++row) {
+        std::ranges::transform(slopes, matrix[row].begin(),
+                               [&](const Vector& other) { return dot(slopes[row], other); });
+        matrix[row][row] += damping;
+        side[row] = dot(slopes[row], now);
+      }
+      Vector next = solve(matrix, side);
+      std::ranges::transform(logs, next, next.begin(), std::minus{});
+      const Vector then = all_errors(next);
+      is_better = dot(then, then) < dot(now, now);
+      logs = is_better ? next : logs;
+      now = is_better ? then : now;
+    }
+  }
+  return moved(logs);
+}
+
+class Fitter {
+ public:
+  explicit Fitter(const Timings& timings) : timings_{timings} {
+    for (const TimedProblem& timed : timings.problems) {
+      const Instance instance{timed.problem};
+      studies_.emplace_back(instance.step(), instance.feed());
+    }
+  }
+
+  Vector register_errors(const Weights& weights) const {
+    const CostModel model{timings_.hardware, weights};
+    Vector errors;
+    for (std::size_t place = 0; place < studies_.size(); ++place) {
+      for (const auto& [plan, resources, seconds] : timings_.problems[place].timings) {
+        if (resources) {
+          const auto [wanted, room] = studies_[place].registers(plan, model);
+          const double used =
+              resources->registers + (static_cast<double>(resources->local_memory) / 4);
+          errors.push_back(tamed(std::log(wanted / used), 0.15));
+        }
+      }
+    }
+    return errors;
+  }
+
+  /// A plan counts for less, the further both its time and its estimate are from the best.
+  Vector time_errors(const Weights& weights) const {
+    const CostModel model{timings_.hardware, weights};
+    Vector errors;
+    for (std::size_t place = 0; place < studies_.size(); ++place) {
+      const TimedProblem& timed = timings_.problems[place];
+      const double best = timed.best();
+      Vector own;
+      Vector shares;
+      for (const auto& [plan, resources, seconds] : timed.timings) {
+        own.push_back(
+            std::log(studies_[place].seconds(plan, model, resources).value_or(seconds) / seconds));
+        shares.push_back(best / seconds);
+      }
+      const double shared = forgiven * dot(own, shares) / std::reduce(shares.begin(), shares.end());
+      for (std::size_t at = 0; at < own.size(); ++at) {
+        const double error = own[at] - shared;
+        const double nearness = std::min(shares[at] * std::exp(std::max(-error, 0.0)), 1.0);
+        errors.push_back(tamed(error, 0.2) * std::pow(nearness, 1.5) *
+                         (timed.timings[at].resources ? 1 : few_plans));
+      }
+    }
+    return errors;
+  }
+
+ private:
+  const Timings& timings_;
+  std::deque<PlanStudy> studies_;
+};
+
+std::vector<double Weights::*> weights_of(bool registers) {
+  std::vector<double Weights::*> members;
+  for (const auto& [name, member] : detail::weight_names) {
+    members.insert(members.end(), name.ends_with("_registers") == registers ? 1 : 0, member);
+  }
+  return members;
+}
+
+}  // namespace
+
+Weights fit(const Timings& timings, const Weights& start) {
+  const Fitter fitter{timings};
+  const Weights with_registers =
+      minimise(std::bind_front(&Fitter::register_errors, &fitter), start, weights_of(true));
+  return minimise(std::bind_front(&Fitter::time_errors, &fitter), with_registers,
+                  weights_of(false));
+}
+
+void write_source(const Weights& weights, const std::filesystem::path& file) {
+  std::ostringstream source;
+  source << std::ifstream{file}.rdbuf();
+  std::string text = source.str();
+  for (const auto& [name, member] : detail::weight_names) {
+    std::smatch found;
+    if (!std::regex_search(text, found,
+                           std::regex{fmt::format(R"(KILN_WEIGHT\({}, [^)]*\)( *))", name)})) {
+      throw std::runtime_error{fmt::format("{} has no weight {}", file.native(), name)};
+    }
+    const std::string entry = fmt::format("KILN_WEIGHT({}, {:g})", name,
+                                          std::stod(fmt::format("{:.3g}", weights.*member)));
+    text = fmt::format("{}{:<{}}{}", found.prefix().str(), entry, found.length(1) > 0 ? 44 : 0,
+                       found.suffix().str());
+  }
+  if (!(std::ofstream{file} << text << std::flush)) {
+    throw std::runtime_error{file.native() + " cannot be written"};
+  }
+}
+
+}  // namespace kiln::planner

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "planner/timings.hpp"
+
+namespace kiln::planner {
+
+/// The weights near `start` that best explain the timings: first the kernels' registers, and then
+/// their times. It needs no GPU.
+detail::Weights fit(const Timings& timings, const detail::Weights& start);
+
+/// Puts them in place of the numbers of a weights.def.
+void write_source(const detail::Weights& weights, const std::filesystem::path& file);
+
+}  // namespace kiln::planner
