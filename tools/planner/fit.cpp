@@ -37,6 +37,8 @@ double tamed(double error, double usual) {
   return error / std::pow(1 + std::pow(error / usual, 2), 0.25);
 }
 
+double rounded(double weight) { return std::stod(fmt::format("{:.3g}", weight)); }
+
 /// Solves a positive definite system by elimination.
 Vector solve(std::vector<Vector> matrix, Vector side) {
   for (std::size_t pivot = 0; pivot < side.size(); ++pivot) {
@@ -170,8 +172,12 @@ Weights fit(const Timings& timings, const Weights& start) {
   const Fitter fitter{timings};
   const Weights with_registers =
       minimise(std::bind_front(&Fitter::register_errors, &fitter), start, weights_of(true));
-  return minimise(std::bind_front(&Fitter::time_errors, &fitter), with_registers,
+  Weights weights = minimise(std::bind_front(&Fitter::time_errors, &fitter), with_registers,
                   weights_of(false));
+  for (const auto& [name, member] : detail::weight_names) {
+    weights.*member = rounded(weights.*member);
+  }
+  return weights;
 }
 
 void write_source(const Weights& weights, const std::filesystem::path& file) {
@@ -185,7 +191,7 @@ void write_source(const Weights& weights, const std::filesystem::path& file) {
       throw std::runtime_error{fmt::format("{} has no weight {}", file.native(), name)};
     }
     const std::string entry = fmt::format("KILN_WEIGHT({}, {:g})", name,
-                                          std::stod(fmt::format("{:.3g}", weights.*member)));
+                                          rounded(weights.*member));
     text = fmt::format("{}{:<{}}{}", found.prefix().str(), entry, found.length(1) > 0 ? 44 : 0,
                        found.suffix().str());
   }
