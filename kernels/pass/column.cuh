@@ -184,7 +184,7 @@ struct ColumnOf {
 
   __device__ bool updates(int at) const {
     const bool is_safe = !RimX::has(cell(at).x, X::cells) && !RimY::has(cell(at).y, Y::cells);
-    return is_safe || (updated_ >> at & 1);
+    return is_safe | (updated_ >> at & 1);  // With || each cell gets a branch.
   }
 
   /// Writes one pack of the plane that was finished `delay` rounds ago, if it is the column's own.

@@ -23,7 +23,7 @@ struct Step {
   __device__ __forceinline__ bool updates_plane(int ahead) const {
     const Course& course = column.course;
     const int z = column.moved(plane, ahead);
-    return edges != Edges::all ||
+    return (edges != Edges::all) |
            ((number < course.steps) & (z >= course.begin[2]) & (z < course.end[2]));
   }
 

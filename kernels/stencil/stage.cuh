@@ -26,6 +26,7 @@ class StagedWindow : public Window<Tile, Rule, x_stride> {
     const int more = !fetches_more ? 0 : lane < X::before ? -X::before : 32 - X::before;
     own_offset_ = offset_of(tile.start[0], layout);
     const Index more_offset = offset_of(tile.start[0] + more, layout);
+    await_turn();
 #pragma unroll
     for (int group = 0; group < groups; ++group) {
       const Pack<float, 4> others = read_group(field, group, more_offset);

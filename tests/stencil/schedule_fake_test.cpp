@@ -201,7 +201,9 @@ TEST_F(Scheduler, EqualSumsGetEqualPlansHoweverTheyAreSpelled) {
     EXPECT_EQ(TimeLoop(bind(text), pair).plan(Device{0}), flat) << text;
   }
   for (const std::string& text : families[0]) {
-    EXPECT_THAT(TimeLoop(bind(text), pair, {.plan = flat}).schedule(Device{0}), HasSubstr("a running sum")) << text;
+    EXPECT_THAT(TimeLoop(bind(text), pair, {.plan = flat}).schedule(Device{0}),
+                HasSubstr("a running sum"))
+        << text;
   }
 }
 

@@ -190,10 +190,20 @@ class SweepEmitter final : CellDialect {
     line_.declare_reductions(program_);
   }
 
+  /// Whether it touches memory only for its active cells. It then works out their places before it
+  /// waits for the kernel before it, which also takes fewer instructions.
+  bool can_wait_late() const {
+    const auto is_on_device = [](const ir::Scalar& scalar) { return scalar.element.has_value(); };
+    return !is_marched(group_.tiling) && program_.reductions.empty() && !has_clock(program_) &&
+           std::ranges::none_of(program_.scalars, is_on_device) &&
+           std::ranges::none_of(cells_,
+                                [&](const Stores& cell) { return goes_through_warp(cell); });
+  }
+
   void emit_kernel() {
     const std::size_t batch_rank = group_.layouts.batch_rank;
     line_.open_kernel(name_, "Tile::threads", group_.tiling.min_blocks, program_, batch_rank);
-    line_("  Tile tile{{arguments.domain}};\n  await_turn();");
+    line_("  Tile tile{{arguments.domain}};{}", can_wait_late() ? "" : "\n  await_turn();");
     line_.fetch_scalars(program_);
     for (std::size_t slot = 0; batch_rank > 0 && slot < program_.fields.size(); ++slot) {
       line_("  item.move(arguments.{0}, given.{0}_batch);", field_identifier(program_, slot));
@@ -223,6 +233,9 @@ class SweepEmitter final : CellDialect {
     } else {
       line_("  if (tile.is_active()) {{");
       emit_windows("    ");
+      if (can_wait_late() && group_.staging == Staging::none) {  // A staged window has waited.
+        line_("    await_turn();");
+      }
     }
     emit_cells();
     emit_stores();
