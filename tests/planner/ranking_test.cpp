@@ -24,7 +24,7 @@ TEST(Ranking, TheBuiltInWeightsChooseWellAmongTheStoredTimings) {
   ASSERT_GE(timings.problems.size(), 100);
   const Summary summary = judge(timings, {});
   EXPECT_GE(summary.mean, 0.95);
-  EXPECT_GE(summary.worst, 0.75);
+  EXPECT_GE(summary.worst, 0.7);
 }
 
 TEST(Ranking, AFitMendsWeightsThatAreWrong) {

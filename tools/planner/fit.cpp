@@ -28,6 +28,9 @@ constexpr double forgiven = 0.8;
 /// What an error counts for in a plan with no passes, of which each problem has only one or two.
 constexpr double few_plans = 2;
 
+/// Plans whose estimates are this near, as a share, are about as likely to be chosen.
+constexpr double doubt = 0.015;
+
 double dot(const Vector& left, const Vector& right) {
   return std::inner_product(left.begin(), left.end(), right.begin(), 0.0);
 }
@@ -38,6 +41,20 @@ double tamed(double error, double usual) {
 }
 
 double rounded(double weight) { return std::stod(fmt::format("{:.3g}", weight)); }
+
+/// The logarithm of how much slower than the best plan the choice is to be expected, where
+/// `estimates` are logarithms too. Unlike the loss by the choice itself, it changes smoothly.
+double expected_loss(const TimedProblem& timed, const Vector& estimates) {
+  const double least = std::ranges::min(estimates);
+  double loss = 0;
+  double chances = 0;
+  for (std::size_t at = 0; at < estimates.size(); ++at) {
+    const double chance = std::exp((least - estimates[at]) / doubt);
+    loss += chance * std::log(timed.timings[at].seconds / timed.best());
+    chances += chance;
+  }
+  return loss / chances;
+}
 
 /// Solves a positive definite system by elimination.
 Vector solve(std::vector<Vector> matrix, Vector side) {
@@ -137,11 +154,17 @@ class Fitter {
       const double best = timed.best();
       Vector own;
       Vector shares;
+      Vector estimates;
       for (const auto& [plan, resources, seconds] : timed.timings) {
-        own.push_back(
-            std::log(studies_[place].seconds(plan, model, resources).value_or(seconds) / seconds));
+        const double compiled = studies_[place].seconds(plan, model, resources).value_or(seconds);
+        own.push_back(std::log(compiled / seconds));
+        // To be chosen, a plan must lead both before and after it is compiled.
+        const std::optional<double> guessed =
+            resources ? studies_[place].uncompiled_seconds(plan, model) : compiled;
+        estimates.push_back(std::log(std::max(compiled, guessed.value_or(2 * compiled))));
         shares.push_back(best / seconds);
       }
+      errors.push_back(std::sqrt(timed.stake * (expected_loss(timed, estimates) + doubt)));
       const double shared = forgiven * dot(own, shares) / std::reduce(shares.begin(), shares.end());
       for (std::size_t at = 0; at < own.size(); ++at) {
         const double error = own[at] - shared;
@@ -172,8 +195,8 @@ Weights fit(const Timings& timings, const Weights& start) {
   const Fitter fitter{timings};
   const Weights with_registers =
       minimise(std::bind_front(&Fitter::register_errors, &fitter), start, weights_of(true));
-  Weights weights = minimise(std::bind_front(&Fitter::time_errors, &fitter), with_registers,
-                  weights_of(false));
+  Weights weights =
+      minimise(std::bind_front(&Fitter::time_errors, &fitter), with_registers, weights_of(false));
   for (const auto& [name, member] : detail::weight_names) {
     weights.*member = rounded(weights.*member);
   }
@@ -190,8 +213,7 @@ void write_source(const Weights& weights, const std::filesystem::path& file) {
                            std::regex{fmt::format(R"(KILN_WEIGHT\({}, [^)]*\)( *))", name)})) {
       throw std::runtime_error{fmt::format("{} has no weight {}", file.native(), name)};
     }
-    const std::string entry = fmt::format("KILN_WEIGHT({}, {:g})", name,
-                                          rounded(weights.*member));
+    const std::string entry = fmt::format("KILN_WEIGHT({}, {:g})", name, rounded(weights.*member));
     text = fmt::format("{}{:<{}}{}", found.prefix().str(), entry, found.length(1) > 0 ? 44 : 0,
                        found.suffix().str());
   }

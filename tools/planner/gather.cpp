@@ -22,7 +22,8 @@ double time_plan(const Instance& instance, const LoopPlan& plan, double expected
     instance.step().iterate(stream, count, instance.feed(), {.plan = plan});
   };
   instance.reset(stream);
-  iterate(round);
+  // The first replay gives the arrays their rims, so the second is of another graph.
+  iterate(plan.method == LoopMethod::graph ? 2 * round : round);
   const Event start{stream, {.timing = true}};
   iterate(steps);
   const Milliseconds time = Event{stream, {.timing = true}} - start;

@@ -10,6 +10,7 @@ namespace kiln::planner {
 namespace {
 
 constexpr std::string_view problem_mark = "problem ";
+constexpr std::string_view stake_mark = "stake ";
 
 /// Nothing unless the line is one.
 std::optional<Timing> to_timing(const std::string& line) {
@@ -59,6 +60,10 @@ Timings read_timings(const std::filesystem::path& file) {
   for (int number = 2; std::getline(in, line); ++number) {
     if (line.starts_with(problem_mark)) {
       all.problems.push_back({to_problem(line.substr(problem_mark.size()))});
+    } else if (double stake = 0; line.starts_with(stake_mark) && !all.problems.empty() &&
+                                 std::istringstream{line.substr(stake_mark.size())} >> stake &&
+                                 stake > 0) {
+      all.problems.back().stake = stake;
     } else if (const std::optional<Timing> timing = to_timing(line);
                timing && !all.problems.empty()) {
       all.problems.back().timings.push_back(*timing);
@@ -76,8 +81,9 @@ void write_timings(const Timings& timings, const std::filesystem::path& file) {
       fmt::format("device {} {:g} {:g} {:g} {} {} {:d} {}\n", hardware.multiprocessors,
                   hardware.clock, hardware.bandwidth, hardware.cache_size, hardware.double_cost,
                   hardware.shared_memory, hardware.overlaps_launches, timings.device);
-  for (const auto& [problem, own] : timings.problems) {
+  for (const auto& [problem, own, stake] : timings.problems) {
     text += fmt::format("{}{}\n", problem_mark, to_string(problem));
+    text += stake != 1 ? fmt::format("{}{}\n", stake_mark, stake) : "";
     for (const auto& [plan, resources, seconds] : own) {
       const auto& [cells, threads, min_blocks] = plan.tiling;
       const Resources used = resources.value_or(Resources{});

@@ -32,6 +32,11 @@ std::optional<double> PlanStudy::seconds(const LoopPlan& plan, const CostModel& 
                    : loop_->planner().time_of_steps(plan, model);
 }
 
+std::optional<double> PlanStudy::uncompiled_seconds(const LoopPlan& plan,
+                                                    const CostModel& model) const {
+  return loop_->planner().time_of_passes(plan, model);
+}
+
 PlanStudy::Registers PlanStudy::registers(const LoopPlan& plan, const CostModel& model) const {
   const MarchShape shape = loop_->planner().shape_of(plan, model, true);
   return {Effort{shape, model.weights}.registers, register_room(shape)};

@@ -27,6 +27,8 @@ class KILN_API PlanStudy {
   /// `resources` are those of a plan that takes passes, and else nothing.
   std::optional<double> seconds(const LoopPlan& plan, const CostModel& model,
                                 const std::optional<Resources>& resources) const;
+  /// Of a pass, with the registers that the model expects.
+  std::optional<double> uncompiled_seconds(const LoopPlan& plan, const CostModel& model) const;
   Registers registers(const LoopPlan& plan, const CostModel& model) const;
   /// Compiles passes side by side, for any later loop of the same stencil too.
   std::vector<std::optional<Resources>> compile(const std::vector<LoopPlan>& plans,
