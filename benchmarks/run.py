@@ -26,6 +26,7 @@ SCRIPTS = [
     "simulations",
     "arrays",
     "pystencils_peers",
+    "frameworks",
 ]
 
 

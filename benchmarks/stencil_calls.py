@@ -29,7 +29,7 @@ def compare(name: str, calls: dict[str, Callable[[], object]]) -> None:
                 call()
             samples[label].append(1e6 * (time.perf_counter() - start) / BATCH)
     rows = {label: statistics.median(times) for label, times in samples.items()}
-    emit(f"stencil_calls/{name}", "host microseconds for a call", rows)
+    emit(name, "host microseconds for a call", rows)
 
 
 def time_text(text: str, torch: Any) -> None:
@@ -38,14 +38,14 @@ def time_text(text: str, torch: Any) -> None:
     values = {name: torch.rand(shape, device="cuda") for name in stencil.fields}
     values |= dict.fromkeys(stencil.scalars, 0.1)
     calls = {"bound": stencil.bind(values).run, "direct": functools.partial(stencil, **values)}
-    compare(Path(text).name, dict(calls))
+    compare(f"stencil_calls/{Path(text).name}", dict(calls))
 
 
 def time_filters(torch: Any) -> None:
     image, output = torch.rand(2, 16, 16, device="cuda")
     weights = np.random.default_rng(0).random((3, 3))
     compare(
-        "ndimage",
+        "stencil_calls/ndimage",
         {
             "correlate, 3 x 3": lambda: ndimage.correlate(image, weights, output),
             "the same into a new tensor": lambda: ndimage.correlate(image, weights),

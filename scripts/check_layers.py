@@ -20,7 +20,7 @@ LAYERS = {
     "launch_config memory_pool module pinned_buffer reinterpret stream stream_ref tensor_map "
     "detail/argument detail/memory detail/stream_order",
     "tune": "tune",
-    "stencil": "stencil time_loop weights",
+    "stencil": "gradient stencil time_loop weights",
     "c": "",
     "cli": "",
     "worker": "",

@@ -29,7 +29,7 @@ endfunction()
 
 # The stencil compiler's passes and its interpreter are hidden in the library, so these are a copy.
 file(GLOB compiler CONFIGURE_DEPENDS ../src/stencil/front/*.cpp ../src/stencil/ir/*.cpp
-     ../src/stencil/transform/*.cpp)
+     ../src/stencil/transform/*.cpp ../src/stencil/adjoint/*.cpp)
 list(FILTER compiler EXCLUDE REGEX "(binding|bind_series|broadcast).cpp")
 add_library(kiln_stencil_compiler STATIC ${compiler} ../src/support/text.cpp)
 set_target_properties(kiln_stencil_compiler PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0
@@ -55,7 +55,7 @@ target_link_libraries(kiln_exit_check PRIVATE kiln::kiln)
 add_library(kiln_sweeps OBJECT stencil/sweeps.cpp stencil/random_sweeps.cpp stencil/loops.cpp
             stencil/schemes.cpp stencil/stages.cpp stencil/random_schemes.cpp
             stencil/elements.cpp stencil/random_arrays.cpp stencil/points.cpp
-            stencil/random_points.cpp stencil/tiles.cpp)
+            stencil/random_points.cpp stencil/tiles.cpp stencil/gradients.cpp)
 target_link_libraries(kiln_sweeps PRIVATE kiln_testing nlohmann_json::nlohmann_json
                       kiln_stencil_compiler)
 if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize=thread")  # It cannot be combined with those.
@@ -83,11 +83,13 @@ add_subdirectory(package)
 
 set(KILN_TEST_PYTHON "" CACHE FILEPATH "A Python that has the package and pytest installed")
 if(KILN_TEST_PYTHON)
-  foreach(label host fake gpu)
+  foreach(label host fake frameworks gpu)
     add_test(NAME ${label}.Python COMMAND "${KILN_TEST_PYTHON}" -m pytest -p no:cacheprovider
                                           "${CMAKE_CURRENT_SOURCE_DIR}/python/${label}")
     set_tests_properties(${label}.Python PROPERTIES LABELS "${label};python")
   endforeach()
   set_tests_properties(fake.Python PROPERTIES ENVIRONMENT "KILN_FAKE_DRIVER=$<TARGET_FILE:kiln_fake_driver>")
+  set_tests_properties(frameworks.Python PROPERTIES ENVIRONMENT
+    "KILN_FAKE_DRIVER=$<TARGET_FILE:kiln_fake_driver>;PYTHONPATH=${PROJECT_SOURCE_DIR}/build/frameworks")
   set_tests_properties(gpu.Python PROPERTIES SKIP_REGULAR_EXPRESSION "= [0-9]+ skipped in ")
 endif()

@@ -18,6 +18,7 @@
 #include "kiln/diagnostic.hpp"
 #include "kiln/error.hpp"
 #include "kiln/event.hpp"
+#include "kiln/gradient.hpp"
 #include "kiln/graph.hpp"
 #include "kiln/kernel.hpp"
 #include "kiln/kernel_info.hpp"

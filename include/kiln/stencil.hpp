@@ -244,6 +244,8 @@ class KILN_API Stencil {
   std::vector<std::string> intermediates() const;
 
  private:
+  friend detail::Access;
+
   detail::Shared<detail::StencilState> state_;
 };
 

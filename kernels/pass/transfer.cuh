@@ -1,4 +1,4 @@
-// Copies or swaps boxes of cells between strided arrays.
+// Copies, swaps or adds boxes of cells between strided arrays.
 
 struct Piece {
   char* from;
@@ -8,11 +8,13 @@ struct Piece {
   long long first_block;
 };
 
+enum class Motion : long long { copy, swap, add };
+
 struct Transfer {
   Piece pieces[6];
   long long count;
   long long word_size;
-  long long swaps;
+  Motion motion;
 };
 
 constexpr int transfer_threads = 128, transfer_run = 1024;
@@ -21,8 +23,8 @@ struct alignas(16) WideWord {
   unsigned long long halves[2];
 };
 
-template <class Word>
-__device__ void move_run(const Piece& piece, bool swaps) {
+template <class Word, bool adds = false>
+__device__ void move_run(const Piece& piece, bool swaps = false) {
   const long long runs = (piece.extent[0] + transfer_run - 1) / transfer_run;
   long long rest = blockIdx.x - piece.first_block;
   const long long first = rest % runs * transfer_run + threadIdx.x;
@@ -49,6 +51,9 @@ __device__ void move_run(const Piece& piece, bool swaps) {
       if (swaps) {
         from[at * piece.from_stride[0]] = to[at * piece.to_stride[0]];
       }
+      if constexpr (adds) {
+        words[part] += to[at * piece.to_stride[0]];
+      }
       to[at * piece.to_stride[0]] = words[part];
     }
   }
@@ -59,12 +64,17 @@ extern "C" __global__ void __launch_bounds__(transfer_threads) transfer(const Tr
   for (int index = 5; index >= 0; --index) {
     const Piece& piece = arguments.pieces[index];
     if (index < arguments.count && blockIdx.x >= piece.first_block) {
+      if (arguments.motion == Motion::add) {
+        return arguments.word_size == 4 ? move_run<float, true>(piece)
+                                        : move_run<double, true>(piece);
+      }
+      const bool swaps = arguments.motion == Motion::swap;
       switch (arguments.word_size) {
-        case 1: return move_run<unsigned char>(piece, arguments.swaps);
-        case 2: return move_run<unsigned short>(piece, arguments.swaps);
-        case 4: return move_run<unsigned>(piece, arguments.swaps);
-        case 8: return move_run<unsigned long long>(piece, arguments.swaps);
-        default: return move_run<WideWord>(piece, arguments.swaps);
+        case 1: return move_run<unsigned char>(piece, swaps);
+        case 2: return move_run<unsigned short>(piece, swaps);
+        case 4: return move_run<unsigned>(piece, swaps);
+        case 8: return move_run<unsigned long long>(piece, swaps);
+        default: return move_run<WideWord>(piece, swaps);
       }
     }
   }

@@ -61,7 +61,7 @@ from kiln._kiln import (
 from kiln._protocols import StreamLike
 
 if TYPE_CHECKING:
-    from kiln import ndimage
+    from kiln import jax, ndimage, torch  # noqa: F401
     from kiln._kiln import launch
     from kiln._service import CodeFuture, CompileService, Job, Progress, ServiceCounters
     from kiln._tuning import Tuned, TuneSpace, tune
@@ -91,8 +91,8 @@ else:
 
     # NumPy and dataclasses each take longer to import than all the rest.
     def __getattr__(name: str) -> object:
-        if name == "ndimage":
-            return importlib.import_module("kiln.ndimage")
+        if name in ("ndimage", "torch", "jax"):
+            return importlib.import_module(f"kiln.{name}")
         if name in __all__:
             for home in ("kiln._values", "kiln._service", "kiln._tuning"):
                 if hasattr(module := importlib.import_module(home), name):

@@ -23,13 +23,25 @@ detail::Argument map_argument(const MappedArray& map, Scalars& scalars, Work& wo
   return descriptor_argument(map.descriptor.data(), scalars);
 }
 
+bool takes_array(const Parameter& parameter) {
+  return parameter.type.kind == TypeKind::pointer || !parameter.pointee.name.empty();
+}
+
+/// To a number or to bytes on the host, a StridedView is as a pointer, and no struct.
+const Type& wanted_by(const Parameter& parameter) {
+  return takes_array(parameter) && parameter.type.kind != TypeKind::pointer ? type_of<void*>()
+                                                                            : parameter.type;
+}
+
+std::string argument_name(const Kernel& kernel, std::size_t index) {
+  const std::string& name = kernel.signature().parameters[index].name;
+  return fmt::format("{}: argument {}{}", to_string(kernel.info()), index + 1,
+                     name.empty() ? "" : " (" + name + ")");
+}
+
 detail::Argument read_argument(nb::handle value, const Parameter& parameter, Scalars& scalars,
                                Work& work) {
-  // To a number or to bytes on the host, a StridedView is as a pointer, and no struct.
-  const bool takes_array =
-      parameter.type.kind == TypeKind::pointer || !parameter.pointee.name.empty();
-  const Type& wanted =
-      takes_array && parameter.type.kind != TypeKind::pointer ? type_of<void*>() : parameter.type;
+  const Type& wanted = wanted_by(parameter);
   if (const auto scalar = scalars.read(value, wanted)) {
     return *scalar;
   }
@@ -40,7 +52,8 @@ detail::Argument read_argument(nb::handle value, const Parameter& parameter, Sca
     return map_argument(nb::cast<const MappedArray&>(value), scalars, work);
   }
   const Array* const array = work.use(value, !parameter.read_only);
-  if (array != nullptr && (takes_array || array->device != Array::host || array->view.rank() > 0)) {
+  if (array != nullptr &&
+      (takes_array(parameter) || array->device != Array::host || array->view.rank() > 0)) {
     return array_argument(*array, parameter, false);
   }
   if (const auto handle = read_foreign_handle(value, wanted, scalars)) {
@@ -51,6 +64,16 @@ detail::Argument read_argument(nb::handle value, const Parameter& parameter, Sca
 }
 
 }  // namespace
+
+detail::Argument read_constant(nb::handle value, const Kernel& kernel, std::size_t index,
+                               Scalars& scalars) {
+  const Type& wanted = wanted_by(kernel.signature().parameters[index]);
+  return naming([&] { return argument_name(kernel, index); },
+                [&] {
+                  const std::optional<detail::Argument> scalar = scalars.read(value, wanted);
+                  return scalar ? *scalar : scalars.read_other(value, wanted);
+                });
+}
 
 void launch_with(const StreamObject& stream, const LaunchConfig& config, const Kernel& kernel,
                  const nb::args& values) {
@@ -63,12 +86,9 @@ void launch_with(const StreamObject& stream, const LaunchConfig& config, const K
   // With a wrong count the launch itself says so.
   for (std::size_t index = 0; given.size() == parameters.size() && index < given.size(); ++index) {
     const Parameter& parameter = parameters[index];
-    arguments[index] = naming(
-        [&] {
-          return fmt::format("{}: argument {}{}", to_string(kernel.info()), index + 1,
-                             parameter.name.empty() ? "" : " (" + parameter.name + ")");
-        },
-        [&] { return read_argument(given[index], parameter, scalars, work); });
+    arguments[index] =
+        naming([&] { return argument_name(kernel, index); },
+               [&] { return read_argument(given[index], parameter, scalars, work); });
   }
   work.submit(
       [&](StreamRef on) { detail::launch(on, config, kernel, arguments, addresses.data()); });

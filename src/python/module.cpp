@@ -24,4 +24,6 @@ NB_MODULE(_kiln, module) {  // NOLINT
   bind_tuning(module);
   bind_graphs(module);
   bind_stencils(module);
+  bind_functions(module);
+  bind_xla(module);
 }

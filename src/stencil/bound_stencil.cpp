@@ -1,5 +1,4 @@
 #include "stencil/codegen/emit.hpp"
-#include "stencil/front/bind_series.hpp"
 #include "stencil/run/step_tuning.hpp"
 #include "stencil/run/until.hpp"
 #include "support/fail.hpp"
@@ -40,12 +39,7 @@ auto with_loop(BoundState& state, const Feed& feed, const LoopOptions& options, 
 
 void BoundStencil::run(StreamRef stream) const {
   const std::scoped_lock lock{state_->mutex};
-  require_rows(state_->stencil->program, state_->bound, state_->first_step, 1);
-  state_->take_over(stream);
-  state_->indices.sort_scattered(stream);
-  state_->step.run(stream, {state_->first_step});
-  state_->indices.note_use(stream);
-  state_->spares.note_use(stream);
+  state_->run(stream);
 }
 
 void BoundStencil::iterate(StreamRef stream, std::int64_t steps, const Feed& feed,

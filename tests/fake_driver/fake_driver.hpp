@@ -23,6 +23,7 @@ struct Launch {
   CUlaunchConfig config;
   std::vector<CUlaunchAttribute> attributes;
   std::vector<std::string> arguments;
+  const void* image;  ///< That the kernel was loaded from.
 };
 
 struct Record {

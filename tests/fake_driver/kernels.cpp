@@ -6,8 +6,9 @@
 #include "fake_driver/state.hpp"
 
 struct CUlib_st {
-  std::deque<CUkern_st> kernels;
-  std::map<std::string, std::array<int, 4>> variables;
+  const void* image;
+  std::deque<CUkern_st> kernels{};
+  std::map<std::string, std::array<int, 4>> variables{};
 };
 
 namespace fake {
@@ -52,7 +53,8 @@ CUresult launch(const char* name, const CUlaunchConfig& config, CUfunction funct
                 context_of(config.hStream),
                 config,
                 {config.attrs, config.attrs + config.numAttrs},
-                {}};
+                {},
+                kernel->image};
   if (!within_limits(config, kernel, launch.context->device)) {
     return CUDA_ERROR_INVALID_VALUE;
   }
@@ -88,11 +90,11 @@ CUresult launch_kernel_ex(const CUlaunchConfig* config, CUfunction function, voi
 
 void define_kernels() {
   anywhere("cuLibraryLoadData",
-           [](CUlibrary* library, const void*, CUjit_option*, void**, unsigned, CUlibraryOption*,
-              void**, unsigned) { return create(library, {}); });
+           [](CUlibrary* library, const void* image, CUjit_option*, void**, unsigned,
+              CUlibraryOption*, void**, unsigned) { return create(library, {image}); });
   anywhere("cuLibraryUnload", [](CUlibrary library) { return destroy(library); });
   anywhere("cuLibraryGetKernel", [](CUkernel* kernel, CUlibrary library, const char* symbol) {
-    return give(kernel, &library->kernels.emplace_back(CUkern_st{symbol}));
+    return give(kernel, &library->kernels.emplace_back(CUkern_st{symbol, library->image}));
   });
   in_context("cuLibraryGetGlobal",
              [](void** address, std::size_t* size, CUlibrary library, const char* symbol) {

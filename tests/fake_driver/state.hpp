@@ -26,6 +26,7 @@ struct CUstream_st {
 
 struct CUkern_st {
   std::string symbol;
+  const void* image;
   std::array<std::map<int, int>, 2> attributes{};  ///< By device.
 };
 

@@ -8,7 +8,9 @@
 #include <regex>
 
 #include "fake_driver/fake_driver.hpp"
+#include "stencil/run/stencil_state.hpp"
 #include "stencil/sweep.hpp"
+#include "support/access.hpp"
 
 namespace kiln::test {
 namespace {
@@ -50,19 +52,11 @@ void* build_for_host(const std::string& source) {
   return library;
 }
 
-}  // namespace
-
-bool is_emulated() { return true; }
-
-void run_kernels(const BoundStencil& bound, const std::string& loop,
-                 const std::function<void()>& work) {
+void emulate(const std::function<std::string(const fake::Launch&)>& source_of,
+             const std::function<void()>& work) {
   static std::map<std::string, void*> libraries;
-  const std::string step = bound.source();
   fake::record().on_launch = [&](const fake::Launch& launch, void** arguments) {
-    const bool is_of_loop = loop.find("\n" + launch.symbol + "(") != std::string::npos;
-    const std::string source = launch.symbol == "transfer" ? read_text(KILN_TRANSFER_SOURCE)
-                               : is_of_loop                ? loop
-                                                           : step;
+    const std::string source = source_of(launch);
     void*& library = libraries[source];
     library = library != nullptr ? library : build_for_host(source);
     auto* const kernel = reinterpret_cast<void (*)(const unsigned*, unsigned, unsigned, void*)>(
@@ -78,6 +72,39 @@ void run_kernels(const BoundStencil& bound, const std::string& loop,
   };
   work();
   fake::record().on_launch = nullptr;
+}
+
+}  // namespace
+
+bool is_emulated() { return true; }
+
+void run_kernels(const BoundStencil& bound, const std::string& loop,
+                 const std::function<void()>& work) {
+  const std::string step = bound.source();
+  emulate(
+      [&](const fake::Launch& launch) {
+        const bool is_of_loop = loop.find("\n" + launch.symbol + "(") != std::string::npos;
+        return launch.symbol == "transfer" ? read_text(KILN_TRANSFER_SOURCE)
+               : is_of_loop                ? loop
+                                           : step;
+      },
+      work);
+}
+
+void run_kernels(const Stencil& stencil, const std::function<void()>& work) {
+  emulate(
+      [&](const fake::Launch& launch) {
+        std::string found;
+        detail::Access::state(stencil)->for_each_compiled(
+            [&](const std::string& source, const ObjectCode& code) {
+              // Two cubins of different sizes differ within the shorter.
+              const auto* byte = static_cast<const char*>(launch.image);
+              const auto is_next = [&](auto own) { return static_cast<char>(own) == *byte++; };
+              found = std::ranges::all_of(code.bytes(), is_next) ? source : found;
+            });
+        return found;
+      },
+      work);
 }
 
 }  // namespace kiln::test

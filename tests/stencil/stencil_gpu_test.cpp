@@ -12,6 +12,8 @@ void run_kernels(const BoundStencil& /*bound*/, const std::string& /*pass*/,
   work();
 }
 
+void run_kernels(const Stencil& /*stencil*/, const std::function<void()>& work) { work(); }
+
 namespace {
 
 using StencilOnGpu = GpuTest;

@@ -14,6 +14,9 @@ bool is_emulated();
 void run_kernels(const BoundStencil& bound, const std::string& loop,
                  const std::function<void()>& work);
 
+/// The same for any kernels of a stencil and its adjoints. In the emulation each is built apart.
+void run_kernels(const Stencil& stencil, const std::function<void()>& work);
+
 inline void run_sweep(const BoundStencil& bound, StreamRef stream) {
   run_kernels(bound, {}, [&] { bound.run(stream); });
 }

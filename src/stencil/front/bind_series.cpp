@@ -85,39 +85,6 @@ std::int64_t width_of(const ir::Series& series, const Binding& binding) {
   return counts.size() == 1 && !series.is_single ? *counts.begin() : 1;
 }
 
-AnyArrayView arranged_series(const ir::Program& program, std::size_t slot, const Binding& binding) {
-  const ir::Series& series = program.series[slot];
-  const AnyArrayView& given = binding.series[slot];
-  const bool is_reduced = ir::slot_of(program.reductions, series.name).has_value();
-  const Extents batch = is_reduced ? Extents{} : binding.batch;
-  const std::int64_t width = width_of(series, binding);
-  const std::optional<AnyArrayView> of_numbers =
-      with_two_axes(given, 1, batch, width, series.is_written);
-  const std::optional<AnyArrayView> of_rows =
-      with_two_axes(given, 2, batch, width, series.is_written);
-  if (!of_numbers && !of_rows) {
-    fail_at(program.file, series.position, "the series {} has the shape {}, but needs {}{}",
-            series.name, to_string(given.shape()),
-            width == 1          ? "(steps,)"
-            : series.is_written ? fmt::format("(steps, {})", width)
-                                : fmt::format("(steps,) or (steps, {})", width),
-            batch_text(batch));
-  }
-  if (of_numbers && of_rows && !is_same_array(*of_numbers, *of_rows)) {
-    fail_at(program.file, series.position,
-            "the series {} has the shape {}, whose last axis could be that of the steps or that of "
-            "the points; give it all the batch's axes, and then both of those",
-            series.name, to_string(given.shape()));
-  }
-  const AnyArrayView& view = of_rows ? *of_rows : *of_numbers;
-  if (series.is_written && (view.is_read_only() || may_overlap_itself(view))) {
-    fail_at(program.file, series.position,
-            "the series {} is written, but its array is read-only, or its rows share elements",
-            series.name);
-  }
-  return view;
-}
-
 /// Nothing that a step writes may be the memory of a series or of points, or the other way round.
 void check_apart(const ir::Program& program, const Binding& binding) {
   struct Use {
@@ -157,12 +124,46 @@ void check_apart(const ir::Program& program, const Binding& binding) {
 
 }  // namespace
 
+AnyArrayView arranged_series(const ir::Program& program, std::size_t slot, const Binding& binding,
+                             const AnyArrayView& given) {
+  const ir::Series& series = program.series[slot];
+  const bool is_reduced = ir::slot_of(program.reductions, series.name).has_value();
+  const Extents batch = is_reduced ? Extents{} : binding.batch;
+  const std::int64_t width = width_of(series, binding);
+  const std::optional<AnyArrayView> of_numbers =
+      with_two_axes(given, 1, batch, width, series.is_written);
+  const std::optional<AnyArrayView> of_rows =
+      with_two_axes(given, 2, batch, width, series.is_written);
+  if (!of_numbers && !of_rows) {
+    fail_at(program.file, series.position, "the series {} has the shape {}, but needs {}{}",
+            series.name, to_string(given.shape()),
+            width == 1          ? "(steps,)"
+            : series.is_written ? fmt::format("(steps, {})", width)
+                                : fmt::format("(steps,) or (steps, {})", width),
+            batch_text(batch));
+  }
+  if (of_numbers && of_rows && !is_same_array(*of_numbers, *of_rows)) {
+    fail_at(program.file, series.position,
+            "the series {} has the shape {}, whose last axis could be that of the steps or that of "
+            "the points; give it all the batch's axes, and then both of those",
+            series.name, to_string(given.shape()));
+  }
+  return of_rows ? *of_rows : *of_numbers;
+}
+
 void arrange_points_and_series(const ir::Program& program, Binding& binding) {
   for (std::size_t slot = 0; slot < program.points.size(); ++slot) {
     binding.points[slot] = arranged_points(program, slot, binding);
   }
   for (std::size_t slot = 0; slot < program.series.size(); ++slot) {
-    binding.series[slot] = arranged_series(program, slot, binding);
+    const ir::Series& series = program.series[slot];
+    AnyArrayView& view = binding.series[slot];
+    view = arranged_series(program, slot, binding, view);
+    if (series.is_written && (view.is_read_only() || may_overlap_itself(view))) {
+      fail_at(program.file, series.position,
+              "the series {} is written, but its array is read-only, or its rows share elements",
+              series.name);
+    }
   }
   if (!program.points.empty() || !program.series.empty()) {
     check_apart(program, binding);

@@ -8,6 +8,10 @@ namespace kiln::detail {
 /// and then two of its own: points and coordinates, or steps and points. Throws `StencilError`.
 void arrange_points_and_series(const ir::Program& program, Binding& binding);
 
+/// The same for one array of the shape of a series.
+AnyArrayView arranged_series(const ir::Program& program, std::size_t slot, const Binding& binding,
+                             const AnyArrayView& given);
+
 /// Throws `ArgumentError` unless each series has the rows of `steps` steps from `first` on.
 void require_rows(const ir::Program& program, const Binding& binding, std::int64_t first,
                   std::int64_t steps);

@@ -91,10 +91,17 @@ struct Operation {
   int cost;    ///< In multiply-adds.
   bool jumps;  ///< Whether a rounding error in an operand can change the result by far more.
   Number (*apply)(const Number* operands);
+  /// By each operand in turn, with `;` between them. Each is in the notation, as a format of the
+  /// operands and the result `{r}`; `if` and a condition means 1 where that holds, and else 0.
+  /// Empty if there is none.
+  std::string_view derivatives{};
 };
 
 std::span<const Operation> operations();
 inline const Operation& operation(Op op) { return operations()[static_cast<std::size_t>(op)]; }
+
+/// One part of `Operation::derivatives`.
+std::string_view derivative_of(Op op, std::size_t operand);
 
 std::optional<Op> find_operator(std::string_view spelling, std::size_t operands);
 std::optional<Op> find_function(std::string_view name);

@@ -1,5 +1,7 @@
 #include "stencil/run/bound_state.hpp"
 
+#include "stencil/front/bind_series.hpp"
+
 namespace kiln::detail {
 
 BoundState::BoundState(StencilState& of, std::vector<StencilArgument> given_arguments,
@@ -10,6 +12,15 @@ BoundState::BoundState(StencilState& of, std::vector<StencilArgument> given_argu
       bound{bind_arguments(of.lowered, of.margins, of.options.arithmetic.value_or(Type{}).size == 8,
                            arguments, options.box)} {
   spares.accept_rest(plans->scratch_models());
+}
+
+void BoundState::run(StreamRef stream) {
+  require_rows(stencil->program, bound, first_step, 1);
+  take_over(stream);
+  indices.sort_scattered(stream);
+  step.run(stream, {first_step});
+  indices.note_use(stream);
+  spares.note_use(stream);
 }
 
 void BoundState::pass_on(const std::vector<StencilArgument>& others, std::int64_t first) {

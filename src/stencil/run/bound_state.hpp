@@ -15,6 +15,8 @@ struct BoundState {
   Pins pins() const { return {options.tiling, options.plan, options.placements}; }
   std::size_t allocated_bytes() const { return step.allocated_bytes() + spares.allocated_bytes(); }
 
+  void run(StreamRef stream);
+
   /// Makes an idle state that of a new user, whose arguments differ only in their numbers.
   void pass_on(const std::vector<StencilArgument>& others, std::int64_t first);
   /// Must come before any use of its memory. What an earlier user allocated is kept only for work

@@ -76,7 +76,8 @@ void LoopArrays::run(StreamRef stream, const Action& action) {
     pairs.emplace_back(from[index], to[index]);
   }
   if (transfer_) {
-    transfer(stream, *transfer_, pairs, action.kind == Action::Kind::swap_box);
+    transfer(stream, *transfer_, pairs,
+             action.kind == Action::Kind::swap_box ? Motion::swap : Motion::copy);
   }
 }
 

@@ -137,6 +137,32 @@ std::shared_ptr<StepPlans> StencilState::plan(const Binding& binding, const Pins
   return plans;
 }
 
+std::shared_ptr<StencilState> StencilState::derive(const std::string& other_text,
+                                                   StencilOptions rules) {
+  constexpr std::size_t max_derived = 32;
+  const auto is_same = [&](const std::shared_ptr<StencilState>& known) {
+    const StencilOptions& own = known->options;
+    return known->text == other_text && own.axes == rules.axes &&
+           own.boundaries == rules.boundaries && own.arithmetic == rules.arithmetic;
+  };
+  if (const std::scoped_lock lock{plans_mutex_}; std::ranges::any_of(derived_, is_same)) {
+    return *std::ranges::find_if(derived_, is_same);
+  }
+  rules.name = "the adjoint of " + options.name;
+  rules.fast_math = options.fast_math;
+  rules.line_info = options.line_info;
+  rules.cache = options.cache;
+  const auto made = std::make_shared<StencilState>(other_text, std::move(rules));
+  std::shared_ptr<StencilState> dropped;  // After the lock.
+  const std::scoped_lock lock{plans_mutex_};
+  derived_.push_front(made);
+  if (derived_.size() > max_derived) {
+    dropped = std::move(derived_.back());
+    derived_.pop_back();
+  }
+  return made;
+}
+
 Program StencilState::compilable(std::string source, std::size_t size, Device device) const {
   return Program{std::move(source),
                  SourceType::cpp,

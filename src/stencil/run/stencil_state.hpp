@@ -69,6 +69,21 @@ struct StencilState {
   std::vector<std::optional<Resources>> resources(const std::vector<Program>& programs,
                                                   const char* name, Device device);
 
+  /// A stencil that is made from this one, such as its adjoint, and is compiled as this one is. It
+  /// remembers the last few.
+  std::shared_ptr<StencilState> derive(const std::string& other_text, StencilOptions rules = {});
+
+  /// For tests, while no other thread uses it: calls `visit` with each source that it or a derived
+  /// stencil has compiled, and the code of that.
+  void for_each_compiled(const auto& visit) const {  // NOLINT(misc-no-recursion)
+    for (const auto& [key, compiled] : by_source_) {
+      visit(key.first, compiled.code);
+    }
+    for (const std::shared_ptr<StencilState>& other : derived_) {
+      other->for_each_compiled(visit);
+    }
+  }
+
   std::string text;
   StencilOptions options;
   Lowered lowered;
@@ -105,6 +120,7 @@ struct StencilState {
   bool is_one_sweep_;
   Mutex plans_mutex_;  // The other is held during a compile.
   std::deque<std::pair<PlanKey, std::shared_ptr<StepPlans>>> plans_;
+  std::deque<std::shared_ptr<StencilState>> derived_;
   LongMutex mutex_;
   std::map<std::pair<std::string, int>, Compiled> by_source_;
 };

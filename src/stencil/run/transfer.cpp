@@ -25,7 +25,7 @@ struct Transfer {
   std::array<Piece, 6> pieces{};
   std::int64_t count = 0;
   std::int64_t word_size = 0;
-  std::int64_t swaps = 0;
+  std::int64_t motion = 0;
 };
 
 /// Threads go along the axis of the least stride that has work for a warp.
@@ -48,8 +48,8 @@ Piece piece_of(const AnyArrayView& from, const AnyArrayView& to) {
 
 const std::string& transfer_source() { return embedded_kernels().at("pass/transfer.cuh"); }
 
-void transfer(StreamRef stream, const Kernel& kernel, const ViewPairs& pairs, bool swaps) {
-  Transfer arguments{.swaps = swaps ? 1 : 0};
+void transfer(StreamRef stream, const Kernel& kernel, const ViewPairs& pairs, Motion motion) {
+  Transfer arguments{.motion = static_cast<std::int64_t>(motion)};
   std::int64_t blocks = 0;
   for (const auto& [from, to] : pairs) {
     if (!from.empty()) {

@@ -13,8 +13,11 @@ const std::string& transfer_source();
 /// Views of one shape and type, of which the first is copied to the second.
 using ViewPairs = std::vector<std::pair<AnyArrayView, AnyArrayView>>;
 
-/// Copies or swaps up to six pairs in one launch.
-void transfer(StreamRef stream, const Kernel& kernel, const ViewPairs& pairs, bool swaps);
+/// Only floats and doubles can be added.
+enum class Motion : std::uint8_t { copy, swap, add };
+
+/// Up to six pairs, in one launch.
+void transfer(StreamRef stream, const Kernel& kernel, const ViewPairs& pairs, Motion motion);
 
 /// The cells of `array` within `box`, with all their components.
 AnyArrayView part_of(const AnyArrayView& array, const Box& box);

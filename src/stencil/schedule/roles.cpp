@@ -28,7 +28,7 @@ class Assigner {
   Assigner(const ir::Program& program, const Binding& binding)
       : program_{program}, binding_{binding} {}
 
-  Roles assign(const Feed& feed) && {
+  Roles assign(const Feed& feed, bool repeats) && {
     for (const auto& [state, value] : feed) {
       add(field_named(state), field_named(value));
     }
@@ -43,15 +43,15 @@ class Assigner {
       }
     }
     check_overlaps();
-    bool updates_in_place = false;
     for (std::size_t slot = 0; slot < fields_.size(); ++slot) {
       if (const ir::Field& field = fields_[slot]; !field.written.empty() && !is_chained_[slot]) {
         const bool is_state = is_read_first(program_, field);
-        updates_in_place = updates_in_place || is_state;
+        roles_.steps_differ |= is_state;
         add_unfed(slot, is_state);
       }
     }
-    if (feed.empty() && !updates_in_place && !program_.counts_steps()) {
+    roles_.steps_differ |= !feed.empty() || program_.counts_steps();
+    if (repeats && !roles_.steps_differ) {
       refuse("is empty and no field is updated in place, so every step would be the same");
     }
     return std::move(roles_);
@@ -210,8 +210,9 @@ std::map<std::size_t, std::size_t> Roles::rims() const {
   return states;
 }
 
-Roles assign_roles(const ir::Program& program, const Binding& binding, const Feed& feed) {
-  return Assigner{program, binding}.assign(feed);
+Roles assign_roles(const ir::Program& program, const Binding& binding, const Feed& feed,
+                   bool repeats) {
+  return Assigner{program, binding}.assign(feed, repeats);
 }
 
 }  // namespace kiln::detail

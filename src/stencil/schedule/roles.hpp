@@ -28,6 +28,7 @@ struct Roles {
   std::map<std::size_t, std::size_t> rims() const;
 
   std::vector<Chain> chains;
+  bool steps_differ = false;
   bool has_outputs = false;  ///< Whether a field outside the chains is written.
   /// Whether a source is read outside the box, so that it must keep its own array.
   bool reads_rim_of_source = false;
@@ -35,7 +36,8 @@ struct Roles {
   std::string obstacle;  ///< Why these roles keep steps from being fused. Empty if they do not.
 };
 
-/// Throws `ArgumentError`.
-Roles assign_roles(const ir::Program& program, const Binding& binding, const Feed& feed);
+/// Throws `ArgumentError`, also if the step `repeats` and would do the same each time.
+Roles assign_roles(const ir::Program& program, const Binding& binding, const Feed& feed,
+                   bool repeats = true);
 
 }  // namespace kiln::detail

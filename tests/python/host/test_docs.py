@@ -30,7 +30,12 @@ def test_the_kernels_compile():
 def test_python_names_and_links_exist(page):
     for block in blocks(page, "python"):
         compile(block, page.name, "exec")
-        assert set(re.findall(r"\bkiln\.(\w+)", block)) <= {*kiln.__all__, "pystencils"}
+        assert set(re.findall(r"\bkiln\.(\w+)", block)) <= {
+            *kiln.__all__,
+            "pystencils",
+            "torch",
+            "jax",
+        }
     prose = re.sub(r"```.*?```|`.*?`", "", page.read_text(), flags=re.DOTALL)
     for path, heading in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", prose):
         target = page.parent / path if path else page

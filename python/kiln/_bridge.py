@@ -1,0 +1,86 @@
+"""What kiln.torch and kiln.jax share.
+
+A framework's graph holds only numbers and text, so a kernel or a stencil goes into it as a key.
+"""
+
+import functools
+import hashlib
+import numbers
+import pickle
+import threading
+from collections.abc import Hashable
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+from kiln._errors import ArgumentError
+from kiln._kiln import Kernel, Stencil, StencilFunction
+
+Entry = TypeVar("Entry")
+
+
+class Registry(Generic[Entry]):
+    """Gives equal things equal keys in every process, so that caches of compiled graphs hit."""
+
+    def __init__(self) -> None:
+        self._entries: dict[int, tuple[Hashable, Entry]] = {}
+        self._lock = threading.Lock()
+
+    def add(self, contents: object, entry: Entry, identity: Hashable = None) -> int:
+        """`identity` tells apart what has equal contents, such as two loads of one module."""
+        key = int.from_bytes(hashlib.sha256(pickle.dumps(contents)).digest()[:7])
+        with self._lock:
+            while self._entries.setdefault(key, (identity, entry))[0] != identity:
+                key += 1
+        return key
+
+    def __getitem__(self, key: int) -> Entry:
+        if key not in self._entries:
+            raise ArgumentError("this process has not traced that call, so a graph cannot use it")
+        return self._entries[key][1]
+
+
+@functools.lru_cache(1024)
+def written_places(kernel: Kernel) -> tuple[int, ...]:
+    """Those of the parameters that are pointers or views, and are not `const`."""
+    return tuple(
+        place
+        for place, parameter in enumerate(kernel.info.parameters)
+        if takes_array(kernel, place) and not parameter.read_only
+    )
+
+
+def takes_array(kernel: Kernel, place: int) -> bool:
+    return kernel.info.parameters[place].pointee is not None
+
+
+@dataclass(frozen=True)
+class Steps:
+    """One way to call `apply`, for arrays of any shape."""
+
+    function: StencilFunction
+    by: tuple[str, ...]
+    results: tuple[str, ...]
+    contents: object
+
+
+def make_steps(
+    stencil: Stencil,
+    by: tuple[str, ...],
+    steps: int,
+    feed: tuple[tuple[str, str], ...],
+    memory: int | None,
+) -> Steps:
+    states = dict(feed)
+    sources = set(states.values()) - set(states)
+    by = tuple(name for name in by if name not in sources)  # No step reads their values.
+    results = {*stencil.outputs, *states, *stencil.written_series, *stencil.reductions} - sources
+    function = StencilFunction(stencil, list(by), steps, states, memory)
+    return Steps(function, by, tuple(sorted(results)), (stencil, by, steps, feed, memory))
+
+
+def as_number(name: str, value: Any, arrays: str) -> float:
+    if not isinstance(value, numbers.Real):
+        raise ArgumentError(
+            f"{name} is of the type {type(value).__name__}, but must be a real number or {arrays}"
+        )
+    return float(value)

@@ -1,0 +1,103 @@
+"""A launch as an operator of PyTorch, which declares what the kernel writes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+
+import kiln
+from kiln._bridge import Registry, written_places
+from kiln._errors import ArgumentError
+from kiln._kiln import Kernel, LaunchConfig
+from kiln._torch_tracing import from_numbers, once, to_numbers
+
+_WRITTEN, _READ, _WHOLE, _REAL, _CONSTANT = range(5)
+
+
+@dataclass(frozen=True)
+class _Call:
+    kernel: Kernel
+    kinds: tuple[int, ...]
+    """Of each argument: which of the operator's lists has it."""
+    constants: tuple[Any, ...]
+
+
+_calls: Registry[_Call] = Registry()
+_launch = kiln.launch
+_is_compiling = torch.compiler.is_compiling
+_count_modes = torch._C._len_torch_dispatch_stack
+_note_writes = torch._C._increment_version
+
+_library = torch.library.Library("kiln", "FRAGMENT")
+_library.define(
+    "launch(int key, SymInt[] config, Tensor(a!)[] written, Tensor[] read, SymInt[] wholes, "
+    "float[] reals) -> ()",
+    tags=[torch.Tag.needs_exact_strides, torch.Tag.pt2_compliant_tag],
+)
+
+
+def _run(key: int, config: list[int], *lists: Sequence[Any]) -> None:
+    call = _calls[key]
+    rests = [iter(each) for each in (*lists, call.constants)]
+    _launch(None, from_numbers(config), call.kernel, *[next(rests[kind]) for kind in call.kinds])
+    _note_writes(lists[_WRITTEN])
+
+
+_library.impl("launch", _run, "CompositeExplicitAutograd")
+torch.library.register_fake("kiln::launch", lambda *_: None, lib=_library)
+
+
+def _register(kernel: Kernel, kinds: tuple[int, ...], constants: tuple[Any, ...]) -> int:
+    return _calls.add((kernel, kinds, constants), _Call(kernel, kinds, constants), identity=kernel)
+
+
+def _written(kernel: Kernel) -> tuple[int, ...]:
+    return written_places(kernel)
+
+
+def _refuse_lost_gradient(place: int) -> None:
+    raise ArgumentError(
+        f"argument {place + 1} requires a gradient, which autograd cannot follow through a kernel "
+        "that writes it; launch within a torch.autograd.Function, or under torch.no_grad()"
+    )
+
+
+def _launch_operator(config: Any, kernel: Kernel, arguments: Sequence[Any]) -> None:
+    written = once(_written, kernel)
+    lists: list[list[Any]] = [[], [], [], [], []]
+    kinds = []
+    for place, value in enumerate(arguments):
+        if isinstance(value, torch.Tensor):
+            kind = _WRITTEN if place in written else _READ
+            if kind == _WRITTEN and value.requires_grad and torch.is_grad_enabled():
+                _refuse_lost_gradient(place)
+            value = value.detach() if kind == _READ else value
+        elif isinstance(value, torch.SymInt) or (
+            isinstance(value, int) and not isinstance(value, bool) and value < 1 << 63
+        ):
+            kind = _WHOLE
+        else:
+            kind = _REAL if isinstance(value, float) else _CONSTANT
+        kinds.append(kind)
+        lists[kind].append(value)
+    key = once(_register, kernel, tuple(kinds), tuple(lists[_CONSTANT]))
+    torch.ops.kiln.launch(key, to_numbers(config), *lists[:_CONSTANT])
+
+
+def launch(config: LaunchConfig, kernel: Kernel, *arguments: Any) -> None:
+    """As `kiln.launch` on the current stream, but PyTorch can trace it, and sees what it writes.
+
+    That is each tensor whose pointer is not `const`.
+    """
+    if _is_compiling() or _count_modes():
+        _launch_operator(config, kernel, arguments)
+        return
+    written = []
+    for place in written_places(kernel):
+        if place < len(arguments) and isinstance(value := arguments[place], torch.Tensor):
+            if value.requires_grad and torch.is_grad_enabled():
+                _refuse_lost_gradient(place)
+            written.append(value)
+    _launch(None, config, kernel, *arguments)
+    _note_writes(written)

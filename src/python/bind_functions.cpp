@@ -1,0 +1,136 @@
+// StencilFunction, on which both frameworks' `apply` stand.
+
+#include "python/bind.hpp"
+#include "python/elements.hpp"
+#include "python/stencil_function.hpp"
+
+namespace kiln::bindings {
+namespace {
+
+/// The arrays of one call, all of which its work waits for.
+class CallReader {
+ public:
+  explicit CallReader(const nb::list& arrays)
+      : work_{nb::none(), std::span{PySequence_Fast_ITEMS(arrays.ptr()), arrays.size()}} {}
+
+  std::vector<StencilArgument> inputs(const nb::dict& values) {
+    std::vector<StencilArgument> arguments;
+    for (const auto [key, value] : values) {
+      const auto name = nb::cast<std::string>(key);
+      arguments.push_back(PyFloat_Check(value.ptr())
+                              ? StencilArgument{name, nb::cast<double>(value)}
+                              : StencilArgument{name, use(name, value, false)});
+    }
+    return arguments;
+  }
+
+  NamedArrays outputs(const nb::dict& values) {
+    NamedArrays arrays;
+    for (const auto [key, value] : values) {
+      const auto name = nb::cast<std::string>(key);
+      arrays.emplace(name, use(name, value, true));
+    }
+    return arrays;
+  }
+
+  DeviceSpan<std::byte> checkpoints(nb::handle array, bool to_write) {
+    const AnyArrayView view = use("the checkpoints", array, to_write);
+    return {static_cast<std::byte*>(const_cast<void*>(view.address())), view.size()};
+  }
+
+  void submit(const auto& enqueue) {
+    work_.submit([&](StreamRef stream) {
+      const Compiling may_compile;
+      enqueue(stream);
+    });
+  }
+
+ private:
+  AnyArrayView use(const std::string& name, nb::handle value, bool to_write) {
+    return naming([&] { return name; },
+                  [&] {
+                    const Array& array = work_.require(value, to_write);
+                    require_on_device(array);
+                    return array.view;
+                  });
+  }
+
+  Work work_;
+};
+
+void make_function(StencilFunction* self, const PyStencil& stencil, std::vector<std::string> by,
+                   std::int64_t steps, Feed feed, std::optional<std::size_t> memory) {
+  const Configured configured = stencil.get();
+  new (self) StencilFunction{configured.stencil,
+                             {.by = std::move(by),
+                              .steps = steps,
+                              .feed = std::move(feed),
+                              .memory = memory,
+                              .box = configured.options.box,
+                              .first_step = configured.options.first_step}};
+}
+
+using Planned =
+    KILN_ANNOTATED("tuple[dict[str, tuple[typing.Any, tuple[int, ...], tuple[int, ...]]], int]");
+
+Planned plan_function(const StencilFunction& self, const nb::dict& values) {
+  const Gradient gradient =
+      without_gil([&, arguments = read_described(values)] { return self.on(arguments); });
+  const nb::dict results;
+  for (const auto& [name, model] : gradient.results()) {
+    results[nb::cast(name)] = nb::make_tuple(dtype_of(model.element()), to_python(model.shape()),
+                                             to_python(model.strides()));
+  }
+  return nb::object{nb::make_tuple(results, gradient.checkpoint_bytes())};
+}
+
+void run_forward(const StencilFunction& self, const nb::dict& values, const nb::dict& results,
+                 const AnyObject& checkpoints) {
+  CallReader reader{values.values()};
+  reader.submit([&, arguments = reader.inputs(values), outputs = reader.outputs(results),
+                 room = reader.checkpoints(checkpoints, true)](StreamRef stream) {
+    self.on(arguments).forward(stream, outputs, room);
+  });
+}
+
+void run_backward(const StencilFunction& self, const nb::dict& values, const nb::dict& seeds,
+                  const nb::dict& gradients, const AnyObject& checkpoints) {
+  CallReader reader{values.values()};
+  reader.submit([&, arguments = reader.inputs(values), given = reader.inputs(seeds),
+                 outputs = reader.outputs(gradients),
+                 room = reader.checkpoints(checkpoints, false)](StreamRef stream) {
+    self.on(arguments).backward(stream, given, outputs, room);
+  });
+}
+
+}  // namespace
+
+AnyArrayView read_description(nb::handle description) {
+  constexpr std::uintptr_t somewhere = 1 << 20;
+  return {std::bit_cast<void*>(nb::cast<bool>(description[3]) ? somewhere : 0),
+          element_of(to_dtype(description[0])), to_extents(description[1], "a shape"),
+          to_extents(description[2], "the strides")};
+}
+
+std::vector<StencilArgument> read_described(const nb::dict& values) {
+  std::vector<StencilArgument> arguments;
+  for (const auto [key, value] : values) {
+    const auto name = nb::cast<std::string>(key);
+    arguments.push_back(PyFloat_Check(value.ptr())
+                            ? StencilArgument{name, nb::cast<double>(value)}
+                            : StencilArgument{name, read_description(value)});
+  }
+  return arguments;
+}
+
+void bind_functions(nb::module_& module) {
+  nb::class_<StencilFunction>{module, "StencilFunction", "For kiln.torch and kiln.jax."}
+      .def("__init__", &make_function, "stencil"_a, "by"_a, "steps"_a, "feed"_a, "memory"_a.none())
+      .def("plan", &plan_function, "described"_a,
+           "The dtype, shape and strides of each result, and the bytes of the checkpoints.")
+      .def("forward", &run_forward, "arguments"_a, "results"_a, "checkpoints"_a, "Takes the steps.")
+      .def("backward", &run_backward, "arguments"_a, "seeds"_a, "gradients"_a, "checkpoints"_a,
+           "Writes the gradients.");
+}
+
+}  // namespace kiln::bindings

@@ -1,0 +1,384 @@
+#include "stencil/adjoint/adjoint.hpp"
+
+#include <fmt/format.h>
+
+#include "stencil/adjoint/activity.hpp"
+#include "stencil/adjoint/transpose.hpp"
+#include "support/text.hpp"
+
+namespace kiln::detail {
+namespace {
+
+using ir::Id;
+using ir::Op;
+
+/// A part of a gradient. The factor is the same in every cell, so the reads of a weighted sum all
+/// hand back one temporary.
+struct Part {
+  std::string factor;
+  std::string base;
+};
+
+/// A value that is the same in every cell can be used for cells, for the points of a set, or once.
+struct Place {
+  std::optional<std::size_t> points{};
+  bool is_single = false;
+
+  auto operator<=>(const Place&) const = default;
+};
+
+/// A field that is written, with its component.
+struct Target {
+  std::string name;
+  std::string component{};
+
+  std::string at(const std::string& subscript) const { return name + subscript + component; }
+  bool operator==(const Target&) const = default;
+};
+
+/// A reduction by `min=` or `max=` shares its seed among the terms that equal it. Two kernels may
+/// round a term differently, so the terms are stored, and all comparisons are made on those.
+struct Extreme {
+  const ir::Reduction& reduction;
+
+  std::string term(TextWriter& writer, std::size_t place) const {
+    return writer.argument(fmt::format("term{}", place), reduction.name,
+                           {AdjointArgument::Role::scratch}) +
+           writer.offsets();
+  }
+  std::string value(TextWriter& writer) const {
+    return writer.argument("extreme", reduction.name, {AdjointArgument::Role::number});
+  }
+  std::string ties(TextWriter& writer) const {
+    return writer.argument("ties", reduction.name, {AdjointArgument::Role::number});
+  }
+  std::string is_tied(TextWriter& writer, std::size_t place) const {
+    return fmt::format("({0} == {1} || isnan({0}))", term(writer, place), value(writer));
+  }
+};
+
+/// Goes through the values from the last to the first. Each hands its gradient on to its operands.
+class Differentiator {
+  using Role = AdjointArgument::Role;
+
+ public:
+  Differentiator(const StepFunction& step, const std::set<std::string>& by)
+      : step_{step}, activity_{find_activity(step, by)} {}
+
+  std::vector<AdjointText> write(const std::set<std::string>& seeded) && {
+    // A product with zero is zero, so cells that a step does not use may hold anything.
+    writer_.add("times(a, b) = a == 0 || b == 0 ? 0 : a * b");
+    seed_fields(seeded);
+    seed_rows(seeded);
+    seed_reductions(seeded);
+    for (Id id = program_.values.size(); id-- > 0;) {
+      hand_back(id);
+    }
+    for (const Target& state : unwritten_states_) {
+      assign(state, "=", "0");
+    }
+    std::vector<AdjointText> texts = writes_ ? find_extremes() : std::vector<AdjointText>{};
+    texts.insert(texts.end(), writes_ ? 1 : 0, std::move(writer_).finish());
+    return texts;
+  }
+
+ private:
+  void add(Id id, const Place& place, Part term) {
+    if (activity_.values[id]) {
+      terms_[id][place].push_back(std::move(term));
+    }
+  }
+
+  Target gradient_of(std::size_t field, int component) {
+    return {writer_.argument("d", program_.fields[field].name, {Role::gradient, field}),
+            writer_.component(field, component)};
+  }
+
+  void seed_fields(const std::set<std::string>& seeded) {
+    for (const auto& [field, component, value] : program_.stores) {
+      const std::string& name = program_.fields[field].name;
+      if (step_.states.contains(field) && activity_.fields.contains(field)) {
+        const Target& state = unwritten_states_.emplace_back(gradient_of(field, component));
+        add(value, {}, {"1", capture(state)});
+      } else if (!step_.states.contains(field) && seeded.contains(name) &&
+                 activity_.values[value]) {
+        add(value, {},
+            {"1", writer_.share(writer_.argument("seed", name, {Role::field_seed, field}) +
+                                writer_.offsets() + writer_.component(field, component))});
+      }
+    }
+  }
+
+  std::string series_seed(std::size_t slot) {
+    return writer_.argument("seed", program_.series[slot].name, {Role::series_seed, slot}) +
+           "[step()]";
+  }
+
+  void seed_rows(const std::set<std::string>& seeded) {
+    for (const ir::Row& row : program_.rows) {
+      if (seeded.contains(program_.series[row.series].name) && activity_.values[row.value]) {
+        const std::optional<std::size_t> points = program_[row.value].points;
+        add(row.value, {points, !points}, {"1", writer_.share(series_seed(row.series))});
+      }
+    }
+  }
+
+  void seed_reductions(const std::set<std::string>& seeded) {
+    for (std::size_t slot = 0; slot < program_.reductions.size(); ++slot) {
+      const ir::Reduction& reduction = program_.reductions[slot];
+      if (!seeded.contains(reduction.name) ||
+          std::ranges::none_of(reduction.terms, [&](Id id) { return activity_.values[id]; })) {
+        continue;
+      }
+      const std::string seed =
+          reduction.series ? series_seed(*reduction.series)
+                           : writer_.argument("seed", reduction.name, {Role::reduction_seed, slot});
+      const Extreme extreme{reduction};
+      const bool is_sum = reduction.op == Op::add;
+      for (std::size_t place = 0; place < reduction.terms.size(); ++place) {
+        const std::string share =
+            writer_.share(fmt::format("{} && {} ? {} / {} : 0", writer_.inside(),
+                                      is_sum ? "1" : extreme.is_tied(writer_, place), seed,
+                                      is_sum ? "1" : extreme.ties(writer_)));
+        add(reduction.terms[place], {}, {"1", share});
+      }
+      if (!is_sum) {
+        extremes_.push_back(extreme);
+      }
+    }
+  }
+
+  std::vector<AdjointText> find_extremes() const {
+    if (extremes_.empty()) {
+      return {};
+    }
+    TextWriter values{step_, rule_};
+    TextWriter ties{step_, rule_};
+    for (const Extreme& extreme : extremes_) {
+      for (std::size_t place = 0; const Id term : extreme.reduction.terms) {
+        values.add(fmt::format("{0} = {1}\n{2} {3}= {0}", extreme.term(values, place),
+                               values.spell(term), extreme.value(values),
+                               ir::operation(extreme.reduction.op).name));
+        ties.add(fmt::format("{} += {}", extreme.ties(ties), extreme.is_tied(ties, place++)));
+      }
+    }
+    std::vector texts{std::move(values).finish(), std::move(ties).finish()};
+    texts[0].is_on_box = texts[1].is_on_box = true;
+    return texts;
+  }
+
+  static std::string product(const std::string& factor, const std::string& base) {
+    return factor == "1" ? base : factor == "-1" ? "-" + base : factor + " * " + base;
+  }
+
+  /// Their sum, as one term.
+  Part collapse(const std::vector<Part>& terms) {
+    if (terms.size() == 1) {
+      return terms.front();
+    }
+    std::vector<std::string> parts(terms.size());
+    if (std::ranges::count(terms, terms.front().base, &Part::base) == std::ssize(terms)) {
+      std::ranges::transform(terms, parts.begin(), &Part::factor);
+      return {writer_.share(join(parts, " + ")), terms.front().base};
+    }
+    std::ranges::transform(terms, parts.begin(),
+                           [](const Part& term) { return product(term.factor, term.base); });
+    return {"1", writer_.share(join(parts, " + "))};
+  }
+
+  std::string whole(const Part& term) { return writer_.share(product(term.factor, term.base)); }
+
+  Part where(const std::string& condition, const Part& term) {
+    return {term.factor, writer_.share(fmt::format("{} ? {} : 0", condition, term.base))};
+  }
+
+  void hand_back(Id id) {
+    const ir::Value& value = program_[id];
+    if (value.op == Op::field) {
+      finish_field(id);
+    } else if (value.op == Op::update) {
+      undo_update(id);
+    } else {
+      for (const auto& [place, terms] : terms_[id]) {
+        hand_back(id, place, collapse(terms));
+      }
+    }
+  }
+
+  void hand_back(Id id, const Place& place, const Part& term) {
+    const ir::Value& value = program_[id];
+    switch (value.op) {
+      case Op::scalar:
+      case Op::series: finish_number(value, place, whole(term)); return;
+      case Op::gather: spread_[value.operands[0]].emplace_back(value.slot, whole(term)); return;
+      case Op::read:
+        add(value.operands[0], place,
+            {term.factor, transposed_read(writer_, term.base, program_.rule_of(value.operands[0]),
+                                          value.offset, step_.grid)});
+        return;
+      default: break;
+    }
+    for (std::size_t operand = 0; operand < value.operands.size(); ++operand) {
+      const std::string_view derivative = value.op == Op::temporary || value.op == Op::sum
+                                              ? "1"
+                                              : ir::derivative_of(value.op, operand);
+      if (activity_.values[value.operands[operand]] && derivative != "0") {
+        add(value.operands[operand], place, chain(term, derivative, id));
+      }
+    }
+  }
+
+  Part chain(const Part& term, std::string_view derivative, Id id) {
+    const ir::Value& value = program_[id];
+    if (derivative.empty()) {
+      fail_at(program_.file, value.position, "Kiln has no derivative of {}",
+              ir::operation(value.op).name);
+    }
+    if (derivative.starts_with("if ")) {
+      return where(writer_.spell(derivative.substr(3), id), term);
+    }
+    if (derivative == "1") {
+      return term;
+    }
+    bool varies = contains(derivative, "{r}") && value.varies;
+    for (std::size_t place = 0; const Id operand : value.operands) {
+      varies |= contains(derivative, fmt::format("{{{}}}", place++)) && program_[operand].varies;
+    }
+    const std::string partial = writer_.share(writer_.spell(derivative, id));
+    return varies
+               ? Part{term.factor, writer_.share(fmt::format("times({}, {})", term.base, partial))}
+               : Part{writer_.share(product(term.factor, partial)), term.base};
+  }
+
+  std::string points(std::size_t set) { return "[" + writer_.points(set) + "]"; }
+
+  /// A temporary with what `target` holds now.
+  std::string capture(const Target& target) {
+    return captures_.emplace(writer_.keep(target.at(writer_.offsets())), target).first->first;
+  }
+
+  void assign(const Target& target, std::string_view assignment, const std::string& value,
+              const std::optional<std::size_t>& set = {}) {
+    writer_.add(fmt::format("{} {} {}", target.at(set ? points(*set) : writer_.offsets()),
+                            assignment, value));
+    std::erase_if(captures_, [&](const auto& each) { return each.second == target; });
+    writes_ = true;
+  }
+
+  /// Zero if it has none.
+  Part of_cells(Id id) { return terms_[id].empty() ? Part{"1", "0"} : collapse(terms_[id].at({})); }
+
+  void add_spread(Id id, const Target& target) {
+    for (const auto& [set, amount] : spread_[id]) {
+      assign(target, "+=", amount, set);
+    }
+  }
+
+  /// A field that holds the whole gradient by a version, as only a field can be used at points.
+  Target in_field(Id version) {
+    const Part term = of_cells(version);
+    const auto holder = captures_.find(term.base);
+    const bool is_held = term.factor == "1" && holder != captures_.end();
+    Target target = is_held ? holder->second
+                            : Target{writer_.argument(fmt::format("d{}", version),
+                                                      program_.fields[program_[version].slot].name,
+                                                      {Role::scratch})};
+    if (!is_held) {
+      assign(target, "=", whole(term));
+    }
+    add_spread(version, target);
+    return target;
+  }
+
+  void undo_update(Id id) {
+    if (terms_[id].empty() && spread_[id].empty()) {
+      return;
+    }
+    const Id written = program_[id].operands[0];
+    const Id old = program_[id].operands[1];
+    if (const ir::Value& scatter = program_[written]; scatter.is_scatter()) {
+      undo_scatter(scatter, in_field(id));
+      return;
+    }
+    const Part term = spread_[id].empty() ? of_cells(id) : Part{"1", capture(in_field(id))};
+    if (activity_.values[written]) {
+      add(written, {}, step_.has_rim() ? where(writer_.inside(), term) : term);
+    }
+    if (activity_.values[old] && step_.has_rim()) {
+      add(old, {}, where("!" + writer_.inside(), term));
+    }
+  }
+
+  void undo_scatter(const ir::Value& scatter, const Target& gradient) {
+    const std::string there = gradient.at(points(scatter.slot));
+    if (activity_.values[scatter.operands[1]]) {
+      add(scatter.operands[1], {scatter.slot},
+          {"1", writer_.keep(fmt::format("{} ? {} : 0", writer_.takes_part(scatter), there))});
+    }
+    if (scatter.op == Op::scatter) {
+      assign(gradient, "=", fmt::format("{} ? 0 : {}", writer_.takes_part(scatter), there),
+             scatter.slot);
+    }
+    add(scatter.operands[0], {}, {"1", capture(gradient)});
+  }
+
+  void finish_field(Id id) {
+    if (terms_[id].empty() && spread_[id].empty()) {
+      return;
+    }
+    const ir::Value& field = program_[id];
+    const Target target = gradient_of(field.slot, field.component);
+    if (const bool is_state = std::erase(unwritten_states_, target) > 0;
+        is_state || !terms_[id].empty()) {
+      assign(target, is_state ? "=" : "+=", whole(of_cells(id)));
+    }
+    add_spread(id, target);
+  }
+
+  /// For a scalar or a series.
+  void finish_number(const ir::Value& value, const Place& place, std::string term) {
+    const bool is_scalar = value.op == Op::scalar;
+    const std::string& name =
+        is_scalar ? program_.scalars[value.slot].name : program_.series[value.slot].name;
+    const bool is_of_cells = place == Place{};
+    writes_ = true;
+    if (is_of_cells && !is_scalar && step_.batched_series.contains(value.slot)) {
+      assign({writer_.argument("cells", name, {Role::row_terms, value.slot})}, "=", term);
+      return;
+    }
+    if (place.points) {  // A field that is read at points makes it a value of those.
+      term = fmt::format("isnan({}{}) ? 0 : {}", writer_.argument("all", "zeros", {Role::zeros}),
+                         points(*place.points), term);
+    }
+    const std::string kind = place.points  ? fmt::format("points{}", *place.points)
+                             : is_of_cells ? "sums"
+                                           : "steps";
+    writer_.add(fmt::format("{}[step()] {} {}",
+                            writer_.argument(kind, name,
+                                             {is_scalar ? Role::scalar_terms : Role::series_terms,
+                                              value.slot, place.points, is_of_cells}),
+                            is_of_cells ? "+=" : "=", term));
+  }
+
+  const StepFunction& step_;
+  const ir::Program& program_ = step_.program;
+  Activity activity_;
+  ir::Rule rule_ = transposed(program_.rules.front());
+  TextWriter writer_{step_, rule_};
+  /// Both by value. The second has what is to be added at the points of some sets.
+  std::vector<std::map<Place, std::vector<Part>>> terms_{program_.values.size()};
+  std::vector<std::vector<std::pair<std::size_t, std::string>>> spread_{program_.values.size()};
+  std::map<std::string, Target> captures_;  ///< The temporaries that still equal a field.
+  std::vector<Target> unwritten_states_;
+  std::vector<Extreme> extremes_;
+  bool writes_ = false;
+};
+
+}  // namespace
+
+std::vector<AdjointText> write_adjoint(const StepFunction& step, const std::set<std::string>& by,
+                                       const std::set<std::string>& seeded) {
+  return Differentiator{step, by}.write(seeded);
+}
+
+}  // namespace kiln::detail

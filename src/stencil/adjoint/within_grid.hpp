@@ -1,0 +1,12 @@
+#pragma once
+
+#include "stencil/transform/regions.hpp"
+
+namespace kiln::detail {
+
+/// A temporary is worked out wherever it is read beyond a `ghost` side, but a gradient has only the
+/// grid's cells. This gives the same program with each such temporary moved: in place of `t[1]`,
+/// after `t = u[-2] * index(0)`, it has `u[-1] * (index(0) + 1)`.
+ir::Program with_temporaries_in_grid(const ir::Program& program, const Geometry& geometry);
+
+}  // namespace kiln::detail

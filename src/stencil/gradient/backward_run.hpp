@@ -1,0 +1,64 @@
+#pragma once
+
+#include <list>
+
+#include "stencil/adjoint/checkpoints.hpp"
+#include "stencil/gradient/adjoint_arrays.hpp"
+
+namespace kiln::detail {
+
+/// The arrays of the state within the checkpoints that a forward run keeps, which count from 1.
+StateArrays kept_checkpoint(const GradientProblem& problem, const std::byte* checkpoints,
+                            std::int64_t number);
+std::size_t checkpoint_size(const GradientProblem& problem);
+
+/// Undoes the steps of a problem. What it takes of the arena at first is the least that will do.
+class BackwardRun {
+ public:
+  /// It refers to all four.
+  BackwardRun(const GradientProblem& problem, Arena& arena,
+              const std::vector<StencilArgument>& seeds, const NamedArrays& gradients);
+
+  /// The bytes that one more recorded step takes; 0 if the adjoint reads no state.
+  std::size_t record_size() const;
+  /// Those of the last step.
+  std::string texts() const;
+
+  void run(const ArrayWork& work, const CheckpointPlan& plan, const std::byte* checkpoints);
+
+ private:
+  struct BoundText {
+    BoundText(AdjointText written, std::shared_ptr<StencilState> of,
+              std::vector<StencilArgument> arguments, BindOptions options)
+        : text{std::move(written)},
+          stencil{std::move(of)},
+          bound{*stencil, std::move(arguments), std::move(options)} {}
+
+    AdjointText text;
+    std::shared_ptr<StencilState> stencil;
+    BoundState bound;
+    std::map<std::size_t, Step> steps;  ///< By record.
+  };
+
+  std::list<BoundText> bind(std::vector<AdjointText> texts);
+  /// Whether the steps before the last can be one time loop.
+  bool can_loop() const;
+  Step& step_of(BoundText& text, std::size_t record);
+  /// `step` counts from the last one.
+  void undo(const ArrayWork& work, std::int64_t step, std::size_t record);
+  void undo_all(const ArrayWork& work);
+  void undo_from_checkpoints(const ArrayWork& work, const CheckpointPlan& plan,
+                             const std::byte* checkpoints);
+  StateArrays take_like(const StateArrays& models);
+
+  const GradientProblem& problem_;
+  Arena& arena_;
+  AdjointArrays arrays_;
+  /// The last step has texts of its own if it has seeds that the others lack.
+  std::optional<std::list<BoundText>> last_;
+  std::list<BoundText> others_;
+  std::optional<ForwardRun> forward_;
+  std::vector<StateArrays> records_;
+};
+
+}  // namespace kiln::detail

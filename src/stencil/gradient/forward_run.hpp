@@ -1,0 +1,42 @@
+#pragma once
+
+#include "stencil/gradient/array_work.hpp"
+#include "stencil/gradient/problem.hpp"
+#include "stencil/gradient/views.hpp"
+#include "stencil/run/loop.hpp"
+
+namespace kiln::detail {
+
+/// An array for each of some fields, by slot.
+using StateArrays = std::map<std::size_t, AnyArrayView>;
+
+/// The most that a bound stencil allocates for the scratch arrays of a step, and for a loop whose
+/// steps are fused.
+std::size_t scratch_bytes(const BoundState& bound);
+std::size_t spare_bytes(const BoundState& bound, const Roles& roles);
+
+/// The steps of a problem, taken on arrays of its own.
+class ForwardRun {
+ public:
+  /// It uses those of `results` that suit. Fused steps round differently with their depth, so steps
+  /// that `are_repeated` go by sweeps.
+  ForwardRun(const GradientProblem& problem, Arena& arena, const NamedArrays& results,
+             bool are_repeated);
+
+  void start(const ArrayWork& work);
+  void advance(StreamRef stream, std::int64_t steps);
+  /// Copies some of the state. Where no step reads its rim, that may hold anything.
+  void save(const ArrayWork& work, const StateArrays& to) const;
+  void load(const ArrayWork& work, const StateArrays& from, std::int64_t step);
+  void finish(const ArrayWork& work, const NamedArrays& results);
+
+ private:
+  bool is_overwritten(const std::string& name) const;
+
+  const GradientProblem& problem_;
+  NamedArrays arrays_;
+  std::unique_ptr<BoundState> bound_;
+  std::unique_ptr<Loop> loop_;  ///< Null for one step with no feed.
+};
+
+}  // namespace kiln::detail

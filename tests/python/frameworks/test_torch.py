@@ -1,0 +1,146 @@
+import pytest
+import torch
+from torch._dynamo.testing import CompileCounterWithBackend
+from torch._functorch.aot_autograd import make_boxed_func
+from torch._subclasses import FakeTensorMode
+from torch.fx.experimental.proxy_tensor import make_fx
+
+import kiln
+import kiln.torch
+from helpers import ONE
+
+FEED = {"previous": "u", "u": "next"}
+
+
+@pytest.fixture
+def launches(monkeypatch):
+    """Stands in for the GPU: it does saxpy's work behind autograd's back, and notes each launch."""
+    seen = []
+
+    def launch(stream, config, kernel, a, x, y, n):
+        seen.append((config, kernel, n))
+        y.detach().numpy()[:n] += a * x.detach().numpy()[:n]
+
+    monkeypatch.setattr("kiln._torch_launch._launch", launch)
+    torch.compiler.reset()
+    return seen
+
+
+CONFIGS = {
+    "config_for": lambda kernel, n: kernel.config_for(n),
+    "made there": lambda kernel, n: kiln.LaunchConfig(grid=(n + 31) // 32, block=(32, 1)),
+    "made before": lambda kernel, n: ONE,
+}
+
+
+@pytest.mark.parametrize("way", CONFIGS)
+def test_a_launch_compiles_once_for_all_sizes(launches, saxpy, way):
+    def function(x):
+        y = x + 1
+        kiln.torch.launch(CONFIGS[way](saxpy, len(x)), saxpy, 2.0, x, y, len(x))
+        return y * 10
+
+    counter = CompileCounterWithBackend("inductor" if way == "config_for" else "aot_eager")
+    compiled = torch.compile(function, fullgraph=True, dynamic=True, backend=counter)
+    for size in (7, 5000):
+        assert compiled(torch.ones(size)).tolist() == [40] * size
+        assert launches[-1] == (CONFIGS[way](saxpy, size), saxpy, size)
+    assert counter.frame_count == 1
+
+
+def test_kernels_with_equal_code_stay_apart(launches, saxpy):
+    other = kiln.Module(saxpy.module.code).get_kernel("saxpy")
+
+    @torch.compile(fullgraph=True, backend="aot_eager")
+    def both(first, second, x, y):
+        kiln.torch.launch(ONE, first, 1.0, x, y, 1)
+        kiln.torch.launch(ONE, second, 1.0, x, y, 1)
+
+    both(saxpy, other, torch.ones(1), y := torch.zeros(1))
+    both(other, saxpy, torch.ones(1), y)
+    assert [kernel for _, kernel, _ in launches] == [saxpy, other, other, saxpy]
+    assert y.item() == 4
+
+
+def test_the_operator_passes_opcheck(launches, saxpy):
+    x, y = torch.rand(2, 8)
+    graph = make_fx(lambda x, y: kiln.torch.launch(ONE, saxpy, 2.0, x, y, 8))(x, y).graph
+    (node,) = graph.find_nodes(op="call_function", target=torch.ops.kiln.launch.default)
+    key, config = node.args[:2]
+    arguments = (key, list(config), [y.clone()], [x.clone()], [8], [2.0])
+    assert set(torch.library.opcheck(torch.ops.kiln.launch, arguments).values()) == {"SUCCESS"}
+
+
+def test_autograd_sees_what_is_written_and_only_that(launches, saxpy):
+    weight, x, y = torch.ones(3, requires_grad=True), torch.ones(3), torch.ones(3)
+    of_x, of_y = (weight * x).sum(), (weight * y).sum()
+    kiln.torch.launch(ONE, saxpy, 2.0, x, y, 3)
+    of_x.backward()
+    with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+        of_y.backward()
+    with pytest.raises(kiln.ArgumentError, match="argument 3 requires a gradient"):
+        kiln.torch.launch(ONE, saxpy, 2.0, x, weight * 2, 3)
+
+
+def shot(m):
+    points = torch.ones(3, 2)
+    return {
+        "m": m,
+        "dt": 0.1,
+        "sources": points[:1],
+        "receivers": points,
+        "wavelet": torch.ones(50),
+    }
+
+
+def test_apply_and_its_gradient_have_their_shapes(wave):
+    with FakeTensorMode():
+        m = torch.empty(20, 30, dtype=torch.float64).t().requires_grad_()
+        out = kiln.torch.apply(wave, shot(m), steps=50, feed=FEED)
+        out["traces"].sum().backward()
+    shapes = {name: tuple(each.shape) for name, each in out.items()}
+    assert shapes == {"u": (30, 20), "previous": (30, 20), "traces": (50, 3), "energy": ()}
+    assert (out["u"].dtype, out["u"].stride(), m.grad.shape) == (m.dtype, m.stride(), m.shape)
+
+
+def test_apply_compiles_to_one_operator_each_way(wave):
+    graphs = []
+
+    def keep(graph, _):
+        graphs.append(
+            [str(node.target) for node in graph.graph.nodes if "kiln" in str(node.target)]
+        )
+        values = graph.graph.output_node().args[0]
+        shapes = [None if each is None else each.meta["val"] for each in values]
+        made = [
+            None if each is None else torch.zeros(each.shape, dtype=each.dtype) for each in shapes
+        ]
+        return make_boxed_func(lambda *_: made)
+
+    def loss(m):
+        return (
+            kiln.torch.apply(wave, shot(m), steps=50, feed=FEED, memory=1 << 20)["traces"]
+            .square()
+            .sum()
+        )
+
+    backend = torch._dynamo.backends.common.aot_autograd(fw_compiler=keep, bw_compiler=keep)
+    torch.compile(loss, fullgraph=True, backend=backend)(
+        torch.ones(20, 30, requires_grad=True)
+    ).backward()
+    assert graphs == [["kiln.steps.default"], ["kiln.steps_backward.default"]]
+
+
+@pytest.mark.parametrize(
+    ("changes", "options", "message"),
+    [
+        ({}, {"memory": 100}, r"the memory is 100 bytes, but the least that would do is \d+"),
+        ({"dt": "fast"}, {}, "dt is of the type str"),
+        ({"receivers": torch.ones(3, 2, requires_grad=True)}, {}, "no gradient by receivers"),
+        ({}, {}, "m is .*host"),
+    ],
+)
+def test_apply_says_what_is_wrong(wave, changes, options, message):
+    arguments = shot(torch.ones(20, 30, requires_grad=True)) | changes
+    with pytest.raises(kiln.ArgumentError, match=message):
+        kiln.torch.apply(wave, arguments, steps=50, feed=FEED, **options)
