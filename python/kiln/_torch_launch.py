@@ -1,6 +1,6 @@
 """A launch as an operator of PyTorch, which declares what the kernel writes."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,7 +9,7 @@ import torch
 import kiln
 from kiln._bridge import Registry, written_places
 from kiln._errors import ArgumentError
-from kiln._kiln import Kernel, LaunchConfig
+from kiln._kiln import Kernel, torch_launch
 from kiln._torch_tracing import from_numbers, once, to_numbers
 
 _WRITTEN, _READ, _WHOLE, _REAL, _CONSTANT = range(5)
@@ -25,8 +25,6 @@ class _Call:
 
 _calls: Registry[_Call] = Registry()
 _launch = kiln.launch
-_is_compiling = torch.compiler.is_compiling
-_count_modes = torch._C._len_torch_dispatch_stack
 _note_writes = torch._C._increment_version
 
 _library = torch.library.Library("kiln", "FRAGMENT")
@@ -56,22 +54,24 @@ def _written(kernel: Kernel) -> tuple[int, ...]:
     return written_places(kernel)
 
 
-def _refuse_lost_gradient(place: int) -> None:
-    raise ArgumentError(
-        f"argument {place + 1} requires a gradient, which autograd cannot follow through a kernel "
-        "that writes it; launch within a torch.autograd.Function, or under torch.no_grad()"
-    )
+def _check_write(place: int) -> None:
+    """For a tensor that requires a gradient."""
+    if torch.is_grad_enabled():
+        raise ArgumentError(
+            f"argument {place + 1} requires a gradient, which autograd cannot follow through a "
+            "kernel that writes it; launch within a torch.autograd.Function, or under no_grad()"
+        )
 
 
-def _launch_operator(config: Any, kernel: Kernel, arguments: Sequence[Any]) -> None:
+def _launch_operator(config: Any, kernel: Kernel, /, *arguments: Any) -> None:
     written = once(_written, kernel)
     lists: list[list[Any]] = [[], [], [], [], []]
     kinds = []
     for place, value in enumerate(arguments):
         if isinstance(value, torch.Tensor):
             kind = _WRITTEN if place in written else _READ
-            if kind == _WRITTEN and value.requires_grad and torch.is_grad_enabled():
-                _refuse_lost_gradient(place)
+            if kind == _WRITTEN and value.requires_grad:
+                _check_write(place)
             value = value.detach() if kind == _READ else value
         elif isinstance(value, torch.SymInt) or (
             isinstance(value, int) and not isinstance(value, bool) and value < 1 << 63
@@ -85,19 +85,13 @@ def _launch_operator(config: Any, kernel: Kernel, arguments: Sequence[Any]) -> N
     torch.ops.kiln.launch(key, to_numbers(config), *lists[:_CONSTANT])
 
 
-def launch(config: LaunchConfig, kernel: Kernel, *arguments: Any) -> None:
-    """As `kiln.launch` on the current stream, but PyTorch can trace it, and sees what it writes.
-
-    That is each tensor whose pointer is not `const`.
-    """
-    if _is_compiling() or _count_modes():
-        _launch_operator(config, kernel, arguments)
-        return
-    written = []
-    for place in written_places(kernel):
-        if place < len(arguments) and isinstance(value := arguments[place], torch.Tensor):
-            if value.requires_grad and torch.is_grad_enabled():
-                _refuse_lost_gradient(place)
-            written.append(value)
-    _launch(None, config, kernel, *arguments)
-    _note_writes(written)
+_hooks = [
+    torch.Tensor,
+    torch._C._len_torch_dispatch_stack,  # Not 0 under make_fx, export and fake tensors.
+    _launch_operator,
+    _check_write,
+    _launch,
+    _note_writes,
+]
+launch: Callable[..., None] = torch_launch(_hooks)
+torch.compiler.substitute_in_graph(launch)(_launch_operator)

@@ -25,5 +25,6 @@ NB_MODULE(_kiln, module) {  // NOLINT
   bind_graphs(module);
   bind_stencils(module);
   bind_functions(module);
+  bind_torch(module);
   bind_xla(module);
 }

@@ -25,7 +25,7 @@ detail::StepFunction step_of(const HostFunction& function) {
 void interpret(const AdjointText& text, const HostFunction& step, const NamedNumbers& seeds,
                NamedNumbers& known) {
   HostFunction adjoint{text.text, step.grid, text.options};
-  adjoint.loop.box = text.is_on_box ? step.box() : Box{Shape(step.grid.size()), step.grid};
+  adjoint.loop.box = Box{Shape(step.grid.size()), step.grid};
   Shape cells = step.grid;
   cells.push_back(1);
   for (const auto& [name, argument] : text.arguments) {

@@ -312,6 +312,18 @@ TEST_F(Gradients, GoThroughComponentsBatchesAndOtherLayouts) {
       .check(1e-6);
 }
 
+TEST_F(Gradients, OfAMaximumSeeTheRimOfWhatWasWrittenAtPoints) {
+  function = {"u[0] *= 0.9\nu[pins] += 0.125\nmost[step()] max= u[-1] * u[1]",
+              {7},
+              {},
+              {.by = {"u"}, .steps = 3}};
+  filler.add_field("u");
+  filler.add_points("pins", 1, true);
+  filler.add("most", {3, 1});
+  function.values["u"].front() = 5;
+  GradientTrial{stream(), function}.check(1e-6);
+}
+
 TEST_F(Gradients, SeeWhatAStoreToIntegersHasRounded) {
   function = {"count[0] += u[0] > 0.5 ? 1.7 : 0\nu[0] = 0.8 * u + 0.1 * count[1] * u",
               {10},

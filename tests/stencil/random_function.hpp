@@ -7,7 +7,7 @@ namespace kiln::test {
 
 /// A random scheme with stages, functions and rules of all kinds, on random arrays. Now and then
 /// its grid is smaller than its reach, so that a rule applies more than once.
-inline HostFunction random_scheme(unsigned seed, const Type& real) {
+inline HostFunction random_scheme(unsigned seed, const Type& real) {  // NOLINT(misc-no-recursion)
   std::mt19937 random{seed};
   const std::size_t rank = 1 + (seed % 3);
   SchemeWriter writer{random, rank, rank == 3 ? 1 : 2};
@@ -25,6 +25,13 @@ inline HostFunction random_scheme(unsigned seed, const Type& real) {
   if (Box box = function.box(); seed % 4 == 0 && box.end[0] - box.begin[0] > 2) {
     ++box.begin[0];
     function.loop.box = box;
+  }
+  try {
+    const detail::ir::Program program = function.program();
+    detail::check_reads(program, {function.box(), function.grid,
+                                  std::vector<Extents>(program.fields.size(), function.grid)});
+  } catch (const StencilError&) {  // One side wraps round to where the other has no neighbours.
+    return random_scheme(seed + 10'000, real);
   }
   Shape shape = function.grid;
   shape.push_back(1);

@@ -53,7 +53,8 @@ struct Extreme {
     return writer.argument("ties", reduction.name, {AdjointArgument::Role::number});
   }
   std::string is_tied(TextWriter& writer, std::size_t place) const {
-    return fmt::format("({0} == {1} || isnan({0}))", term(writer, place), value(writer));
+    return fmt::format("{2} && ({0} == {1} || isnan({0}))", term(writer, place), value(writer),
+                       writer.inside());
   }
 };
 
@@ -94,12 +95,21 @@ class Differentiator {
             writer_.component(field, component)};
   }
 
+  /// Where the gradient by a field's values before the step goes.
+  Target result_for(std::size_t field, int component) {
+    return step_.states.contains(field) && step_.fed.contains(field)
+               ? Target{writer_.argument("next", program_.fields[field].name,
+                                         {Role::next_gradient, field}),
+                        writer_.component(field, component)}
+               : gradient_of(field, component);
+  }
+
   void seed_fields(const std::set<std::string>& seeded) {
     for (const auto& [field, component, value] : program_.stores) {
       const std::string& name = program_.fields[field].name;
       if (step_.states.contains(field) && activity_.fields.contains(field)) {
-        const Target& state = unwritten_states_.emplace_back(gradient_of(field, component));
-        add(value, {}, {"1", capture(state)});
+        unwritten_states_.push_back(result_for(field, component));
+        add(value, {}, {"1", capture(gradient_of(field, component))});
       } else if (!step_.states.contains(field) && seeded.contains(name) &&
                  activity_.values[value]) {
         add(value, {},
@@ -136,10 +146,9 @@ class Differentiator {
       const Extreme extreme{reduction};
       const bool is_sum = reduction.op == Op::add;
       for (std::size_t place = 0; place < reduction.terms.size(); ++place) {
-        const std::string share =
-            writer_.share(fmt::format("{} && {} ? {} / {} : 0", writer_.inside(),
-                                      is_sum ? "1" : extreme.is_tied(writer_, place), seed,
-                                      is_sum ? "1" : extreme.ties(writer_)));
+        const std::string share = writer_.share(fmt::format(
+            "{} ? {} / {} : 0", is_sum ? writer_.inside() : extreme.is_tied(writer_, place), seed,
+            is_sum ? "1" : extreme.ties(writer_)));
         add(reduction.terms[place], {}, {"1", share});
       }
       if (!is_sum) {
@@ -155,16 +164,17 @@ class Differentiator {
     TextWriter values{step_, rule_};
     TextWriter ties{step_, rule_};
     for (const Extreme& extreme : extremes_) {
+      const Op op = extreme.reduction.op;
       for (std::size_t place = 0; const Id term : extreme.reduction.terms) {
-        values.add(fmt::format("{0} = {1}\n{2} {3}= {0}", extreme.term(values, place),
-                               values.spell(term), extreme.value(values),
-                               ir::operation(extreme.reduction.op).name));
+        const std::string stored = extreme.term(values, place);
+        values.add(stored + " = " + values.spell(term));
+        values.add(fmt::format("{} {}= {} ? {} : {} / 0", extreme.value(values),
+                               ir::operation(op).name, values.inside(), stored,
+                               op == Op::min ? 1 : -1));
         ties.add(fmt::format("{} += {}", extreme.ties(ties), extreme.is_tied(ties, place++)));
       }
     }
-    std::vector texts{std::move(values).finish(), std::move(ties).finish()};
-    texts[0].is_on_box = texts[1].is_on_box = true;
-    return texts;
+    return {std::move(values).finish(), std::move(ties).finish()};
   }
 
   static std::string product(const std::string& factor, const std::string& base) {
@@ -327,7 +337,7 @@ class Differentiator {
       return;
     }
     const ir::Value& field = program_[id];
-    const Target target = gradient_of(field.slot, field.component);
+    const Target target = result_for(field.slot, field.component);
     if (const bool is_state = std::erase(unwritten_states_, target) > 0;
         is_state || !terms_[id].empty()) {
       assign(target, is_state ? "=" : "+=", whole(of_cells(id)));

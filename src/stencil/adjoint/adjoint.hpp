@@ -11,7 +11,7 @@
 //   g = inside ? d_u[0] : 0          what the step wrote
 //   d_k[0] += g * old_u[1]           a coefficient collects from every step
 //   t = g * old_k[0]
-//   d_u[0] = t[-1] + (d_u - g)       a read is turned round; the rim is handed on
+//   next_u[0] = t[-1] + (d_u - g)    a read is turned round; the rim is handed on
 namespace kiln::detail {
 
 /// What an argument of an adjoint's text stands for. Its series run backwards in time.
@@ -30,6 +30,7 @@ struct AdjointArgument {
     reduction_seed,
     /// The gradient by a field. That by a state is its seed on entry; any other is added to.
     gradient,
+    next_gradient,  ///< What feeds that by a state which is fed.
     /// Series that are to be summed into the gradient by a scalar or a series.
     scalar_terms,
     series_terms,
@@ -53,7 +54,6 @@ struct AdjointText {
   std::string text;
   StencilOptions options;
   std::map<std::string, AdjointArgument> arguments;
-  bool is_on_box = false;  ///< Whether it runs over the step's box, and not the whole grid.
 };
 
 /// The texts that undo one step, in order. There are none if nothing in `seeded` depends on

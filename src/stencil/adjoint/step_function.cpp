@@ -100,6 +100,9 @@ class FeedApplier {
 void apply_feed(StepFunction& step, const Feed& feed, const std::vector<int>& components) {
   const ir::Program text = with_temporaries_in_grid(
       step.program, {step.box, step.grid, std::vector(components.size(), step.grid)});
+  for (const auto& [state, value] : feed) {
+    step.fed.insert(ir::slot_of(text.fields, state).value_or(0));
+  }
   step.program = FeedApplier{text, feed}.apply(components, step.has_rim());
 }
 

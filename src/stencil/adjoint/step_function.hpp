@@ -12,6 +12,7 @@ struct StepFunction {
   Extents grid;
   /// The fields through which one step depends on the step before.
   std::set<std::size_t> states{};
+  std::set<std::size_t> fed{};  ///< The fields that the feed gives their values.
   /// The series whose rows differ from grid to grid of a batch.
   std::set<std::size_t> batched_series{};
 

@@ -33,6 +33,19 @@ std::vector<StencilArgument> AdjointArrays::arguments_of(const AdjointText& text
   return arguments;
 }
 
+Feed AdjointArrays::feed() const {
+  Feed pairs;
+  for (const auto& [name, made] : made_) {
+    for (const auto& [other, next] : made_) {
+      if (made.first.role == Role::gradient && next.first.role == Role::next_gradient &&
+          made.first.slot == next.first.slot) {
+        pairs.emplace(name, other);
+      }
+    }
+  }
+  return pairs;
+}
+
 const AnyArrayView& AdjointArrays::array(const std::string& name) const {
   return std::get<AnyArrayView>(made_.at(name).second);
 }
@@ -103,6 +116,7 @@ auto AdjointArrays::make(const AdjointArgument& argument) -> Value {
     case Role::gradient:
       return arena_.take(problem_.model_of(problem_.real(), slot), gradients_,
                          program_.fields[slot].name);
+    case Role::next_gradient: return arena_.take(problem_.model_of(problem_.real(), slot));
     case Role::scalar_terms:
     case Role::series_terms:
       return argument.is_reduced ? arena_.take(model_for(problem_.real(), {steps, 1}))

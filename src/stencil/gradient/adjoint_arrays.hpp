@@ -15,6 +15,9 @@ class AdjointArrays {
 
   /// It makes those that no earlier text has.
   std::vector<StencilArgument> arguments_of(const AdjointText& text);
+  const AnyArrayView& array(const std::string& name) const;
+  /// That of the texts: the gradients by the states that are fed, and what feeds each.
+  Feed feed() const;
   /// A field's values before the first step, in the grid's whole shape.
   AnyArrayView first_of(std::size_t field) const;
   /// The states that the texts read, with the arrays that they are bound to.
@@ -30,7 +33,6 @@ class AdjointArrays {
   using Value = decltype(StencilArgument::value);
 
   Value make(const AdjointArgument& argument);
-  const AnyArrayView& array(const std::string& name) const;
   const Value* seed_of(const std::string& name) const;
   /// The rows of the steps that are taken, from the last to the first.
   AnyArrayView backwards(std::size_t series, const AnyArrayView& array) const;

@@ -53,12 +53,13 @@ BackwardRun::BackwardRun(const GradientProblem& problem, Arena& arena,
   if (!last_ || problem.options.steps > 1) {
     others_ = bind(write_adjoint(problem.step, by, always));
   }
+  feed_ = arrays_.feed();
   if (!arrays_.record().empty()) {
     forward_.emplace(problem, arena, NamedArrays{}, true);
     records_.push_back(arrays_.record());
   } else if (can_loop()) {
     const BoundState& bound = others_.front().bound;
-    arena.count(spare_bytes(bound, assign_roles(bound.stencil->program, bound.bound, {})));
+    arena.count(spare_bytes(bound, assign_roles(bound.stencil->program, bound.bound, feed_)));
   }
 }
 
@@ -68,10 +69,8 @@ auto BackwardRun::bind(std::vector<AdjointText> texts) -> std::list<BoundText> {
     text.options.arithmetic = problem_.real();
     const std::shared_ptr<StencilState> stencil = problem_.stencil->derive(text.text, text.options);
     std::vector<StencilArgument> arguments = arrays_.arguments_of(text);
-    const BindOptions options{.box = text.is_on_box ? std::optional{problem_.binding.box}
-                                                    : std::nullopt};
-    arena_.count(scratch_bytes(
-        bound.emplace_back(std::move(text), stencil, std::move(arguments), options).bound));
+    arena_.count(
+        scratch_bytes(bound.emplace_back(std::move(text), stencil, std::move(arguments)).bound));
   }
   return bound;
 }
@@ -83,12 +82,12 @@ bool BackwardRun::can_loop() const {
   const BoundText& only = others_.front();
   const auto role = [](const auto& argument) { return argument.second.role; };
   return std::ranges::count(only.text.arguments, AdjointArgument::Role::row_terms, role) == 0 &&
-         assign_roles(only.stencil->program, only.bound.bound, {}, false).steps_differ;
+         assign_roles(only.stencil->program, only.bound.bound, feed_, false).steps_differ;
 }
 
 std::size_t BackwardRun::record_size() const {
   // Each record has its own launches, and those keep a double for each block of a reduction.
-  constexpr std::size_t cells_for_each_byte = 16;
+  constexpr std::size_t cells_for_each_byte = 8;
   std::size_t bytes = 0;
   for (const auto& [slot, array] : arrays_.record()) {
     bytes += room_for(array);
@@ -111,20 +110,24 @@ std::string BackwardRun::texts() const {
 
 Step& BackwardRun::step_of(BoundText& text, std::size_t record) {
   BoundState& bound = text.bound;
-  if (record == 0 || text.steps.contains(record)) {
-    return record == 0 ? bound.step : text.steps.at(record);
+  const std::pair key{record, is_swapped_};
+  if (const auto known = text.steps.find(key); known != text.steps.end()) {
+    return known->second;
   }
   Binding binding = bound.bound;
-  for (std::size_t slot = 0; const ir::Field& field : text.stencil->program.fields) {
-    const AdjointArgument& argument = text.text.arguments.at(field.name);
-    if (argument.role == AdjointArgument::Role::field && records_[record].contains(argument.slot)) {
+  const std::vector<ir::Field>& fields = text.stencil->program.fields;
+  for (std::size_t slot = 0; slot < fields.size(); ++slot) {
+    const AdjointArgument& argument = text.text.arguments.at(fields[slot].name);
+    if (argument.role == AdjointArgument::Role::field && arrays_.record().contains(argument.slot)) {
       binding.fields[slot] = to_kernel_order(records_[record].at(argument.slot), binding);
     }
-    ++slot;
+    if (is_swapped_ && feed_.contains(fields[slot].name)) {
+      std::swap(binding.fields[slot],
+                binding.fields[ir::slot_of(fields, feed_.at(fields[slot].name)).value_or(slot)]);
+    }
   }
   return text.steps
-      .try_emplace(record, *text.stencil, std::move(binding), bound.plans, bound.spares,
-                   bound.indices)
+      .try_emplace(key, *text.stencil, std::move(binding), bound.plans, bound.spares, bound.indices)
       .first->second;
 }
 
@@ -140,6 +143,13 @@ void BackwardRun::undo(const ArrayWork& work, std::int64_t step, std::size_t rec
     text.bound.spares.note_use(stream);
     arrays_.add_up_rows(work, text.text, step);
   }
+  is_swapped_ = !is_swapped_ && !feed_.empty();
+}
+
+void BackwardRun::settle(const ArrayWork& work) {
+  for (const auto& [gradient, next] : std::exchange(is_swapped_, false) ? feed_ : Feed{}) {
+    work.assign(arrays_.array(next), arrays_.array(gradient));
+  }
 }
 
 void BackwardRun::undo_all(const ArrayWork& work) {
@@ -149,7 +159,8 @@ void BackwardRun::undo_all(const ArrayWork& work) {
     undo(work, step, 0);
   }
   if (can_loop()) {
-    Loop loop{others_.front().bound, {}, {.first_step = singly}};
+    settle(work);
+    Loop loop{others_.front().bound, feed_, {.first_step = singly}};
     loop.advance(work.stream(), steps - singly);
     loop.settle(work.stream());
   }
@@ -200,6 +211,7 @@ void BackwardRun::run(const ArrayWork& work, const CheckpointPlan& plan,
                       const std::byte* checkpoints) {
   arrays_.start(work);
   forward_ ? undo_from_checkpoints(work, plan, checkpoints) : undo_all(work);
+  settle(work);
   arrays_.finish(work);
 }
 

@@ -29,15 +29,15 @@ class BackwardRun {
  private:
   struct BoundText {
     BoundText(AdjointText written, std::shared_ptr<StencilState> of,
-              std::vector<StencilArgument> arguments, BindOptions options)
+              std::vector<StencilArgument> arguments)
         : text{std::move(written)},
           stencil{std::move(of)},
-          bound{*stencil, std::move(arguments), std::move(options)} {}
+          bound{*stencil, std::move(arguments), {}} {}
 
     AdjointText text;
     std::shared_ptr<StencilState> stencil;
     BoundState bound;
-    std::map<std::size_t, Step> steps;  ///< By record.
+    std::map<std::pair<std::size_t, bool>, Step> steps;  ///< By record, and `is_swapped_`.
   };
 
   std::list<BoundText> bind(std::vector<AdjointText> texts);
@@ -46,6 +46,8 @@ class BackwardRun {
   Step& step_of(BoundText& text, std::size_t record);
   /// `step` counts from the last one.
   void undo(const ArrayWork& work, std::int64_t step, std::size_t record);
+  /// Brings the gradients back from the arrays that feed them.
+  void settle(const ArrayWork& work);
   void undo_all(const ArrayWork& work);
   void undo_from_checkpoints(const ArrayWork& work, const CheckpointPlan& plan,
                              const std::byte* checkpoints);
@@ -57,6 +59,9 @@ class BackwardRun {
   /// The last step has texts of its own if it has seeds that the others lack.
   std::optional<std::list<BoundText>> last_;
   std::list<BoundText> others_;
+  Feed feed_;
+  bool is_swapped_ =
+      false;  ///< Whether the two arrays of each pair of the feed have changed places.
   std::optional<ForwardRun> forward_;
   std::vector<StateArrays> records_;
 };

@@ -81,7 +81,9 @@ def test_a_launch_goes_through_scan_and_vmap(driver, saxpy):
 def test_a_launch_is_checked_while_it_is_traced(saxpy):
     x = jnp.ones(4)
     for message, function in {
-        "argument 2 is an int32 array": lambda n: kiln.jax.launch(ONE, saxpy, 1.0, x.astype(int), x, 4),
+        "argument 2 is an int32 array": lambda n: kiln.jax.launch(
+            ONE, saxpy, 1.0, x.astype(int), x, 4
+        ),
         "argument 4 is traced": lambda n: kiln.jax.launch(ONE, saxpy, 1.0, x, x, n),
         "takes 4 arguments": lambda n: kiln.jax.launch(ONE, saxpy, 1.0, x, x),
         "does not write it": lambda n: kiln.jax.launch(

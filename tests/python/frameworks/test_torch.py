@@ -8,6 +8,7 @@ from torch.fx.experimental.proxy_tensor import make_fx
 import kiln
 import kiln.torch
 from helpers import ONE
+from kiln._torch_launch import _hooks
 
 FEED = {"previous": "u", "u": "next"}
 
@@ -23,7 +24,10 @@ def launches(monkeypatch):
 
     monkeypatch.setattr("kiln._torch_launch._launch", launch)
     torch.compiler.reset()
-    return seen
+    place = _hooks.index(kiln.launch)
+    _hooks[place] = launch
+    yield seen
+    _hooks[place] = kiln.launch
 
 
 CONFIGS = {
