@@ -37,8 +37,10 @@ def time_text(text: str, torch: Any) -> None:
     shape = (16,) * stencil.rank
     values = {name: torch.rand(shape, device="cuda") for name in stencil.fields}
     values |= dict.fromkeys(stencil.scalars, 0.1)
-    calls = {"bound": stencil.bind(values).run, "direct": functools.partial(stencil, **values)}
-    compare(f"stencil_calls/{Path(text).name}", dict(calls))
+    direct = functools.partial(stencil, **values)
+    compare(
+        f"stencil_calls/{Path(text).name}", {"bound": stencil.bind(values).run, "direct": direct}
+    )
 
 
 def time_filters(torch: Any) -> None:

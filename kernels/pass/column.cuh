@@ -132,6 +132,17 @@ struct ColumnOf {
     stage_plane = Z::low == Boundary::wrap ? inside<Z>(stage_plane, course.extent[2]) : stage_plane;
   }
 
+  /// Always true, as no offset is the least index. Asking makes ptxas work the offsets out first,
+  /// where it would else put that off until after a wait.
+  __device__ bool is_placed() const {
+    Index bits = 0;
+#pragma unroll
+    for (int at = 0; at < packs; ++at) {
+      bits |= offsets[at];
+    }
+    return bits != Index(1ULL << (8 * sizeof(Index) - 1));
+  }
+
   static __device__ constexpr Cell cell(int at) { return {at % X::cells, at / X::cells, 0}; }
 
   static __device__ int stage() { return stages > 1 ? threadIdx.x / X::threads : 0; }

@@ -6,9 +6,10 @@ A framework's graph holds only numbers and text, so a kernel or a stencil goes i
 import functools
 import hashlib
 import numbers
+import operator
 import pickle
 import threading
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
@@ -76,6 +77,23 @@ def make_steps(
     results = {*stencil.outputs, *states, *stencil.written_series, *stencil.reductions} - sources
     function = StencilFunction(stencil, list(by), steps, states, memory)
     return Steps(function, by, tuple(sorted(results)), (stencil, by, steps, feed, memory))
+
+
+def as_options(
+    stencil: Any, steps: Any, feed: Mapping[str, str] | None, memory: Any
+) -> tuple[int, tuple[tuple[str, str], ...], int | None]:
+    """The last three, as `make_steps` takes them. PyTorch can trace it, and gets constants."""
+    if not isinstance(stencil, Stencil):
+        raise ArgumentError(f"apply takes a kiln.Stencil, and not a {type(stencil).__name__}")
+    budget = None if memory is None else _as_count("memory", memory)
+    return _as_count("steps", steps), tuple(sorted((feed or {}).items())), budget
+
+
+def _as_count(name: str, value: Any) -> int:
+    count = int(value) if isinstance(value, float) and value.is_integer() else value
+    if not isinstance(count, numbers.Integral) or not 0 <= operator.index(count) < 1 << 63:
+        raise ArgumentError(f"{name} is {value!r}, but must be a whole number from 0 on")
+    return operator.index(count)
 
 
 def as_number(name: str, value: Any, arrays: str) -> float:

@@ -1,13 +1,12 @@
 """A stencil's steps, and their gradient, as operators of PyTorch."""
 
-import operator
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import torch
 
-from kiln._bridge import Registry, Steps, as_number, make_steps
+from kiln._bridge import Registry, Steps, as_number, as_options, make_steps
 from kiln._errors import ArgumentError
 from kiln._kiln import Stencil
 from kiln._torch_tracing import once
@@ -138,15 +137,7 @@ def apply(
     if not tensors:
         raise ArgumentError("a stencil needs a tensor, which gives it a grid and a device")
     by = [name for name, each in tensors.items() if each.requires_grad and torch.is_grad_enabled()]
-    key, names = once(
-        _register,
-        stencil,
-        tuple(tensors),
-        tuple(numbers),
-        tuple(by),
-        operator.index(steps),
-        tuple(sorted((feed or {}).items())),
-        None if memory is None else operator.index(memory),
-    )
+    options = as_options(stencil, steps, feed, memory)
+    key, names = once(_register, stencil, tuple(tensors), tuple(numbers), tuple(by), *options)
     results = _forward_operator(key, list(tensors.values()), list(numbers.values()))
     return dict(zip(names, results[:-1], strict=True))

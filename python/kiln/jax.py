@@ -9,7 +9,15 @@ import numpy as np
 from jax.custom_derivatives import SymbolicZero
 
 from kiln import _kiln
-from kiln._bridge import Registry, Steps, as_number, make_steps, takes_array, written_places
+from kiln._bridge import (
+    Registry,
+    Steps,
+    as_number,
+    as_options,
+    make_steps,
+    takes_array,
+    written_places,
+)
 from kiln._errors import ArgumentError
 from kiln._kiln import Kernel, LaunchConfig, Stencil
 
@@ -57,7 +65,7 @@ def launch(config: LaunchConfig, kernel: Kernel, *arguments: Any) -> Any:
             arrays[place] = jax.numpy.asarray(value)
         elif isinstance(value, jax.core.Tracer):
             raise ArgumentError(
-                f"{where} is traced, but is passed by value; make it static, or take a pointer to it"
+                f"{where} is traced, but is passed by value; make it static, or take a pointer"
             )
     inputs = [place for place, each in arrays.items() if not isinstance(each, jax.ShapeDtypeStruct)]
     outputs = [place for place in arrays if place in written]
@@ -127,7 +135,7 @@ def apply(
 
     @functools.cache
     def steps_by(by: tuple[str, ...]) -> Steps:
-        return make_steps(stencil, by, steps, tuple(sorted((feed or {}).items())), memory)
+        return make_steps(stencil, by, *as_options(stencil, steps, feed, memory))
 
     def forward(values: Sequence[Any], by: tuple[str, ...]) -> tuple[dict[str, Any], Any]:
         models, size = steps_by(by).function.plan(described)

@@ -29,9 +29,9 @@ class XlaWorks {
     return *works;
   }
 
-  void add(std::int64_t key, XlaWork work) {
+  void add(std::int64_t key, const XlaWork& work) {
     const std::scoped_lock lock{mutex_};
-    works_.try_emplace(key, std::move(work));
+    works_.try_emplace(key, work);
   }
 
   const XlaWork& at(std::int64_t key, std::size_t buffers) {

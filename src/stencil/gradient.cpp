@@ -44,6 +44,7 @@ struct detail::GradientState {
   std::size_t measure_backward(Arena& arena) {
     Arena elsewhere{std::nullopt, 2};
     std::vector<StencilArgument> seeds;
+    seeds.reserve(problem.of.size());
     for (const std::string& name : problem.of) {
       seeds.emplace_back(name, elsewhere.take(problem.models.at(name)));
     }

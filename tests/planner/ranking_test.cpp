@@ -13,6 +13,7 @@ using namespace planner;
 
 Summary judge(const Timings& timings, const detail::Weights& weights) {
   std::vector<double> shares;
+  shares.reserve(timings.problems.size());
   for (const TimedProblem& timed : timings.problems) {
     shares.push_back(timed.best() / choice_for(timed, {timings.hardware, weights}).seconds);
   }

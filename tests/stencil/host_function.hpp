@@ -198,6 +198,7 @@ struct HostFunction {
     detail::ir::HostTime time{loop.first_step, parts_of(typed.series, given, item, false),
                               parts_of(typed.points, given, item, false)};
     std::vector<double> scalars;
+    scalars.reserve(typed.scalars.size());
     for (const detail::ir::Scalar& scalar : typed.scalars) {
       scalars.push_back(static_cast<double>(given.at(scalar.name)[0]));
     }

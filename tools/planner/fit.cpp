@@ -100,7 +100,7 @@ Weights minimise(const Errors& errors, const Weights& start,
       std::ranges::transform(slope, now, slope.begin(),
                              [](double to, double from) { return (to - from) / nudge; });
     }
-    for (bool is_better = false; !is_better && damping < 1e6; damping *= is_better ? 0.3 : 4) {
+    for (bool is_better = false; !is_better && damping < 1e6;) {
       std::vector<Vector> matrix(free.size(), Vector(free.size()));
       Vector side(free.size());
       for (std::size_t row = 0; row < free.size(); ++row) {
@@ -115,6 +115,7 @@ Weights minimise(const Errors& errors, const Weights& start,
       is_better = dot(then, then) < dot(now, now);
       logs = is_better ? next : logs;
       now = is_better ? then : now;
+      damping *= is_better ? 0.3 : 4;
     }
   }
   return moved(logs);

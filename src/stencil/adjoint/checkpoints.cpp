@@ -24,8 +24,9 @@ struct Binomial {
     // If no block is passed over more than r times, (room + r choose r) blocks can be reversed.
     double passes = 1;
     double reach = 1;  // With one pass fewer.
-    for (; reach * (room + passes) / passes < count; ++passes) {
+    while (reach * (room + passes) / passes < count) {
       reach = std::round(reach * (room + passes) / passes);
+      ++passes;
     }
     repeats = (passes * count) - (reach * (room + passes) / (room + 1));
     first_stride = std::llround(std::min(reach, count - (reach * room / (room + passes - 1))));

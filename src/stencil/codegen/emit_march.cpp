@@ -215,7 +215,11 @@ class MarchEmitter final : CellDialect {
           "can be.\n  }}");
     }
     line_("  Shared& shared = *static_cast<Shared*>(shared_memory());");
-    line_("  Column column{{arguments.course}};\n  await_turn();");
+    line_("  Column column{{arguments.course}};");
+    if (shape_.is_resident) {
+      line_("  if (!column.is_placed()) {{\n    return;\n  }}");
+    }
+    line_("  await_turn();");
     line_.fetch_scalars(program_);
     line_("  Planes planes{{column, shared.planes, arguments.from}};");
     line_("  Steps steps;");

@@ -68,7 +68,7 @@ void ArrayWork::add_up(AnyArrayView terms, AnyArrayView to) const {
 void ArrayWork::run(const std::string& text, std::vector<StencilArgument> arguments,
                     StencilOptions options, std::optional<Box> box) const {
   const std::shared_ptr<StencilState> derived = stencil_.derive(text, std::move(options));
-  BoundState{*derived, std::move(arguments), {.box = std::move(box)}}.run(stream_);
+  BoundState{*derived, std::move(arguments), {.box = box}}.run(stream_);
 }
 
 }  // namespace kiln::detail

@@ -108,6 +108,14 @@ std::vector<Candidate> candidates_of_many_fields(unsigned width) {
   return {{{{width, 2, 2}, {32, 2, 2}, 4}}, {{{width, 1, 2}, {16, 8, 1}, 4}}};
 }
 
+/// Whether it reads most of the 27 nearest cells, and no others.
+bool reads_a_cube(const ir::Program& program, const Axes& axes) {
+  constexpr std::size_t min_reads = 19;
+  return reads_of(program, axes).size() >= min_reads &&
+         std::ranges::all_of(
+             axes, [&](std::size_t axis) { return reach_along(program, axis) == std::pair{1, 1}; });
+}
+
 std::vector<Candidate> candidates_for(const ir::Program& program, const Layouts& layouts) {
   const unsigned width = layouts.width;
   if (program.rank == 1) {
@@ -125,10 +133,17 @@ std::vector<Candidate> candidates_for(const ir::Program& program, const Layouts&
             {{{width, 2, 1}, {32, 4, 1}, 4}},
             {{{width, 1, 1}, {32, 4, 1}, 4}}};
   }
-  return width > 1 && program.fields.size() >= 8
-             ? candidates_of_many_fields(width)
-             : candidates_3d(width, program.is_double,
-                             program.rules[0][layouts.axes[0]].low == Boundary::ghost);
+  if (width > 1 && program.fields.size() >= 8) {
+    return candidates_of_many_fields(width);
+  }
+  const bool has_rim = program.rules[0][layouts.axes[0]].low == Boundary::ghost;
+  std::vector<Candidate> candidates = candidates_3d(width, program.is_double, has_rim);
+  if (width > 1 && has_rim && reads_a_cube(program, layouts.axes)) {
+    const Tiling taller = program.is_double ? Tiling{{width, 3, 3}, {32, 4, 1}, 4}
+                                            : Tiling{{width, 3, 4}, {32, 4, 1}, 3};
+    candidates.insert(candidates.begin(), {taller, 240, true});
+  }
+  return candidates;
 }
 
 std::size_t volume(Dim3 size) { return std::size_t{size.x} * size.y * size.z; }

@@ -40,7 +40,7 @@ def _handlers_on_the_cpu():
     for name, can_be_captured in (("kiln_launch", True), ("kiln_steps", False)):
         kept.append(through(Function(address_in(_kiln.xla_handler(can_be_captured), None))))
         jax.ffi.register_ffi_target(name, jax.ffi.pycapsule(kept[-1]), platform="cpu")
-    yield
+    return kept
 
 
 def count_launches(driver, work):

@@ -139,6 +139,8 @@ def test_apply_compiles_to_one_operator_each_way(wave):
     ("changes", "options", "message"),
     [
         ({}, {"memory": 100}, r"the memory is 100 bytes, but the least that would do is \d+"),
+        ({}, {"memory": 1e3}, "the memory is 1000 bytes"),
+        ({}, {"memory": -1}, "memory is -1, but must be a whole number"),
         ({"dt": "fast"}, {}, "dt is of the type str"),
         ({"receivers": torch.ones(3, 2, requires_grad=True)}, {}, "no gradient by receivers"),
         ({}, {}, "m is .*host"),
