@@ -18,7 +18,7 @@ extern kiln::ObjectCode body, user_function;
 extern kiln::Kernel kernel, add_source;
 extern kiln::LaunchConfig config;
 extern kiln::Buffer<float> x, y;
-extern kiln::ArrayView<float> u, v, k, next, image, blurred;
+extern kiln::ArrayView<float> u, v, k, next, image, blurred, by_v, by_kappa;
 extern kiln::Stencil heat;
 extern kiln::BoundStencil step;
 extern kiln::TimeLoop loop;
