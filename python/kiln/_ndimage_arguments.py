@@ -1,6 +1,7 @@
 """The checks that scipy.ndimage makes of its arguments, with its errors."""
 
 import operator
+import sys
 import warnings
 from collections.abc import Iterable
 from typing import Any
@@ -125,8 +126,15 @@ def to_output_type(output: Any, input: np.dtype[Any], is_complex: bool) -> np.dt
             f"the output is {output!r}, but must be an array on the GPU or a numeric dtype"
         ) from None
     if is_complex and dtype.kind in "biuf" and not isinstance(output, str):
-        # Level 5 is the caller of the public function.
-        warnings.warn("promoting specified output dtype to complex", stacklevel=5)
+        warnings.warn("promoting specified output dtype to complex", stacklevel=_level_of_user())
         dtype = np.promote_types(dtype, np.complex64)
     require_output_kind(dtype, is_complex)
     return dtype.newbyteorder("=")
+
+
+def _level_of_user() -> int:
+    """The `stacklevel` at which the caller's warning names the nearest line outside Kiln."""
+    level = 1
+    while sys._getframe(level).f_globals.get("__package__") == __package__:
+        level += 1
+    return level

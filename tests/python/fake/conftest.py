@@ -20,6 +20,9 @@ class Driver:
     def count(self, name):
         return self.library.fake_count(name.encode())
 
+    def launches(self):
+        return self.count("cuLaunchKernel") + self.count("cuLaunchKernelEx")
+
     def live_objects(self):
         """Once Kiln has released all that it has kept or put off."""
         gc.collect()

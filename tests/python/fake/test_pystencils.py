@@ -108,10 +108,6 @@ def jitted(assignments, **options):
     return ps.create_kernel(assignments, target=ps.Target.CUDA, jit=KilnJit(), **options).compile()
 
 
-def launches(driver):
-    return driver.count("cuLaunchKernel") + driver.count("cuLaunchKernelEx")
-
-
 def test_importing_kiln_leaves_pystencils_alone():
     script = """
         import sys
@@ -138,9 +134,9 @@ def test_a_translation_gives_the_values_of_the_cpu_back_end_and_both_ways_compil
     case.check(ours, theirs)
 
     jitted(case.assignments, **case.options)(**case.on(Strided))
-    assert launches(driver) == 1
+    assert driver.launches() == 1
     stencil(case.on(Strided))
-    assert launches(driver) > 1
+    assert driver.launches() > 1
 
 
 def test_a_convolution_is_that_of_scipy_inside_its_ghost_layers():
@@ -270,7 +266,7 @@ def test_arguments_that_do_not_fit_are_refused(make, changes, message, driver):
     step = make(to_v(u.center + f(1) * real(ps.TypedSymbol("n", "int32"))))
     with pytest.raises(kiln.ArgumentError, match=message):
         step(**on_device({name: value for name, value in values.items() if value is not None}))
-    assert launches(driver) == 0
+    assert driver.launches() == 0
 
 
 def test_the_jit_checks_fixed_shapes_and_strides(driver):
@@ -281,7 +277,7 @@ def test_the_jit_checks_fixed_shapes_and_strides(driver):
     with pytest.raises(kiln.ArgumentError, match=r"shape \(9, 13\), but its field has \(9, 12\)"):
         kernel(w=Strided(np.zeros((9, 13), order="F")))
     kernel(w=Strided(np.zeros(SHAPE, order="F")), unused=None)
-    assert launches(driver) == 1
+    assert driver.launches() == 1
 
 
 def test_the_jit_sends_pointers_sizes_strides_and_scalars_to_the_current_stream(driver):
@@ -318,7 +314,7 @@ def test_the_grid_follows_the_shape_and_the_block_size(monkeypatch):
 
 def test_the_jit_launches_nothing_for_no_cells(driver):
     jitted(to_v(u[40, 0]))(**on_device(arrays("u v", (2, 5))))
-    assert launches(driver) == 0
+    assert driver.launches() == 0
 
 
 def test_the_jit_takes_what_a_stencil_cannot(driver, capfd):
@@ -334,7 +330,7 @@ def test_the_jit_takes_what_a_stencil_cannot(driver, capfd):
     jitted(to_v(listed[0]("value")), index_field=listed)(**values, listed=kiln.Buffer(5, RECORD))
     packed = ps.Field.create_generic("packed", 1, "float64", field_type=ps.FieldType.BUFFER)
     jitted(ps.Assignment(packed.center, u.center))(**values, packed=kiln.Buffer(108, "float64"))
-    assert launches(driver) == 5
+    assert driver.launches() == 5
     assert capfd.readouterr().err == ""
 
 

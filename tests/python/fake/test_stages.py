@@ -30,7 +30,7 @@ def test_a_bound_stencil_follows_and_shows_its_plan(driver: Any) -> None:
     assert step.plan().method == "sweeps"
     assert "stored" in step.schedule()
     step.run()
-    assert driver.count("cuLaunchKernel") == 2
+    assert driver.launches() == 2
 
     planned = kiln.Stencil(IN_PLACE, boundary="wrap").bind(u=array())
     pinned = kiln.Stencil(IN_PLACE, boundary="wrap").with_options(plan=planned.plan())
@@ -41,7 +41,7 @@ def test_fields_that_are_updated_in_place_need_no_feed(driver: Any) -> None:
     u = array()
     step = storing().bind(u=u)
     step.iterate(3, plan=SWEEPS)
-    assert driver.count("cuLaunchKernel") == 6
+    assert driver.launches() == 6
 
     loop = kiln.TimeLoop(step)
     loop.advance(3)

@@ -188,7 +188,7 @@ def test_a_stencil_takes_names_a_mapping_and_a_box(driver):
     bound = stencil.with_options(box=kiln.Box((0, 0), (8, 8)))(
         {"lambda": np.float32(1)}, self=u, stream=v
     )
-    assert (bound.box, driver.count("cuLaunchKernel")) == (kiln.Box((0, 0), (8, 8)), 1)
+    assert (bound.box, driver.launches()) == (kiln.Box((0, 0), (8, 8)), 1)
     u.close()
     with pytest.raises(kiln.ClosedError):
         bound.run()
