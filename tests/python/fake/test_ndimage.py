@@ -73,9 +73,9 @@ def test_new_weights_of_one_shape_cause_no_compile(driver, dtype):
 
 def test_a_repeated_call_goes_straight_to_its_stencil(driver, monkeypatch):
     def launches(*arguments, **options):
-        before = driver.launches()
+        before = driver.count("cuLaunchKernelEx")
         result = ndimage.correlate(*arguments, **options)
-        return driver.launches() - before, result
+        return driver.count("cuLaunchKernelEx") - before, result
 
     x, y, row = array(), array(), np.array([[1.0, 2, 3]])
     for output in (y, None):
