@@ -7,6 +7,18 @@
 namespace kiln::bindings {
 namespace {
 
+/// What is no number goes to `read_array`, with its name.
+std::vector<StencilArgument> read_named(const nb::dict& values, const auto& read_array) {
+  std::vector<StencilArgument> arguments;
+  for (const auto [key, value] : values) {
+    const auto name = nb::cast<std::string>(key);
+    arguments.push_back(PyFloat_Check(value.ptr())
+                            ? StencilArgument{name, nb::cast<double>(value)}
+                            : StencilArgument{name, read_array(name, value)});
+  }
+  return arguments;
+}
+
 /// The arrays of one call, all of which its work waits for.
 class CallReader {
  public:
@@ -14,14 +26,8 @@ class CallReader {
       : work_{nb::none(), std::span{PySequence_Fast_ITEMS(arrays.ptr()), arrays.size()}} {}
 
   std::vector<StencilArgument> inputs(const nb::dict& values) {
-    std::vector<StencilArgument> arguments;
-    for (const auto [key, value] : values) {
-      const auto name = nb::cast<std::string>(key);
-      arguments.push_back(PyFloat_Check(value.ptr())
-                              ? StencilArgument{name, nb::cast<double>(value)}
-                              : StencilArgument{name, use(name, value, false)});
-    }
-    return arguments;
+    return read_named(
+        values, [&](const std::string& name, nb::handle value) { return use(name, value, false); });
   }
 
   NamedArrays outputs(const nb::dict& values) {
@@ -113,14 +119,8 @@ AnyArrayView read_description(nb::handle description) {
 }
 
 std::vector<StencilArgument> read_described(const nb::dict& values) {
-  std::vector<StencilArgument> arguments;
-  for (const auto [key, value] : values) {
-    const auto name = nb::cast<std::string>(key);
-    arguments.push_back(PyFloat_Check(value.ptr())
-                            ? StencilArgument{name, nb::cast<double>(value)}
-                            : StencilArgument{name, read_description(value)});
-  }
-  return arguments;
+  return read_named(values,
+                    [](const std::string&, nb::handle value) { return read_description(value); });
 }
 
 void bind_functions(nb::module_& module) {

@@ -154,11 +154,12 @@ void BackwardRun::settle(const ArrayWork& work) {
 
 void BackwardRun::undo_all(const ArrayWork& work) {
   const std::int64_t steps = problem_.options.steps;
-  const std::int64_t singly = others_.empty() ? 1 : !can_loop() ? steps : last_ ? 1 : 0;
+  const bool loops = can_loop();
+  const std::int64_t singly = others_.empty() ? 1 : !loops ? steps : last_ ? 1 : 0;
   for (std::int64_t step = 0; step < singly; ++step) {
     undo(work, step, 0);
   }
-  if (can_loop()) {
+  if (loops) {
     settle(work);
     Loop loop{others_.front().bound, feed_, {.first_step = singly}};
     loop.advance(work.stream(), steps - singly);

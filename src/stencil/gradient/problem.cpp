@@ -125,12 +125,10 @@ StepFunction step_function(const GradientProblem& problem) {
     ++slot;
   }
   for (std::size_t slot = 0; slot < binding.series.size(); ++slot) {
-    const std::span strides = std::span{binding.series[slot].strides()};
     const Extents own = problem.shape_of(problem.program.series[slot].name);
     const AnyArrayView dense =
         arranged_series(problem.program, slot, binding, model_for(problem.real(), own));
-    if (std::ranges::any_of(std::span{dense.strides()}.first(strides.size() - 2),
-                            std::identity{})) {
+    if (std::ranges::any_of(std::span{dense.strides()}.first(dense.rank() - 2), std::identity{})) {
       step.batched_series.insert(slot);
     }
   }

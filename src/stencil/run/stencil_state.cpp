@@ -145,8 +145,11 @@ std::shared_ptr<StencilState> StencilState::derive(const std::string& other_text
     return known->text == other_text && own.axes == rules.axes &&
            own.boundaries == rules.boundaries && own.arithmetic == rules.arithmetic;
   };
-  if (const std::scoped_lock lock{plans_mutex_}; std::ranges::any_of(derived_, is_same)) {
-    return *std::ranges::find_if(derived_, is_same);
+  {
+    const std::scoped_lock lock{plans_mutex_};
+    if (const auto known = std::ranges::find_if(derived_, is_same); known != derived_.end()) {
+      return *known;
+    }
   }
   rules.name = "the adjoint of " + options.name;
   rules.fast_math = options.fast_math;
