@@ -17,7 +17,8 @@ endif()
 write_basic_package_version_file(kiln-config-version.cmake COMPATIBILITY AnyNewerVersion)
 install(EXPORT kiln-targets NAMESPACE kiln:: DESTINATION "${package_dir}")
 install(FILES cmake/kiln-config.cmake cmake/KilnEmbed.cmake cmake/KilnEmbedScript.cmake
-              cmake/KilnFatbin.cmake "${PROJECT_BINARY_DIR}/kiln-config-version.cmake"
+              cmake/KilnFatbin.cmake cmake/KilnMpi.cmake
+              "${PROJECT_BINARY_DIR}/kiln-config-version.cmake"
         DESTINATION "${package_dir}")
 
 file(RELATIVE_PATH lib_to_include "${CMAKE_INSTALL_FULL_LIBDIR}" "${CMAKE_INSTALL_FULL_INCLUDEDIR}")

@@ -1,3 +1,11 @@
 include("${CMAKE_CURRENT_LIST_DIR}/kiln-targets.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/KilnEmbed.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/KilnFatbin.cmake")
+
+if("mpi" IN_LIST kiln_FIND_COMPONENTS)
+  include("${CMAKE_CURRENT_LIST_DIR}/KilnMpi.cmake")
+  if(NOT kiln_mpi_FOUND AND kiln_FIND_REQUIRED_mpi)
+    set(kiln_FOUND FALSE)
+    set(kiln_NOT_FOUND_MESSAGE "The component mpi needs an MPI for C++, and CMake has found none")
+  endif()
+endif()

@@ -21,6 +21,7 @@ LAYERS = {
     "detail/argument detail/memory detail/stream_order",
     "tune": "tune",
     "stencil": "gradient stencil time_loop weights",
+    "domain": "domain mpi detail/transport",
     "c": "",
     "cli": "",
     "worker": "",

@@ -1,4 +1,4 @@
-set(layers support toolkit code cache compile service runtime tune stencil)
+set(layers support toolkit code cache compile service runtime tune stencil domain)
 list(TRANSFORM layers APPEND "/*.cpp" OUTPUT_VARIABLE patterns)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${patterns})
 file(GLOB device_code CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/kernels/*/*.cuh")

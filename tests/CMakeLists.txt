@@ -58,19 +58,44 @@ add_library(kiln_sweeps OBJECT stencil/sweeps.cpp stencil/random_sweeps.cpp sten
             stencil/random_points.cpp stencil/tiles.cpp stencil/gradients.cpp)
 target_link_libraries(kiln_sweeps PRIVATE kiln_testing nlohmann_json::nlohmann_json
                       kiln_stencil_compiler)
+function(kiln_emulate target sanitizers)
+  target_sources(${target} PRIVATE stencil/emulator.cpp)
+  target_compile_definitions(${target} PRIVATE KILN_HOST_COMPILER="${CMAKE_CXX_COMPILER}"
+    KILN_SANITIZERS="${sanitizers}" KILN_TRANSFER_SOURCE="${PROJECT_SOURCE_DIR}/kernels/pass/transfer.cuh")
+  target_link_libraries(${target} PRIVATE kiln_fake_driver kiln_stencil_compiler ${CMAKE_DL_LIBS})
+endfunction()
 if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize=thread")  # It cannot be combined with those.
-  kiln_add_tests(kiln_emulated_tests emulated stencil/emulator.cpp $<TARGET_OBJECTS:kiln_sweeps>)
-  target_compile_definitions(kiln_emulated_tests PRIVATE KILN_HOST_COMPILER="${CMAKE_CXX_COMPILER}"
-    KILN_TRANSFER_SOURCE="${PROJECT_SOURCE_DIR}/kernels/pass/transfer.cuh")
-  target_link_libraries(kiln_emulated_tests PRIVATE kiln_fake_driver kiln_stencil_compiler
-                        ${CMAKE_DL_LIBS} -fsanitize=address,undefined)
+  kiln_add_tests(kiln_emulated_tests emulated $<TARGET_OBJECTS:kiln_sweeps>)
+  kiln_emulate(kiln_emulated_tests "-fsanitize=address,undefined -fno-sanitize-recover=all")
+  target_link_libraries(kiln_emulated_tests PRIVATE -fsanitize=address,undefined)
 endif()
 
-kiln_add_tests(kiln_gpu_tests gpu ${gpu_tests} $<TARGET_OBJECTS:kiln_sweeps>)
+kiln_add_tests(kiln_gpu_tests gpu ${gpu_tests} stencil/on_gpu.cpp $<TARGET_OBJECTS:kiln_sweeps>)
 target_link_libraries(kiln_gpu_tests PRIVATE kiln_cudart kiln_fusion kiln_stencil_compiler)
 add_dependencies(kiln_gpu_tests kiln_exit_check kiln_heat kiln_gray_scott kiln_acoustic
                  kiln_lattice_boltzmann kiln_fdtd kiln_shallow_water kiln_seismic
                  kiln_conjugate_gradients kiln_array_language)
+
+# Each runs under mpirun. The emulated kernels are of the kinds that the sanitizers see above.
+if(TARGET kiln::mpi)
+  add_library(kiln_domains OBJECT domain/main.cpp domain/domains.cpp domain/random_programs.cpp)
+  set_target_properties(kiln_domains PROPERTIES UNITY_BUILD ON)
+  target_link_libraries(kiln_domains PUBLIC kiln_testing kiln::mpi)
+  add_executable(kiln_emulated_domain_tests)
+  kiln_emulate(kiln_emulated_domain_tests "")
+  add_executable(kiln_gpu_domain_tests stencil/on_gpu.cpp)
+  set(emulated_ranks 1 2 3 4 5 6)
+  set(gpu_ranks 1 2 3 4 6 8)
+  foreach(label emulated gpu)
+    target_link_libraries(kiln_${label}_domain_tests PRIVATE kiln_domains)
+    foreach(ranks IN LISTS ${label}_ranks)
+      add_test(NAME ${label}.Domain.On${ranks}Ranks COMMAND "${MPIEXEC_EXECUTABLE}" --allow-run-as-root
+               --oversubscribe --bind-to none -n ${ranks} $<TARGET_FILE:kiln_${label}_domain_tests>)
+      set_tests_properties(${label}.Domain.On${ranks}Ranks PROPERTIES LABELS "${label};mpi" TIMEOUT 600
+                           SKIP_REGULAR_EXPRESSION "needs a GPU")
+    endforeach()
+  endforeach()
+endif()
 
 add_test(NAME gpu.Soak COMMAND kiln_gpu_tests --gtest_filter=Soak.*)
 set_tests_properties(gpu.Soak PROPERTIES LABELS gpu RUN_SERIAL ON SKIP_REGULAR_EXPRESSION "SKIPPED")

@@ -16,6 +16,7 @@
 #include "kiln/device.hpp"
 #include "kiln/device_span.hpp"
 #include "kiln/diagnostic.hpp"
+#include "kiln/domain.hpp"
 #include "kiln/error.hpp"
 #include "kiln/event.hpp"
 #include "kiln/gradient.hpp"

@@ -18,6 +18,7 @@ void bind_tuning(nb::module_& module);
 void bind_graphs(nb::module_& module);
 void bind_stencils(nb::module_& module);
 void bind_functions(nb::module_& module);
+void bind_domain(nb::module_& module);
 void bind_torch(nb::module_& module);
 void bind_xla(nb::module_& module);
 

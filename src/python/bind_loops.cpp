@@ -7,26 +7,6 @@
 namespace kiln::bindings {
 namespace {
 
-using FeedObject = KILN_ANNOTATED("collections.abc.Mapping[str, str]");
-using UntilObject = KILN_ANNOTATED("collections.abc.Mapping[str, float]");
-
-Feed to_feed(nb::handle names) {
-  return names.is_none() ? Feed{}
-                         : convert<Feed>(names, "feed, which says what each state field becomes,");
-}
-
-std::optional<Until> to_until(nb::handle bounds, std::optional<std::int64_t> every) {
-  if (bounds.is_none()) {
-    if (every) {
-      fail("every is the count of steps between the checks of until, which is not given");
-    }
-    return std::nullopt;
-  }
-  return Until{
-      convert<std::map<std::string, double>>(bounds, "until, which gives reductions their bounds,"),
-      every.value_or(Until{}.every)};
-}
-
 /// The arguments of a loop, and all the arrays that it uses.
 struct LoopSetup {
   LoopSetup(const PyBound& step, const FeedObject& names, const PlanObject& plan,
@@ -213,6 +193,23 @@ void bind_time_loop(nb::module_& module, const auto&... options) {
 }
 
 }  // namespace
+
+Feed to_feed(nb::handle names) {
+  return names.is_none() ? Feed{}
+                         : convert<Feed>(names, "feed, which says what each state field becomes,");
+}
+
+std::optional<Until> to_until(nb::handle bounds, std::optional<std::int64_t> every) {
+  if (bounds.is_none()) {
+    if (every) {
+      fail("every is the count of steps between the checks of until, which is not given");
+    }
+    return std::nullopt;
+  }
+  return Until{
+      convert<std::map<std::string, double>>(bounds, "until, which gives reductions their bounds,"),
+      every.value_or(Until{}.every)};
+}
 
 LoopPlan to_loop_plan(nb::handle plan) {
   using enum LoopMethod;

@@ -2,75 +2,17 @@
 
 #include "python/bind.hpp"
 #include "python/elements.hpp"
-#include "python/stencil_options.hpp"
+#include "python/stencil_arguments.hpp"
 
 namespace kiln::bindings {
 namespace {
 
-/// A call's arguments, and the arrays among them.
-class ArgumentReader {
- public:
-  explicit ArgumentReader(const Configured& of) : of_{of}, kept_{of.spare_arrays} {}
-
-  void read_all(const nb::dict& values) {
-    kept_.reserve(values.size());
-    fields_.reserve(fields_.size() + values.size());
-    arguments_.reserve(arguments_.size() + values.size());
-    for (const auto [key, value] : values) {
-      auto name = convert<std::string>(key, "an argument's name");
-      naming([&] { return name; }, [&, &object = value] { read(name, object); });
-    }
-  }
-
-  PyBound bind() && {
-    return PyBound{std::make_shared<Bound>(Bound{std::move(kept_), std::move(fields_), of_.spares,
-                                                 of_.stencil.bind(arguments_, of_.options),
-                                                 of_.names->reduces})};
-  }
-
- private:
-  void read(const std::string& name, nb::handle value) {
-    const bool is_number = PyFloat_Check(value.ptr()) || PyLong_Check(value.ptr());
-    const std::optional<Array> array = is_number ? std::nullopt : read_array(value, nullptr);
-    if (array && (array->device != Array::host || array->view.rank() > 0)) {
-      require_on_device(*array);
-      objects_.append(value);
-      const std::shared_ptr<void> object{holder_, value.ptr()};
-      kept_.add(object, *array, std::ranges::count(of_.names->written, name) > 0, name);
-      fields_.emplace_back(name, Bound::Field{object, array->view});
-      arguments_.emplace_back(name, array->view);
-      return;
-    }
-    double number = 0;
-    if (!nb::try_cast(value, number)) {
-      fail<BadValue>("is {}, but must be a real number, or an array on the GPU", show(value));
-    }
-    arguments_.emplace_back(name, number);
-  }
-
-  const Configured& of_;
-  nb::list objects_;
-  /// One for all, as each release takes the GIL.
-  std::shared_ptr<void> holder_ = share_object(objects_);
-  KeptArrays kept_;
-  std::vector<std::pair<std::string, Bound::Field>> fields_;
-  std::vector<StencilArgument> arguments_;
-};
-
 PyBound bind_values(const PyStencil& self, const nb::args& mapping, const nb::kwargs& named) {
-  const Configured configured = self.get();
-  if (mapping.size() > 1 || (mapping.size() == 1 && !nb::hasattr(mapping[0], "keys"))) {
-    fail("a stencil takes its arguments by name: as keywords, or in one mapping");
-  }
-  ArgumentReader reader{configured};
-  if (mapping.size() == 1) {
-    // A copy, as reading an array may run code that changes the caller's.
-    nb::dict copy;
-    copy.update(mapping[0]);
-    reader.read_all(copy);
-  }
-  reader.read_all(named);
-  return std::move(reader).bind();
+  const Configured of = self.get();
+  StencilArguments given{of, mapping, named};
+  return PyBound{
+      std::make_shared<Bound>(Bound{std::move(given.kept), std::move(given.fields), of.spares,
+                                    of.stencil.bind(given.values, of.options), of.names->reduces})};
 }
 
 void run(const PyBound& self, const StreamObject& stream) {

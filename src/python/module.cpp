@@ -25,6 +25,7 @@ NB_MODULE(_kiln, module) {  // NOLINT
   bind_graphs(module);
   bind_stencils(module);
   bind_functions(module);
+  bind_domain(module);
   bind_torch(module);
   bind_xla(module);
 }

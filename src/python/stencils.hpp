@@ -37,7 +37,11 @@ using PyBound = Closable<std::shared_ptr<Bound>>;
 using TilingObject = KILN_ANNOTATED("kiln._values.Tiling");
 using PlanObject = KILN_ANNOTATED("kiln._values.LoopPlan");
 using SparesObject = KILN_ANNOTATED("collections.abc.Sequence[typing.Any]");
+using FeedObject = KILN_ANNOTATED("collections.abc.Mapping[str, str]");
+using UntilObject = KILN_ANNOTATED("collections.abc.Mapping[str, float]");
 
+Feed to_feed(nb::handle names);
+std::optional<Until> to_until(nb::handle bounds, std::optional<std::int64_t> every);
 Tiling to_tiling(nb::handle tiling);
 TilingObject to_python(const Tiling& tiling);
 LoopPlan to_loop_plan(nb::handle plan);

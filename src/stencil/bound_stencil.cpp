@@ -9,16 +9,6 @@ using namespace detail;
 
 namespace {
 
-template <class Symbol>
-std::size_t slot_named(const ir::Program& program, const std::vector<Symbol>& symbols,
-                       std::string_view name, std::string_view noun) {
-  const std::optional<std::size_t> slot = ir::slot_of(symbols, name);
-  if (!slot) {
-    fail("{} has no {} named {}", program.file, noun, name);
-  }
-  return *slot;
-}
-
 /// Gives `work` the loop of the last call if that suits, at its first step.
 auto with_loop(BoundState& state, const Feed& feed, const LoopOptions& options, const auto& work) {
   const std::scoped_lock lock{state.mutex};

@@ -37,15 +37,19 @@ std::string entry_points(const std::string& source) {
   return text;
 }
 
+/// Processes that are given one folder in KILN_EMULATED_CODE build each source once between them.
 void* build_for_host(const std::string& source) {
-  const TemporaryFolder folder;
-  folder.write("k.cpp", test_data("emulated_cuda.h") + source + entry_points(source));
+  const TemporaryFolder own;
+  own.write("k.cpp", test_data("emulated_cuda.h") + source + entry_points(source));
+  const char* const shared = std::getenv("KILN_EMULATED_CODE");
+  const fs::path path = (shared != nullptr ? fs::path{shared} : own.path()) /
+                        fmt::format("{:x}.so", std::hash<std::string>{}(source));
   const Outcome outcome =
-      run(KILN_HOST_COMPILER
-          " -std=c++17 -shared -fPIC -w -fvisibility-inlines-hidden -fsanitize=address,undefined "
-          "-fno-sanitize-recover=all k.cpp -o k.so",
-          folder.path());
-  void* const library = ::dlopen((folder / "k.so").c_str(), RTLD_NOW | RTLD_LOCAL);
+      run(fmt::format("exec 3>>{0} && flock 3 && test -s {0} || {{ {1} -std=c++17 -shared -fPIC -w "
+                      "-fvisibility-inlines-hidden {2} k.cpp -o k.so && cat k.so >&3; }}",
+                      quoted(path), KILN_HOST_COMPILER, KILN_SANITIZERS),
+          own.path());
+  void* const library = ::dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
   if (library == nullptr) {
     throw std::runtime_error{outcome.errors + ::dlerror()};
   }
@@ -70,8 +74,8 @@ void emulate(const std::function<std::string(const fake::Launch&)>& source_of,
       kernel(grid.data(), config.blockDimX, config.sharedMemBytes, words.data());
     });
   };
+  const std::shared_ptr<void> at_end{nullptr, [](void*) { fake::record().on_launch = nullptr; }};
   work();
-  fake::record().on_launch = nullptr;
 }
 
 }  // namespace
@@ -94,7 +98,7 @@ void run_kernels(const BoundStencil& bound, const std::string& loop,
 void run_kernels(const Stencil& stencil, const std::function<void()>& work) {
   emulate(
       [&](const fake::Launch& launch) {
-        std::string found;
+        std::string found = launch.symbol == "transfer" ? read_text(KILN_TRANSFER_SOURCE) : "";
         detail::Access::state(stencil)->for_each_compiled(
             [&](const std::string& source, const ObjectCode& code) {
               // Two cubins of different sizes differ within the shorter.

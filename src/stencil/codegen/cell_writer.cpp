@@ -125,9 +125,12 @@ std::string CellWriter::expression_for(Id id) const {
     case Op::number: return fmt::format("Real({:#})", value.number);
     case Op::whole:
       return fmt::format(fmt::runtime(value.whole < 0 ? "({}LL)" : "{}LL"), value.whole);
-    case Op::scalar:
-      return "arguments." + identifier(program_.scalars[value.slot].name, "scalar", value.slot) +
-             (program_.scalars[value.slot].element ? ".value()" : "");
+    case Op::scalar: {
+      const ir::Scalar& scalar = program_.scalars[value.slot];
+      return fmt::format("{}arguments.{}{}", scalar.is_whole ? "(long long)" : "",
+                         identifier(scalar.name, "scalar", value.slot),
+                         scalar.element ? ".value()" : "");
+    }
     case Op::index: return dialect_.index(static_cast<std::size_t>(value.whole));
     case Op::extent: return dialect_.extent(static_cast<std::size_t>(value.whole));
     case Op::step: return dialect_.step();

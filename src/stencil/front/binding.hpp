@@ -6,6 +6,7 @@
 #include "kiln/stencil.hpp"
 #include "stencil/front/lower.hpp"
 #include "stencil/transform/regions.hpp"
+#include "support/fail.hpp"
 
 namespace kiln::detail {
 
@@ -39,6 +40,17 @@ struct Binding {
 Binding bind_arguments(const Lowered& text, const Margins& margins, bool asks_for_double,
                        const std::vector<StencilArgument>& arguments,
                        const std::optional<Box>& box);
+
+/// Throws `ArgumentError` if there is none. `noun` is as in "scalar".
+template <class Symbol>
+std::size_t slot_named(const ir::Program& program, const std::vector<Symbol>& symbols,
+                       std::string_view name, std::string_view noun) {
+  const std::optional<std::size_t> slot = ir::slot_of(symbols, name);
+  if (!slot) {
+    fail("{} has no {} named {}", program.file, noun, name);
+  }
+  return *slot;
+}
 
 bool is_same_array(const AnyArrayView& left, const AnyArrayView& right);
 

@@ -118,7 +118,8 @@ ValueType working_type(const Program& program, const Value& value) {
 ValueType result_type(const Program& program, const Value& value) {
   switch (value.op) {
     case Op::number: return ValueType::real;
-    case Op::scalar: return ValueType::scalar;
+    case Op::scalar:
+      return program.scalars[value.slot].is_whole ? ValueType::whole : ValueType::scalar;
     case Op::field: return program.fields[value.slot].type;
     case Op::series: return program.series[value.slot].type;
     case Op::gather:  // It may be a fraction, or NaN.

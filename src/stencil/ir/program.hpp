@@ -102,6 +102,7 @@ struct Field : Symbol {
 
 struct Scalar : Symbol {
   std::optional<Element> element{};  ///< Of its array, if it is on the device.
+  bool is_whole = false;             ///< Only one that Kiln has added can be.
 };
 
 struct Reduction : Symbol {

@@ -102,12 +102,12 @@ void Loop::take_scalars() {
   }
 }
 
-void Loop::advance(StreamRef stream, std::int64_t steps) {
+void Loop::advance(StreamRef stream, std::int64_t steps, CallPiece piece) {
   if (steps < 0) {
     fail("{}: cannot take {} steps", stencil_.options.name, steps);
   }
   require_rows(stencil_.program, binding_, clock_.step, steps);
-  take_steps(stream, steps);
+  take_steps(stream, steps, piece);
 }
 
 void Loop::find_points(StreamRef stream) {
@@ -117,7 +117,7 @@ void Loop::find_points(StreamRef stream) {
   }
 }
 
-void Loop::take_steps(StreamRef stream, std::int64_t steps) {
+void Loop::take_steps(StreamRef stream, std::int64_t steps, CallPiece piece) {
   const LoopPlan chosen = plan(stream.device());
   if (steps == 0) {
     return;
@@ -127,9 +127,11 @@ void Loop::take_steps(StreamRef stream, std::int64_t steps) {
     clock_.step += steps;
     return;
   }
-  note_capture(stream);
-  take_scalars();
-  find_points(stream);
+  if (piece.is_first) {
+    note_capture(stream);
+    take_scalars();
+    find_points(stream);
+  }
   if (is_empty(binding_.box)) {  // Nothing changes, so no array is handed on.
     run(stream,
         Actions(static_cast<std::size_t>(steps), {Action::Kind::step, rotation_.state().arrays}),
@@ -138,23 +140,32 @@ void Loop::take_steps(StreamRef stream, std::int64_t steps) {
     return;
   }
   // A pass neither gives results nor writes fields that are no state, so it leaves the last step.
-  const std::int64_t last = roles_.has_outputs || !binding_.results.empty() ? 1 : 0;
+  const std::int64_t last =
+      piece.is_last && (roles_.has_outputs || !binding_.results.empty()) ? 1 : 0;
   if (takes_passes_ && steps_.empty() && last + steps_left_by_passes(steps - last, chosen) > 0) {
     step_by(step_plan_);  // If it lacks its scratch arrays, that is said before any pass has run.
   }
-  run_steps(stream, last + run_graphs(stream, run_passes(stream, steps - last)));
-  Actions actions;
-  rotation_.settle_in_place(actions);
-  run(stream, actions, clock_);
-  note_use(stream, steps > 1);
+  run_steps(stream, last + run_graphs(stream, run_passes(stream, steps - last)), piece.is_last);
+  if (piece.is_last) {
+    Actions actions;
+    rotation_.settle_in_place(actions);
+    run(stream, actions, clock_);
+  }
+  note_use(stream, steps > 1 || !piece.is_last);
   if (was_captured_) {
     bring_home(stream);
   }
 }
 
-void Loop::run_steps(StreamRef stream, std::int64_t steps) {
-  if (steps > 0 && is_in_spares_ && !bound_.plans->scratch_models().empty()) {
+void Loop::free_scratch(StreamRef stream) {
+  if (is_in_spares_ && !bound_.plans->scratch_models().empty()) {
     bring_home(stream);
+  }
+}
+
+void Loop::run_steps(StreamRef stream, std::int64_t steps, bool reduces) {
+  if (steps > 0) {
+    free_scratch(stream);
   }
   if (steps > 0 && steps_.empty()) {  // Here a compile can still be broken off.
     Actions first;
@@ -164,7 +175,7 @@ void Loop::run_steps(StreamRef stream, std::int64_t steps) {
   for (std::int64_t step = 1; step <= steps; ++step) {
     Actions actions;
     rotation_.step(actions);
-    run(stream, actions, clock_, step == steps);
+    run(stream, actions, clock_, reduces && step == steps);
     stop_if_interrupted(stream);
   }
 }
@@ -319,6 +330,13 @@ void Loop::bring_home(StreamRef stream) {
   if (!actions.empty()) {
     note_use(stream, false);
   }
+}
+
+void Loop::restart(StreamRef stream) {
+  Actions actions;
+  rotation_.restart(actions);
+  is_in_spares_ = false;
+  run(stream, actions, clock_);
 }
 
 std::shared_ptr<const Schedule> Loop::step_by(const std::optional<LoopPlan>& plan) {

@@ -8,6 +8,12 @@
 
 namespace kiln::detail {
 
+/// Where some steps stand among those of one call.
+struct CallPiece {
+  bool is_first = true;  ///< Then the scalars and the points may have changed.
+  bool is_last = true;   ///< Only then are reductions, and fields outside the state, written.
+};
+
 /// All of a `TimeLoop` but its lock. It refers to the bound stencil.
 class Loop {
  public:
@@ -19,11 +25,19 @@ class Loop {
   bool is_for(const Feed& feed, const LoopOptions& options) const;
 
   /// Once it has been captured it settles too, as each replay must find the state where it was.
-  void advance(StreamRef stream, std::int64_t steps);
+  void advance(StreamRef stream, std::int64_t steps, CallPiece piece = {});
   void settle(StreamRef stream);
+  /// Settles if a single step would, as it may take its scratch arrays from the spares.
+  void free_scratch(StreamRef stream);
+  /// See `Rotation::restart`.
+  void restart(StreamRef stream);
   AnyArrayView array(std::string_view field) const;
+  /// Says that the work just put on `stream` uses its memory. The step that reduces has noted its
+  /// own.
+  void note_use(StreamRef stream, bool by_every_step);
 
   const BoundState& bound() const { return bound_; }
+  const Roles& roles() const { return roles_; }
   /// The number of the next step.
   std::int64_t step() const { return clock_.step; }
   void set_step(std::int64_t step) { clock_.step = step; }
@@ -31,11 +45,15 @@ class Loop {
   void refuse_capture_of_steps(StreamRef stream) const;
 
   const LoopPlan& plan(Device device);
+  /// Nothing unless a winner is stored, and can be used.
+  std::optional<LoopPlan> tuned_plan(Device device) const;
   std::string schedule(Device device);
   std::string source(Device device);
   std::vector<Trial> tune(StreamRef stream, TuneOptions options);
 
   const LoopPlanner& planner() const { return planner_; }
+  /// The fastest of `ranked`, once the likeliest have been compiled.
+  LoopPlan choose(std::vector<Estimate> ranked, Device device) const;
   /// Gives what each plan's kernel uses. Nothing for one that fails to compile.
   std::vector<std::optional<Resources>> compile_passes(const std::vector<LoopPlan>& plans,
                                                        Device device) const;
@@ -58,7 +76,7 @@ class Loop {
   void note_capture(StreamRef stream);
   void take_scalars();
   /// `advance`, once it is known that the series are long enough.
-  void take_steps(StreamRef stream, std::int64_t steps);
+  void take_steps(StreamRef stream, std::int64_t steps, CallPiece piece = {});
   /// Sorts the points where they are now.
   void find_points(StreamRef stream);
 
@@ -76,7 +94,7 @@ class Loop {
   void run_pass(StreamRef stream, int steps, std::int64_t all);
   /// Writes the rows of the steps that passes have taken.
   void drain_tables(StreamRef stream);
-  void run_steps(StreamRef stream, std::int64_t steps);
+  void run_steps(StreamRef stream, std::int64_t steps, bool reduces);
 
   void bring_home(StreamRef stream);
 
@@ -86,8 +104,6 @@ class Loop {
   Step& step_over(StreamRef stream, const std::vector<std::size_t>& arrays);
   void prepare(StreamRef stream, const Actions& actions);
   void run(StreamRef stream, const Actions& actions, Clock& clock, bool reduces = false);
-  /// The step that reduces has noted its own.
-  void note_use(StreamRef stream, bool by_every_step);
 
   BoundState& bound_;
   StencilState& stencil_ = *bound_.stencil;

@@ -25,11 +25,9 @@ const LoopPlan& Loop::plan(Device device) {
     return *plan_;
   }
   const CostModel& model = model_of(device);
-  const auto winner = options_.plan ? std::nullopt : WinnerFile{{}, device, problem()}.load();
-  const auto tuned = winner ? to_plan(winner->variant) : std::nullopt;
-  const bool is_tuned = tuned && planner_.obstacle_to(*tuned, model).empty();
+  const std::optional<LoopPlan> tuned = options_.plan ? std::nullopt : tuned_plan(device);
   const LoopPlan chosen = options_.plan ? planner_.with_tiling(*options_.plan, model)
-                          : is_tuned    ? *tuned
+                          : tuned       ? *tuned
                                         : next_plan(device).value_or(LoopPlan{});
   if (const std::string obstacle = planner_.obstacle_to(chosen, model); !obstacle.empty()) {
     fail("{}: the plan \"{}\" cannot be used: {}", stencil_.options.name, to_string(chosen),
@@ -37,11 +35,17 @@ const LoopPlan& Loop::plan(Device device) {
   }
   if (const std::string& obstacle = planner_.obstacle(); !options_.plan) {
     log(LogLevel::info, "{} is iterated by the {} plan: {}{}{}", stencil_.options.name,
-        is_tuned ? "tuned" : "planner's", to_string(chosen),
+        tuned ? "tuned" : "planner's", to_string(chosen),
         obstacle.empty() ? "" : "; its steps cannot be fused, as ", obstacle);
   }
   adopt(chosen, device);
   return plan_.emplace(chosen);
+}
+
+std::optional<LoopPlan> Loop::tuned_plan(Device device) const {
+  const auto winner = WinnerFile{{}, device, problem()}.load();
+  const auto tuned = winner ? to_plan(winner->variant) : std::nullopt;
+  return tuned && planner_.obstacle_to(*tuned, model_of(device)).empty() ? tuned : std::nullopt;
 }
 
 Program Loop::pass_program(const LoopPlan& plan, Device device) const {
@@ -58,18 +62,18 @@ std::vector<std::optional<Resources>> Loop::compile_passes(const std::vector<Loo
 }
 
 std::optional<LoopPlan> Loop::next_plan(Device device) const {
-  const CostModel& model = model_of(device);
-  std::vector<Estimate> ranked = planner_.rank(model);
+  std::vector<Estimate> ranked = planner_.rank(model_of(device));
   std::erase_if(ranked, [&](const Estimate& each) {
     return std::ranges::count(failed_, each.plan) > 0 ||
            (failed_.size() >= max_failed_passes && !each.is_firm);
   });
-  if (ranked.empty()) {
-    return std::nullopt;
-  }
-  return choose_among(std::move(ranked), planner_, model, [&](const std::vector<LoopPlan>& plans) {
-    return compile_passes(plans, device);
-  });
+  return ranked.empty() ? std::nullopt : std::optional{choose(std::move(ranked), device)};
+}
+
+LoopPlan Loop::choose(std::vector<Estimate> ranked, Device device) const {
+  return choose_among(
+      std::move(ranked), planner_, model_of(device),
+      [&](const std::vector<LoopPlan>& plans) { return compile_passes(plans, device); });
 }
 
 void Loop::adopt(const LoopPlan& plan, Device device, const std::optional<Kernel>& kernel) {

@@ -141,6 +141,11 @@ void Rotation::settle(Actions& actions) {
   forget_rims();
 }
 
+void Rotation::restart(Actions& actions) {
+  std::iota(state_.arrays.begin(), state_.arrays.end(), 0);
+  restore_rims(actions);
+}
+
 void Rotation::forget_rims() {
   state_.is_saved.assign(state_.arrays.size(), false);
   std::ranges::fill(state_.rims, none);

@@ -54,6 +54,8 @@ class Rotation {
   void settle_in_place(Actions& actions);
   /// Brings each state home. The caller may then change any cell.
   void settle(Actions& actions);
+  /// The same for a caller who is about to replace all cells in the box, and no others.
+  void restart(Actions& actions);
 
   std::size_t array_of(std::size_t field) const { return state_.arrays[field]; }
 

@@ -106,6 +106,23 @@ StencilState::StencilState(std::string_view given_text, StencilOptions given)
   }
 }
 
+StencilState::StencilState(const StencilState& whole, const Cuts& cuts)
+    : text{whole.text},
+      options{whole.options},
+      lowered{whole.lowered},
+      margins{whole.margins},
+      has_stages_{whole.has_stages_},
+      is_one_sweep_{whole.is_one_sweep_} {
+  lowered.program = for_part(whole.program, cuts);
+}
+
+StencilState& StencilState::cut(const Cuts& cuts) {
+  const std::scoped_lock lock{plans_mutex_};
+  std::unique_ptr<StencilState>& known = cut_[cuts];
+  known = known ? std::move(known) : std::make_unique<StencilState>(*this, cuts);
+  return *known;
+}
+
 std::shared_ptr<StepPlans> StencilState::plan(const Binding& binding, const Pins& pins) {
   const Geometry geometry = binding.geometry();
   if (!has_stages_) {

@@ -10,6 +10,7 @@
 #include "kiln/program.hpp"
 #include "stencil/run/idle_states.hpp"
 #include "stencil/schedule/step_planner.hpp"
+#include "stencil/transform/cut.hpp"
 #include "support/fork.hpp"
 
 namespace kiln::detail {
@@ -55,6 +56,8 @@ struct StepPlans {
 /// What all the uses of one stencil share. Any thread may call it.
 struct StencilState {
   StencilState(std::string_view given_text, StencilOptions given);
+  /// The same text for a part of a grid; see `for_part`.
+  StencilState(const StencilState& whole, const Cuts& cuts);
 
   /// It remembers the last few. Throws `ArgumentError`.
   std::shared_ptr<StepPlans> plan(const Binding& binding, const Pins& pins);
@@ -73,6 +76,9 @@ struct StencilState {
   /// remembers the last few.
   std::shared_ptr<StencilState> derive(const std::string& other_text, StencilOptions rules = {});
 
+  /// It remembers each.
+  StencilState& cut(const Cuts& cuts);
+
   /// For tests, while no other thread uses it: calls `visit` with each source that it or a derived
   /// stencil has compiled, and the code of that.
   void for_each_compiled(const auto& visit) const {  // NOLINT(misc-no-recursion)
@@ -80,6 +86,9 @@ struct StencilState {
       visit(key.first, compiled.code);
     }
     for (const std::shared_ptr<StencilState>& other : derived_) {
+      other->for_each_compiled(visit);
+    }
+    for (const auto& [cuts, other] : cut_) {
       other->for_each_compiled(visit);
     }
   }
@@ -121,6 +130,7 @@ struct StencilState {
   Mutex plans_mutex_;  // The other is held during a compile.
   std::deque<std::pair<PlanKey, std::shared_ptr<StepPlans>>> plans_;
   std::deque<std::shared_ptr<StencilState>> derived_;
+  std::map<Cuts, std::unique_ptr<StencilState>> cut_;
   LongMutex mutex_;
   std::map<std::pair<std::string, int>, Compiled> by_source_;
 };

@@ -22,7 +22,7 @@ struct Piece {
 };
 
 struct Transfer {
-  std::array<Piece, 6> pieces{};
+  std::array<Piece, max_transfers> pieces{};
   std::int64_t count = 0;
   std::int64_t word_size = 0;
   std::int64_t motion = 0;

@@ -16,7 +16,9 @@ using ViewPairs = std::vector<std::pair<AnyArrayView, AnyArrayView>>;
 /// Only floats and doubles can be added.
 enum class Motion : std::uint8_t { copy, swap, add };
 
-/// Up to six pairs, in one launch.
+inline constexpr std::size_t max_transfers = 6;
+
+/// Up to so many pairs with elements of one size, in one launch.
 void transfer(StreamRef stream, const Kernel& kernel, const ViewPairs& pairs, Motion motion);
 
 /// The cells of `array` within `box`, with all their components.

@@ -7,9 +7,7 @@
 #include "support/fail.hpp"
 
 namespace kiln::detail {
-namespace {
 
-/// By the slot of each reduction.
 std::map<std::size_t, double> bounds_of(const ir::Program& program, const Until& until) {
   if (until.below.empty() || until.every < 1) {
     fail("{}: until needs a reduction with its bound, and at least one step between its checks",
@@ -26,8 +24,6 @@ std::map<std::size_t, double> bounds_of(const ir::Program& program, const Until&
   }
   return bounds;
 }
-
-}  // namespace
 
 std::int64_t iterate_until_below(Loop& loop, StreamRef stream, std::int64_t steps,
                                  const Until& until) {

@@ -4,6 +4,9 @@
 
 namespace kiln::detail {
 
+/// By the slot of each reduction. Throws `ArgumentError`.
+std::map<std::size_t, double> bounds_of(const ir::Program& program, const Until& until);
+
 /// Takes up to `steps` steps, settles the loop, and gives their count. Throws `ArgumentError`
 /// before any is taken.
 std::int64_t iterate_until_below(Loop& loop, StreamRef stream, std::int64_t steps,

@@ -11,18 +11,6 @@
 namespace kiln::detail {
 namespace {
 
-/// Whether a step sees what a field held in the box before it.
-bool is_read_first(const ir::Program& program, const ir::Field& field) {
-  const auto is_old = [&](ir::Id id) {
-    return program[id].op == ir::Op::field && &program.fields[program[id].slot] == &field;
-  };
-  return std::ranges::any_of(program.results(), is_old) ||
-         std::ranges::any_of(program.values, [&](const ir::Value& value) {
-           return value.op == ir::Op::update ? is_old(value.operands[0])
-                                             : std::ranges::any_of(value.operands, is_old);
-         });
-}
-
 class Assigner {
  public:
   Assigner(const ir::Program& program, const Binding& binding)
@@ -194,6 +182,17 @@ class Assigner {
 };
 
 }  // namespace
+
+bool is_read_first(const ir::Program& program, const ir::Field& field) {
+  const auto is_old = [&](ir::Id id) {
+    return program[id].op == ir::Op::field && &program.fields[program[id].slot] == &field;
+  };
+  return std::ranges::any_of(program.results(), is_old) ||
+         std::ranges::any_of(program.values, [&](const ir::Value& value) {
+           return value.op == ir::Op::update ? is_old(value.operands[0])
+                                             : std::ranges::any_of(value.operands, is_old);
+         });
+}
 
 bool Roles::is_state(std::size_t field) const {
   return std::ranges::any_of(

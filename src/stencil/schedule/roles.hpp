@@ -36,6 +36,9 @@ struct Roles {
   std::string obstacle;  ///< Why these roles keep steps from being fused. Empty if they do not.
 };
 
+/// Whether a step sees what a field held in the box before it.
+bool is_read_first(const ir::Program& program, const ir::Field& field);
+
 /// Throws `ArgumentError`, also if the step `repeats` and would do the same each time.
 Roles assign_roles(const ir::Program& program, const Binding& binding, const Feed& feed,
                    bool repeats = true);

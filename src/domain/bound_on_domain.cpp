@@ -1,0 +1,146 @@
+// mpi::BoundStencil.
+
+#include <fmt/format.h>
+
+#include "domain/rounds.hpp"
+#include "stencil/front/bind_series.hpp"
+#include "stencil/run/until.hpp"
+
+namespace kiln::mpi {
+
+using namespace detail;
+
+namespace {
+
+/// Checks a call that takes steps, and gives what all ranks must have alike.
+Facts facts_of_steps(const DomainStep& step, StreamRef stream, std::int64_t first,
+                     std::int64_t steps) {
+  step.domain->require_stream(stream);
+  if (steps < 0) {
+    fail("{}: cannot take {} steps", step.program.file, steps);
+  }
+  require_rows(step.program, step.given, first, steps);
+  Facts facts{{"the text", step.whole->text},
+              {"the count of steps", std::to_string(steps)},
+              {"the first step", std::to_string(first)}};
+  for (std::size_t slot = 0; const double number : step.given.scalars) {
+    facts.emplace_back(
+        "the scalar " + step.program.scalars[slot].name,
+        step.given.device_scalars.contains(slot) ? "an array" : fmt::to_string(number));
+    ++slot;
+  }
+  return facts;
+}
+
+/// Collective. Those of the last call if they suit. `work` gives the other facts of the call.
+Rounds& rounds_for(DomainStep& step, std::string_view call, const Feed& feed,
+                   const LoopOptions& given, const std::function<Facts()>& work) {
+  const Team& team = step.domain->team;
+  LoopOptions options = given;
+  team.agree(call, [&] {
+    step.take_off_halos(options.spares);
+    Facts facts = work();
+    std::string pairs;
+    for (const auto& [state, value] : feed) {
+      pairs += fmt::format("{}{}: {}", pairs.empty() ? "" : ", ", state, value);
+    }
+    facts.emplace_back("the feed", "{" + pairs + "}");
+    facts.emplace_back("the plan", options.plan ? to_string(*options.plan) : "none");
+    return facts;
+  });
+  if (team.merged(!step.last_loop || !step.last_loop->is_for(feed, options))) {
+    step.last_loop.reset();
+    step.last_loop = std::make_shared<Rounds>(step, Rounds::Looping{feed, options});
+  }
+  return *step.last_loop;
+}
+
+/// After a failure, no part knows where its state is.
+void take_steps(std::shared_ptr<Rounds>& rounds, StreamRef stream, std::int64_t first,
+                std::int64_t steps) {
+  try {
+    steps > 0 ? rounds->take_steps(stream, first, steps) : void();
+  } catch (...) {
+    rounds.reset();
+    throw;
+  }
+}
+
+}  // namespace
+
+void BoundStencil::run(StreamRef stream) const {
+  DomainStep& step = *state_;
+  const std::int64_t first = step.options.first_step;
+  step.domain->team.agree("run", [&] { return facts_of_steps(step, stream, first, 1); });
+  step.single = step.single ? step.single : std::make_shared<Rounds>(step, std::nullopt);
+  take_steps(step.single, stream, first, 1);
+}
+
+void BoundStencil::iterate(StreamRef stream, std::int64_t steps, const Feed& feed,
+                           const LoopOptions& options) const {
+  DomainStep& step = *state_;
+  const std::int64_t first = options.first_step.value_or(step.options.first_step);
+  rounds_for(step, "iterate", feed, options,
+             [&] { return facts_of_steps(step, stream, first, steps); });
+  take_steps(step.last_loop, stream, first, steps);
+}
+
+std::int64_t BoundStencil::iterate_until(StreamRef stream, std::int64_t steps, const Until& until,
+                                         const Feed& feed, const LoopOptions& options) const {
+  DomainStep& step = *state_;
+  const std::int64_t first = options.first_step.value_or(step.options.first_step);
+  std::map<std::size_t, double> bounds;
+  rounds_for(step, "iterate_until", feed, options, [&] {
+    bounds = bounds_of(step.program, until);
+    Facts facts = facts_of_steps(step, stream, first, steps);
+    facts.emplace_back("the steps between checks", std::to_string(until.every));
+    for (const auto& [name, bound] : until.below) {
+      facts.emplace_back("until", fmt::format("{} below {}", name, bound));
+    }
+    return facts;
+  });
+  const auto is_below = [&](const auto& each) { return step.totals[each.first] < each.second; };
+  std::int64_t taken = 0;
+  do {
+    const std::int64_t count = std::min(until.every, steps - taken);
+    take_steps(step.last_loop, stream, first + taken, count);
+    taken += count;
+  } while (taken < steps && !std::ranges::all_of(bounds, is_below));
+  return taken;
+}
+
+void BoundStencil::set(std::string_view scalar, double value) const {
+  const ir::Program& program = state_->program;
+  const std::size_t slot = slot_named(program, program.scalars, scalar, "scalar");
+  if (state_->given.device_scalars.contains(slot)) {
+    fail("{}: {} is bound to an array, so write to that", program.file, scalar);
+  }
+  state_->given.scalars[slot] = value;
+}
+
+void BoundStencil::set_first_step(std::int64_t step) const { state_->options.first_step = step; }
+
+double BoundStencil::fetch(std::string_view reduction) const {
+  const ir::Program& program = state_->program;
+  const std::size_t slot = slot_named(program, program.reductions, reduction, "reduction");
+  if (state_->totals.empty()) {
+    fail("{} cannot be fetched before a step has been taken", reduction);
+  }
+  return state_->totals[slot];
+}
+
+const Box& BoundStencil::box() const noexcept { return state_->box; }
+
+LoopPlan BoundStencil::plan(const Feed& feed, const LoopOptions& options) const {
+  return rounds_for(*state_, "plan", feed, options, [] { return Facts{}; }).plan();
+}
+
+Traffic BoundStencil::traffic(const Feed& feed, const LoopOptions& options) const {
+  return rounds_for(*state_, "traffic", feed, options, [] { return Facts{}; }).traffic();
+}
+
+std::string BoundStencil::schedule(const Feed& feed, const LoopOptions& options) const {
+  return rounds_for(*state_, "schedule", feed, options, [] { return Facts{}; }).schedule();
+}
+
+}  // namespace kiln::mpi

@@ -1,0 +1,92 @@
+#include "domain/common_plan.hpp"
+
+#include "stencil/run/device_model.hpp"
+#include "stencil/schedule/plans.hpp"
+#include "support/log.hpp"
+
+namespace kiln::detail {
+namespace {
+
+/// What a round takes at the least, in seconds, however little the device has to do.
+constexpr double round_time = 100e-6;
+/// Of the plans that this leaves within so much of the best, the planner chooses as it always does.
+constexpr double near_best = 1.05;
+
+/// That of the rank whose block has the middle of the box, as others may have little of it.
+bool proposes_plan(const DomainStep& step) {
+  const Box& block = step.domain->block;
+  for (std::size_t axis = 0; axis < block.end.size(); ++axis) {
+    const std::int64_t middle =
+        std::min((step.box.begin[axis] + step.box.end[axis]) / 2, step.domain->cut.shape[axis] - 1);
+    if (middle < block.begin[axis] || middle >= block.end[axis]) {
+      return false;
+    }
+  }
+  return true;
+}
+
+LoopPlan propose(Loop& loop, std::optional<std::int64_t> max_depth, Device device) {
+  if (!max_depth) {
+    return loop.plan(device);
+  }
+  std::vector<Estimate> ranked = loop.planner().rank(model_of(device));
+  const auto is_unfit = [&](const LoopPlan& plan) {
+    return plan.method == LoopMethod::graph || plan.depth > *max_depth;
+  };
+  if (const std::optional<LoopPlan> tuned = loop.tuned_plan(device); tuned && !is_unfit(*tuned)) {
+    return *tuned;
+  }
+  std::erase_if(ranked, [&](const Estimate& each) { return is_unfit(each.plan); });
+  const auto time_of = [](const Estimate& each) {
+    return std::max(each.seconds, round_time / each.plan.depth);
+  };
+  if (ranked.empty()) {
+    return {};
+  }
+  const double best = time_of(std::ranges::min(ranked, {}, time_of));
+  std::erase_if(ranked, [&](const Estimate& each) {
+    return round_time / each.plan.depth > near_best * best;
+  });
+  return loop.choose(std::move(ranked), device);
+}
+
+}  // namespace
+
+std::string obstacle_to_plan(const Loop& loop, const LoopPlan& plan, Device device) {
+  return loop.planner().obstacle_to(plan, model_of(device));
+}
+
+LoopPlan choose_common_plan(const DomainStep& step, const Feed& feed, const LoopOptions& options) {
+  const DomainState& domain = *step.domain;
+  const std::optional<std::int64_t> max_depth = step.max_depth();
+  std::unique_ptr<Part> block;
+  std::array<std::byte, sizeof(LoopPlan)> proposal{};
+  domain.team.together("plan", [&] {
+    block = std::make_unique<Part>(step, Region{domain.block, domain.block}, true);
+    Loop& loop = block->make_loop(feed, options);
+    if (options.plan && max_depth && options.plan->depth > *max_depth) {
+      fail("{}: the plan \"{}\" cannot be used: the blocks have room for the halo of {} steps",
+           step.program.file, to_string(*options.plan), *max_depth);
+    }
+    if (proposes_plan(step)) {
+      proposal = std::bit_cast<decltype(proposal)>(
+          options.plan ? loop.plan(domain.device) : propose(loop, max_depth, domain.device));
+    }
+  });
+  const auto plan = std::bit_cast<LoopPlan>(domain.team.merged(proposal));
+  std::string obstacle;
+  domain.team.together("plan", [&] {
+    obstacle = is_empty(block->bound().bound.box)
+                   ? ""
+                   : obstacle_to_plan(*block->loop(), plan, domain.device);
+    if (options.plan && !obstacle.empty()) {
+      fail("{}: the plan \"{}\" cannot be used: {}", step.program.file, to_string(plan), obstacle);
+    }
+  });
+  const LoopPlan common = domain.team.merged(!obstacle.empty()) ? LoopPlan{} : plan;
+  log(LogLevel::info, "{} is iterated on {} blocks by the plan: {}", step.program.file,
+      to_string(domain.cut.blocks), to_string(common));
+  return common;
+}
+
+}  // namespace kiln::detail

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "domain/part.hpp"
+
+namespace kiln::detail {
+
+/// Collective. The plan by which all ranks take the steps of a loop.
+LoopPlan choose_common_plan(const DomainStep& step, const Feed& feed, const LoopOptions& options);
+
+/// Why a loop could not have that plan. Empty if it could.
+std::string obstacle_to_plan(const Loop& loop, const LoopPlan& plan, Device device);
+
+}  // namespace kiln::detail

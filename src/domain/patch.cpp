@@ -1,0 +1,83 @@
+#include "domain/patch.hpp"
+
+#include "domain/decomposition.hpp"
+#include "kiln/buffer.hpp"
+#include "stencil/gradient/views.hpp"
+
+namespace kiln::detail {
+namespace {
+
+DeviceSpan<std::byte> memory_of(const AnyArrayView& contiguous) {
+  return {static_cast<std::byte*>(const_cast<void*>(contiguous.address())), bytes_of(contiguous)};
+}
+
+}  // namespace
+
+AnyArrayView Patch::within(const AnyArrayView& array, const Box& part) const {
+  std::int64_t offset = 0;
+  for (std::size_t axis = 0; axis < part.end.size(); ++axis) {
+    offset += (part.begin[axis] - cells.begin[axis]) * array.strides()[batch_rank + axis];
+  }
+  return {static_cast<const char*>(array.address()) +
+              (offset * static_cast<std::int64_t>(array.element().size)),
+          array.element(), shape_over(array, part), array.strides(), array.is_read_only()};
+}
+
+Extents Patch::shape_over(const AnyArrayView& array, const Box& other) const {
+  Extents shape = array.shape();
+  std::ranges::copy(extents_of(other), shape.begin() + batch_rank);
+  return shape;
+}
+
+void add_copies(ViewPairs& pairs, const Patch& from, const Patch& to, const Box& limit,
+                const Slots& slots) {
+  if (const Box part = overlap(overlap(from.cells, to.cells), limit); !is_empty(part)) {
+    for (const std::size_t slot : slots) {
+      pairs.emplace_back(from.within(from.arrays.at(slot), part),
+                         to.within(to.arrays.at(slot), part));
+    }
+  }
+}
+
+void Mover::copy(ViewPairs pairs) const {
+  std::erase_if(pairs, [](const auto& pair) { return pair.first.empty(); });
+  if (pairs.empty()) {
+    return;
+  }
+  const Kernel kernel = stencil.kernel(transfer_source(), 0, "transfer", stream.device());
+  std::map<std::size_t, ViewPairs> by_size;
+  for (auto& pair : pairs) {
+    ViewPairs& alike = by_size[pair.first.element().size];
+    if (alike.size() == max_transfers) {
+      transfer(stream, kernel, std::exchange(alike, {}), Motion::copy);
+    }
+    alike.push_back(std::move(pair));
+  }
+  for (const auto& [size, alike] : by_size) {
+    transfer(stream, kernel, alike, Motion::copy);
+  }
+}
+
+std::vector<std::byte> Mover::download(const AnyArrayView& array) const {
+  std::vector<std::byte> bytes(bytes_of(array));
+  if (array.is_contiguous()) {
+    kiln::copy(stream, memory_of(array), bytes);
+    stream.synchronize();
+    return bytes;
+  }
+  const Buffer<std::byte> dense{stream, bytes.size()};
+  copy({{array, {dense.data(), array.element(), array.shape()}}});
+  return dense.to_vector(stream);
+}
+
+void Mover::upload(std::span<const std::byte> bytes, const AnyArrayView& array) const {
+  if (array.is_contiguous()) {
+    kiln::copy(stream, bytes, memory_of(array));
+  } else {
+    const Buffer<std::byte> dense{stream, bytes};
+    copy({{{dense.data(), array.element(), array.shape()}, array}});
+  }
+  stream.synchronize();
+}
+
+}  // namespace kiln::detail

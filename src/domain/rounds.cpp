@@ -1,0 +1,264 @@
+#include "domain/rounds.hpp"
+
+#include <fmt/format.h>
+
+#include <ranges>
+
+#include "domain/common_plan.hpp"
+#include "domain/results.hpp"
+
+namespace kiln::detail {
+namespace {
+
+/// After the first round and after so many, the ranks ask whether any has failed.
+constexpr std::int64_t rounds_between_checks = 64;
+
+std::string span_of(const Box& box) { return to_string(box.begin) + " to " + to_string(box.end); }
+
+}  // namespace
+
+Rounds::Rounds(DomainStep& step, std::optional<Looping> looping)
+    : step_{step},
+      looping_{std::move(looping)},
+      plan_{looping_ ? choose_common_plan(step, looping_->feed, looping_->options) : LoopPlan{}},
+      depth_{step.max_depth() ? std::optional<std::int64_t>{plan_.depth} : std::nullopt},
+      halo_{step.halo_for(plan_.depth)} {
+  domain_.team.together("plan", [&] {
+    make_parts();
+    sort_fields();
+    domain_.stream.synchronize();
+  });
+  using enum Action::Kind;
+  actions_ = depth_ ? std::vector<Action>{{pack}, {steps}, {exchange}, {unpack}}
+                    : std::vector<Action>{{steps}};
+  for (std::size_t edge = 1; edge < parts_.size(); ++edge) {
+    actions_.push_back({steps, edge});
+  }
+  actions_.push_back({mend});
+}
+
+bool Rounds::is_for(const Feed& feed, const LoopOptions& options) const {
+  return looping_ && feed == looping_->feed && options.plan == looping_->options.plan &&
+         options.allocate == looping_->options.allocate &&
+         std::ranges::equal(options.spares, looping_->options.spares, is_same_array);
+}
+
+void Rounds::make_parts() {
+  for (const Region& region : regions_of(step_, halo_)) {
+    const bool is_interior = parts_.empty();
+    Part& part = parts_.emplace_back(step_, region, is_interior);
+    if (!is_interior) {
+      streams_.emplace_back(domain_.device, StreamOptions{.priority = -1});
+    }
+    if (looping_) {
+      LoopOptions options = is_interior ? looping_->options : LoopOptions{};
+      options.plan = plan_;
+      if (!obstacle_to_plan(part.make_loop(looping_->feed, options), plan_, domain_.device)
+               .empty()) {
+        options.plan = LoopPlan{};
+        part.make_loop(looping_->feed, options);
+      }
+    }
+  }
+}
+
+void Rounds::sort_fields() {
+  const ir::Program& program = step_.program;
+  const Roles roles = assign_roles(program, step_.given, looping_ ? looping_->feed : Feed{}, false);
+  const auto is_output = [&](std::size_t slot) {
+    return !program.fields[slot].written.empty() && !roles.rims().contains(slot);
+  };
+  Slots read;
+  for (std::size_t slot = 0; slot < program.fields.size(); ++slot) {
+    const ir::Field& field = program.fields[slot];
+    const std::optional<std::size_t> writer = step_.writer_of(slot);
+    const bool changes =
+        roles.is_state(slot) || (writer && is_output(*writer) && is_read_first(program, field));
+    changing_.insert(changing_.end(), changes ? 1 : 0, slot);
+    written_.insert(written_.end(), changes || is_output(slot) ? 1 : 0, slot);
+    // What is written may yet be read outside the box, or keep some of its components.
+    const bool is_read = changes || field.written.empty() || field.has_neighbours_read ||
+                         field.is_gathered || (is_output(slot) && field.components > 0);
+    read.insert(read.end(), is_read ? 1 : 0, slot);
+  }
+  first_exchange_ = std::make_shared<HaloExchange>(domain_, halo_, step_.block, read);
+  later_exchange_ = read == changing_ || !looping_
+                        ? first_exchange_
+                        : std::make_shared<HaloExchange>(domain_, halo_, step_.block, changing_);
+}
+
+const HaloExchange& Rounds::exchange_of(CallPiece piece) const {
+  return piece.is_first ? *first_exchange_ : *later_exchange_;
+}
+
+StreamRef Rounds::stream_of(std::size_t part, const Round& round) const {
+  return part == 0 ? round.stream : StreamRef{streams_[part - 1]};
+}
+
+void Rounds::take_steps(StreamRef stream, std::int64_t first_step, std::int64_t steps) {
+  const Team& team = domain_.team;
+  const Mover mover{*step_.of_part, stream};
+  std::unique_ptr<SharedPoints> points;
+  team.agree("steps", [&] {
+    points = std::make_unique<SharedPoints>(step_, mover);
+    std::ranges::for_each(parts_, [&](const Part& part) { points->give_to(part, halo_); });
+    return points->facts();
+  });
+
+  // A rank that has failed goes on with its messages, lest the others wait for ever.
+  std::exception_ptr failure;
+  const auto attempt = [&](const auto& work) {
+    try {
+      failure ? void() : work();
+    } catch (...) {
+      failure = std::current_exception();
+    }
+  };
+  const auto check = [&] {
+    team.together("steps", [&] { failure ? std::rethrow_exception(failure) : void(); });
+  };
+  const std::int64_t depth = depth_.value_or(steps);
+  for (std::int64_t number = 0, left = steps; left > 0; ++number, left -= depth) {
+    const Round round{stream,
+                      first_step + steps - left,
+                      std::min(depth, left),
+                      {number == 0, left <= depth},
+                      left - depth <= depth};
+    for (const Action& action : actions_) {
+      action.kind == Action::Kind::exchange ? run(action, round)
+                                            : attempt([&] { run(action, round); });
+    }
+    if (number % rounds_between_checks == 0 && left > depth) {
+      check();
+    }
+  }
+  std::unique_ptr<Results> results;
+  attempt([&] {
+    results = std::make_unique<Results>(step_, mover, parts_, *points, first_step, steps);
+  });
+  check();
+  results->combine();
+  attempt([&] { results->deliver(); });
+  check();
+}
+
+void Rounds::run(const Action& action, const Round& round) {
+  switch (action.kind) {
+    case Action::Kind::pack: pack(round); break;
+    case Action::Kind::steps: step_part(action.part, round); break;
+    case Action::Kind::exchange: exchange_of(round.piece).pass_messages(); break;
+    case Action::Kind::unpack: unpack(round); break;
+    case Action::Kind::mend: mend(round); break;
+  }
+}
+
+// Outside the box nothing changes, and a loop's arrays need not have those cells between its steps.
+void Rounds::pack(const Round& round) {
+  const HaloExchange& exchange = exchange_of(round.piece);
+  const Patch block = parts_.front().now();
+  ViewPairs pairs;
+  exchange.add_packing(pairs, block);
+  for (const Part& edge : std::views::drop(parts_, 1)) {
+    add_copies(pairs, block, edge.home(), round.piece.is_first ? block.cells : step_.updated(),
+               exchange.slots());
+  }
+  Mover{*step_.of_part, round.stream}.copy(std::move(pairs));
+  exchange.start(round.stream);
+}
+
+void Rounds::unpack(const Round& round) {
+  std::vector<const Patch*> edges;
+  for (const Part& edge : std::views::drop(parts_, 1)) {
+    edges.push_back(&edge.home());
+  }
+  exchange_of(round.piece)
+      .unpack(*step_.of_part, edges,
+              round.piece.is_first ? domain_.cut.with_halo(domain_.block, halo_) : step_.updated());
+}
+
+void Rounds::step_part(std::size_t part, const Round& round) {
+  const StreamRef stream = stream_of(part, round);
+  if (part > 0) {
+    stream.wait(domain_.stream);
+  }
+  BoundState& bound = parts_[part].bound();
+  for (std::size_t slot = 0; round.piece.is_first && slot < step_.given.scalars.size(); ++slot) {
+    bound.step.set_scalar(slot, step_.given.scalars[slot]);
+  }
+  Loop* const loop = parts_[part].loop();
+  if (loop == nullptr) {
+    bound.first_step = round.first_step;
+    bound.run(stream);
+    return;
+  }
+  loop->set_step(round.first_step);
+  loop->advance(stream, round.steps, round.piece);
+  // To settle, a loop restores the cells outside its box, so that must come before they are mended.
+  if (round.piece.is_last) {
+    loop->settle(stream);
+  } else if (round.is_next_last && part == 0) {
+    loop->free_scratch(stream);
+  }
+}
+
+void Rounds::mend(const Round& round) {
+  const Patch block = parts_.front().now();
+  ViewPairs pairs;
+  for (std::size_t edge = 1; edge < parts_.size(); ++edge) {
+    round.stream.wait(stream_of(edge, round));
+    add_copies(pairs, parts_[edge].now(), block, overlap(parts_[edge].region().own, step_.box),
+               round.piece.is_last ? written_ : changing_);
+  }
+  Mover{*step_.of_part, round.stream}.copy(std::move(pairs));
+  for (Part& part : parts_) {
+    if (Loop* const loop = part.loop(); loop != nullptr && &part != &parts_.front()) {
+      round.piece.is_last ? void() : loop->restart(round.stream);
+      loop->note_use(round.stream, false);
+    }
+    part.note_use(round.stream);
+  }
+}
+
+mpi::Traffic Rounds::traffic() const {
+  mpi::Traffic traffic{plan_.depth};
+  for (const Team::Message& message : later_exchange_->sends()) {
+    ++traffic.messages;
+    traffic.bytes += message.bytes.size();
+  }
+  return traffic;
+}
+
+std::string Rounds::describe(const Action& action) {
+  const Region& region = parts_[action.part].region();
+  std::string text;
+  switch (action.kind) {
+    case Action::Kind::pack: return "  pack the halos, and copy the edges\n";
+    case Action::Kind::unpack: return "  unpack the halos\n";
+    case Action::Kind::mend:
+      return parts_.size() > 1 ? "  wait for the edges, and copy them back\n" : "";
+    case Action::Kind::steps:
+      return action.part == 0 ? fmt::format("  interior: {}\n", span_of(region.own))
+                              : fmt::format("  edge: {}\n", span_of(region.own));
+    case Action::Kind::exchange: break;
+  }
+  for (const Team::Message& message : later_exchange_->sends()) {
+    text +=
+        fmt::format("  exchange {} bytes with rank {}, through {} memory\n", message.bytes.size(),
+                    message.rank, domain_.sends_device_memory ? "device" : "pinned");
+  }
+  return text;
+}
+
+std::string Rounds::schedule() {
+  std::string text = fmt::format("rank {} of {} blocks: {}\n", domain_.team.rank(),
+                                 to_string(domain_.cut.blocks), span_of(domain_.block));
+  text += depth_ ? fmt::format("round of {} step{}, with a halo of {}\n", *depth_,
+                               *depth_ > 1 ? "s" : "", to_string(halo_.width))
+                 : "no exchange\n";
+  for (const Action& action : actions_) {
+    text += describe(action);
+  }
+  return text + parts_.front().loop()->schedule(domain_.device);
+}
+
+}  // namespace kiln::detail
