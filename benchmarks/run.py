@@ -27,6 +27,7 @@ SCRIPTS = [
     "arrays",
     "pystencils_peers",
     "frameworks",
+    "domains",
 ]
 
 

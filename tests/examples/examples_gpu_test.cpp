@@ -38,7 +38,7 @@ TEST_F(Examples, FourRanksCompileEachKernelOnceAndMatchOneRank) {
   EXPECT_EQ(
       outcome.output,
       fmt::format(
-          "4 ranks compiled {} kernels, and fetched {}. The result equals that of one rank.\n",
+          "4 ranks compiled {} kernels, and fetched {}. The result agrees with that of one rank.\n",
           kernels, 3 * kernels))
       << outcome.errors;
   EXPECT_TRUE(fs::exists(folder / "rank3/entries"));
