@@ -169,7 +169,7 @@ SIMULATIONS = {
         Simulation(
             reference=seismic_3d,
             shape=(448, 448, 448),
-            steps=24,
+            steps=96,
             state=["previous", "u"],
             drive="wavelet",
             record="traces",

@@ -56,9 +56,9 @@ struct RootOptions {
   std::size_t batch_rank = 0;  ///< The count of axes before those of the grid.
 };
 
-/// What one rank sends in each round of a loop.
+/// What one rank sends in each cycle of a loop.
 struct Traffic {
-  std::int64_t steps = 1;  ///< Of a round.
+  std::int64_t steps = 1;  ///< Of a cycle.
   std::size_t messages = 0;
   std::size_t bytes = 0;
 };
@@ -100,7 +100,7 @@ class KILN_API BoundStencil {
   /// These three describe what `iterate` would do, and are collective too.
   LoopPlan plan(const Feed& feed = {}, const LoopOptions& options = {}) const;
   Traffic traffic(const Feed& feed = {}, const LoopOptions& options = {}) const;
-  /// This rank's actions in one round, and their kernels, as text for people.
+  /// This rank's actions in one cycle, and their kernels, as text for people.
   std::string schedule(const Feed& feed = {}, const LoopOptions& options = {}) const;
 
  private:

@@ -6,6 +6,7 @@ struct Piece {
   long long extent[8];  // A block takes a run along the first.
   long long from_stride[8], to_stride[8];
   long long first_block;
+  long long word_size;
 };
 
 enum class Motion : long long { copy, swap, add };
@@ -13,7 +14,6 @@ enum class Motion : long long { copy, swap, add };
 struct Transfer {
   Piece pieces[6];
   long long count;
-  long long word_size;
   Motion motion;
 };
 
@@ -65,11 +65,10 @@ extern "C" __global__ void __launch_bounds__(transfer_threads) transfer(const Tr
     const Piece& piece = arguments.pieces[index];
     if (index < arguments.count && blockIdx.x >= piece.first_block) {
       if (arguments.motion == Motion::add) {
-        return arguments.word_size == 4 ? move_run<float, true>(piece)
-                                        : move_run<double, true>(piece);
+        return piece.word_size == 4 ? move_run<float, true>(piece) : move_run<double, true>(piece);
       }
       const bool swaps = arguments.motion == Motion::swap;
-      switch (arguments.word_size) {
+      switch (piece.word_size) {
         case 1: return move_run<unsigned char>(piece, swaps);
         case 2: return move_run<unsigned short>(piece, swaps);
         case 4: return move_run<unsigned>(piece, swaps);

@@ -97,6 +97,13 @@ __device__ __forceinline__ void write_run(T* run, const T* values) {
   }
 }
 
+/// Into the L2 cache.
+__device__ inline void prefetch([[maybe_unused]] const void* address) {
+#ifdef __CUDA_ARCH__
+  asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
+#endif
+}
+
 /// Makes the compiler have the value here, and forget how it came about.
 template <class T>
 __device__ void pin(T& /*value*/) {}

@@ -56,6 +56,20 @@ class Window {
     return (row(component, offset) + x_.offset(offset.x)) * lanes + lane;
   }
 
+  /// A sector that is written in part must first be read, which holds up the cache if it is left
+  /// until then.
+  template <class T>
+  __device__ __forceinline__ void prefetch_edges(T* field, int component) const {
+    if (tile_.count[0] > 0 && !(tile_.covers_x(0) && tile_.covers_x(width - 1))) {
+#pragma unroll
+      for (int at = 0; at < Tile::cells; at += width) {
+        if (tile_.covers_row(Tile::cell(at))) {
+          prefetch(first_of_row<1>(field, component, at));
+        }
+      }
+    }
+  }
+
   template <int lanes = 1, class T>
   __device__ __forceinline__ void store(T* field, int component,
                                         const T (&values)[Tile::cells * lanes]) const {
@@ -70,6 +84,20 @@ class Window {
             write_run<run>(first_of_row<lanes>(field, component, at) + part,
                            values + at * lanes + part);
           }
+        }
+      }
+    } else if constexpr (width == 4 && lanes == 1) {
+#pragma unroll
+      for (int at = 0; at < Tile::cells; at += 2) {
+        T* const pair = first_of_row<1>(field, component, at) + at % width;
+        const bool has_first = tile_.covers(Tile::cell(at));
+        const bool has_second = tile_.covers(Tile::cell(at + 1));
+        if (has_first && has_second) {
+          write_run<2>(pair, values + at);
+        } else if (has_first) {
+          pair[0] = values[at];
+        } else if (has_second) {
+          pair[1] = values[at + 1];
         }
       }
     } else if (width > 1) {

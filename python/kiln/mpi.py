@@ -82,10 +82,10 @@ class _Transport:
 
 
 class Traffic(NamedTuple):
-    """What one rank sends in each round of a loop."""
+    """What one rank sends in each cycle of a loop."""
 
     steps: int
-    """Of a round."""
+    """Of a cycle."""
     messages: int
     bytes: int
 
@@ -154,7 +154,7 @@ class BoundStencil:
     def schedule(
         self, feed: Mapping[str, str] | None = None, *, plan: LoopPlan | None = None
     ) -> str:
-        """Collective. This rank's actions in one round, and their kernels, as text for people."""
+        """Collective. This rank's actions in one cycle, and their kernels, as text for people."""
         with self._collective():
             return self._native.schedule(feed, plan)
 

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "domain/rounds.hpp"
+#include "domain/domain_loop.hpp"
 #include "stencil/front/bind_series.hpp"
 #include "stencil/run/until.hpp"
 
@@ -33,8 +33,8 @@ Facts facts_of_steps(const DomainStep& step, StreamRef stream, std::int64_t firs
 }
 
 /// Collective. Those of the last call if they suit. `work` gives the other facts of the call.
-Rounds& rounds_for(DomainStep& step, std::string_view call, const Feed& feed,
-                   const LoopOptions& given, const std::function<Facts()>& work) {
+DomainLoop& loop_for(DomainStep& step, std::string_view call, const Feed& feed,
+                     const LoopOptions& given, const std::function<Facts()>& work) {
   const Team& team = step.domain->team;
   LoopOptions options = given;
   team.agree(call, [&] {
@@ -50,18 +50,18 @@ Rounds& rounds_for(DomainStep& step, std::string_view call, const Feed& feed,
   });
   if (team.merged(!step.last_loop || !step.last_loop->is_for(feed, options))) {
     step.last_loop.reset();
-    step.last_loop = std::make_shared<Rounds>(step, Rounds::Looping{feed, options});
+    step.last_loop = std::make_shared<DomainLoop>(step, DomainLoop::Looping{feed, options});
   }
   return *step.last_loop;
 }
 
 /// After a failure, no part knows where its state is.
-void take_steps(std::shared_ptr<Rounds>& rounds, StreamRef stream, std::int64_t first,
+void take_steps(std::shared_ptr<DomainLoop>& loop, StreamRef stream, std::int64_t first,
                 std::int64_t steps) {
   try {
-    steps > 0 ? rounds->take_steps(stream, first, steps) : void();
+    steps > 0 ? loop->take_steps(stream, first, steps) : void();
   } catch (...) {
-    rounds.reset();
+    loop.reset();
     throw;
   }
 }
@@ -72,7 +72,7 @@ void BoundStencil::run(StreamRef stream) const {
   DomainStep& step = *state_;
   const std::int64_t first = step.options.first_step;
   step.domain->team.agree("run", [&] { return facts_of_steps(step, stream, first, 1); });
-  step.single = step.single ? step.single : std::make_shared<Rounds>(step, std::nullopt);
+  step.single = step.single ? step.single : std::make_shared<DomainLoop>(step, std::nullopt);
   take_steps(step.single, stream, first, 1);
 }
 
@@ -80,8 +80,8 @@ void BoundStencil::iterate(StreamRef stream, std::int64_t steps, const Feed& fee
                            const LoopOptions& options) const {
   DomainStep& step = *state_;
   const std::int64_t first = options.first_step.value_or(step.options.first_step);
-  rounds_for(step, "iterate", feed, options,
-             [&] { return facts_of_steps(step, stream, first, steps); });
+  loop_for(step, "iterate", feed, options,
+           [&] { return facts_of_steps(step, stream, first, steps); });
   take_steps(step.last_loop, stream, first, steps);
 }
 
@@ -90,7 +90,7 @@ std::int64_t BoundStencil::iterate_until(StreamRef stream, std::int64_t steps, c
   DomainStep& step = *state_;
   const std::int64_t first = options.first_step.value_or(step.options.first_step);
   std::map<std::size_t, double> bounds;
-  rounds_for(step, "iterate_until", feed, options, [&] {
+  loop_for(step, "iterate_until", feed, options, [&] {
     bounds = bounds_of(step.program, until);
     Facts facts = facts_of_steps(step, stream, first, steps);
     facts.emplace_back("the steps between checks", std::to_string(until.every));
@@ -132,15 +132,15 @@ double BoundStencil::fetch(std::string_view reduction) const {
 const Box& BoundStencil::box() const noexcept { return state_->box; }
 
 LoopPlan BoundStencil::plan(const Feed& feed, const LoopOptions& options) const {
-  return rounds_for(*state_, "plan", feed, options, [] { return Facts{}; }).plan();
+  return loop_for(*state_, "plan", feed, options, [] { return Facts{}; }).plan();
 }
 
 Traffic BoundStencil::traffic(const Feed& feed, const LoopOptions& options) const {
-  return rounds_for(*state_, "traffic", feed, options, [] { return Facts{}; }).traffic();
+  return loop_for(*state_, "traffic", feed, options, [] { return Facts{}; }).traffic();
 }
 
 std::string BoundStencil::schedule(const Feed& feed, const LoopOptions& options) const {
-  return rounds_for(*state_, "schedule", feed, options, [] { return Facts{}; }).schedule();
+  return loop_for(*state_, "schedule", feed, options, [] { return Facts{}; }).schedule();
 }
 
 }  // namespace kiln::mpi

@@ -7,8 +7,8 @@
 namespace kiln::detail {
 namespace {
 
-/// What a round takes at the least, in seconds, however little the device has to do.
-constexpr double round_time = 100e-6;
+/// What a cycle takes at the least, in seconds, however little the device has to do.
+constexpr double cycle_time = 100e-6;
 /// Of the plans that this leaves within so much of the best, the planner chooses as it always does.
 constexpr double near_best = 1.05;
 
@@ -38,14 +38,14 @@ LoopPlan propose(Loop& loop, std::optional<std::int64_t> max_depth, Device devic
   }
   std::erase_if(ranked, [&](const Estimate& each) { return is_unfit(each.plan); });
   const auto time_of = [](const Estimate& each) {
-    return std::max(each.seconds, round_time / each.plan.depth);
+    return std::max(each.seconds, cycle_time / each.plan.depth);
   };
   if (ranked.empty()) {
     return {};
   }
   const double best = time_of(std::ranges::min(ranked, {}, time_of));
   std::erase_if(ranked, [&](const Estimate& each) {
-    return round_time / each.plan.depth > near_best * best;
+    return cycle_time / each.plan.depth > near_best * best;
   });
   return loop.choose(std::move(ranked), device);
 }

@@ -34,7 +34,7 @@ struct DomainState {
   std::array<bool, 3> loops_back{};
   Device device;
   bool sends_device_memory;
-  /// That of the halos. It is urgent, as their kernels are short, and the next round waits for
+  /// That of the halos. It is urgent, as their kernels are short, and the next cycle waits for
   /// them.
   Stream stream{device, {.priority = -1}};
   /// Compiles the copies that belong to no other stencil.

@@ -4,7 +4,7 @@
 
 namespace kiln::detail {
 
-class Rounds;
+class DomainLoop;
 
 /// What the ranks must have alike before they look at their arrays.
 Facts facts_of(const Stencil& stencil, const BindOptions& options);
@@ -43,8 +43,8 @@ struct DomainStep {
   StencilState* of_part = nullptr;
 
   std::vector<double> totals;  ///< Of the reductions. Empty before the first step.
-  std::shared_ptr<Rounds> single;
-  std::shared_ptr<Rounds> last_loop;
+  std::shared_ptr<DomainLoop> single;
+  std::shared_ptr<DomainLoop> last_loop;
 
  private:
   void take_arguments(std::vector<StencilArgument> arguments);

@@ -45,16 +45,9 @@ void Mover::copy(ViewPairs pairs) const {
     return;
   }
   const Kernel kernel = stencil.kernel(transfer_source(), 0, "transfer", stream.device());
-  std::map<std::size_t, ViewPairs> by_size;
-  for (auto& pair : pairs) {
-    ViewPairs& alike = by_size[pair.first.element().size];
-    if (alike.size() == max_transfers) {
-      transfer(stream, kernel, std::exchange(alike, {}), Motion::copy);
-    }
-    alike.push_back(std::move(pair));
-  }
-  for (const auto& [size, alike] : by_size) {
-    transfer(stream, kernel, alike, Motion::copy);
+  for (auto first = pairs.begin(); first != pairs.end();) {
+    const auto last = std::ranges::next(first, max_transfers, pairs.end());
+    transfer(stream, kernel, {std::exchange(first, last), last}, Motion::copy);
   }
 }
 

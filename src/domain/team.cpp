@@ -25,8 +25,8 @@ std::vector<Transport::Message> in_pieces(const std::vector<Team::Message>& mess
 }
 
 /// What one rank has come to.
-struct Outcome {
-  Outcome(std::string_view call, const std::function<Facts()>& work) {
+struct Verdict {
+  Verdict(std::string_view call, const std::function<Facts()>& work) {
     try {
       facts = work();
       facts.insert(facts.begin(), {"the call", std::string{call}});
@@ -89,7 +89,7 @@ int Team::first_rank(bool is_so) const {
 }
 
 void Team::agree(std::string_view call, const std::function<Facts()>& work) const {
-  const Outcome own{call, work};
+  const Verdict own{call, work};
   // All have the same digest if no bit is both set on one rank and clear on another.
   const std::uint64_t digest = own.digest().low;
   const auto [set, clear] = merged(std::array{digest, ~digest});

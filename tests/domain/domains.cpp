@@ -130,7 +130,7 @@ TEST_F(Domains, AHaloIsAsDeepAsAPassAndIsExchangedWhileTheInteriorIsWorkedOn) {
   EXPECT_EQ(traffic.bytes, sizeof(double) * 2 * 8 * 64);
   EXPECT_THAT(
       bound.schedule(feed, options),
-      ::testing::ContainsRegex("round of 8 steps, with a halo of .8, 0.\n  pack.*\n  interior.*\n"
+      ::testing::ContainsRegex("cycle of 8 steps, with a halo of .8, 0.\n  pack.*\n  interior.*\n"
                                "(  exchange 4096 bytes.*\n){2}  unpack.*\n(  edge.*\n){2}"));
 }
 

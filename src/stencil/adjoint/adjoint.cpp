@@ -17,6 +17,7 @@ using ir::Op;
 struct Part {
   std::string factor;
   std::string base;
+  bool is_of_neighbour = false;
 };
 
 /// A value that is the same in every cell can be used for cells, for the points of a set, or once.
@@ -191,9 +192,16 @@ class Differentiator {
       std::ranges::transform(terms, parts.begin(), &Part::factor);
       return {writer_.share(join(parts, " + ")), terms.front().base};
     }
-    std::ranges::transform(terms, parts.begin(),
-                           [](const Part& term) { return product(term.factor, term.base); });
-    return {"1", writer_.share(join(parts, " + "))};
+    // The cell's own terms get a name, so that one kernel can hand them to the next as one.
+    std::array<std::vector<std::string>, 2> by_cell;
+    auto& [own, all] = by_cell;
+    for (const Part& term : terms) {
+      by_cell.at(term.is_of_neighbour ? 1 : 0).push_back(product(term.factor, term.base));
+    }
+    if (!own.empty()) {
+      all.insert(all.begin(), writer_.share(join(own, " + ")));
+    }
+    return {"1", writer_.share(join(all, " + "))};
   }
 
   std::string whole(const Part& term) { return writer_.share(product(term.factor, term.base)); }
@@ -223,8 +231,10 @@ class Differentiator {
       case Op::gather: spread_[value.operands[0]].emplace_back(value.slot, whole(term)); return;
       case Op::read:
         add(value.operands[0], place,
-            {term.factor, transposed_read(writer_, term.base, program_.rule_of(value.operands[0]),
-                                          value.offset, step_.grid)});
+            {term.factor,
+             transposed_read(writer_, term.base, program_.rule_of(value.operands[0]), value.offset,
+                             step_.grid),
+             true});
         return;
       default: break;
     }

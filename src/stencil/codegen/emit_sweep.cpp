@@ -6,6 +6,7 @@
 #include "stencil/codegen/cell_writer.hpp"
 #include "stencil/codegen/emit.hpp"
 #include "stencil/codegen/ring_writer.hpp"
+#include "stencil/transform/cut.hpp"
 
 namespace kiln::detail {
 namespace {
@@ -236,6 +237,7 @@ class SweepEmitter final : CellDialect {
       if (can_wait_late() && group_.staging == Staging::none) {  // A staged window has waited.
         line_("    await_turn();");
       }
+      emit_prefetches();
     }
     emit_cells();
     emit_stores();
@@ -269,6 +271,20 @@ class SweepEmitter final : CellDialect {
           "arguments.rule{3}{5}}};",
           stages ? "Staged" : "", number++, layout, rule, group_.layouts.x_strides[layout],
           stages ? ", arguments." + field_identifier(program_, staged->slot) : "", indent);
+    }
+  }
+
+  /// In 3-D the rows are short, so many packs are at an edge.
+  void emit_prefetches() {
+    if (program_.rank < 3 || group_.tiling.cells.x != 4 || cells_.size() != 1) {
+      return;
+    }
+    const ir::Store& store = program_.stores.front();
+    const Layouts::Field& array = group_.layouts.fields[store.field];
+    if (array.lanes == 1 &&
+        std::ranges::count(rules_met(program_, axes_[0]), Boundary::ghost) > 0) {
+      line_("    window{}.prefetch_edges(arguments.{}, {});", window_of(store.field),
+            field_identifier(program_, store.field), array.place_of(store.component).first);
     }
   }
 

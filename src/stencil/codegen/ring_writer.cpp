@@ -5,8 +5,10 @@
 namespace kiln::detail {
 namespace {
 
-/// Of the rounds of a march. Each more spares some moves from register to register.
-constexpr int max_ring_unroll = 3;
+/// Each round more of a march's loop spares some moves from register to register, until a plane is
+/// back in its first. All are taken if they have no more values than this.
+constexpr std::size_t max_unrolled_values = 4000;
+constexpr int least_ring_unroll = 3;
 
 std::string reach_name(const Reach& reach) {
   return fmt::format("Reach<{}, {}>", reach.before, reach.after);
@@ -41,9 +43,12 @@ void RingWriter::open_march() const {
   }
   out_("#pragma unroll\n  for (int early = 0; early < {}; ++early) {{", rings_.ahead);
   fetch("    ");
+  const int rounds = rings_.warm_up() + 1;
+  const std::size_t values = program.values.size() * group_.tiling.cells.x * group_.tiling.cells.y *
+                             static_cast<std::size_t>(rounds);
   out_("  }}\n  while (tile.has_planes())");
   out_("#pragma unroll\n  for (int turn = 0; turn < {}; ++turn, tile.move_on()) {{",
-       std::min(rings_.warm_up() + 1, max_ring_unroll));
+       values <= max_unrolled_values ? rounds : std::min(rounds, least_ring_unroll));
   out_("    await_copies<{}>();\n    __syncthreads();", rings_.ahead - 1);
   fetch("    ");
   for (std::size_t number = 0; number < rings_.fields.size(); ++number) {

@@ -193,9 +193,9 @@ void BackwardRun::undo_from_checkpoints(const ArrayWork& work, const CheckpointP
   forward.start(work);
   const auto undo_block = [&](std::int64_t first, std::int64_t count) {
     const auto records = static_cast<std::size_t>(count);
-    for (std::size_t record = 0; record < records; ++record) {
-      forward.advance(work.stream(), record > 0 ? 1 : 0);
-      forward.save(work, records_[record]);
+    forward.save(work, records_[0]);
+    for (std::size_t record = 1; record < records; ++record) {
+      forward.step_into(work, records_[record]);
     }
     for (std::size_t record = records; record-- > 0;) {
       undo(work, problem_.options.steps - 1 - first - static_cast<std::int64_t>(record), record);

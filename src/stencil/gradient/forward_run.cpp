@@ -61,6 +61,7 @@ bool ForwardRun::is_overwritten(const std::string& name) const {
 }
 
 void ForwardRun::start(const ArrayWork& work) {
+  has_stepped_ = false;
   for (const auto& [name, array] : arrays_) {
     if (!problem_.is_source(name) && !is_overwritten(name)) {
       problem_.first.contains(name) ? work.assign(problem_.first.at(name), array)
@@ -78,7 +79,16 @@ void ForwardRun::start(const ArrayWork& work) {
 }
 
 void ForwardRun::advance(StreamRef stream, std::int64_t steps) {
-  loop_ ? loop_->advance(stream, steps) : bound_->run(stream);
+  loop_ ? loop_->advance(stream, steps, {.is_first = !has_stepped_}) : bound_->run(stream);
+  has_stepped_ = has_stepped_ || steps > 0;
+}
+
+void ForwardRun::step_into(const ArrayWork& work, const StateArrays& to) {
+  for (const auto& [slot, array] : to) {
+    loop_->divert(slot, array);
+  }
+  advance(work.stream(), 1);
+  save(work, to);
 }
 
 void ForwardRun::save(const ArrayWork& work, const StateArrays& to) const {
@@ -89,6 +99,7 @@ void ForwardRun::save(const ArrayWork& work, const StateArrays& to) const {
 
 // The loop knows which rim each of its arrays has, so those stay.
 void ForwardRun::load(const ArrayWork& work, const StateArrays& from, std::int64_t step) {
+  loop_->restart(work.stream());
   const Binding& binding = bound_->bound;
   const auto in_box = [&](const AnyArrayView& array) {
     return part_of(to_kernel_order(array, binding), binding.box);

@@ -27,6 +27,8 @@ class ForwardRun {
   void advance(StreamRef stream, std::int64_t steps);
   /// Copies some of the state. Where no step reads its rim, that may hold anything.
   void save(const ArrayWork& work, const StateArrays& to) const;
+  /// The same as one step and `save`, but with no copy where the step can write there itself.
+  void step_into(const ArrayWork& work, const StateArrays& to);
   void load(const ArrayWork& work, const StateArrays& from, std::int64_t step);
   void finish(const ArrayWork& work, const NamedArrays& results);
 
@@ -37,6 +39,7 @@ class ForwardRun {
   NamedArrays arrays_;
   std::unique_ptr<BoundState> bound_;
   std::unique_ptr<Loop> loop_;  ///< Null for one step with no feed.
+  bool has_stepped_ = false;    ///< Since `start`.
 };
 
 }  // namespace kiln::detail

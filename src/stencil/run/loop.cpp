@@ -332,6 +332,18 @@ void Loop::bring_home(StreamRef stream) {
   }
 }
 
+void Loop::divert(std::size_t state, const AnyArrayView& array) {
+  const ir::Program& program = stencil_.program;
+  const auto is_written = [&](const auto& pair) {
+    return !program.fields[ir::slot_of(program.fields, pair.first).value_or(0)].written.empty();
+  };
+  // Each set of arrays has its own launches, and those of a reduction take memory.
+  if (rotation_.can_divert(state) && std::ranges::none_of(feed_, is_written) &&
+      program.reductions.empty() && !is_empty(binding_.box)) {
+    rotation_.divert(state, arrays_.number_of(to_kernel_order(array, binding_)));
+  }
+}
+
 void Loop::restart(StreamRef stream) {
   Actions actions;
   rotation_.restart(actions);

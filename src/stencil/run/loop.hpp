@@ -29,6 +29,10 @@ class Loop {
   void settle(StreamRef stream);
   /// Settles if a single step would, as it may take its scratch arrays from the spares.
   void free_scratch(StreamRef stream);
+  /// Has the next step leave a state in `array`, which must be laid out like its own, and then
+  /// keeps those values. If it cannot, it does nothing. It is for a loop of sweeps, until
+  /// `restart`.
+  void divert(std::size_t state, const AnyArrayView& array);
   /// See `Rotation::restart`.
   void restart(StreamRef stream);
   AnyArrayView array(std::string_view field) const;

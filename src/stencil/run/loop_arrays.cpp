@@ -47,6 +47,13 @@ void LoopArrays::add_spares(StreamRef stream, Rotation& rotation) {
   }
 }
 
+std::size_t LoopArrays::number_of(const AnyArrayView& array) {
+  const auto number = static_cast<std::size_t>(
+      std::ranges::find(arrays_, array.address(), &AnyArrayView::address) - arrays_.begin());
+  arrays_.insert(arrays_.end(), number == arrays_.size() ? 1 : 0, array);
+  return number;
+}
+
 void LoopArrays::prepare(StreamRef stream, const Action& action) {
   if (!transfer_) {
     transfer_ = bound_.stencil->kernel(transfer_source(), 0, "transfer", stream.device());

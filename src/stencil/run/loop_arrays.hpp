@@ -24,6 +24,9 @@ class LoopArrays {
   /// Gives `rotation` the arrays that passes need, once.
   void add_spares(StreamRef stream, Rotation& rotation);
 
+  /// The number of one of the caller's, which it adds if it is new. A loop of passes can have none.
+  std::size_t number_of(const AnyArrayView& array);
+
   /// Does beforehand what a capture must not. Both take any action but a step or a pass.
   void prepare(StreamRef stream, const Action& action);
   void run(StreamRef stream, const Action& action);

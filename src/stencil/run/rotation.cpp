@@ -24,6 +24,22 @@ void Rotation::add_spare(std::size_t chain) {
   state_.rims.push_back(none);
 }
 
+bool Rotation::can_divert(std::size_t state) const {
+  const auto takes_another_rim = [&](std::size_t other) {
+    return other != state && !reads_rim_.empty() && reads_rim_[other];
+  };
+  return !roles_.reads_rim_of_source &&
+         std::ranges::any_of(roles_.chains, [&](const Roles::Chain& chain) {
+           return chain.source && !chain.is_source_shared && chain.states.back() == state &&
+                  std::ranges::none_of(chain.states, takes_another_rim);
+         });
+}
+
+void Rotation::divert(std::size_t state, std::size_t array) {
+  state_.rims.resize(std::max(state_.rims.size(), array + 1), none);
+  diverted_[state] = array;
+}
+
 std::vector<std::size_t> Rotation::held_by_states(std::size_t chain) const {
   std::vector<std::size_t> held = roles_.chains[chain].states;
   std::ranges::transform(held, held.begin(), [&](std::size_t state) { return array_of(state); });
@@ -77,7 +93,9 @@ void Rotation::step(Actions& actions) {
   std::vector<std::size_t> arrays = state_.arrays;
   for (std::size_t index = 0; index < pools_.size(); ++index) {
     const Roles::Chain& chain = roles_.chains[index];
-    if (chain.source) {
+    if (const auto diverted = diverted_.extract(chain.states.back()); diverted && chain.source) {
+      arrays[*chain.source] = diverted.mapped();
+    } else if (chain.source) {
       arrays[*chain.source] = chain.is_source_shared
                                   ? array_of(chain.states.front())
                                   : pick_free(index, held_by_states(index), chain.states.back());

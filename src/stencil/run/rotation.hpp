@@ -44,6 +44,11 @@ class Rotation {
   /// Gives a chain one more array.
   void add_spare(std::size_t chain);
 
+  /// Whether a state takes a source's value, and nothing changes that array as it is handed on.
+  bool can_divert(std::size_t state) const;
+  /// Has the next step leave such a state in an array that no other step is given to write.
+  void divert(std::size_t state, std::size_t array);
+
   /// After it each state whose rim is read has that rim, where it is now.
   void step(Actions& actions);
   /// Gives each state its rim, where it is now.
@@ -84,6 +89,7 @@ class Rotation {
   const Roles& roles_;
   std::vector<bool> reads_rim_;
   std::vector<std::vector<std::size_t>> pools_;  ///< By chain.
+  std::map<std::size_t, std::size_t> diverted_;  ///< By state.
   State state_;
 };
 

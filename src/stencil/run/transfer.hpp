@@ -18,7 +18,7 @@ enum class Motion : std::uint8_t { copy, swap, add };
 
 inline constexpr std::size_t max_transfers = 6;
 
-/// Up to so many pairs with elements of one size, in one launch.
+/// Up to so many pairs, in one launch.
 void transfer(StreamRef stream, const Kernel& kernel, const ViewPairs& pairs, Motion motion);
 
 /// The cells of `array` within `box`, with all their components.

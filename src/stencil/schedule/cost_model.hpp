@@ -33,7 +33,7 @@ inline constexpr auto weight_names = std::to_array<WeightName>({
 /// The time of a plan that has no chance.
 inline constexpr double no_chance = std::numeric_limits<double>::infinity();
 /// A march whose registers are only estimated must promise a clear gain.
-inline constexpr double march_caution = 1.1;
+inline constexpr double march_caution = 1.2;
 
 /// Estimates the seconds that one step takes, well enough to rank plans.
 struct CostModel {

@@ -13,6 +13,9 @@ using ir::Op;
 /// that is bound by its memory, a write and a read cost about as much.
 constexpr double max_repeated_cost = 60;
 
+/// A value is worked out early and stored if that spares a later round so many arrays.
+constexpr std::size_t min_spared_arrays = 3;
+
 /// Temporaries that are not on the chip; and the versions of fields that are the last, or are read
 /// at an offset or by a temporary, which may be outside the box; or come before or after points.
 std::vector<bool> find_stored(const ir::Program& program, const std::vector<bool>& on_chip) {
@@ -72,6 +75,7 @@ class Timetable {
     for (const ir::Row& row : program_.rows) {
       rounds_.of_row.push_back(demands_[row.value].round_beyond_box - 1);
     }
+    store_early_values();
     store_shared_values();
   }
 
@@ -137,6 +141,56 @@ class Timetable {
       all.push_back(value.varies ? std::min(cost, 2 * max_repeated_cost) : 0);
     }
     return all;
+  }
+
+  /// Those in memory that some values are made from, in order; but not for `given`.
+  std::vector<Id> arrays_for(const std::vector<Id>& values, std::optional<Id> given = {}) const {
+    const auto is_in_memory = [&](Id id) {
+      return program_[id].op == Op::field || rounds_.is_stored[id];
+    };
+    std::vector<Id> arrays =
+        needed_by(program_, values, [&](Id id) { return id == given || is_in_memory(id); });
+    std::erase_if(arrays, std::not_fn(is_in_memory));
+    return arrays;
+  }
+
+  /// By round: what it writes to fields.
+  std::map<int, std::vector<Id>> written_values() const {
+    std::map<int, std::vector<Id>> written;
+    for (Id id = 0; id < program_.values.size(); ++id) {
+      if (const ir::Value& value = program_[id]; value.op == Op::update && rounds_.is_stored[id] &&
+                                                 !program_[value.operands[0]].is_scatter()) {
+        written[rounds_.of_value[id]].push_back(value.operands[0]);
+      }
+    }
+    return written;
+  }
+
+  /// Whether the round before has all that a value needs anyway, and its own then would not. So it
+  /// is in an adjoint, for the terms of a gradient that come from the cell itself.
+  bool is_better_early(Id id, const std::vector<Id>& before, const std::vector<Id>& own) const {
+    std::vector<Id> arrays = arrays_for({id});
+    std::erase_if(arrays, [&](Id array) { return program_[array].op == Op::temporary; });
+    return arrays.size() >= min_spared_arrays &&
+           std::ranges::includes(arrays_for(before), arrays) &&
+           arrays_for(own, id).size() + min_spared_arrays <= arrays_for(own).size();
+  }
+
+  void store_early_values() {
+    const std::map<int, std::vector<Id>> written = written_values();
+    for (const auto& [round, values] : written) {
+      const auto before = written.find(round - 1);
+      const auto is_early = [&, now = round](Id id) { return demands_[id].round_beyond_box < now; };
+      const auto stops = [&](Id id) { return program_[id].is_array() || is_early(id); };
+      for (const Id id :
+           before != written.end() ? needed_by(program_, values, stops) : std::vector<Id>{}) {
+        if (is_early(id) && !program_[id].is_array() &&
+            is_better_early(id, before->second, values)) {
+          rounds_.is_stored[id] = true;
+          rounds_.of_value[id] = round - 1;
+        }
+      }
+    }
   }
 
   /// Without this, each round would work out anew all that earlier ones had.

@@ -1,4 +1,4 @@
-#include "domain/rounds.hpp"
+#include "domain/domain_loop.hpp"
 
 #include <fmt/format.h>
 
@@ -10,14 +10,14 @@
 namespace kiln::detail {
 namespace {
 
-/// After the first round and after so many, the ranks ask whether any has failed.
-constexpr std::int64_t rounds_between_checks = 64;
+/// After the first cycle and after so many, the ranks ask whether any has failed.
+constexpr std::int64_t cycles_between_checks = 64;
 
 std::string span_of(const Box& box) { return to_string(box.begin) + " to " + to_string(box.end); }
 
 }  // namespace
 
-Rounds::Rounds(DomainStep& step, std::optional<Looping> looping)
+DomainLoop::DomainLoop(DomainStep& step, std::optional<Looping> looping)
     : step_{step},
       looping_{std::move(looping)},
       plan_{looping_ ? choose_common_plan(step, looping_->feed, looping_->options) : LoopPlan{}},
@@ -37,13 +37,13 @@ Rounds::Rounds(DomainStep& step, std::optional<Looping> looping)
   actions_.push_back({mend});
 }
 
-bool Rounds::is_for(const Feed& feed, const LoopOptions& options) const {
+bool DomainLoop::is_for(const Feed& feed, const LoopOptions& options) const {
   return looping_ && feed == looping_->feed && options.plan == looping_->options.plan &&
          options.allocate == looping_->options.allocate &&
          std::ranges::equal(options.spares, looping_->options.spares, is_same_array);
 }
 
-void Rounds::make_parts() {
+void DomainLoop::make_parts() {
   for (const Region& region : regions_of(step_, halo_)) {
     const bool is_interior = parts_.empty();
     Part& part = parts_.emplace_back(step_, region, is_interior);
@@ -62,7 +62,7 @@ void Rounds::make_parts() {
   }
 }
 
-void Rounds::sort_fields() {
+void DomainLoop::sort_fields() {
   const ir::Program& program = step_.program;
   const Roles roles = assign_roles(program, step_.given, looping_ ? looping_->feed : Feed{}, false);
   const auto is_output = [&](std::size_t slot) {
@@ -87,15 +87,15 @@ void Rounds::sort_fields() {
                         : std::make_shared<HaloExchange>(domain_, halo_, step_.block, changing_);
 }
 
-const HaloExchange& Rounds::exchange_of(CallPiece piece) const {
+const HaloExchange& DomainLoop::exchange_of(CallPiece piece) const {
   return piece.is_first ? *first_exchange_ : *later_exchange_;
 }
 
-StreamRef Rounds::stream_of(std::size_t part, const Round& round) const {
-  return part == 0 ? round.stream : StreamRef{streams_[part - 1]};
+StreamRef DomainLoop::stream_of(std::size_t part, const Cycle& cycle) const {
+  return part == 0 ? cycle.stream : StreamRef{streams_[part - 1]};
 }
 
-void Rounds::take_steps(StreamRef stream, std::int64_t first_step, std::int64_t steps) {
+void DomainLoop::take_steps(StreamRef stream, std::int64_t first_step, std::int64_t steps) {
   const Team& team = domain_.team;
   const Mover mover{*step_.of_part, stream};
   std::unique_ptr<SharedPoints> points;
@@ -119,16 +119,16 @@ void Rounds::take_steps(StreamRef stream, std::int64_t first_step, std::int64_t 
   };
   const std::int64_t depth = depth_.value_or(steps);
   for (std::int64_t number = 0, left = steps; left > 0; ++number, left -= depth) {
-    const Round round{stream,
+    const Cycle cycle{stream,
                       first_step + steps - left,
                       std::min(depth, left),
                       {number == 0, left <= depth},
                       left - depth <= depth};
     for (const Action& action : actions_) {
-      action.kind == Action::Kind::exchange ? run(action, round)
-                                            : attempt([&] { run(action, round); });
+      action.kind == Action::Kind::exchange ? run(action, cycle)
+                                            : attempt([&] { run(action, cycle); });
     }
-    if (number % rounds_between_checks == 0 && left > depth) {
+    if (number % cycles_between_checks == 0 && left > depth) {
       check();
     }
   }
@@ -142,84 +142,84 @@ void Rounds::take_steps(StreamRef stream, std::int64_t first_step, std::int64_t 
   check();
 }
 
-void Rounds::run(const Action& action, const Round& round) {
+void DomainLoop::run(const Action& action, const Cycle& cycle) {
   switch (action.kind) {
-    case Action::Kind::pack: pack(round); break;
-    case Action::Kind::steps: step_part(action.part, round); break;
-    case Action::Kind::exchange: exchange_of(round.piece).pass_messages(); break;
-    case Action::Kind::unpack: unpack(round); break;
-    case Action::Kind::mend: mend(round); break;
+    case Action::Kind::pack: pack(cycle); break;
+    case Action::Kind::steps: step_part(action.part, cycle); break;
+    case Action::Kind::exchange: exchange_of(cycle.piece).pass_messages(); break;
+    case Action::Kind::unpack: unpack(cycle); break;
+    case Action::Kind::mend: mend(cycle); break;
   }
 }
 
 // Outside the box nothing changes, and a loop's arrays need not have those cells between its steps.
-void Rounds::pack(const Round& round) {
-  const HaloExchange& exchange = exchange_of(round.piece);
+void DomainLoop::pack(const Cycle& cycle) {
+  const HaloExchange& exchange = exchange_of(cycle.piece);
   const Patch block = parts_.front().now();
   ViewPairs pairs;
   exchange.add_packing(pairs, block);
   for (const Part& edge : std::views::drop(parts_, 1)) {
-    add_copies(pairs, block, edge.home(), round.piece.is_first ? block.cells : step_.updated(),
+    add_copies(pairs, block, edge.home(), cycle.piece.is_first ? block.cells : step_.updated(),
                exchange.slots());
   }
-  Mover{*step_.of_part, round.stream}.copy(std::move(pairs));
-  exchange.start(round.stream);
+  Mover{*step_.of_part, cycle.stream}.copy(std::move(pairs));
+  exchange.start(cycle.stream);
 }
 
-void Rounds::unpack(const Round& round) {
+void DomainLoop::unpack(const Cycle& cycle) {
   std::vector<const Patch*> edges;
   for (const Part& edge : std::views::drop(parts_, 1)) {
     edges.push_back(&edge.home());
   }
-  exchange_of(round.piece)
+  exchange_of(cycle.piece)
       .unpack(*step_.of_part, edges,
-              round.piece.is_first ? domain_.cut.with_halo(domain_.block, halo_) : step_.updated());
+              cycle.piece.is_first ? domain_.cut.with_halo(domain_.block, halo_) : step_.updated());
 }
 
-void Rounds::step_part(std::size_t part, const Round& round) {
-  const StreamRef stream = stream_of(part, round);
+void DomainLoop::step_part(std::size_t part, const Cycle& cycle) {
+  const StreamRef stream = stream_of(part, cycle);
   if (part > 0) {
     stream.wait(domain_.stream);
   }
   BoundState& bound = parts_[part].bound();
-  for (std::size_t slot = 0; round.piece.is_first && slot < step_.given.scalars.size(); ++slot) {
+  for (std::size_t slot = 0; cycle.piece.is_first && slot < step_.given.scalars.size(); ++slot) {
     bound.step.set_scalar(slot, step_.given.scalars[slot]);
   }
   Loop* const loop = parts_[part].loop();
   if (loop == nullptr) {
-    bound.first_step = round.first_step;
+    bound.first_step = cycle.first_step;
     bound.run(stream);
     return;
   }
-  loop->set_step(round.first_step);
-  loop->advance(stream, round.steps, round.piece);
+  loop->set_step(cycle.first_step);
+  loop->advance(stream, cycle.steps, cycle.piece);
   // To settle, a loop restores the cells outside its box, so that must come before they are mended.
-  if (round.piece.is_last) {
+  if (cycle.piece.is_last) {
     loop->settle(stream);
-  } else if (round.is_next_last && part == 0) {
+  } else if (cycle.is_next_last && part == 0) {
     loop->free_scratch(stream);
   }
 }
 
-void Rounds::mend(const Round& round) {
+void DomainLoop::mend(const Cycle& cycle) {
   const Patch block = parts_.front().now();
   ViewPairs pairs;
   for (std::size_t edge = 1; edge < parts_.size(); ++edge) {
-    round.stream.wait(stream_of(edge, round));
+    cycle.stream.wait(stream_of(edge, cycle));
     add_copies(pairs, parts_[edge].now(), block, overlap(parts_[edge].region().own, step_.box),
-               round.piece.is_last ? written_ : changing_);
+               cycle.piece.is_last ? written_ : changing_);
   }
-  Mover{*step_.of_part, round.stream}.copy(std::move(pairs));
+  Mover{*step_.of_part, cycle.stream}.copy(std::move(pairs));
   for (Part& part : parts_) {
     if (Loop* const loop = part.loop(); loop != nullptr && &part != &parts_.front()) {
-      round.piece.is_last ? void() : loop->restart(round.stream);
-      loop->note_use(round.stream, false);
+      cycle.piece.is_last ? void() : loop->restart(cycle.stream);
+      loop->note_use(cycle.stream, false);
     }
-    part.note_use(round.stream);
+    part.note_use(cycle.stream);
   }
 }
 
-mpi::Traffic Rounds::traffic() const {
+mpi::Traffic DomainLoop::traffic() const {
   mpi::Traffic traffic{plan_.depth};
   for (const Team::Message& message : later_exchange_->sends()) {
     ++traffic.messages;
@@ -228,7 +228,7 @@ mpi::Traffic Rounds::traffic() const {
   return traffic;
 }
 
-std::string Rounds::describe(const Action& action) {
+std::string DomainLoop::describe(const Action& action) {
   const Region& region = parts_[action.part].region();
   std::string text;
   switch (action.kind) {
@@ -249,10 +249,10 @@ std::string Rounds::describe(const Action& action) {
   return text;
 }
 
-std::string Rounds::schedule() {
+std::string DomainLoop::schedule() {
   std::string text = fmt::format("rank {} of {} blocks: {}\n", domain_.team.rank(),
                                  to_string(domain_.cut.blocks), span_of(domain_.block));
-  text += depth_ ? fmt::format("round of {} step{}, with a halo of {}\n", *depth_,
+  text += depth_ ? fmt::format("cycle of {} step{}, with a halo of {}\n", *depth_,
                                *depth_ > 1 ? "s" : "", to_string(halo_.width))
                  : "no exchange\n";
   for (const Action& action : actions_) {

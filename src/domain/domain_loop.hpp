@@ -5,8 +5,8 @@
 
 namespace kiln::detail {
 
-/// A stencil's steps on a domain. They go in rounds, each with one pass and one exchange.
-class Rounds {
+/// A stencil's steps on a domain. They go in cycles, each with one pass and one exchange.
+class DomainLoop {
  public:
   /// What tells a loop from a single step.
   struct Looping {
@@ -15,7 +15,7 @@ class Rounds {
   };
 
   /// Collective, as is `take_steps`. It refers to `step`.
-  Rounds(DomainStep& step, std::optional<Looping> looping);
+  DomainLoop(DomainStep& step, std::optional<Looping> looping);
 
   bool is_for(const Feed& feed, const LoopOptions& options) const;
   /// The state is then in the user's arrays, and all ranks have the reductions and series.
@@ -33,8 +33,8 @@ class Rounds {
     std::size_t part = 0;  ///< That takes the steps.
   };
 
-  /// Where a round stands in its call.
-  struct Round {
+  /// Where a cycle stands in its call.
+  struct Cycle {
     StreamRef stream;
     std::int64_t first_step;
     std::int64_t steps;
@@ -45,22 +45,22 @@ class Rounds {
   void make_parts();
   /// Which fields go where.
   void sort_fields();
-  /// In the first round the halos have all that is read, and later only what changes.
+  /// In the first cycle the halos have all that is read, and later only what changes.
   const HaloExchange& exchange_of(CallPiece piece) const;
-  StreamRef stream_of(std::size_t part, const Round& round) const;
+  StreamRef stream_of(std::size_t part, const Cycle& cycle) const;
 
-  void run(const Action& action, const Round& round);
-  void pack(const Round& round);
-  void step_part(std::size_t part, const Round& round);
-  void unpack(const Round& round);
-  void mend(const Round& round);
+  void run(const Action& action, const Cycle& cycle);
+  void pack(const Cycle& cycle);
+  void step_part(std::size_t part, const Cycle& cycle);
+  void unpack(const Cycle& cycle);
+  void mend(const Cycle& cycle);
   std::string describe(const Action& action);
 
   DomainStep& step_;
   const DomainState& domain_ = *step_.domain;
   std::optional<Looping> looping_;
   LoopPlan plan_;
-  /// The steps of a round. Nothing if there is no exchange, so that a call is one round.
+  /// The steps of a cycle. Nothing if there is no exchange, so that a call is one cycle.
   std::optional<std::int64_t> depth_;
   Halo halo_;
   std::deque<Part> parts_;       ///< The interior, and then the edges.
