@@ -1,5 +1,6 @@
 // What the manual's fragments of C++ take for granted.
 
+#include <kiln/mpi.hpp>
 #include <kiln/python.hpp>
 
 using cudaStream_t = CUstream_st*;

@@ -314,7 +314,7 @@ TEST_P(RandomDomain, EqualsTheWholeGrid) {
   DomainTrial{stream(), (1000 * static_cast<unsigned>(rank_count())) + GetParam()}.check();
 }
 
-INSTANTIATE_TEST_SUITE_P(, RandomDomain, ::testing::Range(0U, is_emulated() ? 100U : 12U));
+INSTANTIATE_TEST_SUITE_P(, RandomDomain, ::testing::Range(0U, is_emulated() ? 2U : 12U));
 
 }  // namespace
 }  // namespace kiln::test

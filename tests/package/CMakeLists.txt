@@ -21,11 +21,16 @@ find_package(Python COMPONENTS Development.Module QUIET)
 if(NOT Python_FOUND)
   list(FILTER headers EXCLUDE REGEX "/python.hpp$")
 endif()
-list(TRANSFORM Python_INCLUDE_DIRS PREPEND -isystem OUTPUT_VARIABLE python_flags)
+if(NOT TARGET kiln::mpi)
+  list(FILTER headers EXCLUDE REGEX "/mpi.hpp$")
+endif()
+set(system_flags ${Python_INCLUDE_DIRS} ${MPI_CXX_INCLUDE_DIRS})
+list(TRANSFORM system_flags PREPEND -isystem)
+list(JOIN system_flags " " system_flags)
 foreach(compiler GCC CLANG)
   add_test(NAME Headers.CompileAloneWith${compiler}
            COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/compile_alone.sh" "${KILN_${compiler}}"
-                   "${PROJECT_SOURCE_DIR}/include" "${python_flags}" ${headers})
+                   "${PROJECT_SOURCE_DIR}/include" "${system_flags}" ${headers})
   set_tests_properties(Headers.CompileAloneWith${compiler} PROPERTIES LABELS package SKIP_RETURN_CODE 77)
 endforeach()
 

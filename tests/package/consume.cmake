@@ -30,6 +30,13 @@ if(NOT output MATCHES "scale\\(double\\*, double\\)")
   message(FATAL_ERROR "The consumer printed: ${output}")
 endif()
 
+execute_process(COMMAND mpirun --allow-run-as-root --oversubscribe -n 2 "${WORK}/build/ranks"
+                OUTPUT_VARIABLE output COMMAND_ERROR_IS_FATAL ANY)
+if(NOT output MATCHES "too small for 2 ranks.*too small for 2 ranks")
+  message(FATAL_ERROR "The ranks printed: ${output}")
+endif()
+run(sh -ec "! ldd '${WORK}/build/consumer' | grep libmpi")
+
 # The C API, by pkg-config. Its programs must outlast the C++ library's soname.
 set(ENV{KILN_ARCH} sm_90)
 set(ENV{PKG_CONFIG_PATH} "${WORK}/prefix/${LIBDIR}/pkgconfig")

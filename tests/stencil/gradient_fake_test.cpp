@@ -96,6 +96,22 @@ TEST_F(GradientUse, StaysWithinItsMemory) {
   EXPECT_THAT(fake::record().launches, IsEmpty());
 }
 
+TEST_F(GradientUse, RecordsItsStepsWithNoCopyAndSortsItsPointsOnce) {
+  const Stencil wave{
+      "next[0] = 2*u - previous[0] + m[0] * (u[-1] + u[1] - 2*u)\nnext[at] += wavelet[step()]"};
+  const Gradient gradient{wave,
+                          {{"m", array(4096)}, {"at", array(1)}, {"wavelet", array(900)}},
+                          {.by = {"m"}, .steps = 900, .feed = {{"previous", "u"}, {"u", "next"}}}};
+  gradient.forward(stream, {});
+  fake::clear_record();
+  gradient.backward(stream, {{"u", array(4096)}}, {{"m", array(4096)}});
+  const auto launches = [](const char* symbol) {
+    return std::ranges::count(fake::record().launches, symbol, &fake::Launch::symbol);
+  };
+  EXPECT_EQ(launches("order_1"), 1);
+  EXPECT_LT(launches("transfer") + fake::record().count("cuMemcpyAsync"), 900 / 3);
+}
+
 TEST_F(GradientUse, RefusesByNameWhatHasNoGradient) {
   EXPECT_ERROR(ArgumentError, "by sources, as it holds the positions", shot({.by = {"sources"}}));
   EXPECT_ERROR(ArgumentError, "by next, as it only feeds a state", shot({.by = {"next"}}));

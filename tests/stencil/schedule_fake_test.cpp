@@ -80,6 +80,13 @@ TEST_F(Scheduler, StoresWhatIsPinnedSoOverTheCellsThatAreNeeded) {
 )");
 }
 
+TEST_F(Scheduler, HandsOnOneValueInPlaceOfThreeFieldsThatBothSweepsWouldRead) {
+  const std::string text =
+      "t = a[0,0] * b[0,0] * c[0,0]; v[0,0] = t; own = a + b - c\nw[0,0] = own + t[1,0]";
+  EXPECT_THAT(bind(text, {.placements = {{"t", stored}}}).schedule(),
+              ::testing::EndsWith("    reads stored.t, stored.own\n    writes w\n"));
+}
+
 TEST_F(Scheduler, HalfStepsUpdateInPlaceWithNoScratch) {
   const BoundStencil bound =
       bind("a[0,0] += b[1,0]\nc[0,0] += b[0,1]\nb[0,0] += a[-1,0] + c[0,-1]", {.allocate = false});

@@ -22,6 +22,7 @@ def context(torch):
     names |= {name: torch.rand(1000, device="cuda") for name in ("x", "y")}
     return names | {
         "kiln": kiln,
+        "np": np,
         "torch": torch,
         "source": SOURCE,
         "program": program,

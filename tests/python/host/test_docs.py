@@ -16,7 +16,8 @@ def test_the_cpp_compiles():
     for number, (page, block) in enumerate(found):
         text += f'\n#line 1 "{page.name}, block {number}"\n'
         text += block if "int main" in block else f"void block{number}() {{\n{block}}}"
-    compile_cpp(text, "-fsyntax-only", f"-I{sysconfig.get_path('include')}")
+    mpi = subprocess.check_output(["mpicxx", "--showme:compile"], text=True).split()
+    compile_cpp(text, "-fsyntax-only", f"-I{sysconfig.get_path('include')}", *mpi)
 
 
 def test_the_kernels_compile():
@@ -35,6 +36,7 @@ def test_python_names_and_links_exist(page):
             "pystencils",
             "torch",
             "jax",
+            "mpi",
         }
     prose = re.sub(r"```.*?```|`.*?`", "", page.read_text(), flags=re.DOTALL)
     for path, heading in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", prose):
