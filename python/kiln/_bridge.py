@@ -85,14 +85,14 @@ def as_options(
     """The last three, as `make_steps` takes them. PyTorch can trace it, and gets constants."""
     if not isinstance(stencil, Stencil):
         raise ArgumentError(f"apply takes a kiln.Stencil, and not a {type(stencil).__name__}")
-    budget = None if memory is None else _as_count("memory", memory)
-    return _as_count("steps", steps), tuple(sorted((feed or {}).items())), budget
+    budget = None if memory is None else _as_count("memory", memory, 0)
+    return _as_count("steps", steps, 1), tuple(sorted((feed or {}).items())), budget
 
 
-def _as_count(name: str, value: Any) -> int:
+def _as_count(name: str, value: Any, least: int) -> int:
     count = int(value) if isinstance(value, float) and value.is_integer() else value
-    if not isinstance(count, numbers.Integral) or not 0 <= operator.index(count) < 1 << 63:
-        raise ArgumentError(f"{name} is {value!r}, but must be a whole number from 0 on")
+    if not isinstance(count, numbers.Integral) or not least <= operator.index(count) < 1 << 63:
+        raise ArgumentError(f"{name} is {value!r}, but must be a whole number from {least} on")
     return operator.index(count)
 
 

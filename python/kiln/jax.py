@@ -51,6 +51,8 @@ def launch(config: LaunchConfig, kernel: Kernel, *arguments: Any) -> Any:
     No argument changes. A `jax.ShapeDtypeStruct` stands for an array that is only written. What the
     kernel takes by value must be known while JAX traces.
     """
+    if not isinstance(config, LaunchConfig) or not isinstance(kernel, Kernel):
+        raise ArgumentError("launch takes a LaunchConfig, a Kernel and its arguments; no stream")
     written = written_places(kernel)
     arrays: dict[int, Any] = {}
     for place, value in enumerate(arguments[: len(kernel.info.parameters)]):

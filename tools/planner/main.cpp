@@ -81,6 +81,9 @@ void judge_all(const Timings& timings, const detail::Weights& weights) {
 Timings read_timed(const std::filesystem::path& file) {
   Timings timings = read_timings(file);
   std::erase_if(timings.problems, [](const TimedProblem& each) { return each.timings.empty(); });
+  if (timings.problems.empty()) {
+    throw std::runtime_error{file.native() + " has no timings; gather some first"};
+  }
   return timings;
 }
 
@@ -93,6 +96,7 @@ void fit_all(const Options& options) {
   judge_all(timings, weights);
   if (options.stores) {
     PlanStudy::store_weights(Device::current(), weights);
+    fmt::print("They are stored with the results of tuning, for each {}.\n", timings.device);
   }
   if (!options.source.empty()) {
     write_source(weights, options.source);

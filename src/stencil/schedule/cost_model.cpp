@@ -230,7 +230,7 @@ class PassCost {
 
 }  // namespace
 
-std::optional<double> CostModel::by_groups(const Schedule& schedule, const Binding& binding) const {
+std::optional<double> CostModel::by_groups(const Schedule& schedule, const Binding& binding, double caution) const {
   double total = 0;
   for (const Group& group : schedule.groups) {
     const std::optional<double> time =
@@ -240,7 +240,7 @@ std::optional<double> CostModel::by_groups(const Schedule& schedule, const Bindi
     if (!time) {
       return std::nullopt;
     }
-    total += *time;
+    total += *time * (group.march ? caution : 1);
   }
   return total;
 }

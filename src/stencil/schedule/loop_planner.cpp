@@ -93,8 +93,8 @@ std::vector<Estimate> LoopPlanner::rank(const CostModel& model) const {
                         : nullptr;
   const bool has_groups = step && uses_passes(step->plan) && !takes_passes(step->plan, model);
   if (has_groups) {
-    const std::optional<double> time = model.by_groups(*step, fusion_.binding);
-    ranked.push_back({step->plan, march_caution * time.value_or(no_chance), true});
+    const std::optional<double> time = model.by_groups(*step, fusion_.binding, march_caution);
+    ranked.push_back({step->plan, time.value_or(no_chance), true});
   }
   const bool saves_launches = has_stages || tables_.is_used();
   for (const LoopPlan& plan : fusion_.obstacle.empty()

@@ -97,6 +97,7 @@ std::string to_string(const Schedule& schedule, const std::vector<std::string>& 
       text +=
           fmt::format(", cells {}, threads {}, min_blocks {}", size_text(group.tiling.cells, rank),
                       size_text(group.tiling.threads, rank), group.tiling.min_blocks);
+      text += is_marched(group.tiling) ? ", marched" : "";
     }
     if (group.region) {
       text += fmt::format(", from {} to {}", to_string(group.region->begin),

@@ -143,10 +143,11 @@ class Timetable {
     return all;
   }
 
-  /// Those in memory that some values are made from, in order; but not for `given`.
-  std::vector<Id> arrays_for(const std::vector<Id>& values, std::optional<Id> given = {}) const {
+  /// Those in memory that a round makes some values from, in order; but not for `given`.
+  std::vector<Id> arrays_for(int round, const std::vector<Id>& values,
+                             std::optional<Id> given = {}) const {
     const auto is_in_memory = [&](Id id) {
-      return program_[id].op == Op::field || rounds_.is_stored[id];
+      return program_[id].op == Op::field || (rounds_.is_stored[id] && rounds_.of_value[id] < round);
     };
     std::vector<Id> arrays =
         needed_by(program_, values, [&](Id id) { return id == given || is_in_memory(id); });
@@ -154,13 +155,12 @@ class Timetable {
     return arrays;
   }
 
-  /// By round: what it writes to fields.
+  /// By round: what its sweeps and marches write.
   std::map<int, std::vector<Id>> written_values() const {
     std::map<int, std::vector<Id>> written;
     for (Id id = 0; id < program_.values.size(); ++id) {
-      if (const ir::Value& value = program_[id]; value.op == Op::update && rounds_.is_stored[id] &&
-                                                 !program_[value.operands[0]].is_scatter()) {
-        written[rounds_.of_value[id]].push_back(value.operands[0]);
+      if (rounds_.is_stored[id] && !program_[program_[id].operands[0]].is_scatter()) {
+        written[rounds_.of_value[id]].push_back(program_[id].operands[0]);
       }
     }
     return written;
@@ -168,12 +168,11 @@ class Timetable {
 
   /// Whether the round before has all that a value needs anyway, and its own then would not. So it
   /// is in an adjoint, for the terms of a gradient that come from the cell itself.
-  bool is_better_early(Id id, const std::vector<Id>& before, const std::vector<Id>& own) const {
-    std::vector<Id> arrays = arrays_for({id});
-    std::erase_if(arrays, [&](Id array) { return program_[array].op == Op::temporary; });
+  bool is_better_early(Id id, int round, const std::vector<Id>& before, const std::vector<Id>& own) const {
+    const std::vector<Id> arrays = arrays_for(round - 1, {id});
     return arrays.size() >= min_spared_arrays &&
-           std::ranges::includes(arrays_for(before), arrays) &&
-           arrays_for(own, id).size() + min_spared_arrays <= arrays_for(own).size();
+           std::ranges::includes(arrays_for(round - 1, before), arrays) &&
+           arrays_for(round, own, id).size() + min_spared_arrays <= arrays_for(round, own).size();
   }
 
   void store_early_values() {
@@ -185,7 +184,7 @@ class Timetable {
       for (const Id id :
            before != written.end() ? needed_by(program_, values, stops) : std::vector<Id>{}) {
         if (is_early(id) && !program_[id].is_array() &&
-            is_better_early(id, before->second, values)) {
+            is_better_early(id, round, before->second, values)) {
           rounds_.is_stored[id] = true;
           rounds_.of_value[id] = round - 1;
         }

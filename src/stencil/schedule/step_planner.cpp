@@ -232,14 +232,14 @@ class StepPlanner {
         is_obstacle_known_ = true;
         continue;
       }
-      const double time = model_.by_groups(schedule, binding_).value_or(no_chance);
+      const double time = model_.by_groups(schedule, binding_, march_caution).value_or(no_chance);
       if (!best || time < best->first) {
         best = {time, plan};
       }
     }
     if (best && (best->first < no_chance || pins_.plan || pins_.places(Placement::on_chip))) {
       schedule.plan = best->second;
-      timed_.emplace(march_caution * best->first, std::move(schedule));
+      timed_.emplace(best->first, std::move(schedule));
     }
   }
 

@@ -157,14 +157,19 @@ void check_tiling(const Tiling& tiling, unsigned width, std::size_t rank) {
   };
   const double threads = count(tiling.threads);
   const double cells = count(tiling.cells) / (is_marched(tiling) ? tiling.cells.z : 1);
-  if (width % std::max(tiling.cells.x, 1U) != 0 || cells < 1 || cells > 256 || threads < 32 ||
-      threads > 1024 || static_cast<int>(threads) % 32 != 0 || tiling.min_blocks < 1 ||
-      tiling.min_blocks * threads > 2048 || !fits_rank(tiling.cells) ||
-      !fits_rank(tiling.threads)) {
-    fail(
-        "a tiling of these arrays has {} axes; 1 to 256 cells, of which a divisor of {} along x; "
-        "whole warps up to 1024 threads; and min_blocks up to 2048 threads",
-        rank, width);
+  const std::array<std::pair<bool, std::string>, 5> rules{
+      {{fits_rank(tiling.cells) && fits_rank(tiling.threads), fmt::format("has {} axes", rank)},
+       {width % std::max(tiling.cells.x, 1U) == 0,
+        fmt::format("has along x a count of cells that divides {}, as their rows are aligned to that many", width)},
+       {cells >= 1 && cells <= 256, "has 1 to 256 cells, or so many in each plane if it is marched"},
+       {threads >= 32 && threads <= 1024 && static_cast<int>(threads) % 32 == 0,
+        "has whole warps, up to 1024 threads"},
+       {tiling.min_blocks >= 1 && tiling.min_blocks * threads <= 2048,
+        "has a min_blocks from 1 up to what makes 2048 threads"}}};
+  for (const auto& [holds, rule] : rules) {
+    if (!holds) {
+      fail("a tiling of these arrays {}", rule);
+    }
   }
 }
 
