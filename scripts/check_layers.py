@@ -21,11 +21,11 @@ LAYERS = {
     "detail/argument detail/memory detail/stream_order",
     "tune": "tune",
     "stencil": "gradient stencil time_loop weights",
-    "domain": "domain mpi detail/transport",
+    "domain": "domain detail/transport",
     "c": "",
     "cli": "",
     "worker": "",
-    "python": "kiln python",
+    "python": "kiln mpi python",
 }
 # A front end may use any public header above it, but only these private ones.
 FRONT_ENDS = {"c": "c", "cli": "support", "python": "support", "worker": "service"}

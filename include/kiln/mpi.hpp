@@ -13,8 +13,7 @@
 
 #include <array>
 
-#include "kiln/domain.hpp"
-#include "kiln/error.hpp"
+#include "kiln/kiln.hpp"
 
 namespace kiln::detail {
 

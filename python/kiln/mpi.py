@@ -26,9 +26,6 @@ except ModuleNotFoundError as error:
 
 __all__ = ["BoundStencil", "Domain", "Traffic"]
 
-_Message = tuple[int, int, int, int]
-"""The other rank, the tag, the address and the count of bytes."""
-
 
 def _free(communicator: MPI.Intracomm) -> None:
     if not MPI.Is_finalized():
@@ -49,36 +46,38 @@ class _Transport:
         node.Free()
         query = getattr(ctypes.CDLL(MPI.__file__), "MPIX_Query_cuda_support", None)
         self.takes_device_memory = query is not None and query() == 1
-        self.merges = 0
-
-    def exchange(self, sends: list[_Message], receives: list[_Message]) -> None:
-        requests = [
-            start([MPI.buffer.fromaddress(address, size), MPI.BYTE], rank, tag)
-            for start, messages in ((self.own.Irecv, receives), (self.own.Isend, sends))
-            for rank, tag, address, size in messages
-        ]
-        MPI.Request.Waitall(requests)
-
-    def merge(self, address: int, size: int) -> None:
-        self.merges += 1
-        words = [MPI.buffer.fromaddress(address, size), MPI.UINT64_T]
-        self.own.Allreduce(MPI.IN_PLACE, words, MPI.BOR)
+        self.library = MPI
+        self.has_met = False
+        """Whether the present call has come to its first collective."""
 
     @contextlib.contextmanager
-    def collective(self) -> Iterator[None]:
+    def collective(
+        self, of_arguments: tuple[type[Exception], ...] = (TypeError, ValueError)
+    ) -> Iterator[None]:
         """Tells the other ranks of an error that comes before this one has met them."""
-        merges = self.merges
+        self.has_met = False
         try:
             yield
-        except Exception as error:
-            if self.merges == merges:
-                is_of_arguments = isinstance(error, kiln.ArgumentError | TypeError | ValueError)
+        except BaseException as error:
+            if not self.has_met:
+                is_of_arguments = isinstance(error, (kiln.ArgumentError, *of_arguments))
                 try:
-                    _kiln.fail_together(self, str(error), is_of_arguments)
+                    _kiln.fail_together(self, str(error) or repr(error), is_of_arguments)
                 except kiln.Error as common:
-                    if str(common) != str(error):
+                    is_replaced = is_of_arguments or isinstance(error, kiln.Error)
+                    if is_replaced and str(common) != str(error):
                         raise common from error
             raise
+
+
+def _axes(name: str, axes: Sequence[int]) -> list[int]:
+    if any(isinstance(axis, bool) or axis < 0 for axis in axes):
+        raise kiln.ArgumentError(f"{name} is {axes!r}, but must list axes by their numbers from 0")
+    return list(axes)
+
+
+def _extents(extents: int | Sequence[int]) -> list[int]:
+    return np.ravel(extents).tolist()  # type: ignore[no-any-return]
 
 
 class Traffic(NamedTuple):
@@ -187,7 +186,13 @@ class Domain:
             halos = halo if np.ndim(halo) else [halo] * np.size(shape)
             counts = () if blocks is None else blocks
             self._native = _kiln.BasicDomain(
-                self._transport, shape, counts, halos, device, sends_device_memory, list(loopback)
+                self._transport,
+                shape,
+                counts,
+                halos,
+                device,
+                sends_device_memory,
+                _axes("loopback", loopback),
             )
         self.rank: int = self._transport.rank
         self.ranks: int = self._transport.ranks
@@ -209,13 +214,15 @@ class Domain:
         self,
         dtype: Any,
         *,
-        batch: Sequence[int] = (),
-        components: Sequence[int] = (),
+        batch: int | Sequence[int] = (),
+        components: int | Sequence[int] = (),
         stream: StreamLike | None = None,
     ) -> kiln.Buffer:
         """A new local array of zeros, with other axes before and after those of the grid."""
         on = kiln.current_stream(self.device) if stream is None else stream
-        buffer = kiln.Buffer((*batch, *self.local_shape, *components), dtype, on)
+        buffer = kiln.Buffer(
+            (*_extents(batch), *self.local_shape, *_extents(components)), dtype, on
+        )
         kiln.fill(on, buffer, np.zeros((), buffer.dtype)[()])
         return buffer
 
@@ -233,12 +240,15 @@ class Domain:
         The block goes to the local array `out`, or else to a new one. `batch_rank` counts the axes
         before those of the grid.
         """
-        with self.together():
+        with self._transport.collective():
             if not 0 <= operator.index(root) < self.ranks:
                 raise kiln.ArgumentError(f"the root is {root}, but there are {self.ranks} ranks")
             if self.rank == root and whole is None:
                 raise kiln.ArgumentError("the root needs the whole field, but has None")
             field = np.ascontiguousarray(whole) if self.rank == root else None
+            if field is not None and field.dtype == object:
+                raise kiln.ArgumentError(f"the whole field must be on the host, but is {whole!r}")
+        self._native.together()
         # Unlike a broadcast, this does not hang if the ranks disagree on the root.
         offers = self._transport.own.allgather(
             None if field is None else (field.shape, field.dtype)
@@ -272,7 +282,7 @@ class Domain:
         Beyond the grid it is left as it is, but along the axes that `wrap`.
         """
         with self._transport.collective():
-            self._native.exchange(local, list(wrap), batch_rank, stream)
+            self._native.exchange(local, _axes("wrap", wrap), batch_rank, stream)
 
     def bind(
         self, stencil: kiln.Stencil, values: Mapping[str, Any] | None = None, /, **named: Any
@@ -283,12 +293,14 @@ class Domain:
         those of the whole grid.
         """
         with self._transport.collective():
+            if not isinstance(stencil, kiln.Stencil):
+                raise kiln.ArgumentError(f"bind takes a kiln.Stencil, and not {stencil!r}")
             native = self._native.bind(stencil, {} if values is None else values, **named)
         return BoundStencil(native, self._transport)
 
     @contextlib.contextmanager
     def together(self) -> Iterator[None]:
         """Collective. Its block, which may not be, raises on all ranks if it raises on any."""
-        with self._transport.collective():
+        with self._transport.collective(()):
             yield
         self._native.together()

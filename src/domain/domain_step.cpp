@@ -149,10 +149,13 @@ void DomainStep::cut_axis(std::size_t axis) {
   }
   cuts.at(axis) = wraps ? AxisCut::wrapped : AxisCut::open;
   reach[axis] = reach_of_step(program, whole->margins, axis, are_floating);
+  if (cut.blocks[axis] == 1 && room_along(axis) == 0) {
+    fail("{} writes at points, so axis {} cannot be a loopback", program.file, axis);
+  }
   if (room_along(axis) < reach[axis]) {
     fail(
         "{}: the grid {} is too small for {} blocks: along axis {} a step needs a halo of {} "
-        "cells, but there is room for {}",
+        "cells, but there is room for {}; ask for fewer blocks along it",
         program.file, to_string(cut.shape), to_string(cut.blocks), axis, reach[axis],
         room_along(axis));
   }

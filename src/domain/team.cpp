@@ -35,6 +35,9 @@ struct Verdict {
       message = error.what();
       is_of_arguments = dynamic_cast<const ArgumentError*>(&error) != nullptr;
       is_kilns = dynamic_cast<const Error*>(&error) != nullptr;
+    } catch (...) {
+      failure = std::current_exception();
+      message = "an exception of an unknown type";
     }
   }
 

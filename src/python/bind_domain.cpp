@@ -7,7 +7,8 @@
 namespace kiln::bindings {
 namespace {
 
-/// Calls a `kiln.mpi._Transport`.
+/// Has the communicator of a `kiln.mpi._Transport`. It runs no Python code, in which a signal's
+/// handler could raise, and leave the other ranks waiting.
 class PythonTransport final : public detail::Transport {
  public:
   explicit PythonTransport(nb::handle object) : object_{share_object(object)} {
@@ -19,25 +20,31 @@ class PythonTransport final : public detail::Transport {
 
   void exchange(std::span<const Message> sends, std::span<const Message> receives) override {
     const nb::gil_scoped_acquire gil;
-    method("exchange")(list_of(sends), list_of(receives));
+    nb::list requests;
+    for (const auto& [start, messages] : {std::pair{"Irecv", receives}, {"Isend", sends}}) {
+      for (const Message& each : messages) {
+        const nb::tuple bytes = message_of(each.data, static_cast<std::size_t>(each.bytes), "BYTE");
+        requests.append(object().attr("own").attr(start)(bytes, each.rank, each.tag));
+      }
+    }
+    mpi4py().attr("Request").attr("Waitall")(requests);
   }
 
   void merge(std::span<std::uint64_t> words) override {
     const nb::gil_scoped_acquire gil;
-    method("merge")(as_integer(words.data()), words.size_bytes());
+    object().attr("has_met") = true;
+    object().attr("own").attr("Allreduce")(mpi4py().attr("IN_PLACE"),
+                                           message_of(words.data(), words.size_bytes(), "UINT64_T"),
+                                           mpi4py().attr("BOR"));
   }
 
  private:
-  nb::object method(const char* name) const {
-    return nb::handle{static_cast<PyObject*>(object_.get())}.attr(name);
-  }
+  nb::handle object() const { return static_cast<PyObject*>(object_.get()); }
+  nb::object mpi4py() const { return object().attr("library"); }
 
-  static nb::list list_of(std::span<const Message> messages) {
-    nb::list all;
-    for (const Message& each : messages) {
-      all.append(nb::make_tuple(each.rank, each.tag, as_integer(each.data), each.bytes));
-    }
-    return all;
+  nb::tuple message_of(void* data, std::size_t bytes, const char* type) const {
+    return nb::make_tuple(mpi4py().attr("buffer").attr("fromaddress")(as_integer(data), bytes),
+                          mpi4py().attr(type));
   }
 
   std::shared_ptr<void> object_;
@@ -196,8 +203,9 @@ void scatter_field(const NativeDomain& self, const AnyObject& whole, const AnyOb
     }
     if (from && (from->view.shape() != shape ||
                  !detail::is_same_element(from->view.element(), to.element()))) {
-      fail("the whole field is {} {}, but must be {} {}", to_string(from->view.shape()),
-           to_string(from->view.element()), to_string(shape), to_string(to.element()));
+      fail("the whole field is {} {}, but with a batch_rank of {} must be {} {}",
+           to_string(from->view.shape()), to_string(from->view.element()), batch_rank,
+           to_string(shape), to_string(to.element()));
     }
     const std::span bytes{from ? static_cast<const std::byte*>(from->view.address()) : nullptr,
                           from ? from->view.size() * to.element().size : 0};

@@ -230,7 +230,8 @@ class PassCost {
 
 }  // namespace
 
-std::optional<double> CostModel::by_groups(const Schedule& schedule, const Binding& binding, double caution) const {
+std::optional<double> CostModel::by_groups(const Schedule& schedule, const Binding& binding,
+                                           double caution) const {
   double total = 0;
   for (const Group& group : schedule.groups) {
     const std::optional<double> time =

@@ -32,14 +32,15 @@ inline constexpr auto weight_names = std::to_array<WeightName>({
 
 /// The time of a plan that has no chance.
 inline constexpr double no_chance = std::numeric_limits<double>::infinity();
-/// A march whose registers are only estimated must promise a clear gain: its time counts for so much.
+/// A march whose registers are only estimated must promise a clear gain: its time counts for so
+/// much.
 inline constexpr double march_caution = 1.2;
 
 /// Estimates the seconds that one step takes, well enough to rank plans.
 struct CostModel {
   /// Nothing if one of its marches does not fit the device.
   std::optional<double> by_groups(const Schedule& schedule, const Binding& binding,
- double caution = 1) const;
+                                  double caution = 1) const;
   /// Nothing if its sweeps are too long to gain from a graph.
   std::optional<double> by_graph(const Schedule& schedule, const Binding& binding) const;
   /// Nothing if the shape does not fit the device. Unless its kernel has been compiled, and so its

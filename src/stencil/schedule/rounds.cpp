@@ -147,7 +147,8 @@ class Timetable {
   std::vector<Id> arrays_for(int round, const std::vector<Id>& values,
                              std::optional<Id> given = {}) const {
     const auto is_in_memory = [&](Id id) {
-      return program_[id].op == Op::field || (rounds_.is_stored[id] && rounds_.of_value[id] < round);
+      return program_[id].op == Op::field ||
+             (rounds_.is_stored[id] && rounds_.of_value[id] < round);
     };
     std::vector<Id> arrays =
         needed_by(program_, values, [&](Id id) { return id == given || is_in_memory(id); });
@@ -168,7 +169,8 @@ class Timetable {
 
   /// Whether the round before has all that a value needs anyway, and its own then would not. So it
   /// is in an adjoint, for the terms of a gradient that come from the cell itself.
-  bool is_better_early(Id id, int round, const std::vector<Id>& before, const std::vector<Id>& own) const {
+  bool is_better_early(Id id, int round, const std::vector<Id>& before,
+                       const std::vector<Id>& own) const {
     const std::vector<Id> arrays = arrays_for(round - 1, {id});
     return arrays.size() >= min_spared_arrays &&
            std::ranges::includes(arrays_for(round - 1, before), arrays) &&

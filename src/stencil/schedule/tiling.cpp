@@ -160,8 +160,11 @@ void check_tiling(const Tiling& tiling, unsigned width, std::size_t rank) {
   const std::array<std::pair<bool, std::string>, 5> rules{
       {{fits_rank(tiling.cells) && fits_rank(tiling.threads), fmt::format("has {} axes", rank)},
        {width % std::max(tiling.cells.x, 1U) == 0,
-        fmt::format("has along x a count of cells that divides {}, as their rows are aligned to that many", width)},
-       {cells >= 1 && cells <= 256, "has 1 to 256 cells, or so many in each plane if it is marched"},
+        fmt::format(
+            "has along x a count of cells that divides {}, as their rows are aligned to that many",
+            width)},
+       {cells >= 1 && cells <= 256,
+        "has 1 to 256 cells, or so many in each plane if it is marched"},
        {threads >= 32 && threads <= 1024 && static_cast<int>(threads) % 32 == 0,
         "has whole warps, up to 1024 threads"},
        {tiling.min_blocks >= 1 && tiling.min_blocks * threads <= 2048,

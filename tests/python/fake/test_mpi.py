@@ -1,4 +1,5 @@
 import os
+import signal
 import subprocess
 import sys
 
@@ -54,6 +55,11 @@ def all_raise(wanted, work, kind=kiln.ArgumentError):
     assert len(set(world().allgather(str(caught.value)))) == 1
 
 
+def fail_if(condition, kind):
+    if condition:
+        raise kind("no such file")
+
+
 def faults_reach_all():
     odd = world().rank == 1
     all_raise("disagree on the shape", lambda: kiln.mpi.Domain(world(), 9 if odd else 8))
@@ -70,17 +76,26 @@ def faults_reach_all():
     all_raise("on rank 1: ", lambda: bind().iterate(2, 5 if odd else {"u": "next"}))
     all_raise("incompatible", lambda: bind().iterate("two"), TypeError)
     all_raise(r"on rank 0: the whole field is \(8, 9\)", lambda: domain.scatter(np.ones((8, 9))))
-    all_raise("float64, but must be", lambda: domain.scatter(np.ones((8, 8)), u))
+    all_raise(
+        "float64, but with a batch_rank of 0 must be", lambda: domain.scatter(np.ones((8, 8)), u)
+    )
     all_raise("needs the whole field", lambda: domain.scatter(None))
     all_raise("disagree on the root", lambda: domain.scatter(np.ones((8, 8)), root=int(odd)))
 
-    def read_a_file():
-        with domain.together():
-            if odd:
-                raise OSError("no such file")
+    all_raise("must be on the host", lambda: domain.scatter(u))
+    all_raise("must list axes", lambda: domain.exchange(u, wrap=[True, False]))
 
-    all_raise("on rank 1: no such file", read_a_file, kiln.Error)
-    bind().run()
+    for kind in (OSError, SystemExit):
+        with pytest.raises(kind if odd else kiln.Error, match="no such file"), domain.together():
+            fail_if(odd, kind)
+    step = bind()
+    step.iterate(9, {"u": "next"})
+    for delay in range(1, 9):
+        signal.signal(signal.SIGALRM, lambda *_: fail_if(odd, KeyboardInterrupt))
+        signal.setitimer(signal.ITIMER_REAL, 0.02 + delay / 1000)
+        with pytest.raises(KeyboardInterrupt if odd else kiln.Error):
+            step.iterate(1 << 40, {"u": "next"})
+    step.run()
 
 
 def test_a_fault_on_one_rank_is_the_same_error_on_all():

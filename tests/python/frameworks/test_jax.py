@@ -85,6 +85,7 @@ def test_a_launch_is_checked_while_it_is_traced(saxpy):
             ONE, saxpy, 1.0, x.astype(int), x, 4
         ),
         "argument 4 is traced": lambda n: kiln.jax.launch(ONE, saxpy, 1.0, x, x, n),
+        "no stream": lambda n: kiln.jax.launch(None, ONE, saxpy, 1.0, x, x, 4),
         "takes 4 arguments": lambda n: kiln.jax.launch(ONE, saxpy, 1.0, x, x),
         "does not write it": lambda n: kiln.jax.launch(
             ONE, saxpy, 1.0, jax.ShapeDtypeStruct((4,), "f4"), x, 4
