@@ -30,18 +30,17 @@ std::vector<float> solve(MPI_Comm communicator) {
 
 bool run() {
   const std::vector<float> plate = solve(MPI_COMM_WORLD);
+  const auto is_near = [](float one, float other) { return std::abs(one - other) < 1e-5F; };
+  const bool agrees = plate.empty() || std::ranges::equal(plate, solve(MPI_COMM_SELF), is_near);
+
   const kiln::CacheCounters cache = kiln::default_cache().counters();
   const std::array<std::uint64_t, 3> own{1, cache.misses, cache.remote_hits};
   std::array<std::uint64_t, 3> all{};
   MPI_Reduce(own.data(), all.data(), 3, MPI_UINT64_T, MPI_SUM, 0, MPI_COMM_WORLD);
-  if (plate.empty()) {
-    return true;
+  if (!plate.empty()) {
+    fmt::print("{} ranks compiled {} kernels, and fetched {}. The result {} that of one rank.\n",
+               all[0], all[1], all[2], agrees ? "agrees with" : "differs from");
   }
-  const bool agrees = std::ranges::equal(plate, solve(MPI_COMM_SELF), [](float one, float other) {
-    return std::abs(one - other) < 1e-5F;
-  });
-  fmt::print("{} ranks compiled {} kernels, and fetched {}. The result {} that of one rank.\n",
-             all[0], all[1], all[2], agrees ? "agrees with" : "differs from");
   return agrees;
 }
 

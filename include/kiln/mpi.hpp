@@ -31,7 +31,7 @@ class MpiTransport final : public Transport {
     check(MPI_Comm_split_type(own_, MPI_COMM_TYPE_SHARED, rank, MPI_INFO_NULL, &node));
     check(MPI_Comm_rank(node, &rank_in_node));
     check(MPI_Comm_free(&node));
-#if (defined(MPIX_CUDA_AWARE_SUPPORT) && MPIX_CUDA_AWARE_SUPPORT) || defined(MPIX_GPU_SUPPORT_CUDA)
+#if defined(MPIX_CUDA_AWARE_SUPPORT) || defined(MPIX_GPU_SUPPORT_CUDA)
     takes_device_memory = MPIX_Query_cuda_support() == 1;
 #endif
   }

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import torch
+from torch.fx.experimental.symbolic_shapes import has_static_value
 
 import kiln
 from kiln._bridge import Registry, written_places
@@ -46,6 +47,15 @@ _library.impl("launch", _run, "CompositeExplicitAutograd")
 torch.library.register_fake("kiln::launch", lambda *_: None, lib=_library)
 
 
+def _clone(view: torch.Tensor) -> torch.Tensor:
+    return view.clone()
+
+
+# A compiler would drop a plain clone.
+_copy = torch.library.custom_op("kiln::copy", _clone, mutates_args=())
+_copy.register_fake(_clone)
+
+
 def _register(kernel: Kernel, kinds: tuple[int, ...], constants: tuple[Any, ...]) -> int:
     return _calls.add((kernel, kinds, constants), _Call(kernel, kinds, constants), identity=kernel)
 
@@ -66,13 +76,17 @@ def _check_write(place: int) -> None:
 def _launch_operator(config: Any, kernel: Kernel, /, *arguments: Any) -> None:
     written = once(_written, kernel)
     lists: list[list[Any]] = [[], [], [], [], []]
-    kinds = []
+    kinds, copies = [], []
     for place, value in enumerate(arguments):
         if isinstance(value, torch.Tensor):
             kind = _WRITTEN if place in written else _READ
             if kind == _WRITTEN and value.requires_grad:
                 _check_write(place)
-            value = value.detach() if kind == _READ else value
+            if kind == _READ:
+                value = value.detach()
+            elif value._base is not None and not has_static_value(value.storage_offset()):
+                # Inductor loses the offset of such a view, and would write to other elements.
+                copies.append((value, value := _copy(value)))
         elif isinstance(value, torch.SymInt) or (
             isinstance(value, int) and not isinstance(value, bool) and value < 1 << 63
         ):
@@ -83,6 +97,8 @@ def _launch_operator(config: Any, kernel: Kernel, /, *arguments: Any) -> None:
         lists[kind].append(value)
     key = once(_register, kernel, tuple(kinds), tuple(lists[_CONSTANT]))
     torch.ops.kiln.launch(key, to_numbers(config), *lists[:_CONSTANT])
+    for view, copy in copies:
+        view.copy_(copy)
 
 
 _hooks = [

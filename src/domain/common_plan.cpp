@@ -52,6 +52,14 @@ LoopPlan propose(Loop& loop, std::optional<std::int64_t> max_depth, Device devic
 
 }  // namespace
 
+LoopPlan plan_of_edge(const Loop& loop, int steps, Device device) {
+  std::vector<Estimate> ranked = loop.planner().rank(model_of(device));
+  std::erase_if(ranked, [&](const Estimate& each) {
+    return each.plan.method == LoopMethod::graph || steps % each.plan.depth != 0;
+  });
+  return ranked.empty() ? LoopPlan{} : loop.choose(std::move(ranked), device);
+}
+
 std::string obstacle_to_plan(const Loop& loop, const LoopPlan& plan, Device device) {
   return loop.planner().obstacle_to(plan, model_of(device));
 }

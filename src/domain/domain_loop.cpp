@@ -53,11 +53,13 @@ void DomainLoop::make_parts() {
     if (looping_) {
       LoopOptions options = is_interior ? looping_->options : LoopOptions{};
       options.plan = plan_;
-      if (!obstacle_to_plan(part.make_loop(looping_->feed, options), plan_, domain_.device)
-               .empty()) {
+      const Loop& loop = part.make_loop(looping_->feed, options);
+      if (!is_interior && !looping_->options.plan) {
+        options.plan = plan_of_edge(loop, plan_.depth, domain_.device);
+      } else if (!obstacle_to_plan(loop, plan_, domain_.device).empty()) {
         options.plan = LoopPlan{};
-        part.make_loop(looping_->feed, options);
       }
+      part.make_loop(looping_->feed, options);
     }
   }
 }

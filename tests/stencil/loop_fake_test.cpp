@@ -42,6 +42,15 @@ TEST_F(Planner, PicksTheMethodFromTheStencilAndTheSize) {
   EXPECT_EQ(method(bind(far, {512, 512, 512}), pair), sweeps);
 }
 
+TEST_F(Planner, AShortLoopGetsItsGraphsOnceItIsRepeated) {
+  const Stream stream;
+  const BoundStencil bound = bind(star, {64, 64});
+  for (const int graphs : {0, 1, 2}) {
+    bound.iterate(stream, 48, pair, {.plan = LoopPlan{graph}});
+    EXPECT_EQ(fake::record().count("cuGraphLaunch"), graphs);
+  }
+}
+
 TEST_F(Planner, APlanIsPrintedAndPinned) {
   const LoopPlan plan{fused, 8, {8, {32, 2}}};
   EXPECT_EQ(to_string(plan), "fused, depth 8, cells 8x1, threads 32x2, min_blocks 1");

@@ -95,6 +95,7 @@ void Loop::take_scalars() {
   }
   scalars_ = wanted;
   replays_.clear();
+  unrecorded_.clear();
   for (auto& [arrays, step] : steps_) {
     for (std::size_t slot = 0; slot < scalars_.size(); ++slot) {
       step.set_scalar(slot, scalars_[slot]);
@@ -281,7 +282,8 @@ std::int64_t Loop::run_graphs(StreamRef stream, std::int64_t steps) {
     auto replay = replays_.find(before);
     if (replay == replays_.end()) {
       // Making a graph costs more than one replay saves.
-      std::optional<Replay> made = steps >= 2 * graph_steps ? record_graph(stream) : std::nullopt;
+      const bool comes_again = steps >= 2 * graph_steps || !unrecorded_.insert(before).second;
+      std::optional<Replay> made = comes_again ? record_graph(stream) : std::nullopt;
       if (!made) {
         break;
       }

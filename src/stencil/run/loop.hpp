@@ -136,6 +136,7 @@ class Loop {
   std::vector<double> scalars_ = binding_.scalars;
   std::map<std::vector<std::size_t>, Step> steps_;
   std::map<Rotation::State, Replay> replays_;
+  std::set<Rotation::State> unrecorded_;  ///< From which one replay would have been made.
 };
 
 }  // namespace kiln::detail

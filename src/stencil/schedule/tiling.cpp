@@ -244,8 +244,11 @@ std::optional<Tiling> choose_marched_tiling(const ir::Program& program, const La
       !std::ranges::all_of(program.rules, is_cheap)) {
     return std::nullopt;
   }
+  // With more fields than this, the registers of two blocks would spill.
+  constexpr std::size_t max_fields_of_two = 6;
+  const int blocks = program.fields.size() > max_fields_of_two ? 1 : 2;
   const Tiling tiling = !is_simple(program)
-                            ? Tiling{{layouts.width, 1, marched_planes}, {16, 16}, 2}
+                            ? Tiling{{layouts.width, 1, marched_planes}, {16, 16}, blocks}
                             : Tiling{{layouts.width, 2, marched_planes}, {across, 512 / across}};
   // It pays only if all comes through rings, and if one field alone keeps planes, and only its own.
   const std::vector<Ring> rings = find_rings(program, layouts, tiling).fields;

@@ -52,6 +52,18 @@ def test_a_launch_compiles_once_for_all_sizes(launches, saxpy, way):
     assert counter.frame_count == 1
 
 
+def test_a_launch_writes_a_view_whose_offset_is_a_symbol(launches, saxpy):
+    def function(x, y):
+        z = x + 1
+        kiln.torch.launch(ONE, saxpy, 2.0, z[1], z[2], x.shape[1])
+        kiln.torch.launch(ONE, saxpy, 3.0, z[2], y[2], x.shape[1])
+        return z
+
+    x, y = torch.ones(3, 5), torch.zeros(3, 5)
+    z = torch.compile(function, fullgraph=True, dynamic=True)(x, y)
+    assert (z[:, 4].tolist(), y[:, 4].tolist()) == ([2, 2, 6], [0, 0, 18])
+
+
 def test_kernels_with_equal_code_stay_apart(launches, saxpy):
     other = kiln.Module(saxpy.module.code).get_kernel("saxpy")
 
