@@ -230,7 +230,7 @@ AnyObject gather_field(const NativeDomain& self, const AnyObject& local, int roo
 NativeStep bind_to_domain(const NativeDomain& self, const PyStencil& stencil,
                           const nb::args& mapping, const nb::kwargs& named) {
   const Configured of = stencil.get();
-  StencilArguments given{of, mapping, named};
+  StencilArguments given{of, by_name(mapping, named)};
   return {std::move(given.kept), std::move(given.fields),
           without_gil([&] { return self.bind(of.stencil, given.values, of.options); }),
           self.device()};

@@ -7,12 +7,31 @@
 namespace kiln::bindings {
 namespace {
 
+std::shared_ptr<Bound> bound_to(const Configured& of, StencilArguments given) {
+  return std::make_shared<Bound>(Bound{std::move(given.kept), std::move(given.fields), of.spares,
+                                       of.stencil.bind(given.values, of.options),
+                                       of.names->reduces});
+}
+
 PyBound bind_values(const PyStencil& self, const nb::args& mapping, const nb::kwargs& named) {
   const Configured of = self.get();
-  StencilArguments given{of, mapping, named};
-  return PyBound{
-      std::make_shared<Bound>(Bound{std::move(given.kept), std::move(given.fields), of.spares,
-                                    of.stencil.bind(given.values, of.options), of.names->reduces})};
+  return PyBound{bound_to(of, {of, by_name(mapping, named)})};
+}
+
+PyBound bind_and_run(const PyStencil& self, const nb::args& mapping, const nb::kwargs& named) {
+  const Configured of = self.get();
+  const std::array given = by_name(mapping, named);
+  std::vector<PyObject*> objects;
+  for (const nb::dict& all : given) {
+    for (const auto [name, value] : all) {
+      objects.push_back(value.ptr());
+    }
+  }
+  Work work{nb::none(), objects};
+  work.use_all(of.spare_arrays);
+  const std::shared_ptr<Bound> bound = bound_to(of, {of, given, &work});
+  bound->submit(work, [&](StreamRef on) { bound->stencil.run(on); });
+  return PyBound{bound};
 }
 
 void run(const PyBound& self, const StreamObject& stream) {
@@ -133,17 +152,11 @@ void bind_stencil(nb::module_& module, const Extra&... options) {
            "Checks and plans once. It takes an array for each field, series and set of points, a "
            "number for each scalar and, "
            "optionally, an array of one float64 for a reduction.")
-      .def(
-          "__call__",
-          [](const PyStencil& self, const nb::args& mapping, const nb::kwargs& named) {
-            PyBound bound = bind_values(self, mapping, named);
-            run(bound, nb::object{nb::none()});
-            return bound;
-          },
-          nb::sig("def __call__(self, values: collections.abc.Mapping[str, typing.Any] = ..., /, "
-                  "**named: typing.Any) -> BoundStencil"),
-          "Binds, and puts one step on the current stream. `fetch` on the result gives a "
-          "reduction.")
+      .def("__call__", &bind_and_run,
+           nb::sig("def __call__(self, values: collections.abc.Mapping[str, typing.Any] = ..., /, "
+                   "**named: typing.Any) -> BoundStencil"),
+           "Binds, and puts one step on the current stream. `fetch` on the result gives a "
+           "reduction.")
       .def("source", text_for(&Stencil::source), "dtype"_a = "float32",
            "The CUDA source for aligned arrays in C order.")
       .def("ir", text_for(&Stencil::ir), "dtype"_a = "float32",

@@ -2,19 +2,21 @@
 
 namespace kiln::bindings {
 
-StencilArguments::StencilArguments(const Configured& of, const nb::args& mapping,
-                                   const nb::kwargs& named)
-    : kept{of.spare_arrays}, of_{of} {
+std::array<nb::dict, 2> by_name(const nb::args& mapping, const nb::kwargs& named) {
   if (mapping.size() > 1 || (mapping.size() == 1 && !nb::hasattr(mapping[0], "keys"))) {
     fail("a stencil takes its arguments by name: as keywords, or in one mapping");
   }
+  nb::dict copy;  // Reading an array may run code that changes the caller's.
   if (mapping.size() == 1) {
-    // A copy, as reading an array may run code that changes the caller's.
-    nb::dict copy;
     copy.update(mapping[0]);
-    read_all(copy);
   }
-  read_all(named);
+  return {copy, named};
+}
+
+StencilArguments::StencilArguments(const Configured& of, const std::array<nb::dict, 2>& given,
+                                   Work* work)
+    : kept{of.spare_arrays}, of_{of}, work_{work} {
+  std::ranges::for_each(given, [&](const nb::dict& all) { read_all(all); });
 }
 
 void StencilArguments::read_all(const nb::dict& all) {
@@ -29,14 +31,19 @@ void StencilArguments::read_all(const nb::dict& all) {
 
 void StencilArguments::read(const std::string& name, nb::handle value) {
   const bool is_number = PyFloat_Check(value.ptr()) || PyLong_Check(value.ptr());
-  const std::optional<Array> array = is_number ? std::nullopt : read_array(value, nullptr);
+  const StreamRef* const stream = work_ != nullptr ? &work_->stream().ref : nullptr;
+  std::optional<Array> array = is_number ? std::nullopt : read_array(value, stream);
   if (array && (array->device != Array::host || array->view.rank() > 0)) {
     require_on_device(*array);
     objects_.append(value);
     const std::shared_ptr<void> object{holder_, value.ptr()};
-    kept.add(object, *array, std::ranges::count(of_.names->written, name) > 0, name);
+    const bool is_written = std::ranges::count(of_.names->written, name) > 0;
+    kept.add(object, *array, is_written, name);
     fields.emplace_back(name, Bound::Field{object, array->view});
     values.emplace_back(name, array->view);
+    if (work_ != nullptr) {
+      work_->add(std::move(*array), value, is_written);
+    }
     return;
   }
   double number = 0;

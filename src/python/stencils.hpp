@@ -23,6 +23,11 @@ struct Bound {
   void submit(const StreamObject& stream, const KeptArrays& used, const Enqueue& enqueue) {
     Work work{stream, used.objects()};
     work.use_all(used);
+    submit(work, enqueue);
+  }
+
+  template <class Enqueue>
+  void submit(Work& work, const Enqueue& enqueue) {
     work.submit([&](StreamRef on) {
       const Compiling may_compile;
       enqueue(on);

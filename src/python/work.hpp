@@ -46,6 +46,8 @@ class Work {
   /// Gives null if `object` is no array. The result lasts as long as this. Throws `BadValue`.
   const Array* use(nb::handle object, bool to_write);
   const Array& require(nb::handle object, bool to_write);
+  /// For one that has been read for this stream.
+  const Array& add(Array array, nb::handle object, bool to_write);
   /// Throws if an array has changed since it was kept. See `require_unchanged`.
   void use_all(const KeptArrays& arrays, bool allows_reshape = false);
   /// Keeps what is no array, such as a texture, until the work is done.
@@ -67,7 +69,6 @@ class Work {
     bool is_written;
   };
 
-  const Array& add(Array array, nb::handle object, bool to_write);
   /// Returns what must live until the work is done, or null.
   std::shared_ptr<void> begin();
   bool may_be_reused_early(const Array& array) const;
