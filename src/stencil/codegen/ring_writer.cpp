@@ -6,7 +6,7 @@ namespace kiln::detail {
 namespace {
 
 /// Each round more of a march's loop spares some moves from register to register, until a plane is
-/// back in its first. All are taken if they have no more values than this.
+/// back in its first. A lone field has them all, if they have no more values than this.
 constexpr std::size_t max_unrolled_values = 4000;
 constexpr int least_ring_unroll = 3;
 
@@ -48,7 +48,9 @@ void RingWriter::open_march() const {
                              static_cast<std::size_t>(rounds);
   out_("  }}\n  while (tile.has_planes())");
   out_("#pragma unroll\n  for (int turn = 0; turn < {}; ++turn, tile.move_on()) {{",
-       values <= max_unrolled_values ? rounds : std::min(rounds, least_ring_unroll));
+       rings_.fields.size() == 1 && values <= max_unrolled_values
+           ? rounds
+           : std::min(rounds, least_ring_unroll));
   out_("    await_copies<{}>();\n    __syncthreads();", rings_.ahead - 1);
   fetch("    ");
   for (std::size_t number = 0; number < rings_.fields.size(); ++number) {
