@@ -24,7 +24,7 @@ using Errors = std::function<Vector(const Weights&)>;
 constexpr double inertia = 0.05;
 constexpr int max_rounds = 25;
 /// Only the order of a problem's plans matters, so most of an error that they share is forgiven.
-constexpr double forgiven = 0.8;
+constexpr double forgiven = 0.7;
 /// What an error counts for in a plan with no passes, of which each problem has only one or two.
 constexpr double few_plans = 2;
 
@@ -182,22 +182,28 @@ class Fitter {
   std::deque<PlanStudy> studies_;
 };
 
-std::vector<double Weights::*> weights_of(bool registers) {
+std::vector<double Weights::*> weights_of(bool registers, const std::vector<std::string>& only) {
   std::vector<double Weights::*> members;
   for (const auto& [name, member] : detail::weight_names) {
-    members.insert(members.end(), name.ends_with("_registers") == registers ? 1 : 0, member);
+    const auto begins = [&, &own = name](const std::string& start) {
+      return own.starts_with(start);
+    };
+    if (name.ends_with("_registers") == registers &&
+        (only.empty() || std::ranges::any_of(only, begins))) {
+      members.push_back(member);
+    }
   }
   return members;
 }
 
 }  // namespace
 
-Weights fit(const Timings& timings, const Weights& start) {
+Weights fit(const Timings& timings, const Weights& start, const std::vector<std::string>& only) {
   const Fitter fitter{timings};
   const Weights with_registers =
-      minimise(std::bind_front(&Fitter::register_errors, &fitter), start, weights_of(true));
-  Weights weights =
-      minimise(std::bind_front(&Fitter::time_errors, &fitter), with_registers, weights_of(false));
+      minimise(std::bind_front(&Fitter::register_errors, &fitter), start, weights_of(true, only));
+  Weights weights = minimise(std::bind_front(&Fitter::time_errors, &fitter), with_registers,
+                             weights_of(false, only));
   for (const auto& [name, member] : detail::weight_names) {
     weights.*member = rounded(weights.*member);
   }

@@ -6,7 +6,9 @@ namespace kiln::planner {
 
 /// The weights near `start` that best explain the timings: first the kernels' registers, and then
 /// their times. It needs no GPU.
-detail::Weights fit(const Timings& timings, const detail::Weights& start);
+/// If `only` has any, it changes just the weights whose names begin with one of those.
+detail::Weights fit(const Timings& timings, const detail::Weights& start,
+                    const std::vector<std::string>& only = {});
 
 /// Puts them in place of the numbers of a weights.def.
 void write_source(const detail::Weights& weights, const std::filesystem::path& file);

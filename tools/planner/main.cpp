@@ -18,6 +18,7 @@ using detail::PlanStudy;
 struct Options {
   std::filesystem::path file;
   std::filesystem::path source;
+  std::vector<std::string> only;
   bool stores = false;
   unsigned seed = 1;
   std::size_t problems = 115;
@@ -92,7 +93,7 @@ void fit_all(const Options& options) {
   if (options.stores) {
     require_same_device(timings, Device::current());
   }
-  const detail::Weights weights = fit(timings, {});
+  const detail::Weights weights = fit(timings, {}, options.only);
   judge_all(timings, weights);
   if (options.stores) {
     PlanStudy::store_weights(Device::current(), weights);
@@ -147,6 +148,7 @@ int main(int count, char** arguments) try {
   gather->add_option("--others", options.sample.others, "Further passes, at random")
       ->capture_default_str();
   fit->add_flag("--store", options.stores, "Has Kiln use the weights on this kind of GPU");
+  fit->add_option("--only", options.only, "Fits just the weights whose names begin so");
   fit->add_option("--source", options.source, "A weights.def to put them in")
       ->check(CLI::ExistingFile);
   gather->callback([&] { gather_all(options); });

@@ -72,8 +72,18 @@ double sweep_time(const CostModel& model, const Group& group, const Binding& bin
                           share_in_cache(model, cells * cell_bytes)) *
                       (group.layouts.width > 1 ? 1 : weights.sweep_unaligned_rate);
   const Dim3 tile = group.tiling.cells;
-  const double latency = weights.sweep_thread_cycles * group.operations * tile.x * tile.y *
-                         (is_marched(group.tiling) ? 1 : tile.z) / hardware.clock;
+  const bool has_rule = std::ranges::any_of(
+      program.rules, [](const ir::Rule& rule) { return std::ranges::any_of(rule, ir::folds); });
+  const auto words =
+      static_cast<double>((program.is_double ? 2 : 1) *
+                          std::ranges::count_if(program.values, [](const ir::Value& value) {
+                            return value.op == ir::Op::field || value.op == ir::Op::read;
+                          }));
+  const double thread_cycles =
+      (weights.sweep_thread_cycles * group.operations) +
+      (words * (weights.sweep_read_cycles + (has_rule ? weights.sweep_rule_cycles : 0)));
+  const double latency =
+      thread_cycles * tile.x * tile.y * (is_marched(group.tiling) ? 1 : tile.z) / hardware.clock;
   return std::max((cells * cell_bytes / (rate * hardware.bandwidth)) + reads, arithmetic) + latency;
 }
 
@@ -162,11 +172,17 @@ class PassCost {
   double resident_cycles() const {
     const double warps = blocks_ * shape_.threads() / 32;
     const bool has_sides = share_at_sides(shape_) > 0;
-    const double issue = slots((has_sides ? weights_.tile_edge_share * effort_.at_sides : 0) +
+    const bool has_rule = shape_.axes[0].has_rule || shape_.axes[1].has_rule;
+    const double issue = slots((has_sides ? weights_.tile_edge_share * effort_.at_sides
+                                          : weights_.tile_index_slots * effort_.indices) +
+                               (has_rule ? weights_.tile_rule_share * effort_.at_edges : 0) +
                                (weights_.tile_spill_slots * spilled_));
+    const double barrier =
+        weights_.tile_barrier_cycles + (weights_.tile_meeting_cycles * shape_.threads() / 32);
     const double wait =
-        (weights_.tile_barrier_cycles * effort_.barriers) + (weights_.tile_stall_cycles * issue) +
-        (weights_.routine_cycles * effort_.routines) + (weights_.tile_tap_cycles * taps_);
+        (barrier * effort_.barriers) + (weights_.tile_index_cycles * effort_.indices) +
+        (weights_.tile_stall_cycles * issue) + (weights_.routine_cycles * effort_.routines) +
+        (weights_.tile_tap_cycles * taps_);
     const double step = (warps * std::hypot(weights_.tile_slot_cycles * issue,
                                             weights_.tile_exchange_cycles * effort_.exchanges)) +
                         (waves_ * wait);
@@ -247,11 +263,13 @@ std::optional<double> CostModel::by_groups(const Schedule& schedule, const Bindi
 }
 
 std::optional<double> CostModel::by_graph(const Schedule& schedule, const Binding& binding) const {
+  const double cells = cells_of(binding.box) * static_cast<double>(binding.batch_size());
+  const double fill = cells / (cells + (weights.sweep_fill_cells * hardware.multiprocessors));
+  const double gap = weights.node_gap + (fill * weights.node_fill_time);
   double total = 0;
   for (const Group& group : schedule.groups) {
-    total += group.is_at_points
-                 ? weights.point_time * microsecond
-                 : sweep_time(*this, group, binding) + (weights.node_gap * microsecond);
+    total += group.is_at_points ? weights.point_time * microsecond
+                                : sweep_time(*this, group, binding) + (gap * microsecond);
   }
   return total < max_graph_kernel * static_cast<double>(schedule.groups.size())
              ? std::optional{total}

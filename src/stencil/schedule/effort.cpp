@@ -86,16 +86,17 @@ Effort::Effort(const MarchShape& shape, const Weights& weights) {
   arithmetic =
       march.operations * shape.cells() * (march.is_running_sum ? 1 : weights.operation_slots);
   routines = counts.routines * shape.cells();
+  indices = counts.indices * shape.cells();
   barriers = static_cast<double>(std::ranges::count_if(march.phases, &March::Phase::needs_barrier));
   state = counts.plane * shape.channels();
-  others = (weights.shuffle_slots * counts.shuffled) +
-           (weights.shared_slots * (counts.crossing + counts.offered)) +
-           (weights.move_slots * moved) + (weights.routine_slots * routines * counts.words) +
-           (weights.index_slots * counts.indices * shape.cells()) +
-           (rounds * (weights.round_slots +
-                      ((weights.pack_slots + (changes_hands ? weights.handover_slots : 0)) *
-                       shape.channels() * counts.packs))) +
-           (counts.direct * (weights.direct_slots + (weights.direct_pack_slots * counts.packs)));
+  others =
+      (weights.shuffle_slots * counts.shuffled) +
+      (weights.shared_slots * (counts.crossing + counts.offered)) + (weights.move_slots * moved) +
+      (weights.routine_slots * routines * counts.words) + (weights.index_slots * indices) +
+      (rounds *
+       (weights.round_slots + ((weights.pack_slots + (changes_hands ? weights.handover_slots : 0)) *
+                               shape.channels() * counts.packs))) +
+      (counts.direct * (weights.direct_slots + (weights.direct_pack_slots * counts.packs)));
   exchanges = counts.shuffled + (weights.row_exchanges * (counts.crossing + counts.offered)) +
               ((weights.channel_exchanges + (changes_hands ? weights.handover_exchanges : 0)) *
                state * rounds) +

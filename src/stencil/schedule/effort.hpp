@@ -14,6 +14,7 @@ struct Effort {
   double at_edges = 0;    ///< and that for all edges.
   double exchanges = 0;   ///< Words through the path that shuffles, shared memory and L1 share.
   double routines = 0;    ///< Divisions and functions, each of which branches.
+  double indices;         ///< The uses of a cell's index.
   double barriers = 0;
   double state = 0;      ///< The words that go in or out in a round.
   double registers = 0;  ///< That it would take, if it had any number.
