@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import torch
-from torch.fx.experimental.symbolic_shapes import has_static_value
 
 import kiln
 from kiln._bridge import Registry, written_places
@@ -84,8 +83,8 @@ def _launch_operator(config: Any, kernel: Kernel, /, *arguments: Any) -> None:
                 _check_write(place)
             if kind == _READ:
                 value = value.detach()
-            elif value._base is not None and not has_static_value(value.storage_offset()):
-                # Inductor loses the offset of such a view, and would write to other elements.
+            elif value._base is not None and torch.compiler.is_compiling():
+                # Inductor loses a symbolic offset, and Dynamo 2.11 cannot tell if a view has one.
                 copies.append((value, value := _copy(value)))
         elif isinstance(value, torch.SymInt) or (
             isinstance(value, int) and not isinstance(value, bool) and value < 1 << 63

@@ -77,7 +77,7 @@ def _axes(name: str, axes: Sequence[int]) -> list[int]:
 
 
 def _extents(extents: int | Sequence[int]) -> list[int]:
-    return np.ravel(extents).tolist()  # type: ignore[no-any-return]
+    return np.ravel(extents).tolist()
 
 
 class Traffic(NamedTuple):
@@ -183,7 +183,7 @@ class Domain:
     ) -> None:
         self._transport = _Transport(communicator)
         with self._transport.collective():
-            halos = halo if np.ndim(halo) else [halo] * np.size(shape)
+            halos = _extents(halo) * (1 if np.ndim(halo) else np.size(shape))
             counts = () if blocks is None else blocks
             self._native = _kiln.BasicDomain(
                 self._transport,

@@ -52,7 +52,8 @@ def test_a_launch_compiles_once_for_all_sizes(launches, saxpy, way):
     assert counter.frame_count == 1
 
 
-def test_a_launch_writes_a_view_whose_offset_is_a_symbol(launches, saxpy):
+@pytest.mark.parametrize("dynamic", [True, False])
+def test_a_compiled_launch_writes_a_view_at_its_offset(launches, saxpy, dynamic):
     def function(x, y):
         z = x + 1
         kiln.torch.launch(ONE, saxpy, 2.0, z[1], z[2], x.shape[1])
@@ -60,7 +61,7 @@ def test_a_launch_writes_a_view_whose_offset_is_a_symbol(launches, saxpy):
         return z
 
     x, y = torch.ones(3, 5), torch.zeros(3, 5)
-    z = torch.compile(function, fullgraph=True, dynamic=True)(x, y)
+    z = torch.compile(function, fullgraph=True, dynamic=dynamic)(x, y)
     assert (z[:, 4].tolist(), y[:, 4].tolist()) == ([2, 2, 6], [0, 0, 18])
 
 
