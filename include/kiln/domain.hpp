@@ -113,7 +113,7 @@ class KILN_API BoundStencil {
 /// All of a `Domain` but its communicator. Copies share it. It is for one thread at a time.
 class KILN_API BasicDomain {
  public:
-  BasicDomain(std::shared_ptr<detail::Transport> transport, const Extents& shape,
+  BasicDomain(const std::shared_ptr<detail::Transport>& transport, const Extents& shape,
               const DomainOptions& options);
 
   int rank() const noexcept;

@@ -40,7 +40,7 @@ namespace kiln::mpi {
 
 using namespace detail;
 
-BasicDomain::BasicDomain(std::shared_ptr<Transport> transport, const Extents& shape,
+BasicDomain::BasicDomain(const std::shared_ptr<Transport>& transport, const Extents& shape,
                          const DomainOptions& options)
     : state_{make_domain(transport, shape, options)} {}
 

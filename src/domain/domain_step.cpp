@@ -144,6 +144,7 @@ void DomainStep::cut_axis(std::size_t axis) {
     return;
   }
   std::vector<bool> are_floating;
+  are_floating.reserve(given.points.size());
   for (const AnyArrayView& points : given.points) {
     are_floating.push_back(points.element().kind == TypeKind::floating);
   }
