@@ -9,7 +9,7 @@
 #include "kiln/detail/export.hpp"
 
 #define KILN_VERSION_MAJOR 0
-#define KILN_VERSION_MINOR 1
+#define KILN_VERSION_MINOR 2
 #define KILN_VERSION_PATCH 0
 
 namespace kiln {

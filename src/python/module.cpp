@@ -10,7 +10,7 @@ NB_MODULE(_kiln, module) {  // NOLINT
   Py_AtExit(Compiling::wait_for_all);
   nb::module_::import_("atexit").attr("register")(nb::cpp_function(&end_releases));
   ::pthread_atfork(nullptr, nullptr, Compiling::forget_all);
-  module.def("version", [] { return std::string{kiln::version()}; }, "As in '0.1.0'.");
+  module.def("version", [] { return std::string{kiln::version()}; }, "As in '0.2.0'.");
 
   bind_settings(module);
   bind_streams(module);
