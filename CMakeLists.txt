@@ -34,6 +34,7 @@ find_path(KILN_XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 include(cmake/CudaHeaders.cmake)
 include(cmake/KilnEmbed.cmake)
 include(cmake/KilnFatbin.cmake)
+include(cmake/Unity.cmake)
 
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)

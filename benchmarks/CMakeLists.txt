@@ -7,6 +7,7 @@ kiln_embed(kiln_contest NAME benchmark_kernels BASE_DIR kernels FILES ${kernels}
 target_include_directories(kiln_contest PUBLIC "${CMAKE_CURRENT_BINARY_DIR}/kiln_embed/kiln_contest")
 
 add_executable(kiln_benchmark launch.cpp lookup.cpp compile.cpp cache.cpp service.cpp stencils.cpp time_loops.cpp)
+kiln_compile_by_folder(kiln_benchmark)
 target_link_libraries(kiln_benchmark PRIVATE kiln_contest kiln::c ${CMAKE_DL_LIBS})
 kiln_embed(kiln_benchmark NAME reduction_kernels BASE_DIR ../examples/fusion FILES operator.cu reduce.cu)
 

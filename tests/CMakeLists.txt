@@ -5,6 +5,9 @@ add_compile_options(-O0)  # Tests spend their time in NVRTC, so optimising them 
 
 add_library(kiln_testing STATIC helpers/main.cpp helpers/testing.cpp helpers/servers.cpp
             helpers/random_program.cpp)
+kiln_compile_by_folder(kiln_testing)
+# The tests of domains have a main of their own.
+set_source_files_properties(helpers/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 file(GLOB data CONFIGURE_DEPENDS data/*.*)
 kiln_embed(kiln_testing NAME data_files BASE_DIR data FILES ${data})
 target_include_directories(kiln_testing PUBLIC .)
@@ -20,6 +23,7 @@ list(REMOVE_ITEM host_tests ${gpu_tests} ${fake_tests})
 function(kiln_add_tests name label)
   add_executable(${name} ${ARGN})
   target_link_libraries(${name} PRIVATE kiln_testing)
+  kiln_compile_by_folder(${name})
   if(ARGC GREATER 5)
     target_precompile_headers(${name} PRIVATE helpers/testing.hpp)
   endif()
@@ -56,6 +60,7 @@ add_library(kiln_sweeps OBJECT stencil/sweeps.cpp stencil/random_sweeps.cpp sten
             stencil/schemes.cpp stencil/stages.cpp stencil/random_schemes.cpp
             stencil/elements.cpp stencil/random_arrays.cpp stencil/points.cpp
             stencil/random_points.cpp stencil/tiles.cpp stencil/gradients.cpp)
+kiln_compile_by_folder(kiln_sweeps)
 target_link_libraries(kiln_sweeps PRIVATE kiln_testing nlohmann_json::nlohmann_json
                       kiln_stencil_compiler)
 function(kiln_emulate target sanitizers)
@@ -79,7 +84,7 @@ add_dependencies(kiln_gpu_tests kiln_exit_check kiln_heat kiln_gray_scott kiln_a
 # Each runs under mpirun. The emulated kernels are of the kinds that the sanitizers see above.
 if(TARGET kiln::mpi)
   add_library(kiln_domains OBJECT domain/main.cpp domain/domains.cpp domain/random_programs.cpp)
-  set_target_properties(kiln_domains PROPERTIES UNITY_BUILD ON)
+  kiln_compile_by_folder(kiln_domains)
   target_link_libraries(kiln_domains PUBLIC kiln_testing kiln::mpi)
   add_executable(kiln_emulated_domain_tests)
   kiln_emulate(kiln_emulated_domain_tests "")

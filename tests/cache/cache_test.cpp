@@ -14,8 +14,6 @@ constexpr const char* source = R"(
   template <class T> __global__ void k(T* x) { int idle; *x = ++hidden; }
   extern "C" __global__ void plain(const float* in) {})";
 
-std::string numbered(int number) { return fmt::format("__device__ int x = {};", 1000 + number); }
-
 TEST_F(Caching, AHitGivesAllThatACompileGives) {
   for (const CodeType type : {CodeType::cubin, CodeType::ptx, CodeType::ltoir}) {
     const auto from = [&](const Cache& used) {

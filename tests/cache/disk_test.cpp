@@ -15,8 +15,6 @@
 namespace kiln::test {
 namespace {
 
-std::string numbered(int number) { return fmt::format("__device__ int x = {};", 1000 + number); }
-
 class Disk : public CacheTest {
  protected:
   Disk() { tree.write("k.cu", "__global__ void k(int* x) { *x = 1; }"); }

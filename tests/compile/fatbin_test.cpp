@@ -3,7 +3,7 @@
 namespace kiln::test {
 namespace {
 
-const std::string source = R"(
+const std::string shipped_source = R"(
   struct Pair { float a; int b; };
   extern "C" __global__ void plain(const double* x, Pair pair) {}
   namespace { template <class T> __global__ void hidden(T* y) { *y = __CUDA_ARCH__; } })";
@@ -32,25 +32,28 @@ class Fatbin : public ::testing::Test {
 
 TEST_F(Fatbin, KeepsExactSignaturesAndNamesThroughAFile) {
   const std::vector<std::string> names(has_cuda(12, 9) ? 1 : 0, "hidden<int>");
-  fatbin_of(source, {.archs = {"sm_80", "sm_90"}}, names).save(folder / "k.kiln");
+  fatbin_of(shipped_source, {.archs = {"sm_80", "sm_90"}}, names).save(folder / "k.kiln");
   const ObjectCode code = ObjectCode::from_file(folder / "k.kiln");
   EXPECT_EQ(code.type(), CodeType::fatbin);
   EXPECT_EQ(code.arch(), "");
   EXPECT_EQ(code.kernels().size(), 1 + names.size());
-  EXPECT_EQ(code.kernel_info("plain").signature, compile(source).kernel_info("plain").signature);
+  EXPECT_EQ(code.kernel_info("plain").signature,
+            compile(shipped_source).kernel_info("plain").signature);
   for (const std::string& name : names) {
     EXPECT_THAT(to_string(code.kernel_info(name)), HasSubstr("hidden<int>(int*)"));
   }
 }
 
 TEST_F(Fatbin, HasPtxOfTheNewestTargetThatLaterGpusRun) {
-  EXPECT_THAT(ptx_targets(fatbin_of(source, {.archs = {"sm_90", "sm_80"}})), ElementsAre("sm_90"));
-  EXPECT_THAT(ptx_targets(fatbin_of(source, {.archs = {"sm_80", "sm_90a"}})), ElementsAre("sm_80"));
-  EXPECT_THAT(ptx_targets(fatbin_of(source, {.archs = {"sm_90", "compute_75"}})),
+  EXPECT_THAT(ptx_targets(fatbin_of(shipped_source, {.archs = {"sm_90", "sm_80"}})),
+              ElementsAre("sm_90"));
+  EXPECT_THAT(ptx_targets(fatbin_of(shipped_source, {.archs = {"sm_80", "sm_90a"}})),
+              ElementsAre("sm_80"));
+  EXPECT_THAT(ptx_targets(fatbin_of(shipped_source, {.archs = {"sm_90", "compute_75"}})),
               ElementsAre("sm_75"));
-  EXPECT_THAT(ptx_targets(fatbin_of(source, {.arch = "sm_90a"})), IsEmpty());
+  EXPECT_THAT(ptx_targets(fatbin_of(shipped_source, {.arch = "sm_90a"})), IsEmpty());
 
-  const std::string ptx{compile(source, CodeType::ptx, {}, {.arch = "sm_80"}).text()};
+  const std::string ptx{compile(shipped_source, CodeType::ptx, {}, {.arch = "sm_80"}).text()};
   const Program program{ptx, SourceType::ptx, {.archs = {"sm_80", "sm_90"}}};
   EXPECT_THAT(ptx_targets(program.compile(CodeType::fatbin)), ElementsAre("sm_80"));
 }
@@ -74,13 +77,14 @@ TEST_F(Fatbin, RefusesWhatOneFileCannotDescribe) {
   EXPECT_ERROR(ArgumentError, "the parameters of k(S) differ for sm_90",
                fatbin_of("struct S { char c[__CUDA_ARCH__]; }; __global__ void k(S) {}", two));
   EXPECT_ERROR(ArgumentError, "archs gives the targets of a fatbin",
-               Program(source, two).compile());
-  EXPECT_ERROR(ArgumentError, "not both", fatbin_of(source, {.arch = "sm_90", .archs = {"sm_80"}}));
-  EXPECT_ERROR(ArgumentError, "not a target", fatbin_of(source, {.archs = {"90"}}));
+               Program(shipped_source, two).compile());
+  EXPECT_ERROR(ArgumentError, "not both",
+               fatbin_of(shipped_source, {.arch = "sm_90", .archs = {"sm_80"}}));
+  EXPECT_ERROR(ArgumentError, "not a target", fatbin_of(shipped_source, {.archs = {"90"}}));
 }
 
 TEST_F(Fatbin, TheCommandMakesOneOfSeveralTargets) {
-  folder.write("k.cu", source);
+  folder.write("k.cu", shipped_source);
   EXPECT_EQ(
       run("kiln compile k.cu --arch sm_80 --arch sm_86,sm_90 -o k.kiln", folder.path()).status, 0);
   EXPECT_THAT(run("kiln inspect k.kiln", folder.path()).output,

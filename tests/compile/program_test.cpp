@@ -52,7 +52,7 @@ TEST(Program, MaxRegistersCapsTheKernel) {
 TEST(Program, FindsHeadersInMemoryThenBesideTheFileThenOnThePath) {
   const TemporaryFolder folder;
   const fs::path file = folder.write("src/k.cu", "#include \"v.h\"\n__device__ int x = V;");
-  const auto value = [&](const Headers& headers) {
+  const auto value = [&](const kiln::Headers& headers) {
     const ProgramOptions options{
         .arch = "sm_90", .include_paths = {folder / "inc"}, .headers = headers};
     return std::string{Program::from_file(file, options).compile(CodeType::ptx).text()};

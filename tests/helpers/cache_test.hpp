@@ -1,5 +1,7 @@
 #pragma once
 
+#include <fmt/core.h>
+
 #include <map>
 #include <mutex>
 
@@ -38,6 +40,11 @@ class CacheTest : public ::testing::Test {
 
   ObjectCode build(const std::string& source, CodeType type = CodeType::ptx) const {
     return compile(source, type, {}, options);
+  }
+
+  /// A source that differs for each number.
+  static std::string numbered(int number) {
+    return fmt::format("__device__ int x = {};", 1000 + number);
   }
 
   /// What `source` leaves in the macro VALUE, and where that came from.

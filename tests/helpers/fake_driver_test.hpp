@@ -8,6 +8,9 @@
 
 namespace kiln::test {
 
+/// The feed of most tests of time loops.
+inline const Feed pair{{"u", "next"}};
+
 template <class T>
 std::string bytes_of(const T& value) {
   return {reinterpret_cast<const char*>(&value), sizeof(T)};

@@ -8,7 +8,6 @@ using ::testing::Field;
 
 const std::string star = "next[0,0] = 0.2 * (u[-1,0] + u[1,0] + u[0,-1] + u[0,1] + u[0,0])";
 const std::string wave = "next[0,0] = u[-1,0] + u[0,1] - previous[0,0]";
-const Feed pair{{"u", "next"}};
 const Feed three_levels{{"previous", "u"}, {"u", "next"}};
 
 /// Its arrays are addresses that nothing reads.

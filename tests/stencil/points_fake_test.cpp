@@ -11,7 +11,6 @@ using enum LoopMethod;
 const std::string heated = R"(next[0,0] = (u[-1,0] + u[1,0] + u[0,-1] + u[0,1]) / 4
 next[heaters] += power[step()]
 reading[step()] = next[probes])";
-const Feed pair{{"u", "next"}};
 
 /// Its arrays are addresses that nothing reads.
 class PointArguments : public FakeDriverTest {

@@ -12,7 +12,6 @@ using enum Placement;
 const std::string lap = "lap(f) = f[-1,0] + f[1,0] + f[0,-1] + f[0,1] - 4*f\n";
 const std::string biharmonic = lap + "t = lap(u)\nnext[0,0] = u - 0.01 * lap(t)";
 const std::string in_place = lap + "t = u**3 - lap(u)\nu[0,0] += 0.01 * lap(t)";
-const Feed pair{{"u", "next"}};
 
 /// Its arrays are addresses that nothing reads.
 class Scheduler : public FakeDriverTest {

@@ -1,6 +1,7 @@
 find_package(CLI11 REQUIRED)
 
 add_library(kiln_planner STATIC fit.cpp gather.cpp judge.cpp problems.cpp timings.cpp)
+kiln_compile_by_folder(kiln_planner)
 target_include_directories(kiln_planner PUBLIC .. "${PROJECT_SOURCE_DIR}/src")
 target_link_libraries(kiln_planner PUBLIC kiln::kiln fmt::fmt)
 
