@@ -60,8 +60,8 @@ LoopPlan plan_of_edge(const Loop& loop, int steps, Device device) {
   return ranked.empty() ? LoopPlan{} : loop.choose(std::move(ranked), device);
 }
 
-std::string obstacle_to_plan(const Loop& loop, const LoopPlan& plan, Device device) {
-  return loop.planner().obstacle_to(plan, model_of(device));
+std::string why_not_plan(const Loop& loop, const LoopPlan& plan, Device device) {
+  return loop.planner().why_unusable(plan, model_of(device));
 }
 
 LoopPlan choose_common_plan(const DomainStep& step, const Feed& feed, const LoopOptions& options) {
@@ -82,16 +82,15 @@ LoopPlan choose_common_plan(const DomainStep& step, const Feed& feed, const Loop
     }
   });
   const auto plan = std::bit_cast<LoopPlan>(domain.team.merged(proposal));
-  std::string obstacle;
+  std::string why_not;
   domain.team.together("plan", [&] {
-    obstacle = is_empty(block->bound().bound.box)
-                   ? ""
-                   : obstacle_to_plan(*block->loop(), plan, domain.device);
-    if (options.plan && !obstacle.empty()) {
-      fail("{}: the plan \"{}\" cannot be used: {}", step.program.file, to_string(plan), obstacle);
+    why_not =
+        is_empty(block->bound().bound.box) ? "" : why_not_plan(*block->loop(), plan, domain.device);
+    if (options.plan && !why_not.empty()) {
+      fail("{}: the plan \"{}\" cannot be used: {}", step.program.file, to_string(plan), why_not);
     }
   });
-  const LoopPlan common = domain.team.merged(!obstacle.empty()) ? LoopPlan{} : plan;
+  const LoopPlan common = domain.team.merged(!why_not.empty()) ? LoopPlan{} : plan;
   log(LogLevel::info, "{} is iterated on {} blocks by the plan: {}", step.program.file,
       to_string(domain.cut.blocks), to_string(common));
   return common;

@@ -11,6 +11,6 @@ LoopPlan choose_common_plan(const DomainStep& step, const Feed& feed, const Loop
 LoopPlan plan_of_edge(const Loop& loop, int steps, Device device);
 
 /// Why a loop could not have that plan. Empty if it could.
-std::string obstacle_to_plan(const Loop& loop, const LoopPlan& plan, Device device);
+std::string why_not_plan(const Loop& loop, const LoopPlan& plan, Device device);
 
 }  // namespace kiln::detail

@@ -56,7 +56,7 @@ void DomainLoop::make_parts() {
       const Loop& loop = part.make_loop(looping_->feed, options);
       if (!is_interior && !looping_->options.plan) {
         options.plan = plan_of_edge(loop, plan_.depth, domain_.device);
-      } else if (!obstacle_to_plan(loop, plan_, domain_.device).empty()) {
+      } else if (!why_not_plan(loop, plan_, domain_.device).empty()) {
         options.plan = LoopPlan{};
       }
       part.make_loop(looping_->feed, options);

@@ -39,7 +39,7 @@ void sort_arguments(GradientProblem& problem, const std::vector<StencilArgument>
 }
 
 /// Empty if there is none.
-std::string obstacle_to_gradient_by(const GradientProblem& problem, const std::string& name) {
+std::string why_no_gradient_by(const GradientProblem& problem, const std::string& name) {
   const ir::Program& program = problem.program;
   const std::optional<std::size_t> field = ir::slot_of(program.fields, name);
   const std::optional<std::size_t> series = ir::slot_of(program.series, name);
@@ -86,8 +86,8 @@ void require_differentiable(const GradientProblem& problem) {
   }
   check_reads(program, geometry);
   for (const std::string& name : problem.by) {
-    if (const std::string obstacle = obstacle_to_gradient_by(problem, name); !obstacle.empty()) {
-      fail("{}: there is no gradient by {}, as {}", program.file, name, obstacle);
+    if (const std::string why_not = why_no_gradient_by(problem, name); !why_not.empty()) {
+      fail("{}: there is no gradient by {}, as {}", program.file, name, why_not);
     }
   }
 }

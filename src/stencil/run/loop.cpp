@@ -32,7 +32,7 @@ Loop::Loop(BoundState& bound, Feed feed, LoopOptions options)
                bound.plans->layouts,
                roles_,
                bound.pins(),
-               arrays_.obstacle_to_passes(),
+               arrays_.why_no_passes(),
                [this](const std::optional<LoopPlan>& plan) { return step_by(plan); }} {
   bound.take_over();
 }

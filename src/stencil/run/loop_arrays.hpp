@@ -20,7 +20,7 @@ class LoopArrays {
   /// Steps take their scratch from these too, so the state must then be in none of them.
   Spares& spares() { return spares_; }
   /// Why a pass would lack its arrays. Empty if it would not.
-  std::string obstacle_to_passes() const { return spares_.obstacle_to(models_); }
+  std::string why_no_passes() const { return spares_.why_too_few(models_); }
   /// Gives `rotation` the arrays that passes need, once.
   void add_spares(StreamRef stream, Rotation& rotation);
 

@@ -29,14 +29,14 @@ const LoopPlan& Loop::plan(Device device) {
   const LoopPlan chosen = options_.plan ? planner_.with_tiling(*options_.plan, model)
                           : tuned       ? *tuned
                                         : next_plan(device).value_or(LoopPlan{});
-  if (const std::string obstacle = planner_.obstacle_to(chosen, model); !obstacle.empty()) {
+  if (const std::string why_not = planner_.why_unusable(chosen, model); !why_not.empty()) {
     fail("{}: the plan \"{}\" cannot be used: {}", stencil_.options.name, to_string(chosen),
-         obstacle);
+         why_not);
   }
-  if (const std::string& obstacle = planner_.obstacle(); !options_.plan) {
+  if (const std::string& why_not = planner_.why_no_fusion(); !options_.plan) {
     log(LogLevel::info, "{} is iterated by the {} plan: {}{}{}", stencil_.options.name,
         tuned ? "tuned" : "planner's", to_string(chosen),
-        obstacle.empty() ? "" : "; its steps cannot be fused, as ", obstacle);
+        why_not.empty() ? "" : "; its steps cannot be fused, as ", why_not);
   }
   adopt(chosen, device);
   return plan_.emplace(chosen);
@@ -45,7 +45,7 @@ const LoopPlan& Loop::plan(Device device) {
 std::optional<LoopPlan> Loop::tuned_plan(Device device) const {
   const auto winner = WinnerFile{{}, device, problem()}.load();
   const auto tuned = winner ? to_plan(winner->variant) : std::nullopt;
-  return tuned && planner_.obstacle_to(*tuned, model_of(device)).empty() ? tuned : std::nullopt;
+  return tuned && planner_.why_unusable(*tuned, model_of(device)).empty() ? tuned : std::nullopt;
 }
 
 Program Loop::pass_program(const LoopPlan& plan, Device device) const {

@@ -29,8 +29,7 @@ std::vector<Variant> variants_of(const LoopPlan& first, const std::vector<Estima
 }  // namespace
 
 std::string Loop::problem() const {
-  return loop_problem(stencil_, *bound_.plans, binding_, feed_,
-                      arrays_.obstacle_to_passes().empty());
+  return loop_problem(stencil_, *bound_.plans, binding_, feed_, arrays_.why_no_passes().empty());
 }
 
 std::vector<Trial> Loop::tune(StreamRef stream, TuneOptions options) {
@@ -41,7 +40,7 @@ std::vector<Trial> Loop::tune(StreamRef stream, TuneOptions options) {
   const WinnerFile file{options.directory, device, problem()};
   const auto stored = options.retune ? std::nullopt : file.load();
   if (const auto tuned = stored ? to_plan(stored->variant) : std::nullopt;
-      tuned && planner_.obstacle_to(*tuned, model).empty()) {
+      tuned && planner_.why_unusable(*tuned, model).empty()) {
     adopt(*tuned, device);
     return {};
   }

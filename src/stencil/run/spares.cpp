@@ -78,7 +78,7 @@ std::vector<std::size_t> Spares::match(const std::vector<AnyArrayView>& models) 
   return places;
 }
 
-std::string Spares::obstacle_to(const std::vector<AnyArrayView>& models) const {
+std::string Spares::why_too_few(const std::vector<AnyArrayView>& models) const {
   if (may_allocate_ || std::ranges::count(match(models), pool_.size()) == 0) {
     return {};
   }

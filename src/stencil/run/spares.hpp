@@ -22,7 +22,7 @@ class Spares {
   void accept_rest(const std::vector<AnyArrayView>& models);
 
   /// Why it cannot give an array for each. Empty if it can.
-  std::string obstacle_to(const std::vector<AnyArrayView>& models) const;
+  std::string why_too_few(const std::vector<AnyArrayView>& models) const;
   /// One array for each. Another call may give the same ones.
   std::vector<AnyArrayView> take(StreamRef stream, const std::vector<AnyArrayView>& models);
 

@@ -51,7 +51,7 @@ void Step::take_tuned_plans(Device device) {
 
 bool Step::is_usable(std::size_t schedule) const {
   return !plans_->has_failed[schedule] &&
-         spares_.obstacle_to(plans_->schedules[schedule].scratch).empty();
+         spares_.why_too_few(plans_->schedules[schedule].scratch).empty();
 }
 
 std::size_t Step::first_usable(std::size_t from) const {
@@ -61,9 +61,9 @@ std::size_t Step::first_usable(std::size_t from) const {
       return schedule;
     }
   }
-  if (const std::string obstacle = spares_.obstacle_to(plans_->schedules[from].scratch);
-      !obstacle.empty()) {
-    throw PlanError{stencil_.options.name, "the stencil", obstacle};
+  if (const std::string why_not = spares_.why_too_few(plans_->schedules[from].scratch);
+      !why_not.empty()) {
+    throw PlanError{stencil_.options.name, "the stencil", why_not};
   }
   return from;
 }
@@ -102,7 +102,7 @@ void Step::prepare(StreamRef stream) {
     for (std::size_t later = choice_ + 1; later < plans_->schedules.size(); ++later) {
       is_another = is_another || is_usable(later);
     }
-    if (is_another && !obstacle_on(model_of(stream.device()), chosen).empty()) {
+    if (is_another && !why_not_on(model_of(stream.device()), chosen).empty()) {
       continue;
     }
     const std::optional<std::string> cause =

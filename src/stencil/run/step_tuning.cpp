@@ -59,7 +59,7 @@ class StepTuner {
   void add(const Pins& pins) {
     const Variant variant = to_variant(pins);
     const std::shared_ptr<StepPlans> plans = led_by(variant, *bound_.plans, binding_);
-    if (plans && obstacle_on(model_, plans->schedules.front()).empty() &&
+    if (plans && why_not_on(model_, plans->schedules.front()).empty() &&
         !plans_.contains(to_string(variant))) {
       plans->schedules.resize(1);  // One that fails must not be timed as its fallback.
       plans_.emplace(to_string(variant), plans);

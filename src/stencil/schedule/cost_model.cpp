@@ -16,6 +16,8 @@ constexpr double max_pass_code = 12'000;
 constexpr double max_graph_kernel = 20 * microsecond;
 /// What the gap between two kernels grows by, on a device that cannot overlap them.
 constexpr double serial_gap = 1.15;
+/// Hosts differ twofold in the time of a launch, so a kernel that is nearly as short waits on some.
+constexpr double launch_power = 4;
 
 /// The greater of two times that overlap, and a little more as they come near each other.
 double soft_max(double first, double second, double power) {
@@ -41,7 +43,14 @@ double share_in_cache(const CostModel& model, double bytes) {
 /// The time from one kernel to the next, if the device takes `busy` and the host launches each.
 double launched(const CostModel& model, double busy, double gap) {
   const double all_gap = gap + (model.hardware.overlaps_launches ? 0 : serial_gap);
-  return soft_max(busy + (all_gap * microsecond), model.weights.launch_time * microsecond, 12);
+  return soft_max(busy + (all_gap * microsecond), model.weights.launch_time * microsecond,
+                  launch_power);
+}
+
+/// Whether threads at an end of the rows write only some of their cells, which takes slower code.
+bool cuts_packs(const Group& group, const Box& box) {
+  const std::size_t x = group.layouts.axes[0];
+  return box.begin[x] % group.tiling.cells.x != 0 || box.end[x] % group.tiling.cells.x != 0;
 }
 
 double sweep_time(const CostModel& model, const Group& group, const Binding& binding) {
@@ -56,8 +65,8 @@ double sweep_time(const CostModel& model, const Group& group, const Binding& bin
                       ? static_cast<double>(program.fields[value.slot].element.size)
                       : 0;
   }
-  const double cells =
-      cells_of(group.region.value_or(binding.box)) * static_cast<double>(binding.batch_size());
+  const Box box = group.region.value_or(binding.box);
+  const double cells = cells_of(box) * static_cast<double>(binding.batch_size());
   const double slots = 32 * schedulers * hardware.multiprocessors * hardware.clock;
   const double arithmetic = cells * group.operations *
                             (program.is_double ? hardware.double_cost : 1) /
@@ -81,7 +90,10 @@ double sweep_time(const CostModel& model, const Group& group, const Binding& bin
                           }));
   const double thread_cycles =
       (weights.sweep_thread_cycles * group.operations) +
-      (words * (weights.sweep_read_cycles + (has_rule ? weights.sweep_rule_cycles : 0)));
+      (words * (weights.sweep_read_cycles + (has_rule ? weights.sweep_rule_cycles : 0))) +
+      (cuts_packs(group, box)
+           ? weights.sweep_edge_cycles * static_cast<double>(program.stores.size())
+           : 0);
   const double latency =
       thread_cycles * tile.x * tile.y * (is_marched(group.tiling) ? 1 : tile.z) / hardware.clock;
   return std::max((cells * cell_bytes / (rate * hardware.bandwidth)) + reads, arithmetic) + latency;
@@ -278,7 +290,7 @@ std::optional<double> CostModel::by_graph(const Schedule& schedule, const Bindin
 
 std::optional<double> CostModel::by_passes(const MarchShape& shape,
                                            const std::optional<Resources>& resources) const {
-  if (!shape.obstacle.empty()) {
+  if (!shape.why_not.empty()) {
     return std::nullopt;
   }
   const Effort effort{shape, weights};

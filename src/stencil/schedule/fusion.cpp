@@ -113,7 +113,7 @@ std::set<Boundary> sides_along(const ir::Program& program, std::size_t axis) {
   return sides;
 }
 
-std::string obstacle_in_arrays(const Fusion& fusion) {
+std::string why_not_for_arrays(const Fusion& fusion) {
   const ir::Program& program = fusion.program;
   for (const AnyArrayView& array : fusion.binding.fields) {
     if (!std::equal(fusion.binding.grid.begin(), fusion.binding.grid.end(),
@@ -144,7 +144,7 @@ std::string obstacle_in_arrays(const Fusion& fusion) {
              : "";
 }
 
-std::string obstacle_along(const Fusion& fusion, std::size_t axis) {
+std::string why_not_along(const Fusion& fusion, std::size_t axis) {
   const auto [before, after] = reach_along(fusion.program, axis);
   const auto place = static_cast<std::size_t>(std::ranges::find(fusion.marching.axes, axis) -
                                               fusion.marching.axes.begin());
@@ -186,15 +186,15 @@ void arrange(Fusion& fusion) {
   }
   fusion.marching_for_costs = fusion.marching = arrange_march(program, roles, axes);
   for (const March::Level& level : fusion.marching.levels) {
-    if (program[level.value].needs_128_bits() && fusion.obstacle.empty()) {
-      fusion.obstacle = "an intermediate that is made from a uint64 would be kept on the chip";
+    if (program[level.value].needs_128_bits() && fusion.why_not.empty()) {
+      fusion.why_not = "an intermediate that is made from a uint64 would be kept on the chip";
     }
   }
-  for (std::size_t axis = 0; axis < program.rank && fusion.obstacle.empty(); ++axis) {
+  for (std::size_t axis = 0; axis < program.rank && fusion.why_not.empty(); ++axis) {
     const std::set<Boundary> sides = sides_along(program, axis);
     fusion.wraps[axis] =
         sides.empty() ? ir::wraps(program.rules[0][axis]) : sides.contains(Boundary::wrap);
-    fusion.obstacle = obstacle_along(fusion, axis);
+    fusion.why_not = why_not_along(fusion, axis);
   }
 }
 
@@ -221,8 +221,8 @@ std::set<std::size_t> Fusion::written_directly() const {
 Fusion fuse_steps(const ir::Program& program, const Binding& binding, const Layouts& layouts,
                   const Roles& roles, const FusionOptions& options) {
   Fusion fusion{state_to_state(program, binding, roles), binding, layouts, true};
-  fusion.obstacle = roles.obstacle.empty() ? obstacle_in_arrays(fusion) : roles.obstacle;
-  if (!fusion.obstacle.empty()) {
+  fusion.why_not = roles.why_not.empty() ? why_not_for_arrays(fusion) : roles.why_not;
+  if (!fusion.why_not.empty()) {
     return fusion;
   }
   if (options.expands_sums && fusion.program.has_stages()) {
@@ -239,7 +239,7 @@ Fusion fuse_steps(const ir::Program& program, const Binding& binding, const Layo
   fusion.leader = fusion.program.stores[0].field;
   fusion.plain_inputs = fusion.plain_outputs = are_outputs_plain(fusion) ? fusion.outputs : 0;
   if (fusion.plain_outputs == 0 && roles.has_uneven_components) {
-    fusion.obstacle = "the arrays of a state differ in their strides";
+    fusion.why_not = "the arrays of a state differ in their strides";
     return fusion;
   }
   fusion.held = find_held(fusion);
@@ -249,7 +249,7 @@ Fusion fuse_steps(const ir::Program& program, const Binding& binding, const Layo
   verify(fusion.program);
   fusion.inputs = states_of(fusion.program);
   arrange(fusion);
-  if (fusion.sum && fusion.obstacle.empty()) {
+  if (fusion.sum && fusion.why_not.empty()) {
     fusion.resident.operations = fusion.marching.operations =
         static_cast<double>(fusion.sum->offsets().size());
     fusion.marching_for_costs =
@@ -262,14 +262,14 @@ Fusion fuse_steps(const ir::Program& program, const Binding& binding, const Layo
 
 Fusion fuse_group(const ir::Program& program, const Binding& binding, const Layouts& layouts) {
   Fusion fusion{program, binding, layouts, false, {}, program.stores.size()};
-  fusion.obstacle = obstacle_in_arrays(fusion);
+  fusion.why_not = why_not_for_arrays(fusion);
   for (Id id = 0; id < program.values.size(); ++id) {
     if (const ir::Value& value = program[id];
         value.op == Op::field && program.fields[value.slot].has_neighbours_read) {
       fusion.inputs.push_back(id);
     }
   }
-  if (fusion.obstacle.empty()) {
+  if (fusion.why_not.empty()) {
     fusion.leader = program.stores[0].field;
     fusion.plain_inputs = sort_plain_first(fusion, fusion.inputs);
     fusion.plain_outputs = are_outputs_plain(fusion) ? fusion.outputs : 0;

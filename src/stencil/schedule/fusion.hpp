@@ -36,7 +36,7 @@ struct Fusion {
   March resident{};
   /// What `marching` is costed as, so that no spelling of a sum gets another plan.
   March marching_for_costs{};
-  std::string obstacle{};  ///< Why there can be no pass. Empty if there can.
+  std::string why_not{};  ///< Why there can be no pass. Empty if there can.
 
   /// The fields that threads read, and write, for themselves.
   std::set<std::size_t> read_directly() const;
@@ -108,7 +108,7 @@ struct MarchShape {
   bool has_sides = false;  ///< Whether blocks at the edges of x and y get code of their own.
   std::array<Axis, 3> axes{};
   std::size_t shared_memory = 0;
-  std::string obstacle;  ///< Why the plan cannot be used. Empty if it can.
+  std::string why_not;  ///< Why the plan cannot be used. Empty if it can.
 };
 
 /// How a pass's columns are cut along z.

@@ -7,7 +7,7 @@
 namespace kiln::detail {
 namespace {
 
-std::string obstacle_to_room(const CostModel& model, std::size_t bytes) {
+std::string why_too_large(const CostModel& model, std::size_t bytes) {
   return bytes > model.hardware.shared_memory
              ? fmt::format("it needs {} bytes of shared memory, and the device has {}", bytes,
                            model.hardware.shared_memory)
@@ -17,7 +17,7 @@ std::string obstacle_to_room(const CostModel& model, std::size_t bytes) {
 }  // namespace
 
 LoopPlanner::LoopPlanner(const ir::Program& program, const Binding& binding, const Layouts& layouts,
-                         const Roles& roles, const Pins& pins, const std::string& spares_obstacle,
+                         const Roles& roles, const Pins& pins, const std::string& why_no_spares,
                          StepFinder find_step)
     : program_{program},
       find_step_{std::move(find_step)},
@@ -25,13 +25,13 @@ LoopPlanner::LoopPlanner(const ir::Program& program, const Binding& binding, con
       fusion_{fuse_steps(prepare_for_chip(tables_.program, binding, pins), binding, layouts, roles,
                          {!pins.places(Placement::on_chip)})} {
   if (pins.places(Placement::stored)) {
-    fusion_.obstacle = "an intermediate is placed in an array";
-  } else if (!tables_.obstacle.empty()) {
-    fusion_.obstacle = tables_.obstacle;
-  } else if (!spares_obstacle.empty()) {
-    fusion_.obstacle = spares_obstacle;
+    fusion_.why_not = "an intermediate is placed in an array";
+  } else if (!tables_.why_not.empty()) {
+    fusion_.why_not = tables_.why_not;
+  } else if (!why_no_spares.empty()) {
+    fusion_.why_not = why_no_spares;
   }
-  if (fusion_.obstacle.empty() && !fusion_.fixed.empty()) {
+  if (fusion_.why_not.empty() && !fusion_.fixed.empty()) {
     carrying_ = fuse_steps(prepare_for_chip(tables_.program, binding, pins), binding, layouts,
                            roles, {.carries_coefficients = true});
   }
@@ -42,7 +42,7 @@ MarchShape LoopPlanner::shape_of(const LoopPlan& plan, const CostModel& model,
   const MarchSetting setting{is_for_costs, model.hardware.shared_memory};
   if (carrying_) {
     const MarchShape carrying{*carrying_, plan, setting};
-    if (obstacle_on(model, carrying).empty()) {
+    if (why_not_on(model, carrying).empty()) {
       return carrying;
     }
   }
@@ -50,18 +50,18 @@ MarchShape LoopPlanner::shape_of(const LoopPlan& plan, const CostModel& model,
 }
 
 std::shared_ptr<const Schedule> LoopPlanner::step_by(const std::optional<LoopPlan>& plan,
-                                                     std::string& obstacle) const {
+                                                     std::string& why_not) const {
   try {
     return find_step_(plan);
   } catch (const PlanError& error) {
-    obstacle = error.cause();
+    why_not = error.cause();
     return nullptr;
   }
 }
 
 std::optional<double> LoopPlanner::time_of_passes(const LoopPlan& plan, const CostModel& model,
                                                   const std::optional<Resources>& resources) const {
-  return obstacle_to_passes(plan, model).empty()
+  return why_no_passes(plan, model).empty()
              ? model.by_passes(shape_of(plan, model, true), resources)
              : std::nullopt;
 }
@@ -75,8 +75,8 @@ std::optional<double> LoopPlanner::time_of_steps(const LoopPlan& plan,
                                             : model.by_groups(*step, fusion_.binding);
 }
 
-std::string LoopPlanner::obstacle_to_passes(const LoopPlan& plan, const CostModel& model) const {
-  return obstacle_on(model, shape_of(plan, model));
+std::string LoopPlanner::why_no_passes(const LoopPlan& plan, const CostModel& model) const {
+  return why_not_on(model, shape_of(plan, model));
 }
 
 std::vector<Estimate> LoopPlanner::rank(const CostModel& model) const {
@@ -86,9 +86,9 @@ std::vector<Estimate> LoopPlanner::rank(const CostModel& model) const {
       ranked.push_back({plan, *time, true});
     }
   }
-  const bool has_stages = fusion_.obstacle.empty() && fusion_.program.has_stages();
+  const bool has_stages = fusion_.why_not.empty() && fusion_.program.has_stages();
   std::string ignored;
-  const auto step = program_.has_stages() && (has_stages || !fusion_.obstacle.empty())
+  const auto step = program_.has_stages() && (has_stages || !fusion_.why_not.empty())
                         ? step_by({}, ignored)
                         : nullptr;
   const bool has_groups = step && uses_passes(step->plan) && !takes_passes(step->plan, model);
@@ -97,7 +97,7 @@ std::vector<Estimate> LoopPlanner::rank(const CostModel& model) const {
     ranked.push_back({step->plan, time.value_or(no_chance), true});
   }
   const bool saves_launches = has_stages || tables_.is_used();
-  for (const LoopPlan& plan : fusion_.obstacle.empty()
+  for (const LoopPlan& plan : fusion_.why_not.empty()
                                   ? pass_plans(program_, saves_launches ? 1 : 2, 64)
                                   : std::vector<LoopPlan>{}) {
     // A step of one launch gains too little from two steps on a resident tile.
@@ -116,7 +116,7 @@ std::vector<Estimate> LoopPlanner::rank(const CostModel& model) const {
 LoopPlan LoopPlanner::with_tiling(const LoopPlan& plan, const CostModel& model) const {
   return std::ranges::min(with_tilings(plan, program_), {}, [&](const LoopPlan& each) {
     return std::pair{time_of_passes(each, model).value_or(no_chance),
-                     !obstacle_to(each, model).empty()};
+                     !why_unusable(each, model).empty()};
   });
 }
 
@@ -128,32 +128,32 @@ bool LoopPlanner::takes_passes(const LoopPlan& plan, const CostModel& model) con
   }
   const std::optional<double> by_passes = time_of_passes(plan, model);
   const std::optional<double> by_groups = model.by_groups(*step, fusion_.binding);
-  return obstacle_to_passes(plan, model).empty() &&
+  return why_no_passes(plan, model).empty() &&
          (!by_groups || (by_passes && *by_passes <= *by_groups));
 }
 
-std::string LoopPlanner::obstacle_to(const LoopPlan& plan, const CostModel& model) const {
+std::string LoopPlanner::why_unusable(const LoopPlan& plan, const CostModel& model) const {
   if (takes_passes(plan, model)) {
-    return obstacle_to_passes(plan, model);
+    return why_no_passes(plan, model);
   }
-  std::string obstacle;
-  const auto step = step_by(uses_passes(plan) ? plan : LoopPlan{}, obstacle);
+  std::string why_not;
+  const auto step = step_by(uses_passes(plan) ? plan : LoopPlan{}, why_not);
   // A sweep that does not fit falls back by itself.
-  return step && uses_passes(plan) ? obstacle_on(model, *step) : obstacle;
+  return step && uses_passes(plan) ? why_not_on(model, *step) : why_not;
 }
 
-std::string obstacle_on(const CostModel& model, const MarchShape& shape) {
-  return shape.obstacle.empty() ? obstacle_to_room(model, shape.shared_memory) : shape.obstacle;
+std::string why_not_on(const CostModel& model, const MarchShape& shape) {
+  return shape.why_not.empty() ? why_too_large(model, shape.shared_memory) : shape.why_not;
 }
 
-std::string obstacle_on(const CostModel& model, const Schedule& schedule) {
-  std::string obstacle;
+std::string why_not_on(const CostModel& model, const Schedule& schedule) {
+  std::string why_not;
   for (const Group& group : schedule.groups) {
-    obstacle = !obstacle.empty() ? obstacle
-               : group.march     ? obstacle_on(model, {*group.march, schedule.plan})
-                                 : obstacle_to_room(model, group.rings.shared_memory);
+    why_not = !why_not.empty() ? why_not
+              : group.march    ? why_not_on(model, {*group.march, schedule.plan})
+                               : why_too_large(model, group.rings.shared_memory);
   }
-  return obstacle;
+  return why_not;
 }
 
 }  // namespace kiln::detail

@@ -21,13 +21,13 @@ class LoopPlanner {
   /// Gives the schedule of one step by a plan, or else by the planner's. Throws `PlanError`.
   using StepFinder = std::function<std::shared_ptr<const Schedule>(const std::optional<LoopPlan>&)>;
 
-  /// `program` is specialised. `spares_obstacle` says why a pass would lack its arrays, if so.
+  /// `program` is specialised. `why_no_spares` says why a pass would lack its arrays, if so.
   LoopPlanner(const ir::Program& program, const Binding& binding, const Layouts& layouts,
-              const Roles& roles, const Pins& pins, const std::string& spares_obstacle,
+              const Roles& roles, const Pins& pins, const std::string& why_no_spares,
               StepFinder find_step);
 
   /// Why there can be no passes. Empty if there can.
-  const std::string& obstacle() const { return fusion_.obstacle; }
+  const std::string& why_no_fusion() const { return fusion_.why_not; }
   const TablePlan& tables() const { return tables_; }
   /// Of the passes that a plan means. It refers to this planner.
   MarchShape shape_of(const LoopPlan& plan, const CostModel& model,
@@ -43,13 +43,13 @@ class LoopPlanner {
   LoopPlan with_tiling(const LoopPlan& plan, const CostModel& model) const;
   bool takes_passes(const LoopPlan& plan, const CostModel& model) const;
   /// Why the device cannot run `plan`. Empty if it can.
-  std::string obstacle_to(const LoopPlan& plan, const CostModel& model) const;
+  std::string why_unusable(const LoopPlan& plan, const CostModel& model) const;
 
  private:
-  /// Null, and the reason in `obstacle`, if a step cannot have that plan.
+  /// Null, and the reason in `why_not`, if a step cannot have that plan.
   std::shared_ptr<const Schedule> step_by(const std::optional<LoopPlan>& plan,
-                                          std::string& obstacle) const;
-  std::string obstacle_to_passes(const LoopPlan& plan, const CostModel& model) const;
+                                          std::string& why_not) const;
+  std::string why_no_passes(const LoopPlan& plan, const CostModel& model) const;
 
   const ir::Program& program_;
   StepFinder find_step_;
@@ -59,7 +59,7 @@ class LoopPlanner {
 };
 
 /// Both say why a device cannot run it. Empty if it can.
-std::string obstacle_on(const CostModel& model, const MarchShape& shape);
-std::string obstacle_on(const CostModel& model, const Schedule& schedule);
+std::string why_not_on(const CostModel& model, const MarchShape& shape);
+std::string why_not_on(const CostModel& model, const Schedule& schedule);
 
 }  // namespace kiln::detail

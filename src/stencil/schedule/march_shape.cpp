@@ -140,23 +140,23 @@ MarchShape::MarchShape(const Fusion& of, const LoopPlan& loop_plan, const MarchS
       march{is_resident            ? of.resident
             : setting.is_for_costs ? of.marching_for_costs
                                    : of.marching} {
-  obstacle = fusion.obstacle.empty() ? check_march_tiling(*this) : fusion.obstacle;
-  if (!obstacle.empty()) {
+  why_not = fusion.why_not.empty() ? check_march_tiling(*this) : fusion.why_not;
+  if (!why_not.empty()) {
     return;
   }
   if (!is_resident && fusion.program.rank == 2) {
     stages = static_cast<int>(plan.tiling.threads.y);
   }
   if (stages > 1 && fusion.plain_outputs < fusion.outputs) {
-    obstacle = "a pipeline takes a state of the type of the arithmetic, with its components apart";
+    why_not = "a pipeline takes a state of the type of the arithmetic, with its components apart";
   }
   pack =
       plan.tiling.cells.x % fusion.layouts.width == 0 ? static_cast<int>(fusion.layouts.width) : 1;
   for (std::size_t place = 0; place < 3; ++place) {
     axes[place] = measure_axis(*this, place);
     if (const Axis& axis = axes[place]; place < 2 && axis.halo >= axis.cells * axis.threads) {
-      obstacle = fmt::format("its halo of {} cells along {} leaves a block none of its own",
-                             axis.halo, "xy"[place]);
+      why_not = fmt::format("its halo of {} cells along {} leaves a block none of its own",
+                            axis.halo, "xy"[place]);
     }
   }
   // Many channels keep enough reads in flight with fewer planes of each.

@@ -99,7 +99,7 @@ class Assigner {
         state.components > 0 && to.strides()[program_.rank] != from.strides()[program_.rank];
     if (!std::equal(to.strides().begin(), to.strides().begin() + program_.rank,
                     from.strides().begin())) {
-      roles_.obstacle = fmt::format("{} and {} differ in their strides", state.name, value.name);
+      roles_.why_not = fmt::format("{} and {} differ in their strides", state.name, value.name);
     }
     for (const auto& [slot, scalar] : binding_.device_scalars) {
       if (may_overlap(to, scalar)) {
@@ -134,7 +134,7 @@ class Assigner {
           binding_.box !=
               Box{std::vector<std::int64_t>(program_.rank), binding_.geometry().shapes[field]}) {
         roles_.reads_rim_of_source = true;
-        roles_.obstacle =
+        roles_.why_not =
             fmt::format("{} feeds a state, and is read outside the box", fields_[field].name);
       }
     }
@@ -146,7 +146,7 @@ class Assigner {
       return may_overlap(array(slot), other);
     };
     if (std::ranges::count_if(binding_.fields, overlaps) > 1) {
-      roles_.obstacle = fmt::format("{} shares its array with another field", fields_[slot].name);
+      roles_.why_not = fmt::format("{} shares its array with another field", fields_[slot].name);
     } else if (is_state) {
       roles_.chains.push_back({.states = {slot}, .source = {}, .is_in_place = true});
       return;

@@ -33,7 +33,7 @@ struct Roles {
   /// Whether a source is read outside the box, so that it must keep its own array.
   bool reads_rim_of_source = false;
   bool has_uneven_components = false;  ///< Whether a chain's arrays differ in that stride.
-  std::string obstacle;  ///< Why these roles keep steps from being fused. Empty if they do not.
+  std::string why_not;  ///< Why these roles keep steps from being fused. Empty if they do not.
 };
 
 /// Whether a step sees what a field held in the box before it.

@@ -143,19 +143,19 @@ Schedule make_schedule(const ir::Program& program, const Binding& binding, const
 }
 
 /// Why its marches cannot have its plan. Empty if they can.
-std::string obstacle_to(const Schedule& schedule) {
-  std::string obstacle =
+std::string why_unusable(const Schedule& schedule) {
+  std::string why_not =
       "no intermediate is left to keep on the chip; one that is needed beyond the grid under ghost "
       "is always recomputed";
   for (const Group& group : schedule.groups) {
     if (group.march) {
-      obstacle = MarchShape{*group.march, schedule.plan}.obstacle;
-      if (!obstacle.empty()) {
+      why_not = MarchShape{*group.march, schedule.plan}.why_not;
+      if (!why_not.empty()) {
         break;
       }
     }
   }
-  return obstacle;
+  return why_not;
 }
 
 /// The same with those sweeps marched that gain from it. Nothing if none does.
@@ -205,7 +205,7 @@ class StepPlanner {
       throw PlanError(program_.file,
                       pins_.plan ? fmt::format("the plan \"{}\"", to_string(*pins_.plan))
                                  : "the placement on_chip",
-                      obstacle_);
+                      why_not_);
     }
     std::vector<Schedule> ranked;
     for (auto& [time, schedule] : timed_) {
@@ -227,9 +227,9 @@ class StepPlanner {
     for (const LoopPlan& plan :
          pins_.plan ? with_tilings(*pins_.plan, program_) : pass_plans(program_, 1, 1)) {
       schedule.plan = plan;
-      if (const std::string obstacle = obstacle_to(schedule); !obstacle.empty()) {
-        obstacle_ = is_obstacle_known_ ? obstacle_ : obstacle;
-        is_obstacle_known_ = true;
+      if (const std::string why_not = why_unusable(schedule); !why_not.empty()) {
+        why_not_ = is_why_not_known_ ? why_not_ : why_not;
+        is_why_not_known_ = true;
         continue;
       }
       const double time = model_.by_groups(schedule, binding_, march_caution).value_or(no_chance);
@@ -249,8 +249,8 @@ class StepPlanner {
   const Pins& pins_;
   const CostModel model_{};
   std::multimap<double, Schedule> timed_;
-  std::string obstacle_ = "sweeps keep nothing on the chip";
-  bool is_obstacle_known_ = false;
+  std::string why_not_ = "sweeps keep nothing on the chip";
+  bool is_why_not_known_ = false;
 };
 
 }  // namespace

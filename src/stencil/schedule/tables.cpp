@@ -30,15 +30,15 @@ TablePlan::TablePlan(const ir::Program& step, const Roles& roles, const Layouts&
     tables.push_back({value.slot, !value.is_scatter()});
     value.whole = std::ssize(tables);
     if (field.element.is_whole()) {
-      obstacle = fmt::format("{} is made of integers, and used at points", field.name);
+      why_not = fmt::format("{} is made of integers, and used at points", field.name);
     }
     if (const PointTask task{id}; value.is_scatter()) {
       add(before, task);
       if (std::ranges::any_of(task.gathers(program), [&](ir::Id gather) {
             return table_of(program[gather]).has_value();
           })) {
-        obstacle = fmt::format("what {} takes at {} depends on a field that changes", field.name,
-                               step.points[value.slot].name);
+        why_not = fmt::format("what {} takes at {} depends on a field that changes", field.name,
+                              step.points[value.slot].name);
       }
     }
   }
@@ -55,7 +55,7 @@ TablePlan::TablePlan(const ir::Program& step, const Roles& roles, const Layouts&
     }
   }
   if (tables.size() > max_tables) {
-    obstacle = fmt::format("it has more than {} reads and writes at points", max_tables);
+    why_not = fmt::format("it has more than {} reads and writes at points", max_tables);
   }
 }
 

@@ -32,7 +32,7 @@ struct TablePlan {
   std::vector<Group> before;
   std::vector<Group> after;
   std::vector<std::size_t> reductions;  ///< Those that a series keeps.
-  std::string obstacle;                 ///< Why there can be no pass. Empty if there can.
+  std::string why_not;                  ///< Why there can be no pass. Empty if there can.
 };
 
 /// The place in `TablePlan::tables` of a gather or scatter, if it has one.
