@@ -41,7 +41,7 @@ std::vector<Item> read_items(std::string_view bytes, const fs::path& path) {
   }
 }
 
-/// None if it is damaged.
+/// The variants in `entry`, or none if it is damaged.
 Variants variants_of(const Digest& key, std::string_view entry) {
   try {
     return decode_entry(key, entry);

@@ -6,7 +6,7 @@
 // change needs a new version, a reader for the old one, and a new golden file in tests/data/.
 namespace kiln::detail {
 
-/// Both give the count of entries.
+/// Both return the number of entries.
 std::uint64_t export_entries(DiskStore& disk, const fs::path& path);
 std::uint64_t import_entries(DiskStore& disk, const fs::path& path);
 

@@ -15,12 +15,13 @@ struct Default {
   Mutex mutex;
   std::optional<Cache> cache;
 
-  /// Each holds the cache under a count of its own, so that threads share none. Null until used.
-  struct alignas(64) Lane {
+  /// Each shard holds the cache under a reference count of its own, so that threads do not contend
+  /// for one. Null until used.
+  struct alignas(64) Shard {
     Mutex mutex;
     std::shared_ptr<Tiers> tiers;
   };
-  std::array<Lane, lane_count> lanes;
+  std::array<Shard, shard_count> shards;
 };
 
 }  // namespace
@@ -59,9 +60,9 @@ void set_default_cache(const Cache& cache) {
     const std::scoped_lock lock{current.mutex};
     current.cache.swap(former);
   }
-  for (Default::Lane& lane : current.lanes) {
-    const std::scoped_lock lock{lane.mutex};
-    lane.tiers.reset();
+  for (Default::Shard& shard : current.shards) {
+    const std::scoped_lock lock{shard.mutex};
+    shard.tiers.reset();
   }
 }
 
@@ -69,13 +70,13 @@ std::shared_ptr<Tiers> detail::tiers_of(const std::optional<Cache>& cache) {
   if (cache) {
     return {std::shared_ptr<void>{}, &*Access::state(*cache)};
   }
-  Default::Lane& lane = immortal<Default>().lanes[thread_lane()];
-  const std::scoped_lock lock{lane.mutex};
-  if (!lane.tiers) {
+  Default::Shard& shard = immortal<Default>().shards[thread_shard()];
+  const std::scoped_lock lock{shard.mutex};
+  if (!shard.tiers) {
     const auto holder = std::make_shared<Cache>(default_cache());
-    lane.tiers = {holder, &*Access::state(*holder)};
+    shard.tiers = {holder, &*Access::state(*holder)};
   }
-  return lane.tiers;
+  return shard.tiers;
 }
 
 }  // namespace kiln

@@ -29,7 +29,7 @@ void remove_item(const fs::path& path, std::error_code& error) {
   }
 }
 
-/// Nothing if the holder seems to be stuck.
+/// Locks the running total of the folder's size. Nothing if the holder seems to be stuck.
 std::optional<FileLock> lock_size(const fs::path& file) {
   for (auto pause = 100us; pause < 1s; pause += pause / 4) {
     if (auto lock = FileLock::try_lock(file, size_lock)) {
@@ -116,8 +116,11 @@ std::vector<DiskStore::Item> DiskStore::list() const {
   std::vector<Item> items;
   for (const auto& [part, digits] : {std::pair{"entries", 2UL}, {"sources", 32UL}}) {
     for (const fs::path& group : list_folder(folder_ / part)) {
-      for (fs::path& path : is_hex(group, digits) ? list_folder(group) : std::vector<fs::path>{}) {
-        const bool ours = is_source(path) || is_hex(path, 32) || is_unpublished(path);
+      if (!is_hex(group, digits)) {
+        continue;
+      }
+      for (fs::path& path : list_folder(group)) {
+        const bool ours = is_source(path) || is_hex(path, 32) || is_temporary_file(path);
         if (const auto stamp = ours ? stamp_of(path) : std::nullopt) {
           items.push_back({std::move(path), stamp->size, stamp->modified});
         }
@@ -138,7 +141,7 @@ std::uint64_t DiskStore::evict() const {
   for (const Item& item : items) {
     const std::uint64_t goal = &item == &items.back() ? capacity_ : capacity_ - (capacity_ / 10);
     const auto age = std::chrono::nanoseconds{time_now() - item.last_use};
-    if (std::error_code error; is_unpublished(item.path) ? age > 10min : size > goal) {
+    if (std::error_code error; is_temporary_file(item.path) ? age > 10min : size > goal) {
       remove_item(item.path, error);
       size -= error ? 0 : item.size;
     }
@@ -164,7 +167,7 @@ void DiskStore::for_each_entry(const std::function<void(const Digest&, std::stri
 CacheUsage DiskStore::usage() const {
   CacheUsage usage{.directory = folder_, .max_size = capacity_};
   for (const Item& item : list()) {
-    usage.entries += is_source(item.path) || is_unpublished(item.path) ? 0U : 1U;
+    usage.entries += is_source(item.path) || is_temporary_file(item.path) ? 0U : 1U;
     usage.size += item.size;
   }
   return usage;

@@ -48,7 +48,7 @@ class DiskStore final : public CacheStore {
   void check_folder(bool create);
   void write(const fs::path& path, std::string_view bytes);
   std::vector<Item> list() const;
-  /// Gives the size that is left.
+  /// Removes the items used longest ago until the rest fit, and returns the size of those.
   std::uint64_t evict() const;
 
   fs::path folder_;

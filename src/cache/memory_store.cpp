@@ -5,15 +5,16 @@
 #include <vector>
 
 namespace kiln::detail {
-std::array<std::unique_lock<Mutex>, lane_count> MemoryStore::lock_all() {
-  std::array<std::unique_lock<Mutex>, lane_count> locks;
-  std::ranges::transform(gates_, locks.begin(),
-                         [](Gate& gate) { return std::unique_lock{gate.mutex}; });
+
+std::array<std::unique_lock<Mutex>, shard_count> MemoryStore::lock_all() {
+  std::array<std::unique_lock<Mutex>, shard_count> locks;
+  std::ranges::transform(reader_locks_, locks.begin(),
+                         [](ReaderLock& reader) { return std::unique_lock{reader.mutex}; });
   return locks;
 }
 
 std::optional<std::string> MemoryStore::load(const std::string& key) {
-  const std::scoped_lock lock{gates_[thread_lane()].mutex};
+  const std::scoped_lock lock{reader_locks_[thread_shard()].mutex};
   const auto found = entries_.find(key);
   if (found == entries_.end()) {
     return std::nullopt;
@@ -58,7 +59,7 @@ void MemoryStore::evict() {
 
 std::optional<CacheStore::Lease> MemoryStore::try_lease(const std::string& key) {
   const std::scoped_lock lock{leases_mutex_};
-  if (std::exchange(lessees_generation_, fork_generation()) != fork_generation()) {
+  if (std::exchange(lease_generation_, fork_generation()) != fork_generation()) {
     leased_.clear();
   }
   if (!leased_.insert(key).second) {

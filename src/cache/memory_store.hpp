@@ -8,7 +8,7 @@
 
 #include "kiln/cache_store.hpp"
 #include "support/fork.hpp"
-#include "support/lanes.hpp"
+#include "support/shards.hpp"
 
 namespace kiln::detail {
 
@@ -29,22 +29,22 @@ class MemoryStore final : public CacheStore {
   };
 
   /// A reader locks one of these and a writer all, so readers share no cache line that they write.
-  struct alignas(64) Gate {
+  struct alignas(64) ReaderLock {
     Mutex mutex;
   };
 
-  std::array<std::unique_lock<Mutex>, lane_count> lock_all();
+  std::array<std::unique_lock<Mutex>, shard_count> lock_all();
   void evict();
 
   std::size_t capacity_;
-  std::array<Gate, lane_count> gates_;
+  std::array<ReaderLock, shard_count> reader_locks_;
   std::unordered_map<std::string, Entry> entries_;
   std::size_t size_ = 0;
   std::uint64_t clock_ = 0;  ///< Moves only with writes, which is all that eviction can tell apart.
 
   Mutex leases_mutex_;
   std::set<std::string> leased_;
-  unsigned lessees_generation_ = 0;  ///< A forked child holds none of its parent's leases.
+  unsigned lease_generation_ = 0;  ///< A forked child holds none of its parent's leases.
 };
 
 }  // namespace kiln::detail

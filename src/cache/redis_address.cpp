@@ -10,11 +10,11 @@
 namespace kiln::detail {
 namespace {
 
-[[noreturn]] void fail_as(std::string_view problem) {
+[[noreturn]] void fail_as(std::string_view why_not) {
   fail(
       "the remote cache's address {}; write it as redis://[[user:]password@]host[:port][/database]"
       "[?option=value&...]",
-      problem);
+      why_not);
 }
 
 std::string decode_escapes(std::string_view text) {

@@ -18,7 +18,8 @@ namespace {
 
 using Kind = RedisReply::Kind;
 
-/// The rest of an error may quote what was sent, such as the password.
+/// The code that starts an error, if it is a known one. The rest may quote what was sent, such as
+/// the password.
 std::string code_of_error(std::string_view message) {
   constexpr std::string_view known =
       " NOAUTH WRONGPASS NOPERM READONLY OOM WRONGTYPE MISCONF LOADING BUSY DENIED MOVED ERR ";

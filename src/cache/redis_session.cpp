@@ -32,7 +32,7 @@ void RedisSession::serve() {
   Clock::time_point renewal = Clock::now();
   while (!is_closed_) {
     try {
-      if (!problem_.empty()) {
+      if (!failure_.empty()) {
         try_again(lock);
       } else if (!leases_.empty() && Clock::now() >= renewal) {
         renewal = Clock::now() + redis_lease_time / 4;
@@ -61,7 +61,7 @@ RedisReply RedisSession::exchange(const RedisCommand& command, Lock& lock) {
     try {
       reply = unlocked(lock, [&] { return connection->call(command); });
     } catch (const Error&) {  // Servers drop connections that have been idle.
-      if (Clock::now() >= deadline_ || !problem_.empty() || is_closed_) {
+      if (Clock::now() >= deadline_ || !failure_.empty() || is_closed_) {
         throw;
       }
     }
@@ -96,14 +96,14 @@ void RedisSession::try_again(Lock& lock) {
   exchange(probe, lock);
   const Clock::time_point start = Clock::now();
   if (exchange(probe, lock).kind == Kind::nil && Clock::now() - start < grace(0)) {
-    problem_.clear();
-    lateness_ = address_.timeout * 7 / 8;  // A relapse is to cost little.
+    failure_.clear();
+    lateness_ = address_.timeout * 7 / 8;  // So another failure costs little time.
   }
 }
 
-void RedisSession::give_up(std::string_view problem) {
-  if (problem_.empty()) {
-    problem_ = fmt::format("the server {} {}", address_.server(), problem);
+void RedisSession::give_up(std::string_view failure) {
+  if (failure_.empty()) {
+    failure_ = fmt::format("the server {} {}", address_.server(), failure);
   }
   if (connection_) {
     connection_->interrupt();
@@ -122,16 +122,16 @@ void RedisSession::close() {
 RedisReply RedisSession::call(RedisCommand command, Kind expected) {
   const auto request = std::make_shared<Request>(Request{std::move(command)});
   Lock lock{mutex_};
-  if (problem_.empty()) {
+  if (failure_.empty()) {
     requests_.push_back(request);
     changed_.notify_all();
   }
   while (!request->reply) {
-    if (deadline_ && Clock::now() >= *deadline_ && problem_.empty()) {
+    if (deadline_ && Clock::now() >= *deadline_ && failure_.empty()) {
       give_up(too_slow);
     }
-    if (!problem_.empty()) {
-      throw Error{problem_};
+    if (!failure_.empty()) {
+      throw Error{failure_};
     }
     changed_.wait_until(lock, deadline_.value_or(Clock::now() + 1h));
   }
@@ -142,14 +142,14 @@ RedisReply RedisSession::call(RedisCommand command, Kind expected) {
   }
   if (reply.kind != expected && reply.kind != Kind::nil) {
     give_up("does not answer as Redis does");
-    throw Error{problem_};
+    throw Error{failure_};
   }
   return std::move(reply);
 }
 
 void RedisSession::post(RedisCommand command) {
   const Lock lock{mutex_};
-  if (problem_.empty()) {
+  if (failure_.empty()) {
     requests_.push_back(std::make_shared<Request>(Request{std::move(command)}));
     changed_.notify_all();
   }

@@ -27,7 +27,7 @@ class RedisSession {
 
   /// Throws `Error` unless the reply is nil or of the `expected` kind.
   RedisReply call(RedisCommand command, RedisReply::Kind expected);
-  /// Does not wait for the reply.
+  /// Sends `command`, and does not wait for the reply.
   void post(RedisCommand command);
 
   /// Renews the lease in `key` for as long as it holds `token`, or until that is set empty.
@@ -45,7 +45,7 @@ class RedisSession {
   RedisReply exchange(const RedisCommand& command, Lock& lock);
   void renew_leases(Lock& lock);
   void try_again(Lock& lock);
-  void give_up(std::string_view problem);
+  void give_up(std::string_view failure);
   /// What a reply may take without counting as late.
   Clock::duration grace(std::size_t bytes) const;
 
@@ -57,7 +57,7 @@ class RedisSession {
   std::map<std::string, std::string> leases_;
   std::optional<Clock::time_point> deadline_;  ///< Of the exchange under way.
   Clock::duration lateness_{};                 ///< Late replies share one timeout between them.
-  std::string problem_;                        ///< Empty while the server is well.
+  std::string failure_;                        ///< Empty while the server works.
   Clock::duration pause_ = std::chrono::seconds{1};
   bool is_closed_ = false;
 };

@@ -13,7 +13,8 @@ namespace {
 
 using Kind = RedisReply::Kind;
 
-/// Its session renews it, so it lapses soon after its holder dies, however long the compile.
+/// A lease on the server. Its session renews it, so it lapses soon after its holder dies, however
+/// long the compile.
 class RedisLease {
  public:
   RedisLease(std::shared_ptr<RedisSession> session, std::string key, std::string token)

@@ -7,7 +7,7 @@
 
 namespace kiln::detail {
 
-/// A Redis or Valkey server, which it first calls when it is used. Throws `ArgumentError`.
+/// A store on a Redis or Valkey server. It connects on first use. Throws `ArgumentError`.
 std::shared_ptr<CacheStore> make_redis_store(std::string_view url);
 
 }  // namespace kiln::detail

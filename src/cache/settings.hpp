@@ -13,7 +13,7 @@ std::uint64_t size_from_environment(const char* variable, std::uint64_t fallback
 std::shared_ptr<DiskStore> open_disk_store(const CacheOptions& options);
 /// Null if `options` or the environment name no server.
 std::shared_ptr<CacheStore> open_remote_store(const CacheOptions& options);
-/// For source files that have no cache to go to.
+/// A store in the temporary folder, for the source files of debuggers when there is no disk cache.
 std::shared_ptr<DiskStore> open_temporary_store();
 
 }  // namespace kiln::detail

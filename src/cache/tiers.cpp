@@ -20,7 +20,7 @@ class Tiers::Lookup {
       : tiers_{tiers}, query_{query}, key_{query.key.hex()}, seen_(tiers.size()) {}
 
   CacheOrigin find(CacheOrigin farthest = CacheOrigin::remote) {
-    objection_.clear();
+    why_not_.clear();
     for (std::size_t index = 0; index < tiers_.size(); ++index) {
       if (tiers_[index].origin <= farthest && take_from(index)) {
         return tiers_[index].origin;
@@ -44,8 +44,8 @@ class Tiers::Lookup {
 
   void make() {
     log(LogLevel::info, "{} is not in the cache: {}", query_.name,
-        objection_.empty() ? "there is no entry for this source, these options and this toolkit"
-                           : objection_);
+        why_not_.empty() ? "there is no entry for this source, these options and this toolkit"
+                         : why_not_);
     if (const auto variant = query_.make()) {
       for (std::size_t index = 0; index < tiers_.size(); ++index) {
         add_to(index, *variant);
@@ -60,10 +60,10 @@ class Tiers::Lookup {
     Variants variants;
   };
 
-  static void warn(Tier& tier, std::string_view problem) {
+  static void warn(Tier& tier, std::string_view failure) {
     log(tier.has_warned.exchange(true) ? LogLevel::debug : LogLevel::warning,
         "the {} cache is failing, so code may be compiled again: {}", to_string(tier.origin),
-        problem);
+        failure);
   }
 
   template <class Call>
@@ -81,19 +81,19 @@ class Tiers::Lookup {
     try {
       seen.variants = seen.entry ? decode_entry(query_.key, *seen.entry) : Variants{};
       for (std::size_t at = 0; at < seen.variants.size(); ++at) {
-        Verdict verdict = query_.examine(seen.variants[at]);
-        if (verdict.objection.empty()) {
-          spread(index, at, verdict.refreshed);
+        VariantCheck checked = query_.examine(seen.variants[at]);
+        if (checked.why_not.empty()) {
+          promote(index, at, checked.refreshed);
           return true;
         }
         if (at == 0) {
-          objection_ = std::move(verdict.objection);
+          why_not_ = std::move(checked.why_not);
         }
       }
     } catch (const FormatError& error) {
       seen.variants.clear();
-      objection_ = fmt::format("its {} entry is unusable: {}", to_string(tiers_[index].origin),
-                               error.what());
+      why_not_ = fmt::format("its {} entry is unusable: {}", to_string(tiers_[index].origin),
+                             error.what());
       if (tiers_[index].origin == CacheOrigin::remote) {
         warn(tiers_[index], fmt::format("an entry is unusable: {}", error.what()));
       }
@@ -101,8 +101,9 @@ class Tiers::Lookup {
     return false;
   }
 
-  /// Copies a hit to the nearer tiers. Stamps are of no use to other machines.
-  void spread(std::size_t source, std::size_t at, std::string_view refreshed) {
+  /// Copies a hit to the nearer tiers. A refreshed variant also replaces the original, but not in a
+  /// remote store, as file stamps are of no use to other machines.
+  void promote(std::size_t source, std::size_t at, std::string_view refreshed) {
     Variants& variants = seen_[source].variants;
     const std::string_view hit = refreshed.empty() ? variants[at] : refreshed;
     const bool rewrite = !refreshed.empty() && tiers_[source].origin != CacheOrigin::remote;
@@ -123,7 +124,7 @@ class Tiers::Lookup {
   const Query& query_;
   std::string key_;
   std::vector<Seen> seen_;
-  std::string objection_;
+  std::string why_not_;
   std::size_t leased_ = 0;
   std::vector<CacheStore::Lease> leases_;
 };
@@ -173,7 +174,7 @@ CacheOrigin Tiers::obtain(const Query& query) {
   return conclude(lookup, query, origin);
 }
 
-std::optional<CacheOrigin> Tiers::find_nearby(const Query& query) {
+std::optional<CacheOrigin> Tiers::find_local(const Query& query) {
   Lookup lookup{tiers_, query};
   const CacheOrigin origin = lookup.find(CacheOrigin::disk);
   return origin != CacheOrigin::miss ? std::optional{conclude(lookup, query, origin)}
@@ -192,7 +193,7 @@ std::optional<CacheOrigin> Tiers::try_obtain(const Query& query, std::chrono::mi
 }
 
 CacheOrigin Tiers::conclude(Lookup& lookup, const Query& query, CacheOrigin origin) {
-  ++counts_[thread_lane()].by_origin[static_cast<std::size_t>(origin)];
+  ++counts_[thread_shard()].by_origin[static_cast<std::size_t>(origin)];
   if (origin == CacheOrigin::miss) {
     lookup.make();
   } else {
@@ -217,8 +218,8 @@ std::optional<fs::path> Tiers::store_source(const fs::path& name, std::string_vi
 CacheCounters Tiers::counters() const {
   const auto count = [&](CacheOrigin origin) {
     std::uint64_t total = 0;
-    for (const Counts& lane : counts_) {
-      total += lane.by_origin[static_cast<std::size_t>(origin)];
+    for (const Counts& shard : counts_) {
+      total += shard.by_origin[static_cast<std::size_t>(origin)];
     }
     return total;
   };

@@ -15,9 +15,9 @@
 
 namespace kiln::detail {
 
-/// What a client makes of one of a key's variants.
-struct Verdict {
-  std::string objection{};  ///< Why it cannot be used. Empty if the client has taken it.
+/// The result of checking one of a key's variants against the present files and tools.
+struct VariantCheck {
+  std::string why_not{};    ///< Empty if the variant is valid, and the caller has decoded it.
   std::string refreshed{};  ///< If not empty, an equal variant that is quicker to check here.
 };
 
@@ -25,9 +25,9 @@ struct Verdict {
 struct Query {
   Digest key;
   std::string_view name;  ///< For the log.
-  /// May throw `FormatError`.
-  std::function<Verdict(std::string_view variant)> examine;
-  /// Does the work. Gives nothing if its result must not be kept.
+  /// Checks a variant, and takes its result if it is valid. May throw `FormatError`.
+  std::function<VariantCheck(std::string_view variant)> examine;
+  /// Does the work after a miss, and returns the variant to store. Nothing if it is uncacheable.
   std::function<std::optional<std::string>()> make;
 };
 
@@ -36,21 +36,20 @@ class Tiers {
  public:
   explicit Tiers(const CacheOptions& options);
 
-  bool is_empty() const { return tiers_.empty(); }
-
-  /// Has `query` take a variant or, once among all who want it, make one.
+  /// Finds a valid variant, or else makes one. Of all who want the same key, one makes it while the
+  /// others wait.
   CacheOrigin obtain(const Query& query);
-  /// The same, but nothing while someone else is making it and the caller has `waited` only a
-  /// while.
+  /// As `obtain`, but it does not wait. Nothing while someone else holds the lease, unless the
+  /// caller has `waited` for the cache's `max_wait` already.
   std::optional<CacheOrigin> try_obtain(const Query& query, std::chrono::milliseconds waited);
   /// Nothing unless the memory or the disk has a variant that `query` takes.
-  std::optional<CacheOrigin> find_nearby(const Query& query);
+  std::optional<CacheOrigin> find_local(const Query& query);
 
   /// Puts source text where a debugger can find it. Nothing if there is no such place.
   std::optional<fs::path> store_source(const fs::path& name, std::string_view text);
 
   CacheCounters counters() const;
-  /// Throws `ArgumentError` if it has none.
+  /// Throws `ArgumentError` if the cache uses no disk.
   DiskStore& disk() const;
   CacheUsage usage() const;
   void clear();
@@ -73,7 +72,7 @@ class Tiers {
   std::shared_ptr<DiskStore> disk_;
   std::deque<Tier> tiers_;
   std::chrono::milliseconds max_wait_;
-  std::array<Counts, lane_count> counts_{};
+  std::array<Counts, shard_count> counts_{};
 };
 
 /// The tiers of `cache`, or else of the default cache. It is valid for as long as `cache` is.

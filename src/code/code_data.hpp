@@ -17,8 +17,8 @@ struct Contents {
   std::string arch;
   std::vector<KernelInfo> kernels;
   std::vector<std::string> variables;  ///< Lowered names.
-  /// The bytes of the variables that its kernels may write. Without any, loads cannot come to
-  /// differ.
+  /// The bytes of the variables that its kernels may write. If there are none, two loaded copies of
+  /// the code can never differ.
   std::size_t state_size = 0;
 
   bool operator==(const Contents&) const = default;
@@ -27,6 +27,7 @@ struct Contents {
 /// The lowered name of each name expression.
 using LoweredNames = std::map<std::string, std::string, std::less<>>;
 
+/// The state behind an `ObjectCode`.
 struct CodeData {
   CodeType type = CodeType::cubin;
   std::string name{};

@@ -140,7 +140,7 @@ std::size_t read_shared_memory(const Elf& elf, const std::string& kernel) {
   return padded && size >= 1024 ? size - 1024 : size;
 }
 
-/// Whether it was made for a target such as sm_90a.
+/// Whether the cubin was made for an architecture-specific target, such as sm_90a.
 bool is_specific(const Elf& elf) {
   return elf.header().e_ident[EI_ABIVERSION] >= 8
              ? elf.content(elf.section(".nv.compat")).starts_with("\x02\x09\x01")

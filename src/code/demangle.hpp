@@ -9,7 +9,7 @@ namespace kiln::detail {
 
 /// A symbol as source would name it, without anonymous namespaces. Nothing if it is not mangled.
 std::optional<std::string> demangle(std::string_view symbol);
-/// The same for what `std::type_info::name` gives.
+/// Demangles what `std::type_info::name` gives.
 std::string demangle_type(const char* name);
 /// `text` with every symbol in it demangled.
 std::string demangle_within(std::string_view text);

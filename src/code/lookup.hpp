@@ -5,6 +5,8 @@
 
 #include "code/code_data.hpp"
 
+// Finds a kernel or variable by any name that a user may give: a symbol, a name expression or a
+// demangled name.
 namespace kiln::detail {
 
 void sort_by_name(std::vector<KernelInfo>& kernels);

@@ -16,7 +16,7 @@ Contents read_contents(CodeType type, std::string_view bytes);
 
 Contents read_cubin(std::string_view bytes);
 Contents read_ptx(std::string_view text);
-/// Describes it by its first cubin, or else by its last PTX.
+/// Describes a fatbin by its first cubin, or else by its last PTX.
 Contents read_fatbin(std::string_view bytes);
 
 /// The code for one target in a fatbin.
@@ -48,7 +48,7 @@ DeclaredShapes ptx_shapes(std::string_view text);
 std::vector<std::string> cubin_definitions(std::string_view bytes);
 std::vector<std::string> ptx_definitions(std::string_view text);
 
-/// The functions that code leaves to other code.
+/// The functions that code calls and does not define.
 std::vector<std::string> cubin_imports(std::string_view bytes);
 std::vector<std::string> ptx_imports(std::string_view text);
 

@@ -6,7 +6,7 @@
 
 #include "kiln/kernel_info.hpp"
 
-// What can be learnt of types from the way that the demangler spells them.
+// Works out the kinds and sizes of types from the way that the demangler spells them.
 namespace kiln::detail {
 
 inline constexpr std::string_view strided_view_prefix = "kiln::StridedView<";

@@ -7,7 +7,8 @@
 namespace kiln::detail {
 namespace {
 
-/// Raise it whenever the same request comes to give another result, or another layout of variant.
+/// Raise this whenever the same request comes to give another result, or the layout of a cached
+/// variant changes.
 constexpr std::uint32_t revision = 2;
 
 Digest own_identity() {

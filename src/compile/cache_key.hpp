@@ -17,7 +17,7 @@ class KeyWriter {
     return *this;
   }
 
-  /// Spares a copy.
+  /// Adds the hash of `text`, which avoids copying a large text into the buffer.
   KeyWriter& add_large(std::string_view text) {
     writer_.put(hash(text));
     return *this;

@@ -8,16 +8,16 @@
 
 namespace kiln::detail {
 
-/// The one `doubt` that holds for every compile, and so deserves a warning.
+/// The only `why_uncacheable` that would hold for every compile, and so deserves a warning.
 inline constexpr std::string_view no_listing =
     "this NVRTC does not list the headers that it reads, or ulimit -f leaves no room for that";
 
-/// What a C++ compile made, and for how long that holds.
+/// The code that a C++ compile made, and what the cache needs to tell whether it is still valid.
 struct Compilation {
   CodeData code;
   Dependencies dependencies{};
-  std::string doubt{};           ///< Why `dependencies` may not be all. Empty if they are.
-  bool names_its_files = false;  ///< Whether the code holds the path of a file of the program's.
+  std::string why_uncacheable{};  ///< Empty if `dependencies` are complete and trustworthy.
+  bool names_its_files = false;   ///< Whether the code holds the path of a file of the program's.
   /// The host compiler, if nvcc made the code or would have.
   std::optional<std::string> host_compiler{};
 };

@@ -2,8 +2,8 @@
 
 namespace kiln::detail {
 
-/// Marks a thread's stay in NVRTC or nvJitLink. A child that is forked meanwhile finds their locks
-/// and heaps in any state, so there the constructor throws.
+/// Marks, for its lifetime, that this thread is inside NVRTC or nvJitLink. A child that is forked
+/// meanwhile finds their locks and heaps in any state, so in that child the constructor throws.
 class CompilerUse {
  public:
   CompilerUse();
@@ -12,7 +12,7 @@ class CompilerUse {
   ~CompilerUse();
 };
 
-/// Whether this process is such a child, or descends from one.
+/// Whether this process, or an ancestor, was forked while a `CompilerUse` was alive.
 bool has_lost_compilers() noexcept;
 
 }  // namespace kiln::detail

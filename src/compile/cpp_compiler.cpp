@@ -23,7 +23,7 @@ bool are_confirmed(const std::vector<Diagnostic>& errors, const std::vector<Diag
   });
 }
 
-/// As opposed to its options, or to nvcc's installation.
+/// Whether the errors in `log` are about the source, and not its options or nvcc's installation.
 bool blames_the_program(const std::string& log) {
   return std::ranges::any_of(errors_in(log), [&](const Diagnostic& error) {
     return !error.file.empty() || is_from_ptxas(error, log);
@@ -76,7 +76,7 @@ class CompilerChoice {
   }
 
  private:
-  /// Then nvcc reads another program, or lacks what NVRTC has built in.
+  /// A program that tests for NVRTC shows nvcc other code, or relies on what NVRTC has built in.
   bool is_written_for_nvrtc() const {
     return nvrtc_.vocabulary().words().contains("__CUDACC_RTC__");
   }
@@ -94,9 +94,9 @@ class CompilerChoice {
     } catch (const CompileError& error) {
       nvcc_refusal_ = error;
     } catch (const ToolkitError& error) {
-      nvcc_problem_ = error.what();
+      why_not_nvcc_ = error.what();
     } catch (const ArgumentError& error) {
-      nvcc_problem_ = error.what();
+      why_not_nvcc_ = error.what();
     }
     return std::nullopt;
   }
@@ -105,9 +105,9 @@ class CompilerChoice {
     if (!outcome.compilation) {
       fail_with(std::move(outcome));
     }
-    if (!outcome.differences.empty() && !nvcc_problem_.empty()) {
+    if (!outcome.differences.empty() && !why_not_nvcc_.empty()) {
       outcome.differences.push_back(
-          {.severity = Severity::warning, .message = "nvcc was not tried: " + nvcc_problem_});
+          {.severity = Severity::warning, .message = "nvcc was not tried: " + why_not_nvcc_});
     }
     CodeData& code = outcome.compilation->code;
     for (const Diagnostic& difference : outcome.differences) {
@@ -125,9 +125,9 @@ class CompilerChoice {
       throw CompileError{*nvcc_refusal_};
     }
     const std::vector<Diagnostic> diagnostics = parse_diagnostics(outcome.errors);
-    if (!nvcc_problem_.empty()) {
+    if (!why_not_nvcc_.empty()) {
       outcome.errors +=
-          fmt::format("note: nvcc takes more than NVRTC, but was not tried: {}\n", nvcc_problem_);
+          fmt::format("note: nvcc takes more than NVRTC, but was not tried: {}\n", why_not_nvcc_);
     }
     throw CompileError{"cannot compile " + request_.name, outcome.errors, spell(request_.flags),
                        diagnostics};
@@ -137,9 +137,9 @@ class CompilerChoice {
   const Roots& roots_;
   Digest seed_;
   NvrtcCompiler nvrtc_;
-  std::optional<std::string> host_compiler_;  ///< Once nvcc has been wanted.
+  std::optional<std::string> host_compiler_;  ///< Set once nvcc has been tried.
   std::optional<CompileError> nvcc_refusal_;
-  std::string nvcc_problem_;  ///< Why it could not run.
+  std::string why_not_nvcc_;  ///< Why nvcc could not be run at all.
 };
 
 }  // namespace

@@ -1,6 +1,6 @@
-// A variant is: the digest of where it was compiled if its code shows that, and else zero; the
-// host compiler that nvcc used or would have, if any, with the identity of both; the folders of its
-// roots; its dependencies; and its saved code.
+// A cached variant of a C++ compile holds, in order: the digest of the folders that it was compiled
+// in if its code names them, and else zero; the host compiler that nvcc used or would have, if any,
+// with the identity of both; the folders of its roots; its dependencies; and its saved code.
 
 #include "compile/cpp_task.hpp"
 
@@ -20,7 +20,7 @@
 namespace kiln::detail {
 namespace {
 
-/// It leaves out every folder, so that a hit does not depend on where the checkout or toolkit lies.
+/// The key names no folder, so that a hit does not depend on where the checkout or toolkit lies.
 Digest key_of(const CompileRequest& request) {
   KeyWriter key{"compile"};
   key.add(nvrtc().identity).add(to_string(request.type)).add(file_name(request.name));
@@ -49,7 +49,7 @@ Digest location_of(const CompileRequest& request, const Roots& roots) {
 /// Renames the files in a log that was made in other folders.
 std::string relocated(std::string_view log, const std::vector<Place>& files,
                       const std::vector<std::string>& former, const Roots& roots) {
-  std::map<std::string, std::string, std::greater<>> renames;  // A name before any that starts it.
+  std::map<std::string, std::string, std::greater<>> renames;  // A name precedes its prefixes.
   for (const Place& file : files) {
     if (std::string name = join_path(former.at(file.root), file.path); contains(log, name)) {
       renames.emplace(std::move(name), roots.path_of(file));
@@ -67,8 +67,8 @@ std::string relocated(std::string_view log, const std::vector<Place>& files,
   return text;
 }
 
-Verdict examine_variant(std::string_view variant, const CompileRequest& request, const Roots& roots,
-                        CodeData& code) {
+VariantCheck examine_variant(std::string_view variant, const CompileRequest& request,
+                             const Roots& roots, CodeData& code) {
   ByteReader reader{variant};
   if (const auto location = reader.get<Digest>();
       location != Digest{} && location != location_of(request, roots)) {
@@ -85,10 +85,10 @@ Verdict examine_variant(std::string_view variant, const CompileRequest& request,
   try {
     check = check_dependencies(dependencies, roots);
   } catch (const FileError& error) {
-    check.objection = error.what();
+    check.why_not = error.what();
   }
-  if (!check.objection.empty()) {
-    return {std::move(check.objection)};
+  if (!check.why_not.empty()) {
+    return {std::move(check.why_not)};
   }
 
   code = decode_code(reader.get_string());
@@ -99,13 +99,13 @@ Verdict examine_variant(std::string_view variant, const CompileRequest& request,
     code.log = relocated(code.log, files, folders, roots);
     code.diagnostics = parse_diagnostics(code.log);
   }
-  Verdict verdict;
+  VariantCheck checked;
   if (!check.restamped.empty()) {
-    verdict.refreshed.append(variant.begin(), dependencies.begin())
+    checked.refreshed.append(variant.begin(), dependencies.begin())
         .append(check.restamped)
         .append(dependencies.end(), variant.end());
   }
-  return verdict;
+  return checked;
 }
 
 std::string encode_variant(const Compilation& result, const CompileRequest& request,
@@ -131,17 +131,17 @@ class CppTask final : public Task {
   const std::string& name() const override { return request_.name; }
   Digest key() const override { return key_; }
 
-  Verdict examine(std::string_view variant, CodeData& code) const override {
+  VariantCheck examine(std::string_view variant, CodeData& code) const override {
     return examine_variant(variant, request_, roots_, code);
   }
 
-  Product produce() const override {
+  TaskResult produce() const override {
     Compilation result = compile_cpp(request_, roots_, key_);
-    if (!result.doubt.empty()) {
+    if (!result.why_uncacheable.empty()) {
       static std::atomic_flag has_warned;
-      const bool warns = result.doubt == no_listing && !has_warned.test_and_set();
+      const bool warns = result.why_uncacheable == no_listing && !has_warned.test_and_set();
       log(warns ? LogLevel::warning : LogLevel::info, "{} is not kept in the cache: {}", name(),
-          result.doubt);
+          result.why_uncacheable);
       return {std::move(result.code), std::nullopt};
     }
     std::string variant = encode_variant(result, request_, roots_);

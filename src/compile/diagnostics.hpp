@@ -15,11 +15,11 @@ std::vector<Diagnostic> parse_diagnostics(std::string_view log);
 
 std::vector<Diagnostic> errors_in(std::string_view log);
 
-/// As NVRTC would print it.
+/// Formats `diagnostic` as NVRTC would print it.
 std::string to_log(const Diagnostic& diagnostic);
 
 bool is_failed_assertion(const Diagnostic& error);
-/// Whether something that it names is undeclared or incomplete.
+/// Whether the error is about a name that is undeclared, or a type that is incomplete.
 bool lacks_a_name(const Diagnostic& error);
 bool is_from_ptxas(const Diagnostic& error, const std::string& log);
 /// The name that an error says `std` lacks, if any.

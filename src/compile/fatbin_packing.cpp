@@ -11,7 +11,8 @@
 namespace kiln::detail {
 namespace {
 
-/// Uncompressed, so that a launch can be checked against the image that will run.
+/// The fatbin's bytes. It is not compressed, so that a launch can be checked against the image that
+/// will run.
 std::string packed_bytes(const std::string& name, const std::vector<CodeData>& images) {
   const NvFatbin& api = nvfatbin();
   const auto check_packing = [&](int result) {

@@ -1,4 +1,4 @@
-// A variant is the variant of each part that is compiled, in their order.
+// The cached variant of a fatbin is the variant of each part that is compiled, in their order.
 
 #include "compile/fatbin_task.hpp"
 
@@ -29,6 +29,7 @@ std::vector<Target> targets_of(const Program& program) {
   return targets;
 }
 
+/// Adds PTX for the newest target without a suffix, unless PTX was asked for already.
 /// PTX for a target with a suffix, such as sm_90a, runs on no later generation.
 void add_fallback(std::vector<Target>& targets) {
   const auto plain = std::find_if(targets.rbegin(), targets.rend(),
@@ -58,31 +59,31 @@ class FatbinTask final : public Task {
   const std::string& name() const override { return name_; }
   Digest key() const override { return key_; }
 
-  Verdict examine(std::string_view variant, CodeData& code) const override {
+  VariantCheck examine(std::string_view variant, CodeData& code) const override {
     ByteReader reader{variant};
     ByteWriter refreshed;
     std::vector<CodeData> images;
     for (const auto& part : parts_) {
       const std::string_view own = reader.get_string();
-      Verdict verdict = part->examine(own, images.emplace_back());
-      if (!verdict.objection.empty()) {
-        return verdict;
+      VariantCheck checked = part->examine(own, images.emplace_back());
+      if (!checked.why_not.empty()) {
+        return checked;
       }
-      refreshed.put_string(verdict.refreshed.empty() ? own : verdict.refreshed);
+      refreshed.put_string(checked.refreshed.empty() ? own : checked.refreshed);
     }
     code = pack(std::move(images));
     return {"", refreshed.bytes() != variant ? refreshed.bytes() : ""};
   }
 
-  Product produce() const override {
+  TaskResult produce() const override {
     ByteWriter variant;
     bool may_be_kept = true;
     std::vector<CodeData> images;
     for (const auto& part : parts_) {
-      Product product = part->produce();
-      images.push_back(std::move(product.code));
-      variant.put_string(product.variant.value_or(""));
-      may_be_kept = may_be_kept && product.variant.has_value();
+      TaskResult result = part->produce();
+      images.push_back(std::move(result.code));
+      variant.put_string(result.variant.value_or(""));
+      may_be_kept = may_be_kept && result.variant.has_value();
     }
     return {pack(std::move(images)), may_be_kept ? std::optional{variant.bytes()} : std::nullopt};
   }

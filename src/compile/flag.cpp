@@ -45,7 +45,7 @@ constexpr auto spellings = [] {
   });
 }();
 
-/// Null if it is none of them. Leaves what follows the flag's name in `text`.
+/// Removes a known flag's name from the start of `text`, and returns its spelling, or else null.
 const Spelling* take_spelling(std::string_view& text) {
   if (!consume(text, "--") && !consume(text, "-")) {
     return nullptr;

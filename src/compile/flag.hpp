@@ -23,12 +23,12 @@ struct Flag {
     no_source_include,  ///< Quoted includes are not looked for beside their includer.
     relocatable,
     lto,
-    line_info,  ///< Also what implies it.
+    line_info,  ///< Also -G, which implies it.
     random_seed,
     default_device,
     int128,
     precompiled_header,
-    nvrtc_setting,  ///< It says how NVRTC works, and means nothing to nvcc.
+    nvrtc_setting,  ///< Configures NVRTC itself, and means nothing to nvcc.
     other,
   };
 
@@ -42,7 +42,7 @@ struct Flag {
 
 using Flags = std::vector<Flag>;
 
-/// A value may be the element after its flag.
+/// Parses a list of flags, in which a flag's value may be the next element.
 Flags parse_flags(const std::vector<std::string>& texts);
 std::vector<std::string> spell(const Flags& flags);
 
@@ -54,7 +54,7 @@ std::vector<std::string> values_of(const Flags& flags, Flag::Kind kind);
 
 /// The macro that a flag defines or undefines. Empty for any other.
 std::string_view macro_of(const Flag& flag);
-/// Whether NVRTC or its built-in header may heed it.
+/// Whether NVRTC or its built-in header may test `macro`.
 bool is_reserved_macro(std::string_view macro);
 /// A `define` as a line of source, with its line end.
 std::string as_directive(const Flag& flag);

@@ -95,9 +95,8 @@ bool is_named_among(std::string_view function, const std::vector<std::string>& n
 
 std::string hints_for(std::string_view log, const std::vector<std::string>& host_functions) {
   std::set<std::string> hints;
-  for (const Diagnostic& diagnostic : parse_diagnostics(log)) {
-    hints.insert(diagnostic.severity == Severity::error ? hint_for(diagnostic, host_functions)
-                                                        : "");
+  for (const Diagnostic& error : errors_in(log)) {
+    hints.insert(hint_for(error, host_functions));
   }
   std::string text;
   for (const std::string& hint : hints) {

@@ -13,7 +13,7 @@ namespace {
 /// The start of the symbols through which kernels call the device runtime.
 constexpr std::string_view runtime_prefix = "__cudaCDP";
 
-/// With no variable and no device to ask, it is the one that all inputs were made for.
+/// Without `KILN_ARCH` or a device to ask, the default is the target that all inputs were made for.
 Target default_target(const std::vector<ObjectCode>& inputs) try {
   return resolve_target("");
 } catch (const ToolkitError&) {
@@ -71,7 +71,7 @@ bool is_of_device_runtime(const KernelInfo& kernel) {
 
 ObjectCode device_runtime() { return ObjectCode::from_file(device_runtime_library()); }
 
-std::string target_mismatch(const ObjectCode& input, const std::string& arch) {
+std::string why_not_linkable(const ObjectCode& input, const std::string& arch) {
   if (!input.arch().starts_with("sm_") || input.type() == CodeType::fatbin) {
     return {};
   }

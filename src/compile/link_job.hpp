@@ -9,7 +9,7 @@
 
 namespace kiln::detail {
 
-/// One link, in either back end.
+/// One link, by nvJitLink or by the driver.
 class LinkJob {
  public:
   LinkJob() = default;

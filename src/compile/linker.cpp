@@ -68,7 +68,7 @@ void check_driver_can_link(const LinkerOptions& options) {
     fail("{} nvJitLink, but the backend option asks for the driver", feature);
   }
   fail_with_versions(fmt::format("{} nvJitLink.", feature),
-                     Loaded<NvJitLink>::instance().problem());
+                     Loaded<NvJitLink>::instance().why_missing());
 }
 
 bool shows_version_mismatch(std::string_view log) {
@@ -84,7 +84,7 @@ bool shows_version_mismatch(std::string_view log) {
   const std::string summary = "cannot link " + linker.options().name;
   std::string mismatches;
   for (const ObjectCode& input : linker.inputs()) {
-    const std::string mismatch = target_mismatch(input, effective_options(linker).arch);
+    const std::string mismatch = why_not_linkable(input, effective_options(linker).arch);
     mismatches += mismatch.empty() ? "" : "error: " + mismatch + "\n";
   }
   log.insert(0, mismatches);
@@ -97,7 +97,8 @@ bool shows_version_mismatch(std::string_view log) {
   throw LinkError{summary, log, linker.flags(type), parse_diagnostics(log)};
 }
 
-/// nvJitLink prints this fault to the process's stderr, and then fails with another or not at all.
+/// Throws if two inputs define one symbol. nvJitLink would print that to the process's stderr, and
+/// then fail with another error or not at all.
 void check_definitions(const Linker& linker, CodeType type) {
   std::map<std::string, const ObjectCode*> definers;
   for (const ObjectCode& input : linker.inputs()) {
@@ -196,7 +197,8 @@ Digest key_of(const Linker& linker, CodeType type) {
   return key.digest();
 }
 
-/// A cubin shows only its parameters' sizes, so the inputs know better.
+/// Copies signatures and lowered names from the inputs, as a cubin shows only its parameters'
+/// sizes.
 void carry_over(const std::vector<ObjectCode>& inputs, CodeData& linked) {
   std::vector<KernelInfo>& kernels = linked.contents.kernels;
   for (const ObjectCode& input : inputs) {
@@ -224,14 +226,14 @@ class LinkTask final : public Task {
   const std::string& name() const override { return linker_.options().name; }
   Digest key() const override { return key_of(linker_, type_); }
 
-  Verdict examine(std::string_view variant, CodeData& code) const override {
+  VariantCheck examine(std::string_view variant, CodeData& code) const override {
     ByteReader reader{variant};
     const bool same_names = reader.get<Digest>() == input_names();
     code = decode_code(reader.get_string());
     return {same_names || code.log.empty() ? "" : "its warnings name other inputs"};
   }
 
-  Product produce() const override {
+  TaskResult produce() const override {
     try {
       const CodeData linked = run_link(linker_, type_);
       return {linked, ByteWriter{}.put(input_names()).put_string(encode_code(linked)).bytes()};

@@ -5,7 +5,7 @@
 
 namespace kiln::detail {
 
-/// What one run of NVRTC has to tell, apart from its code.
+/// The log of one run of NVRTC, and its listing of the lines that it read.
 struct ListedRun {
   bool succeeded = false;
   std::string log;

@@ -98,7 +98,7 @@ class NvJitLinkJob final : public LinkJob {
   const NvJitLink& api_ = nvjitlink();
   nvJitLinkHandle handle_ = nullptr;
   nvJitLinkResult result_ = NVJITLINK_SUCCESS;
-  std::vector<ObjectCode> inputs_;  // It may read them until it completes.
+  std::vector<ObjectCode> inputs_;  // nvJitLink may read these until the link completes.
 };
 
 }  // namespace

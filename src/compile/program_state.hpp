@@ -16,7 +16,7 @@ struct ProgramState {
   ProgramOptions options;
   LazyHandle handle;
 
-  /// What `Program::kernel` has given, which is the runtime's business.
+  /// The kernels that `Program::kernel` has loaded. Only runtime/ defines and fills this.
   std::atomic<ProgramKernels*> kernels{nullptr};
   std::shared_ptr<ProgramKernels> kernels_owner;  ///< Set by whoever sets `kernels`.
 };

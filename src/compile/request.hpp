@@ -20,7 +20,7 @@ struct CompileRequest {
   std::vector<std::string> name_expressions;
   CodeType type;
   std::optional<Backend> backend{};
-  /// Where a debugger can find the text that is held in memory, by that text's name.
+  /// Maps the name of each text in memory to a file where a debugger can find it.
   std::map<std::string, std::string> debug_paths{};
 
   bool has_line_info() const { return has_flag(flags, Flag::Kind::line_info); }

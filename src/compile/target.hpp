@@ -17,7 +17,7 @@ struct Target {
   std::string compute() const;
 };
 
-/// From `option`, else `KILN_ARCH`, else the current device.
+/// The target that `option` names, or else `KILN_ARCH`, or else that of the current device.
 Target resolve_target(const std::string& option);
 
 /// Throws unless machine code can be made for `target`.

@@ -27,17 +27,17 @@ bool lacks_address_space() {
 }  // namespace
 
 // The caller's context decides the default target, and is where the driver links.
-Product Task::run() const {
-  const auto product = std::make_shared<Product>();
-  run_on_large_stack([product, task = shared_from_this(), context = context_if_any()] {
+TaskResult Task::run() const {
+  const auto result = std::make_shared<TaskResult>();
+  run_on_large_stack([result, task = shared_from_this(), context = context_if_any()] {
     const CompilerUse use;
     std::optional<ContextScope> scope;
     if (context != nullptr) {
       scope.emplace(context);
     }
-    *product = task->produce();
+    *result = task->produce();
   });
-  return std::move(*product);
+  return std::move(*result);
 }
 
 std::optional<ObjectCode> obtain(const Task& task, Tiers& cache) try {
@@ -47,9 +47,9 @@ std::optional<ObjectCode> obtain(const Task& task, Tiers& cache) try {
     if (has_lost_compilers() || lacks_address_space()) {
       throw UnsafeHere{};
     }
-    Product product = task.run();
-    code = std::move(product.code);
-    return std::move(product.variant);
+    TaskResult result = task.run();
+    code = std::move(result.code);
+    return std::move(result.variant);
   };
   const CacheOrigin origin = cache.obtain({task.key(), task.name(), examine, make});
   task.finish(code);

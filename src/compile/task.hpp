@@ -13,12 +13,13 @@
 
 namespace kiln::detail {
 
-struct Product {
+struct TaskResult {
   CodeData code;
-  std::optional<std::string> variant;  ///< For the cache. Nothing if it must not be kept.
+  std::optional<std::string> variant;  ///< The bytes to cache. Nothing if it is uncacheable.
 };
 
-/// A compile or link, apart from where it is looked up and in which process it is run.
+/// A compile or link: its cache key, how to check a cached variant, and how to make the code. The
+/// caller chooses the cache, and the process that it runs in.
 class Task : public std::enable_shared_from_this<Task> {
  public:
   Task() = default;
@@ -28,25 +29,27 @@ class Task : public std::enable_shared_from_this<Task> {
 
   virtual const std::string& name() const = 0;
   virtual Digest key() const = 0;
-  /// Fills `code`, unless there is an objection. May throw `FormatError`.
-  virtual Verdict examine(std::string_view variant, CodeData& code) const = 0;
-  /// On the calling thread, whose stack must be large.
-  virtual Product produce() const = 0;
+  /// Checks a cached variant, and decodes it into `code` if it is valid. May throw `FormatError`.
+  virtual VariantCheck examine(std::string_view variant, CodeData& code) const = 0;
+  /// Compiles or links on the calling thread, whose stack must be large.
+  virtual TaskResult produce() const = 0;
   /// Adds what the cache leaves out.
   virtual void finish(CodeData& /*code*/) const {}
 
-  /// As `produce`, on a thread of its own.
-  Product run() const;
+  /// Runs `produce` on a new thread with a large stack.
+  TaskResult run() const;
 };
 
-/// From the cache, or else from a run in this process. Nothing if a run here would be unsafe: after
-/// a fork in the middle of one, or with so little address space that a compiler might crash.
+/// Returns the code from the cache, or else from a run in this process. Nothing if a run here would
+/// be unsafe: after a fork in the middle of one, or with so little address space that a compiler
+/// might crash.
 std::optional<ObjectCode> obtain(const Task& task, Tiers& cache);
 
-/// Where a debugger can find the text that is held in memory, by that text's name.
+/// Maps the name of each text in memory to a file where a debugger can find it.
 using DebugPaths = std::map<std::string, std::string>;
 
-/// If the code is to have line information, keeps each text that is not on disk under its own name.
+/// If the code is to have line information, writes each source text to a file in the cache, unless
+/// a file of its own name already holds it.
 DebugPaths keep_for_debuggers(const Program& program, Tiers& cache);
 
 std::shared_ptr<Task> make_task(const Program& program, CodeType type,
@@ -61,7 +64,7 @@ std::shared_ptr<Task> make_task(const Linker& linker, CodeType type, bool is_com
 void check_result(const Program& program, const std::vector<std::string>& name_expressions,
                   const ObjectCode& code);
 
-/// For what `obtain` leaves. It is the service's business.
+/// Run a job in a worker process, where `obtain` finds this one unsafe. service/ defines them.
 ObjectCode compile_in_worker(const Program& program, CodeType type,
                              const std::vector<std::string>& name_expressions);
 ObjectCode link_in_worker(const Linker& linker, CodeType type);

@@ -11,7 +11,7 @@ using namespace detail;
 
 namespace {
 
-/// Short enough to add to a clock.
+/// Checks that `time` is at least `least`, and caps it so that it can be added to a clock.
 std::chrono::milliseconds checked(std::chrono::milliseconds time, std::string_view name,
                                   std::int64_t least) {
   if (time.count() < least) {
@@ -101,7 +101,7 @@ std::vector<CodeFuture> CompileService::submit(const std::vector<Job>& batch,
   futures.reserve(batch.size());
   for (const Job& job : batch) {
     const auto ticket =
-        std::make_shared<Ticket>(Ticket::Terms{time_limit, meter, futures.size(), pending});
+        std::make_shared<Ticket>(Ticket::Options{time_limit, meter, futures.size(), pending});
     futures.push_back(Access::make<CodeFuture>(ticket, state_.owner()));
     scheduler.submit(job, options.priority, ticket);
   }

@@ -37,15 +37,15 @@ void close_inherited_descriptors() {
   }
 }
 
-/// The workers of one host.
-class Family {
+/// Forks workers at the host's request, limits their memory, and reports how each one ended.
+class WorkerSupervisor {
  public:
-  Family(Channel host, HelperSettings settings)
+  WorkerSupervisor(Channel host, HelperSettings settings)
       : host_{std::move(host)}, settings_{std::move(settings)} {}
-  Family(const Family&) = delete;
-  Family& operator=(const Family&) = delete;
+  WorkerSupervisor(const WorkerSupervisor&) = delete;
+  WorkerSupervisor& operator=(const WorkerSupervisor&) = delete;
 
-  ~Family() {
+  ~WorkerSupervisor() {
     for (Child& child : children_) {
       end(child);
     }
@@ -56,7 +56,7 @@ class Family {
     while (is_told_to_stop == 0 && ::getppid() == settings_.host) {
       std::vector<pollfd> waiters{{host_.descriptor(), POLLIN, 0}};
       for (const Child& child : children_) {
-        waiters.push_back({child.lifeline.descriptor(), POLLIN, 0});
+        waiters.push_back({child.control.descriptor(), POLLIN, 0});
       }
       ::poll(waiters.data(), waiters.size(), poll_milliseconds);
       auto waiter = waiters.begin();
@@ -77,8 +77,8 @@ class Family {
  private:
   struct Child {
     pid_t id;
-    Channel lifeline;  ///< The host stops sending to end the child, and is told how it ended.
-    std::string fate{};
+    Channel control;  ///< The host closes it to end the child, and is told how that ended.
+    std::string exit_reason{};
   };
 
   bool add_child() {
@@ -86,28 +86,28 @@ class Family {
     if (!channels) {
       return false;
     }
-    auto& [jobs, lifeline] = *channels;
+    auto& [jobs, control] = *channels;
     const pid_t parent = ::getpid();
     const pid_t id = ::fork();
     if (id == 0) {
-      become_worker(jobs, lifeline, parent);
+      become_worker(jobs, control, parent);
     }
     if (id < 0) {
-      lifeline.send("could not start: " + std::generic_category().message(errno));
+      control.send("could not start: " + std::generic_category().message(errno));
     } else {
-      children_.push_back({id, std::move(lifeline)});
+      children_.push_back({id, std::move(control)});
     }
     return true;
   }
 
-  [[noreturn]] void become_worker(const Channel& jobs, const Channel& lifeline, pid_t parent) {
+  [[noreturn]] void become_worker(const Channel& jobs, const Channel& control, pid_t parent) {
     ::prctl(PR_SET_PDEATHSIG, SIGKILL);
     std::signal(SIGTERM, SIG_DFL);
     ::close(host_.descriptor());
-    ::close(lifeline.descriptor());
+    ::close(control.descriptor());
     children_.clear();
-    std::ofstream{"/proc/self/oom_score_adj"}
-        << 1000;  // Short of memory, end this and not the host.
+    // If memory runs out, the system is to kill this worker and not the host.
+    std::ofstream{"/proc/self/oom_score_adj"} << 1000;
     if (::getppid() == parent) {
       serve_jobs(jobs);
     }
@@ -118,7 +118,7 @@ class Family {
     const std::uint64_t limit = settings_.max_worker_memory;
     for (Child& child : children_) {
       if (limit > 0 && private_memory(child.id) > limit) {
-        child.fate = fmt::format("ran out of memory: its limit is {} MiB", limit >> 20);
+        child.exit_reason = fmt::format("ran out of memory: its limit is {} MiB", limit >> 20);
         ::kill(child.id, SIGKILL);
       }
     }
@@ -129,7 +129,7 @@ class Family {
     ::kill(child.id, SIGKILL);
     while (::waitpid(child.id, &status, 0) < 0 && errno == EINTR) {
     }
-    child.lifeline.send(child.fate.empty() ? describe_end(status) : child.fate);
+    child.control.send(child.exit_reason.empty() ? describe_end(status) : child.exit_reason);
   }
 
   static std::string describe_end(int status) {
@@ -147,7 +147,7 @@ class Family {
   std::list<Child> children_;
 };
 
-/// Without a folder, workers compile plainly.
+/// Lets the workers share precompiled headers. If no folder can be made, they compile without any.
 void prepare_headers(std::optional<ScratchFolder>& folder, std::uint64_t max_size) {
   set_precompiled_headers_max_size(0);
   try {
@@ -179,6 +179,6 @@ int kiln_run_helper() {
   set_library_folders(settings.library_folders);
   std::optional<ScratchFolder> folder;
   prepare_headers(folder, settings.max_precompiled_size);
-  Family{std::move(host), std::move(settings)}.serve();
+  WorkerSupervisor{std::move(host), std::move(settings)}.serve();
   return 0;
 }

@@ -12,6 +12,6 @@ inline constexpr int helper_descriptor = 3;
 
 }  // namespace kiln::detail
 
-/// All of the program kiln-worker. It sets NVRTC up once, and forks each worker that its host asks
-/// for; so workers start at once, and can use each other's precompiled headers.
+/// The main function of kiln-worker. It sets NVRTC up once, and forks each worker that its host
+/// asks for; so workers start at once, and can use each other's precompiled headers.
 extern "C" KILN_API int kiln_run_helper();

@@ -20,7 +20,8 @@ namespace {
 using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
 
-/// NVRTC's own comes first, as the dynamic loader may have found that for this process alone.
+/// The folders in which the helper searches for libraries. NVRTC's own comes first, as the dynamic
+/// loader may have found that for this process alone.
 std::vector<fs::path> folders_for_helper() {
   std::vector<fs::path> folders = library_folders();
   if (const Nvrtc* const compiler = Loaded<Nvrtc>::instance().find()) {
@@ -79,8 +80,8 @@ void HelperProcess::end() noexcept {
   }
 }
 
-bool HelperProcess::fork_worker(const Channel& jobs, const Channel& lifeline) {
-  return channel_.send_channels(jobs, lifeline);
+bool HelperProcess::fork_worker(const Channel& jobs, const Channel& control) {
+  return channel_.send_channels(jobs, control);
 }
 
 bool HelperProcess::has_gone() const {
@@ -90,18 +91,18 @@ bool HelperProcess::has_gone() const {
 
 WorkerProcess::WorkerProcess(HelperProcess& helper) {
   auto [jobs, their_jobs] = Channel::make_pair();
-  auto [lifeline, their_lifeline] = Channel::make_pair();
-  if (!helper.fork_worker(their_jobs, their_lifeline)) {
+  auto [control, their_control] = Channel::make_pair();
+  if (!helper.fork_worker(their_jobs, their_control)) {
     shut_down(jobs.descriptor());
-    shut_down(lifeline.descriptor());
+    shut_down(control.descriptor());
   }
   channel_ = std::move(jobs);
-  lifeline_ = std::move(lifeline);
+  control_ = std::move(control);
 }
 
-std::optional<std::string> WorkerProcess::fate(const Tick& tick) const {
-  lifeline_.stop_sending();
-  return lifeline_.receive(tick);
+std::optional<std::string> WorkerProcess::exit_reason(const Tick& tick) const {
+  control_.stop_sending();
+  return control_.receive(tick);
 }
 
 }  // namespace kiln::detail

@@ -7,18 +7,18 @@
 
 namespace kiln::detail {
 
-/// The host's end of one run of kiln-worker, which is the only child that the service gives it.
+/// The host's handle on one kiln-worker process, the only child process that the service starts.
 class HelperProcess {
  public:
   /// Throws `WorkerError` if there is no such program that belongs to this library.
   explicit HelperProcess(const ServiceOptions& options);
   HelperProcess(const HelperProcess&) = delete;
   HelperProcess& operator=(const HelperProcess&) = delete;
-  /// Ends it, with all its workers.
+  /// Ends the helper, with all its workers.
   ~HelperProcess();
 
-  /// Has it fork a worker with these ends. False if it has gone.
-  bool fork_worker(const Channel& jobs, const Channel& lifeline);
+  /// Has the helper fork a worker with these ends of its channels. False if the helper has gone.
+  bool fork_worker(const Channel& jobs, const Channel& control);
   bool has_gone() const;
 
  private:
@@ -29,22 +29,22 @@ class HelperProcess {
   int id_ = 0;
 };
 
-/// The host's end of one worker.
+/// The host's handle on one worker process.
 class WorkerProcess {
  public:
   explicit WorkerProcess(HelperProcess& helper);
   WorkerProcess(const WorkerProcess&) = delete;
   WorkerProcess& operator=(const WorkerProcess&) = delete;
-  /// Has it killed, whatever it is doing.
-  ~WorkerProcess() { lifeline_.stop_sending(); }
+  /// Has the helper kill the worker, whatever it is doing.
+  ~WorkerProcess() { control_.stop_sending(); }
 
   const Channel& channel() const { return channel_; }
-  /// Once its channel has closed: how it ended. Nothing if it went with the helper.
-  std::optional<std::string> fate(const Tick& tick) const;
+  /// How the worker ended, once its channel has closed. Nothing if it went with the helper.
+  std::optional<std::string> exit_reason(const Tick& tick) const;
 
  private:
   Channel channel_{Descriptor{-1}};
-  Channel lifeline_{Descriptor{-1}};
+  Channel control_{Descriptor{-1}};
 };
 
 }  // namespace kiln::detail

@@ -25,7 +25,7 @@ void for_each_option(auto& options, auto visit)
         max_registers, backend, extra);
 }
 
-struct Putter {
+struct FieldWriter {
   void put(bool flag) const { put_flag(writer, flag); }
   void put(int number) const { writer.put(number); }
   void put(const std::string& text) const { writer.put_string(text); }
@@ -46,7 +46,7 @@ struct Putter {
   ByteWriter& writer;
 };
 
-struct Getter {
+struct FieldReader {
   void get(bool& flag) const { flag = get_flag(reader); }
   void get(int& number) const { number = reader.get<int>(); }
   void get(std::string& text) const { text = reader.get_string(); }
@@ -122,7 +122,7 @@ ObjectCode conclude(const Job& job, const Task& task, CodeData code, CacheOrigin
 }
 
 void put_job(ByteWriter& writer, const Job& job) {
-  const Putter put{writer.put(job.type)};
+  const FieldWriter put{writer.put(job.type)};
   const auto* const program = std::get_if<Program>(&job.producer);
   put(program != nullptr);
   if (program != nullptr) {
@@ -137,7 +137,7 @@ void put_job(ByteWriter& writer, const Job& job) {
 
 Job get_job(ByteReader& reader) {
   const CodeType type = reader.get_enum(CodeType::library);
-  const Getter get{reader};
+  const FieldReader get{reader};
   if (get_flag(reader)) {
     ProgramOptions options;
     std::string source;

@@ -97,7 +97,7 @@ HelperSettings HelperSettings::decode(std::string_view message) {
           reader.get<std::uint64_t>(), reader.get<std::uint64_t>()};
 }
 
-std::string Order::encode() const {
+std::string WorkerRequest::encode() const {
   ByteWriter writer;
   put_job(writer, job);
   put_list(writer, debug_paths, [](ByteWriter& to, const auto& path) {
@@ -106,7 +106,7 @@ std::string Order::encode() const {
   return writer.put_string(folder.native()).put(key).put(log_level).bytes();
 }
 
-Order Order::decode(std::string_view message) {
+WorkerRequest WorkerRequest::decode(std::string_view message) {
   ByteReader reader{message};
   Job job = get_job(reader);
   const auto paths =
@@ -123,7 +123,7 @@ std::string encode_report(const Report& report) {
   writer.put(static_cast<ReportKind>(report.index()));
   if (const auto* const line = std::get_if<LogLine>(&report)) {
     writer.put(line->level).put_string(line->text);
-  } else if (const auto* const product = std::get_if<Product>(&report)) {
+  } else if (const auto* const product = std::get_if<TaskResult>(&report)) {
     writer.put_string(encode_code(product->code)).put_string(product->variant.value_or(""));
   } else if (const auto* const error = std::get_if<std::exception_ptr>(&report)) {
     put_error(writer, *error);
@@ -137,12 +137,12 @@ Report decode_report(std::string_view message) {
     case ReportKind::started: return Started{};
     case ReportKind::log_line: return LogLine{reader.get_enum(LogLevel::warning), get_text(reader)};
     case ReportKind::error: return get_error(reader);
-    case ReportKind::mismatch: return Mismatch{};
+    case ReportKind::mismatch: return ToolkitMismatch{};
     case ReportKind::product: break;
   }
   CodeData code = decode_code(reader.get_string());
   const std::string variant = get_text(reader);
-  return Product{std::move(code), variant.empty() ? std::nullopt : std::optional{variant}};
+  return TaskResult{std::move(code), variant.empty() ? std::nullopt : std::optional{variant}};
 }
 
 }  // namespace kiln::detail

@@ -24,28 +24,28 @@ struct HelperSettings {
 };
 
 /// A job, with all that a worker needs to run it as the host would.
-struct Order {
+struct WorkerRequest {
   Job job;
   DebugPaths debug_paths;
-  fs::path folder;  ///< To work in. Empty if the host's has been removed.
+  fs::path folder;  ///< The working folder. Empty if the host's has been removed.
   Digest key;
   LogLevel log_level = LogLevel::warning;
 
   std::string encode() const;
-  static Order decode(std::string_view message);
+  static WorkerRequest decode(std::string_view message);
 };
 
-/// From here on, the worker's end is this job's fault.
+/// The worker has begun the job. If it dies from now on, the job is to blame.
 struct Started {};
 /// The worker finds another toolkit than the host did.
-struct Mismatch {};
+struct ToolkitMismatch {};
 struct LogLine {
   LogLevel level;
   std::string text;
 };
 
-/// What a worker says about an order. The last three end it.
-using Report = std::variant<Started, LogLine, Product, std::exception_ptr, Mismatch>;
+/// What a worker says about a request. Each of the last three is its final word on that.
+using Report = std::variant<Started, LogLine, TaskResult, std::exception_ptr, ToolkitMismatch>;
 
 std::string encode_report(const Report& report);
 Report decode_report(std::string_view message);

@@ -28,7 +28,7 @@ std::int64_t number_in(const fs::path& file, std::int64_t absent, const std::str
   return stream >> number && number >= 0 ? number : absent;
 }
 
-/// The folders of this process's groups for `controller`, of either version, and all above them.
+/// The folders of this process's cgroups for `controller`, of version 1 or 2, and of their parents.
 std::vector<fs::path> control_groups(const fs::path& root, const std::string& controller) {
   std::vector<fs::path> folders;
   std::ifstream groups{root / "proc/self/cgroup"};

@@ -14,8 +14,8 @@ using namespace std::chrono_literals;
 constexpr int max_attempts = 3;
 
 // A thread cannot be stopped, so after `tick` has thrown this still waits for the run's end.
-Product run_on_a_thread(const Order& order, const Task& task, const Tick& tick) {
-  if (std::holds_alternative<Program>(order.job.producer) && order.folder != working_folder()) {
+TaskResult run_on_a_thread(const WorkerRequest& request, const Task& task, const Tick& tick) {
+  if (std::holds_alternative<Program>(request.job.producer) && request.folder != working_folder()) {
     fail<WorkerError>(
         "cannot compile {}: the working folder has changed since it was submitted, and only a "
         "worker process could go back there",
@@ -55,28 +55,28 @@ void HelperSource::do_without(std::string_view reason) {
   }
 }
 
-Product Runner::run(const Order& order, const Task& task, const Tick& tick) {
-  if (needs_driver(order.job)) {
-    return run_on_a_thread(order, task, tick);
+TaskResult Runner::run(const WorkerRequest& request, const Task& task, const Tick& tick) {
+  if (needs_driver(request.job)) {
+    return run_on_a_thread(request, task, tick);
   }
   for (int attempt = 0; attempt < max_attempts; ++attempt) {
     if (!worker_) {
       helper_ = source_.get();
     }
     if (!worker_ && !helper_) {
-      return run_on_a_thread(order, task, tick);
+      return run_on_a_thread(request, task, tick);
     }
     std::optional<Report> report;
     try {
-      report = run_in_worker(order.encode(), task.name(), tick);
+      report = run_in_worker(request.encode(), task.name(), tick);
     } catch (...) {
       worker_.reset();
       throw;
     }
     if (!report) {
       worker_.reset();
-    } else if (auto* const product = std::get_if<Product>(&*report)) {
-      return std::move(*product);
+    } else if (auto* const result = std::get_if<TaskResult>(&*report)) {
+      return std::move(*result);
     } else if (const auto* const error = std::get_if<std::exception_ptr>(&*report)) {
       std::rethrow_exception(*error);
     } else {
@@ -84,14 +84,14 @@ Product Runner::run(const Order& order, const Task& task, const Tick& tick) {
       source_.do_without("its workers find another CUDA toolkit than this process did");
     }
   }
-  fail<WorkerError>("no worker would take {}: the last one {}", task.name(), last_fate_);
+  fail<WorkerError>("no worker would take {}: the last one {}", task.name(), last_exit_reason_);
 }
 
-std::optional<Report> Runner::run_in_worker(const std::string& order, const std::string& name,
+std::optional<Report> Runner::run_in_worker(const std::string& request, const std::string& name,
                                             const Tick& tick) {
   const WorkerProcess& worker = worker_ ? *worker_ : worker_.emplace(*helper_);
   bool has_started = false;
-  worker.channel().send(order, tick);
+  worker.channel().send(request, tick);
   while (const auto message = worker.channel().receive(tick)) {
     Report report = decode_report(*message);
     if (const auto* const line = std::get_if<LogLine>(&report)) {
@@ -102,13 +102,13 @@ std::optional<Report> Runner::run_in_worker(const std::string& order, const std:
       return report;
     }
   }
-  const std::optional<std::string> fate = worker.fate(tick);
+  const std::optional<std::string> exit_reason = worker.exit_reason(tick);
   // The temporary folder has filled up under a precompiled header, which the next worker will see.
-  const bool lacked_room = fate && contains(*fate, fmt::format("signal {} ", SIGBUS));
-  if (has_started && fate && !lacked_room) {
-    fail<WorkerError>("the worker for {} {}", name, *fate);
+  const bool lacked_room = exit_reason && contains(*exit_reason, fmt::format("signal {} ", SIGBUS));
+  if (has_started && exit_reason && !lacked_room) {
+    fail<WorkerError>("the worker for {} {}", name, *exit_reason);
   }
-  last_fate_ = fate.value_or("ended with the helper that had forked it");
+  last_exit_reason_ = exit_reason.value_or("ended with the helper that had forked it");
   return std::nullopt;
 }
 

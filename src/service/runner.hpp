@@ -9,14 +9,14 @@
 
 namespace kiln::detail {
 
-/// Starts the helper when a runner needs it. It leaves with the last of them.
+/// Starts the helper when a runner needs it. The helper ends with the last runner that holds it.
 class HelperSource {
  public:
   explicit HelperSource(const ServiceOptions& options) : options_{options} {}
 
-  /// Null if threads must serve.
+  /// Null if there is no helper, so that jobs must run on threads.
   std::shared_ptr<HelperProcess> get();
-  /// Has threads serve from now on.
+  /// Gives up on the helper, so that jobs run on threads from now on.
   void do_without(std::string_view reason);
 
  private:
@@ -31,21 +31,22 @@ class Runner {
  public:
   explicit Runner(HelperSource& source) : source_{source} {}
 
-  /// `task` is that of `order`. Throws what it throws, what `tick` throws, or `WorkerError`.
-  Product run(const Order& order, const Task& task, const Tick& tick);
+  /// `task` is that of `request`. Throws what the task throws, what `tick` throws, or
+  /// `WorkerError`.
+  TaskResult run(const WorkerRequest& request, const Task& task, const Tick& tick);
 
  private:
   /// Nothing if the job is not to blame, and may be tried again.
-  std::optional<Report> run_in_worker(const std::string& order, const std::string& name,
+  std::optional<Report> run_in_worker(const std::string& request, const std::string& name,
                                       const Tick& tick);
 
   HelperSource& source_;
   std::shared_ptr<HelperProcess> helper_;
   std::optional<WorkerProcess> worker_;
-  std::string last_fate_;
+  std::string last_exit_reason_;
 };
 
-/// Empty if it has been removed.
+/// This process's working folder. Empty if that has been removed.
 fs::path working_folder();
 
 }  // namespace kiln::detail

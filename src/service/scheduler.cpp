@@ -24,7 +24,7 @@ void Scheduler::submit(const Job& job, int priority, const std::shared_ptr<Ticke
       throw CancelledError{std::string{closed}};
     }
     auto work = std::make_unique<Work>(job);
-    if (const auto code = work->find_nearby()) {
+    if (const auto code = work->find_local()) {
       ticket->settle(*code);
     } else {
       enqueue(std::move(work), priority, ticket);
@@ -123,11 +123,11 @@ Scheduler::Group* Scheduler::take(Lock& lock) {
 }
 
 void Scheduler::run(Group& group, Runner& runner) {
-  const auto in_worker = [&](const Order& order, const Task& task) {
+  const auto in_worker = [&](const WorkerRequest& request, const Task& task) {
     Lock lock{mutex_};
     ++counters_.runs;
     lock.unlock();
-    return runner.run(order, task, [&, start = Clock::now()] { check_on(group, start); });
+    return runner.run(request, task, [&, start = Clock::now()] { check_on(group, start); });
   };
   Outcome outcome;
   try {
@@ -170,7 +170,8 @@ void Scheduler::defer(Group& group) {
   deferred_.emplace(Clock::now() + group.work->pause(), &group);
 }
 
-// Those who came late share a result only if it is still current. The rest get a run of their own.
+// A request that joined during the run shares its result only if that is still current. The others
+// get a run of their own.
 void Scheduler::finish(Group& group, const Outcome& outcome) {
   Lock lock{mutex_};
   const bool has_late = std::ranges::any_of(group.requests, &Request::is_late);
@@ -191,7 +192,7 @@ void Scheduler::finish(Group& group, const Outcome& outcome) {
     }
   }
   group.is_running = false;
-  decltype(groups_)::node_type ended;  // It may hold the last of a cache, so it goes unlocked.
+  decltype(groups_)::node_type ended;  // It may own a cache, so it is destroyed unlocked.
   if (group.requests.empty()) {
     ended = groups_.extract(group.identity);
   } else {

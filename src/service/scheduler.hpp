@@ -18,7 +18,7 @@ class Scheduler : public std::enable_shared_from_this<Scheduler> {
 
   /// Settles `ticket` at once on a hit or an error, and else queues it.
   void submit(const Job& job, int priority, const std::shared_ptr<Ticket>& ticket);
-  /// `wait` returns only once all of these have been dropped.
+  /// Returns a token for a batch. `wait` returns only once all tokens have been dropped.
   std::shared_ptr<void> make_pending();
   void wait();
   void close();
@@ -33,11 +33,11 @@ class Scheduler : public std::enable_shared_from_this<Scheduler> {
   struct Request {
     std::shared_ptr<Ticket> ticket;
     Clock::time_point joined;
-    bool is_late =
-        false;  ///< It joined a run, which may have read a header that has since changed.
+    /// It joined during a run, which may have read a header that has since changed.
+    bool is_late = false;
   };
 
-  /// Equal requests. It is in the queue, deferred or running.
+  /// Equal requests, which share one run. A group is in the queue, deferred or running.
   struct Group {
     std::unique_ptr<Work> work;
     Digest identity;
@@ -47,7 +47,8 @@ class Scheduler : public std::enable_shared_from_this<Scheduler> {
     bool is_running = false;
   };
 
-  struct Sooner {
+  /// Higher priority first, and then the order of arrival.
+  struct QueueOrder {
     bool operator()(const Group* left, const Group* right) const {
       return std::pair{right->priority, left->number} < std::pair{left->priority, right->number};
     }
@@ -56,7 +57,7 @@ class Scheduler : public std::enable_shared_from_this<Scheduler> {
   void enqueue(std::unique_ptr<Work> work, int priority, const std::shared_ptr<Ticket>& ticket);
   void wake_or_add_thread();
   void serve();
-  /// Null once this thread should leave.
+  /// Waits for the next group to run. Null once this thread should end.
   Group* take(Lock& lock);
   void run(Group& group, Runner& runner);
   /// Fails the requests that are out of time. Throws if none is left.
@@ -70,13 +71,13 @@ class Scheduler : public std::enable_shared_from_this<Scheduler> {
   mutable std::mutex mutex_;
   std::condition_variable changed_;  ///< Of `threads_` or `pending_`.
   std::map<Digest, Group> groups_;
-  std::set<Group*, Sooner> queue_;
+  std::set<Group*, QueueOrder> queue_;
   std::multimap<Clock::time_point, Group*> deferred_;  ///< Someone else holds their leases.
-  std::vector<std::condition_variable*>
-      idle_;  ///< The latest is woken first, so the rest can leave.
+  /// The threads that wait for work. The latest is woken first, so that the rest can time out.
+  std::vector<std::condition_variable*> idle_;
   std::uint64_t next_number_ = 0;
   int max_workers_ = 0;
-  int threads_ = 0;  ///< With those that are leaving.
+  int threads_ = 0;  ///< Including those that are ending.
   std::size_t pending_ = 0;
   ServiceCounters counters_;
   bool is_closed_ = false;

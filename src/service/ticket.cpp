@@ -49,9 +49,9 @@ bool Ticket::settle(const Outcome& outcome) noexcept {
   if (!is_open_.exchange(false)) {
     return false;
   }
-  const std::shared_ptr<void> pending = std::move(terms_.pending);
-  if (const auto meter = std::move(terms_.meter)) {
-    meter->count(terms_.index, outcome);
+  const std::shared_ptr<void> pending = std::move(options_.pending);
+  if (const auto meter = std::move(options_.meter)) {
+    meter->count(options_.index, outcome);
   }
   std::unique_lock lock{mutex_};
   outcome_ = outcome;

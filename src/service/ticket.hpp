@@ -27,30 +27,31 @@ class ProgressMeter {
   Progress progress_;
 };
 
-/// One request, and the state of its futures. Equal requests have a ticket each.
+/// The shared state behind the `CodeFuture`s of one request. Equal requests have a ticket each.
 class Ticket {
  public:
-  struct Terms {
+  struct Options {
     std::chrono::milliseconds time_limit;
     std::shared_ptr<ProgressMeter> meter;  ///< May be null.
     std::size_t index = 0;
-    std::shared_ptr<void> pending;  ///< Dropped once its callbacks have run.
+    std::shared_ptr<void> pending;  ///< The batch's token, dropped once the callbacks have run.
   };
 
-  explicit Ticket(Terms terms) : terms_{std::move(terms)} {}
+  explicit Ticket(Options options) : options_{std::move(options)} {}
 
-  /// Only the first call counts, and gives true. It runs callbacks, so hold no lock.
+  /// Sets the outcome. Only the first call counts, and returns true. It runs callbacks, so hold no
+  /// lock.
   bool settle(const Outcome& outcome) noexcept;
   bool cancel(std::string_view reason) noexcept;
   bool is_open() const { return is_open_; }
-  std::chrono::milliseconds time_limit() const { return terms_.time_limit; }
+  std::chrono::milliseconds time_limit() const { return options_.time_limit; }
 
   /// Null if it is not done in time.
   const Outcome* wait_for(std::chrono::milliseconds time) const;
   void on_done(std::function<void()> callback);
 
  private:
-  Terms terms_;
+  Options options_;
   int owner_ = process_id();
   std::atomic<bool> is_open_{true};
   std::atomic<bool> is_settled_{false};  ///< Whether `outcome_` may be read without the lock.

@@ -8,42 +8,42 @@ namespace kiln::detail {
 
 using namespace std::chrono_literals;
 
-Work::Work(const Job& job) : order_{with_target(job), {}, working_folder(), {}, log_level()} {
-  order_.debug_paths = keep_for_debuggers(order_.job, *cache_);
-  task_ = make_task(order_.job, order_.debug_paths);
-  order_.key = task_->key();
+Work::Work(const Job& job) : request_{with_target(job), {}, working_folder(), {}, log_level()} {
+  request_.debug_paths = keep_for_debuggers(request_.job, *cache_);
+  task_ = make_task(request_.job, request_.debug_paths);
+  request_.key = task_->key();
 }
 
 Digest Work::identity() const {
-  return hash(order_.encode() + fmt::format("{}", static_cast<const void*>(cache_.get())));
+  return hash(request_.encode() + fmt::format("{}", static_cast<const void*>(cache_.get())));
 }
 
 Query Work::query(std::function<std::optional<std::string>()> make) {
   // Relative paths lead to other headers from another folder, so there nothing can be checked.
   const auto examine = [this](std::string_view variant) {
-    if (order_.folder != working_folder()) {
-      return Verdict{"the working folder has changed since it was submitted"};
+    if (request_.folder != working_folder()) {
+      return VariantCheck{"the working folder has changed since it was submitted"};
     }
     variant_ = variant;
     return task_->examine(variant, code_);
   };
-  return {order_.key, name(), examine, std::move(make)};
+  return {request_.key, name(), examine, std::move(make)};
 }
 
-std::optional<ObjectCode> Work::find_nearby() {
-  const auto origin = cache_->find_nearby(query({}));
+std::optional<ObjectCode> Work::find_local() {
+  const auto origin = cache_->find_local(query({}));
   if (!origin) {
     return std::nullopt;
   }
-  return conclude(order_.job, *task_, std::move(code_), *origin);
+  return conclude(request_.job, *task_, std::move(code_), *origin);
 }
 
 std::optional<ObjectCode> Work::try_obtain(
-    const std::function<Product(const Order&, const Task&)>& run) {
+    const std::function<TaskResult(const WorkerRequest&, const Task&)>& run) {
   const auto make = [&] {
-    Product product = run(order_, *task_);
-    code_ = std::move(product.code);
-    return variant_ = std::move(product.variant);
+    TaskResult result = run(request_, *task_);
+    code_ = std::move(result.code);
+    return variant_ = std::move(result.variant);
   };
   first_try_ = first_try_.value_or(std::chrono::steady_clock::now());
   const auto origin = cache_->try_obtain(query(make), waited());
@@ -51,7 +51,7 @@ std::optional<ObjectCode> Work::try_obtain(
     return std::nullopt;
   }
   first_try_.reset();
-  return conclude(order_.job, *task_, std::move(code_), *origin);
+  return conclude(request_.job, *task_, std::move(code_), *origin);
 }
 
 std::chrono::milliseconds Work::waited() const {
@@ -65,8 +65,8 @@ std::chrono::milliseconds Work::pause() const {
 
 bool Work::is_current() const {
   CodeData unused;
-  return variant_ && order_.folder == working_folder() &&
-         task_->examine(*variant_, unused).objection.empty();
+  return variant_ && request_.folder == working_folder() &&
+         task_->examine(*variant_, unused).why_not.empty();
 }
 
 }  // namespace kiln::detail

@@ -16,11 +16,12 @@ class Work {
   Digest identity() const;
 
   /// Nothing unless the memory or the disk has the result.
-  std::optional<ObjectCode> find_nearby();
-  /// Nothing while someone else is making it. `run` is called if no cache has it.
+  std::optional<ObjectCode> find_local();
+  /// Returns the result from the cache, or else from `run`. Nothing while someone else is making
+  /// it.
   std::optional<ObjectCode> try_obtain(
-      const std::function<Product(const Order&, const Task&)>& run);
-  /// How long to leave it before the next try.
+      const std::function<TaskResult(const WorkerRequest&, const Task&)>& run);
+  /// How long to wait before the next `try_obtain`.
   std::chrono::milliseconds pause() const;
   /// Whether the result that it obtained is still what a new compile would give.
   bool is_current() const;
@@ -29,8 +30,8 @@ class Work {
   Query query(std::function<std::optional<std::string>()> make);
   std::chrono::milliseconds waited() const;
 
-  Order order_;
-  std::shared_ptr<Tiers> cache_ = tiers_of(order_.job);
+  WorkerRequest request_;
+  std::shared_ptr<Tiers> cache_ = tiers_of(request_.job);
   std::shared_ptr<Task> task_;
   CodeData code_;
   std::optional<std::string> variant_;

@@ -13,17 +13,18 @@ constexpr std::uint64_t max_idle_memory = std::uint64_t{1} << 30;
 
 std::string answer(std::string_view message) {
   try {
-    const Order order = Order::decode(message);
-    set_log_level(order.log_level);
-    if (!order.folder.empty()) {
+    const WorkerRequest request = WorkerRequest::decode(message);
+    set_log_level(request.log_level);
+    if (!request.folder.empty()) {
       std::error_code error;
-      fs::current_path(order.folder, error);
+      fs::current_path(request.folder, error);
       if (error) {
-        fail<FileError>("cannot enter {}: {}", order.folder.native(), error.message());
+        fail<FileError>("cannot enter {}: {}", request.folder.native(), error.message());
       }
     }
-    const std::shared_ptr<Task> task = make_task(order.job, order.debug_paths);
-    return task->key() == order.key ? encode_report(task->run()) : encode_report(Mismatch{});
+    const std::shared_ptr<Task> task = make_task(request.job, request.debug_paths);
+    return task->key() == request.key ? encode_report(task->run())
+                                      : encode_report(ToolkitMismatch{});
   } catch (const std::bad_alloc&) {
     return encode_report(std::make_exception_ptr(WorkerError{"the worker ran out of memory"}));
   } catch (const std::exception&) {

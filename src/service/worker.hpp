@@ -4,7 +4,8 @@
 
 namespace kiln::detail {
 
-/// The life of a worker process: it runs the jobs that `host` sends, until it has grown too old.
+/// The main loop of a worker process. It runs the jobs that `host` sends, until it has run too many
+/// or holds too much memory.
 void serve_jobs(const Channel& host) noexcept;
 
 }  // namespace kiln::detail

@@ -6,6 +6,8 @@
 
 namespace kiln::detail {
 
+/// A friend of the public classes, through which the library reaches their private constructors and
+/// their state.
 struct Access {
   template <class Handle, class... Arguments>
   static Handle make(Arguments&&... arguments) {

@@ -40,6 +40,7 @@ T read_at(std::string_view bytes, std::uint64_t offset) {
   return value;
 }
 
+/// Serialises values as their little-endian bytes, and strings behind a u64 size.
 class ByteWriter {
  public:
   template <class T>

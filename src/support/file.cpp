@@ -149,7 +149,7 @@ void publish_file(const fs::path& path, std::string_view bytes) {
   }
 }
 
-bool is_unpublished(const fs::path& path) {
+bool is_temporary_file(const fs::path& path) {
   return path.filename().native().starts_with(".kiln-") && path.extension() == ".tmp";
 }
 

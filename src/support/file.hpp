@@ -14,7 +14,8 @@ namespace fs = std::filesystem;
 /// Owns a file descriptor, or holds -1.
 class Descriptor {
  public:
-  /// It moves off the number of a closed standard stream, to which anyone might print.
+  /// A descriptor from 0 to 2 is moved to a higher number, as anyone might print to a standard
+  /// stream that was closed.
   explicit Descriptor(int number = -1) noexcept;
   Descriptor(Descriptor&& other) noexcept : number_{other.release()} {}
   Descriptor& operator=(Descriptor other) noexcept {
@@ -33,7 +34,7 @@ class Descriptor {
   int number_;
 };
 
-/// It holds -1 if `path` cannot be opened.
+/// The result holds -1 if `path` cannot be opened.
 Descriptor open_to_read(const fs::path& path);
 
 inline constexpr std::size_t max_file_size = std::size_t{4} << 30;
@@ -44,13 +45,14 @@ std::string read_file(const fs::path& path, std::size_t limit = max_file_size);
 /// Nothing unless `path` is a regular file that can be read.
 std::optional<std::string> try_read_file(const fs::path& path, std::size_t limit = max_file_size);
 
-/// Readers see the old content or the new, never a part. Throws `FileError`.
+/// Writes a file atomically: readers see the old content or the new, never a part. It follows
+/// links, and writes to a pipe or device in place. Throws `FileError`.
 void replace_file(const fs::path& path, std::string_view bytes);
 
-/// The same, but it replaces whatever is at `path`, be that a link or a pipe.
+/// As `replace_file`, but it replaces whatever is at `path`, be that a link or a pipe.
 void publish_file(const fs::path& path, std::string_view bytes);
-/// Whether `path` is named as the file is that those two write first.
-bool is_unpublished(const fs::path& path);
+/// Whether `path` is named like the temporary file that those two write and then rename.
+bool is_temporary_file(const fs::path& path);
 
 /// What `folder` holds with names that begin with `prefix`, sorted. Empty if it cannot be read.
 std::vector<fs::path> list_folder(const fs::path& folder, std::string_view prefix = {});

@@ -82,19 +82,19 @@ bool is_private(const fs::path& path) {
 
 unsigned user_id() { return ::geteuid(); }
 
-FolderProbe::FolderProbe(const fs::path& folder)
+OpenFolder::OpenFolder(const fs::path& folder)
     : folder_{::open(folder.empty() ? "." : folder.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC)} {
   if (!folder_ && (errno == EMFILE || errno == ENFILE || errno == ENOMEM)) {
     fail<FileError>("cannot open {}: {}", folder.native(), std::generic_category().message(errno));
   }
 }
 
-bool FolderProbe::lacks(const char* relative) const {
+bool OpenFolder::lacks(const char* relative) const {
   struct stat status{};
   return ::fstatat(folder_.get(), relative, &status, 0) != 0;
 }
 
-std::optional<Stamp> FolderProbe::stamp_of(const char* relative) const {
+std::optional<Stamp> OpenFolder::stamp_of(const char* relative) const {
   return stamp_at(folder_.get(), relative);
 }
 

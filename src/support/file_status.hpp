@@ -8,14 +8,16 @@
 
 namespace kiln::detail {
 
-/// What changes whenever a file's content does. No program can set the change time.
+/// The parts of a file's status that change whenever its content does. No program can set the
+/// change time.
 struct Stamp {
   std::uint64_t inode = 0;
   std::uint64_t size = 0;
   std::int64_t modified = 0;  ///< In nanoseconds since 1970.
   std::int64_t changed = 0;
 
-  /// Whether any edit from `time` on must change it. A file system's clock moves in ticks.
+  /// Whether any edit from `time` on is sure to change the stamp. A file system's clock moves in
+  /// ticks, so an edit soon after the last may not.
   bool is_settled_at(std::int64_t time) const;
   bool operator==(const Stamp&) const = default;
 };
@@ -38,10 +40,10 @@ void make_private_folder(const fs::path& path);
 bool is_private(const fs::path& path);
 unsigned user_id();
 
-/// Looks at many paths under one folder, without walking down to it each time.
-class FolderProbe {
+/// An open folder, for reading the status of many paths below it without resolving it each time.
+class OpenFolder {
  public:
-  explicit FolderProbe(const fs::path& folder);
+  explicit OpenFolder(const fs::path& folder);
 
   /// Whether the folder is known to have nothing at `relative`, of any type.
   bool lacks(const char* relative) const;

@@ -7,30 +7,30 @@
 #include <thread>
 
 #include "support/fail.hpp"
-#include "support/lanes.hpp"
+#include "support/shards.hpp"
 
 namespace kiln::detail {
 namespace {
 
 using namespace std::chrono_literals;
 
-struct alignas(64) DelayLane {
+struct alignas(64) DelayShard {
   std::atomic<int> threads{0};
 };
 
-std::array<DelayLane, lane_count> delay_lanes;
+std::array<DelayShard, shard_count> delay_shards;
 std::atomic<int> forks_under_way{0};
 std::atomic<unsigned> generation{0};
 thread_local int delay_depth = 0;
 
-int own_delays_in(std::size_t lane) { return lane == thread_lane() && delay_depth > 0 ? 1 : 0; }
+int own_delays_in(std::size_t shard) { return shard == thread_shard() && delay_depth > 0 ? 1 : 0; }
 
 // The wait has an end because the forking thread may hold what the others need, such as the GIL.
 void before_fork() {
   ++forks_under_way;
   const auto deadline = std::chrono::steady_clock::now() + 1s;
-  for (std::size_t lane = 0; lane < lane_count; ++lane) {
-    while (delay_lanes[lane].threads > own_delays_in(lane) &&
+  for (std::size_t shard = 0; shard < shard_count; ++shard) {
+    while (delay_shards[shard].threads > own_delays_in(shard) &&
            std::chrono::steady_clock::now() < deadline) {
       std::this_thread::sleep_for(50us);
     }
@@ -42,8 +42,8 @@ void after_fork_in_parent() { --forks_under_way; }
 void after_fork_in_child() {
   ++generation;
   forks_under_way = 0;
-  for (std::size_t lane = 0; lane < lane_count; ++lane) {
-    delay_lanes[lane].threads = own_delays_in(lane);
+  for (std::size_t shard = 0; shard < shard_count; ++shard) {
+    delay_shards[shard].threads = own_delays_in(shard);
   }
 }
 
@@ -68,7 +68,7 @@ void ForkDelay::begin() noexcept {
   if (delay_depth++ > 0) {
     return;
   }
-  std::atomic<int>& threads = delay_lanes[thread_lane()].threads;
+  std::atomic<int>& threads = delay_shards[thread_shard()].threads;
   for (++threads; forks_under_way > 0; ++threads) {
     --threads;
     std::this_thread::sleep_for(200us);
@@ -77,16 +77,16 @@ void ForkDelay::begin() noexcept {
 
 void ForkDelay::end() noexcept {
   if (--delay_depth == 0) {
-    --delay_lanes[thread_lane()].threads;
+    --delay_shards[thread_shard()].threads;
   }
 }
 
-// A thread's C++ objects are destroyed first. Then the keys that have values take turns, in rounds,
-// so one that sets its value again comes after all the others.
+// As a thread ends, its C++ objects are destroyed first. Then the destructors of its keys run, in
+// rounds, so a key whose destructor sets its value again comes after all the others.
 void ForkDelay::extend_to_thread_end() noexcept {
   thread_local pthread_key_t key;
-  struct Ending {
-    static void take_turn(void* round) {
+  struct ThreadExitHook {
+    static void destroy_key(void* round) {
       if (round == &key) {
         ::pthread_setspecific(key, &delay_depth);
       } else {
@@ -95,14 +95,14 @@ void ForkDelay::extend_to_thread_end() noexcept {
       }
     }
 
-    ~Ending() {
-      if (::pthread_key_create(&key, take_turn) == 0) {
+    ~ThreadExitHook() {
+      if (::pthread_key_create(&key, destroy_key) == 0) {
         begin();
         ::pthread_setspecific(key, &key);
       }
     }
   };
-  thread_local const Ending ending;
+  thread_local const ThreadExitHook hook;
 }
 
 void LongMutex::lock() {

@@ -4,7 +4,8 @@
 #include <mutex>
 #include <string_view>
 
-// A forked child has all of its parent's locks, and only one of its threads.
+// Locks that are safe across `fork`. A forked child has all of its parent's locks, and only one of
+// its threads.
 namespace kiln::detail {
 
 /// How many forks lie between this process and the one that loaded Kiln.

@@ -4,9 +4,9 @@
 
 namespace kiln::detail {
 
-/// What the process's one call of the lambda `make` gave. It is never destroyed, because the
-/// destructors of a host's static objects may need it after ours have run. A plain `static` would
-/// hang a child that is forked while it is being made.
+/// Calls the lambda `make` once in the process, and returns its result. That is never destroyed,
+/// because the destructors of a host's static objects may need it after ours have run. A plain
+/// `static` would hang a child that is forked while it is being made.
 template <class Make>
 auto& once(Make make) {
   using Value = decltype(make());

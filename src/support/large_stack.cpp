@@ -20,7 +20,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// Address space alone: a page takes memory only once it is touched.
+/// A stack costs only address space: a page takes memory once it is touched.
 constexpr std::uint64_t largest_stack = std::uint64_t{4} << 30;
 constexpr std::uint64_t smallest_stack = std::uint64_t{2} << 20;
 constexpr std::size_t guard_size = std::size_t{1} << 20;
@@ -133,7 +133,8 @@ class StackRun {
   std::atomic<bool> is_abandoned_{false};
 };
 
-/// `exit` destroys its thread's own objects first, and so before it unloads any compiler.
+/// Joins an abandoned run when the calling thread ends. `exit` destroys its thread's own objects
+/// first, and so joins before it unloads any compiler.
 void join_later(std::unique_ptr<StackRun> run) {
   thread_local std::list<std::unique_ptr<StackRun>> abandoned;
   abandoned.remove_if([](const auto& earlier) { return earlier->is_done(); });

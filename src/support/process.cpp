@@ -61,7 +61,7 @@ std::vector<char*> pointers_to(std::vector<std::string>& strings) {
   return pointers;
 }
 
-/// The guard's last line. Nothing at the deadline.
+/// Waits for the exit status that `guard_script` writes. Nothing at the deadline.
 std::optional<int> await_status(int socket, std::chrono::steady_clock::time_point deadline) {
   pollfd waiter{socket, POLLIN, 0};
   while (::poll(&waiter, 1, 50) <= 0) {

@@ -20,11 +20,12 @@ struct Command {
 
 struct CommandResult {
   int status = 0;
-  std::string output{};  ///< With its errors.
+  std::string output{};  ///< Standard output and standard error, together.
 };
 
-/// Nothing if `deadline` came first. The program and all that it started end then, or as soon as
-/// this process does. Throws `WorkerError` if no process can be started.
+/// Runs `command`, and waits for it. Nothing if `deadline` came first. The program and all that it
+/// started are killed then, or as soon as this process ends. Throws `WorkerError` if no process can
+/// be started.
 std::optional<CommandResult> run_command(const Command& command,
                                          std::chrono::steady_clock::time_point deadline);
 

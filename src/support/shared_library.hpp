@@ -13,7 +13,7 @@ class SharedLibrary {
 
   /// Null if there is no such symbol.
   void* symbol(const std::string& name) const;
-  /// What tells this build from any other, wherever it lies: its build ID, or else its size.
+  /// Identifies this build of the library, wherever it lies: its build ID, or else its size.
   std::string identity() const;
   const std::filesystem::path& path() const { return path_; }
 

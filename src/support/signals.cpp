@@ -45,14 +45,14 @@ QuietWrites::~QuietWrites() {
   errno = error;
 }
 
-KeptHandlers::KeptHandlers(std::initializer_list<int> numbers) : blocked_{numbers} {
+SavedSignalHandlers::SavedSignalHandlers(std::initializer_list<int> numbers) : blocked_{numbers} {
   for (const int number : numbers) {
     handlers_.push_back({number, {}});
     ::sigaction(number, nullptr, &handlers_.back().second);
   }
 }
 
-KeptHandlers::~KeptHandlers() {
+SavedSignalHandlers::~SavedSignalHandlers() {
   for (const auto& [number, handler] : handlers_) {
     ::sigaction(number, &handler, nullptr);
   }

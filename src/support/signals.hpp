@@ -10,7 +10,7 @@ namespace kiln::detail {
 /// Keeps signals from the calling thread while it lives, and from the threads that that starts.
 class BlockedSignals {
  public:
-  /// All but those of faults.
+  /// Blocks all signals but those of faults, such as SIGSEGV.
   BlockedSignals();
   explicit BlockedSignals(std::initializer_list<int> numbers);
   BlockedSignals(const BlockedSignals&) = delete;
@@ -36,12 +36,12 @@ class QuietWrites {
 
 /// For a call that changes the handlers of these signals: it holds them back on the calling
 /// thread, and afterwards puts each handler back with its flags and mask.
-class KeptHandlers {
+class SavedSignalHandlers {
  public:
-  explicit KeptHandlers(std::initializer_list<int> numbers);
-  KeptHandlers(const KeptHandlers&) = delete;
-  KeptHandlers& operator=(const KeptHandlers&) = delete;
-  ~KeptHandlers();
+  explicit SavedSignalHandlers(std::initializer_list<int> numbers);
+  SavedSignalHandlers(const SavedSignalHandlers&) = delete;
+  SavedSignalHandlers& operator=(const SavedSignalHandlers&) = delete;
+  ~SavedSignalHandlers();
 
  private:
   BlockedSignals blocked_;

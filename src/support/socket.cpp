@@ -18,8 +18,8 @@ constexpr int tick_milliseconds = 20;
 
 bool would_block() { return errno == EAGAIN || errno == EINTR; }
 
-/// One byte, with room for two descriptors.
-struct Parcel {
+/// A message of one byte, whose ancillary data carries two descriptors.
+struct DescriptorMessage {
   using Descriptors = std::array<int, 2>;
 
   char byte = 0;
@@ -66,7 +66,7 @@ bool Channel::write(std::string_view bytes, const Tick& tick) const {
   return true;
 }
 
-// It grows with what arrives, so a size that is rubbish allocates nothing.
+// The buffer grows with what arrives, so a size that is rubbish allocates nothing.
 bool Channel::read(std::string& bytes, std::size_t size, const Tick& tick) const {
   bytes.clear();
   for (std::size_t done = 0; done < size;) {
@@ -95,21 +95,21 @@ std::optional<std::string> Channel::receive(const Tick& tick) const {
 }
 
 bool Channel::send_channels(const Channel& first, const Channel& second) const {
-  const Parcel::Descriptors descriptors{first.descriptor(), second.descriptor()};
-  Parcel parcel;
-  cmsghdr* const header = CMSG_FIRSTHDR(&parcel.message);
+  const DescriptorMessage::Descriptors descriptors{first.descriptor(), second.descriptor()};
+  DescriptorMessage carrier;
+  cmsghdr* const header = CMSG_FIRSTHDR(&carrier.message);
   header->cmsg_level = SOL_SOCKET;
   header->cmsg_type = SCM_RIGHTS;
   header->cmsg_len = CMSG_LEN(sizeof descriptors);
   std::memcpy(CMSG_DATA(header), descriptors.data(), sizeof descriptors);
-  return ::sendmsg(descriptor(), &parcel.message, MSG_NOSIGNAL | MSG_DONTWAIT) == 1;
+  return ::sendmsg(descriptor(), &carrier.message, MSG_NOSIGNAL | MSG_DONTWAIT) == 1;
 }
 
 std::optional<std::pair<Channel, Channel>> Channel::receive_channels() const {
-  Parcel::Descriptors descriptors{};
-  Parcel parcel;
-  const bool arrived = ::recvmsg(descriptor(), &parcel.message, MSG_CMSG_CLOEXEC) == 1;
-  const cmsghdr* const header = CMSG_FIRSTHDR(&parcel.message);
+  DescriptorMessage::Descriptors descriptors{};
+  DescriptorMessage carrier;
+  const bool arrived = ::recvmsg(descriptor(), &carrier.message, MSG_CMSG_CLOEXEC) == 1;
+  const cmsghdr* const header = CMSG_FIRSTHDR(&carrier.message);
   if (!arrived || header == nullptr || header->cmsg_len != CMSG_LEN(sizeof descriptors)) {
     return std::nullopt;
   }

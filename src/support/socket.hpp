@@ -34,7 +34,7 @@ class Channel {
   bool send_channels(const Channel& first, const Channel& second) const;
   std::optional<std::pair<Channel, Channel>> receive_channels() const;
 
-  /// The other end will see the end, though a forked child may hold this one too.
+  /// Makes the other end read an end of file, even if a forked child holds this end too.
   void stop_sending() const;
   int descriptor() const { return socket_.get(); }
 

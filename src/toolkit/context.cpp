@@ -21,7 +21,7 @@ CUcontext thread_context() {
   return context;
 }
 
-/// The same, but it starts a primary context anew if that has been reset.
+/// The calling thread's context. A primary context that has been reset is retained anew.
 CUcontext live_thread_context() {
   CUcontext context = thread_context();
   for (int device = 0; context != nullptr && device < device_count(); ++device) {

@@ -6,7 +6,8 @@ namespace kiln::detail {
 
 int device_count();
 
-/// One life of a context. A reset of its device ends that, though the handle stays the same.
+/// A context's handle and its unique ID. A reset of the device keeps the handle, but changes the
+/// ID.
 struct Context {
   static Context of(CUcontext handle);
 
@@ -18,7 +19,7 @@ struct Context {
                ? now == id
                : result != CUDA_ERROR_CONTEXT_IS_DESTROYED && result != CUDA_ERROR_INVALID_CONTEXT;
   }
-  /// Throws `DriverError` unless it is. `object` is as in "buffer".
+  /// Throws `DriverError` unless the context is alive. `object` is as in "buffer".
   void require_alive(std::string_view object) const;
 
   bool operator==(const Context&) const = default;
@@ -29,7 +30,8 @@ struct Context {
 
 [[noreturn]] void fail_after_reset(std::string_view object);
 
-/// Retained on first use, and again after a reset. The reference is valid for good.
+/// A device's primary context, retained on first use and again after a reset. The reference stays
+/// valid for the life of the process.
 const Context& primary_context(int device);
 
 /// The calling thread's context or, as in the CUDA runtime, device 0's if it has none.

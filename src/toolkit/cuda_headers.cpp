@@ -76,7 +76,7 @@ std::vector<fs::path> unpack_bundled_headers(const Nvrtc& compiler) {
   if (install == nullptr) {
     return {};
   }
-  std::string problem;
+  std::string failure;
   for (const fs::path& home : {default_cache_folder(), own_temporary_folder()}) {
     const fs::path folder = fs::absolute(home) / "headers" / hash(compiler.identity).hex();
     const char* messages = nullptr;
@@ -84,7 +84,7 @@ std::vector<fs::path> unpack_bundled_headers(const Nvrtc& compiler) {
     try {
       make_private_folder(home);
     } catch (const FileError& error) {
-      problem = error.what();
+      failure = error.what();
       continue;
     }
     const bool is_trusted = is_private(home) || home == environment("KILN_CACHE_DIR");
@@ -94,9 +94,9 @@ std::vector<fs::path> unpack_bundled_headers(const Nvrtc& compiler) {
     if (std::error_code ignored; is_trusted && !is_file(folder / ".nvrtc_headers_version")) {
       fs::remove_all(folder, ignored);
     }
-    problem = messages != nullptr ? messages : "others can write to " + home.native();
+    failure = messages != nullptr ? messages : "others can write to " + home.native();
   }
-  log(LogLevel::warning, "NVRTC cannot unpack its own headers: {}", problem);
+  log(LogLevel::warning, "NVRTC cannot unpack its own headers: {}", failure);
   return {};
 }
 

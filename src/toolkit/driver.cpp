@@ -9,8 +9,8 @@ namespace kiln::detail {
 namespace {
 
 std::atomic<const Driver*> started{nullptr};
-std::atomic<const Driver*> inherited{nullptr};  ///< From the first call of `cuInit` on.
-std::atomic<bool> is_parents{false};
+std::atomic<const Driver*> inherited{nullptr};  ///< What a fork disables, once `cuInit` is called.
+std::atomic<bool> is_forked_child{false};
 
 template <class... Arguments>
 CUresult refuse_call(Arguments... /*arguments*/) {
@@ -25,7 +25,7 @@ void disown_driver() {
     KILN_DRIVER_FUNCTIONS(KILN_REFUSE)
     KILN_OPTIONAL_DRIVER_FUNCTIONS(KILN_REFUSE)
 #undef KILN_REFUSE
-    is_parents = true;
+    is_forked_child = true;
     started = api;
   }
 }
@@ -116,7 +116,7 @@ const Driver& driver() {
 const Driver* started_driver() noexcept { return started; }
 
 void fail_in_driver(CUresult result, std::string_view action) {
-  if (is_parents) {
+  if (is_forked_child) {
     throw DriverError{
         fmt::format(
             "cannot {}: this process was forked from one that had used CUDA, which does not "

@@ -103,6 +103,7 @@ using PFN_cuLibraryEnumerateKernels_v12040 = CUresult (*)(CUkernel*, unsigned, C
 using PFN_cuLibraryGetKernelCount_v12040 = CUresult (*)(unsigned*, CUlibrary);
 using PFN_cuStreamGetGreenCtx_v12040 = CUresult (*)(CUstream, void**);
 
+/// The CUDA driver's functions, loaded at run time.
 struct Driver {
   SharedLibrary library;
   CudaVersion version{};

@@ -21,7 +21,7 @@ struct CudaVersion {
   auto operator<=>(const CudaVersion&) const = default;
 };
 
-/// A part of CUDA, or why there is none.
+/// A part of CUDA, such as NVRTC or the driver, that is loaded on first use; or why it is missing.
 template <class Part>
 class Loaded {
  public:
@@ -32,11 +32,11 @@ class Loaded {
 
   /// Null if it is missing.
   const Part* find() const { return part_ ? &*part_ : nullptr; }
-  const std::string& problem() const { return problem_; }
+  const std::string& why_missing() const { return why_missing_; }
 
   const Part& get() const {
     if (!part_) {
-      throw ToolkitError{problem_};
+      throw ToolkitError{why_missing_};
     }
     return *part_;
   }
@@ -46,12 +46,12 @@ class Loaded {
     try {
       part_.emplace(Part::load());
     } catch (const ToolkitError& error) {
-      problem_ = error.what();
+      why_missing_ = error.what();
     }
   }
 
   std::optional<Part> part_;
-  std::string problem_;
+  std::string why_missing_;
 };
 
 /// Sets `function` to `address`, which `library` must have given for `name`.

@@ -7,8 +7,8 @@
 
 namespace kiln::detail {
 
-/// Its functions are declared here because toolkits before 12.4, and slim ones, lack its header.
-/// Each gives 0 for success.
+/// nvFatbin, loaded at run time. Its functions are declared here because toolkits before 12.4, and
+/// slim ones, lack its header. Each returns 0 for success.
 struct NvFatbin {
   SharedLibrary library;
   CudaVersion version{};

@@ -22,6 +22,7 @@
 
 namespace kiln::detail {
 
+/// nvJitLink's functions, loaded at run time.
 struct NvJitLink {
   SharedLibrary library;
   CudaVersion version{};

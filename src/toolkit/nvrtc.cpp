@@ -39,13 +39,13 @@ bool reaches_front_end(const Nvrtc& nvrtc, const char* standard) {
 // For the first run of a process, the front end installs handlers that exit, and afterwards it
 // leaves other flags on the host's own. This run is over in a millisecond.
 void run_first(Nvrtc& nvrtc) {
-  const KeptHandlers kept{SIGINT, SIGTERM, SIGXFSZ};
+  const SavedSignalHandlers kept{SIGINT, SIGTERM, SIGXFSZ};
   reaches_front_end(nvrtc, "-std=c++17");
   nvrtc.newest_standard = reaches_front_end(nvrtc, "-std=c++23") ? 23 : 20;
 }
 
-/// What the user named; then what the driver can run; then what has whole headers. A bare name,
-/// of which nothing is known, comes last.
+/// The libraries that may be NVRTC, best first: what the user named; then what the driver can run;
+/// then what has complete headers. A bare name, of which nothing is known, comes last.
 std::vector<fs::path> ranked_candidates() {
   std::vector<fs::path> candidates = library_candidates("libnvrtc");
   const auto is_old = [](const fs::path& path) {

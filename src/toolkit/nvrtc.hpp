@@ -27,6 +27,7 @@
 
 namespace kiln::detail {
 
+/// NVRTC's functions, loaded at run time.
 struct Nvrtc {
   SharedLibrary library;
   CudaVersion version{};

@@ -5,6 +5,7 @@
 
 #include "toolkit/loaded.hpp"
 
+// Which of NVIDIA's pip packages has each part of the toolkit, for the advice in error messages.
 namespace kiln::detail {
 
 /// Names the wheel of `part` and the command that installs it. `part` is an extra of NVIDIA's

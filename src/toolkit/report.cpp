@@ -19,7 +19,7 @@ ToolkitComponent component() {
   const auto& loaded = Loaded<Part>::instance();
   const Part* const part = loaded.find();
   if (part == nullptr) {
-    return {.problem = loaded.problem()};
+    return {.problem = loaded.why_missing()};
   }
   ToolkitComponent result{true, part->version.major, part->version.minor};
   if constexpr (requires { part->library; }) {
@@ -77,10 +77,10 @@ std::string line(std::string_view name, const ToolkitComponent& part) {
 
 }  // namespace
 
-void fail_with_versions(std::string_view problem, std::string_view cure) {
-  fail<ToolkitError>("{}\n{}{}{}{}", problem, line("NVRTC", component<Nvrtc>()),
+void fail_with_versions(std::string_view failure, std::string_view remedy) {
+  fail<ToolkitError>("{}\n{}{}{}{}", failure, line("NVRTC", component<Nvrtc>()),
                      line("nvJitLink", component<NvJitLink>()), line("driver", component<Driver>()),
-                     cure);
+                     remedy);
 }
 
 }  // namespace detail

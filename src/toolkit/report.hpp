@@ -4,8 +4,8 @@
 
 namespace kiln::detail {
 
-/// Throws a `ToolkitError` that gives the problem, each CUDA library with its version and path,
-/// and the cure.
-[[noreturn]] void fail_with_versions(std::string_view problem, std::string_view cure);
+/// Throws a `ToolkitError` that gives `failure`, each CUDA library with its version and path, and
+/// `remedy`.
+[[noreturn]] void fail_with_versions(std::string_view failure, std::string_view remedy);
 
 }  // namespace kiln::detail

@@ -139,7 +139,7 @@ struct Search {
   Mutex mutex;
   std::optional<fs::path> root;
   std::optional<Paths> folders;
-  std::size_t named = 0;  ///< How many of the first of them.
+  std::size_t named = 0;  ///< How many of the first folders the user has named.
 };
 
 }  // namespace

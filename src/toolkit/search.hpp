@@ -4,6 +4,8 @@
 #include <string_view>
 #include <vector>
 
+// Where CUDA's libraries and headers may be installed: toolkits, conda environments and pip's
+// wheels.
 namespace kiln::detail {
 
 /// The CUDA major versions that Kiln works with, the preferred one first.
@@ -17,7 +19,7 @@ std::vector<std::filesystem::path> library_candidates(
 /// Every folder that may hold a CUDA library, best first.
 const std::vector<std::filesystem::path>& library_folders();
 
-/// Whether the user has asked for it, as by `CUDA_HOME`.
+/// Whether the user has named `folder`, as by `CUDA_HOME`.
 bool is_named_folder(const std::filesystem::path& folder);
 
 /// Has a process search where another did, with the first folder as a named one. Call it before

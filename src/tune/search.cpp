@@ -22,9 +22,9 @@ using Clock = std::chrono::steady_clock;
 constexpr std::size_t compiles_ahead = 128;
 constexpr std::size_t max_finalists = 8;
 /// A device that is kept busy lowers its clock, and more for some kernels than for others. So where
-/// runs may repeat, the finalists take turns at stretches of this long.
-constexpr Milliseconds stretch{25};
-constexpr int stretches = 3;
+/// runs may repeat, the finalists take turns at running without a pause for this long.
+constexpr Milliseconds sustained_length{25};
+constexpr int sustained_turns = 3;
 constexpr std::string_view out_of_time = "the budget ran out";
 
 /// Copies of the arrays that runs change.
@@ -75,7 +75,9 @@ class Search {
 
   ~Search() {
     for (const auto& compile : compiles_) {
-      compile ? compile->cancel() : false;
+      if (compile) {
+        compile->cancel();
+      }
     }
   }
 
@@ -97,10 +99,14 @@ class Search {
           trial.time ? fmt::format("{:.4g} ms", trial.time->count()) : trial.problem);
     }
     bar_.show(trials.size());
-    candidates_.may_repeat ? race_finalists() : time_finalists();
+    if (candidates_.may_repeat) {
+      time_finalists_sustained();
+    } else {
+      time_finalists();
+    }
     // A short time cannot be compared with a long one.
     std::ranges::stable_sort(trials, {}, [&](const Trial& trial) {
-      return std::pair{!raced_.contains(to_string(trial.variant)),
+      return std::pair{!sustained_.contains(to_string(trial.variant)),
                        trial.time.value_or(Milliseconds::max())};
     });
     return trials;
@@ -120,7 +126,7 @@ class Search {
     }
   }
 
-  /// Gives the problem, if there is one.
+  /// Loads, checks and times one variant. Returns why it cannot be used, or else an empty string.
   std::string attempt(Trial& trial) {
     const std::optional<CodeFuture> compile = compiles_.front();
     if (compile && !compile->wait_for(
@@ -140,7 +146,7 @@ class Search {
     best_ = std::min(best_, *trial.time);
     finalists_.emplace(*trial.time, Finalist{&trial, code});
     if (finalists_.size() > max_finalists) {
-      // The first variant is what the caller would have had, so it runs in any race.
+      // The first variant is what the caller would have had, so it stays for the sustained runs.
       const auto last = std::prev(finalists_.end());
       const bool stays =
           candidates_.may_repeat && last->second.trial->variant == candidates_.variants[0];
@@ -166,28 +172,28 @@ class Search {
     }
   }
 
-  void race_finalists() {
+  void time_finalists_sustained() {
     std::map<Trial*, std::vector<Milliseconds>> times;
-    for (int turn = 0; turn < stretches && finalists_.size() > 1; ++turn) {
-      std::map<Trial*, Milliseconds> lap;
+    for (int turn = 0; turn < sustained_turns && finalists_.size() > 1; ++turn) {
+      std::map<Trial*, Milliseconds> this_turn;
       for (const auto& [time, finalist] : finalists_) {
         if (Clock::now() >= deadline_) {
-          lap.clear();
+          this_turn.clear();
           break;
         }
         if (time / 1.5 <= best_) {
-          lap[finalist.trial] =
+          this_turn[finalist.trial] =
               sustained_time(candidates_.load(finalist.trial->variant, finalist.code), time);
         }
       }
-      for (const auto& [trial, time] : lap) {
+      for (const auto& [trial, time] : this_turn) {
         times[trial].push_back(time);
       }
     }
     for (auto& [trial, all] : times) {
       std::ranges::sort(all);
       trial->time = all[all.size() / 2];
-      raced_.insert(to_string(trial->variant));
+      sustained_.insert(to_string(trial->variant));
     }
   }
 
@@ -195,7 +201,8 @@ class Search {
   Milliseconds sustained_time(const Runnable& runnable, Milliseconds expected) const {
     constexpr double max_runs = 2000;
     const double runs =
-        std::clamp(std::ceil(stretch / std::max(expected * runnable.units, stretch / max_runs)),
+        std::clamp(std::ceil(sustained_length /
+                             std::max(expected * runnable.units, sustained_length / max_runs)),
                    1.0, max_runs);
     backup_.restore();
     runnable.run(1);
@@ -245,7 +252,7 @@ class Search {
   CompileService service_ = options_.service.value_or(CompileService{});
   std::deque<std::optional<CodeFuture>> compiles_;
   std::multimap<Milliseconds, Finalist> finalists_;
-  std::set<std::string> raced_;  ///< The variants whose times are those of long stretches.
+  std::set<std::string> sustained_;  ///< The variants whose times are those of sustained runs.
   ProgressBar bar_{candidates_.variants.size()};
   std::size_t submitted_ = 0;
   Milliseconds best_ = Milliseconds::max();

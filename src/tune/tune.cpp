@@ -37,7 +37,8 @@ std::vector<Choice> choices_of(const TuneSpace& space) {
   return all;
 }
 
-// After the first they are shuffled, so that a search that is cut short has seen all parts.
+// The variants that `space` allows. All but the first are shuffled, so that a search that is cut
+// short has sampled the whole space.
 std::vector<Variant> variants_of(const std::vector<Choice>& choices, const TuneSpace& space) {
   std::vector<Variant> variants;
   for (std::size_t number = 0, rest = 0; rest == 0; ++number) {
@@ -87,9 +88,10 @@ std::string problem_of(const Program& program, const std::string& kernel,
 }
 
 /// Makes each variant's code from the program.
-class Maker {
+class VariantBuilder {
  public:
-  Maker(const Program& program, const std::string& kernel, const TuneSpace& space, Device device)
+  VariantBuilder(const Program& program, const std::string& kernel, const TuneSpace& space,
+                 Device device)
       : program_{program}, kernel_{kernel}, space_{space}, arch_{device.arch()} {}
 
   Program program_of(const Variant& variant) const {
@@ -136,27 +138,29 @@ Tuned tune(StreamRef stream, const Program& program, const std::string& kernel,
     fail("tune was given no function to run a variant");
   }
   const std::vector<Choice> choices = choices_of(space);
-  const Maker maker{program, kernel, space, stream.device()};
-  const WinnerFile file{options.directory, stream.device(),
-                        problem_of(Maker{program, kernel, {}, stream.device()}.program_of({}),
-                                   kernel, choices, options.size)};
+  const VariantBuilder builder{program, kernel, space, stream.device()};
+  const WinnerFile file{
+      options.directory, stream.device(),
+      problem_of(VariantBuilder{program, kernel, {}, stream.device()}.program_of({}), kernel,
+                 choices, options.size)};
   if (const auto stored = options.retune ? std::nullopt : file.load();
       stored && (!space.allows || space.allows(stored->variant))) {
-    return {stored->variant, maker.kernel_of(stored->variant, std::nullopt), stored->time};
+    return {stored->variant, builder.kernel_of(stored->variant, std::nullopt), stored->time};
   }
 
   const auto load = [&](const Variant& variant, const std::optional<ObjectCode>& code) {
-    return Runnable{[&, loaded = maker.kernel_of(variant, code)](int /*count*/) {
+    return Runnable{[&, loaded = builder.kernel_of(variant, code)](int /*count*/) {
       run(stream, loaded, variant);
     }};
   };
-  std::vector<Trial> trials = search(
-      stream,
-      {variants_of(choices, space), [&](const Variant& each) { return maker.job_of(each); }, load},
-      options, kernel);
+  std::vector<Trial> trials =
+      search(stream,
+             {variants_of(choices, space),
+              [&](const Variant& each) { return builder.job_of(each); }, load},
+             options, kernel);
   const Winner winner{trials.front().variant, trials.front().time.value_or(Milliseconds{})};
   file.store(winner);
-  return {winner.variant, maker.kernel_of(winner.variant, std::nullopt), winner.time,
+  return {winner.variant, builder.kernel_of(winner.variant, std::nullopt), winner.time,
           std::move(trials)};
 }
 

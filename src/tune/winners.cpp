@@ -24,7 +24,11 @@ fs::path folder_of(const fs::path& given) {
 void put_value(ByteWriter& writer, const std::pair<std::string, Variant::Value>& named) {
   const auto* const number = std::get_if<std::int64_t>(&named.second);
   put_flag(writer.put_string(named.first), number == nullptr);
-  number != nullptr ? writer.put(*number) : writer.put_string(std::get<std::string>(named.second));
+  if (number != nullptr) {
+    writer.put(*number);
+  } else {
+    writer.put_string(std::get<std::string>(named.second));
+  }
 }
 
 std::pair<std::string, Variant::Value> get_value(ByteReader& reader) {

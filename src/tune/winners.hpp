@@ -16,15 +16,15 @@ struct Winner {
 /// Throws `FormatError`.
 Winner decode_winner(std::string_view bytes);
 
-/// The place of one problem's winner on one kind of device.
+/// The file that holds the fastest variant of one problem on one kind of device.
 class WinnerFile {
  public:
   /// `problem` must not depend on Kiln's version. An empty `directory` means the default one.
   WinnerFile(const fs::path& directory, Device device, std::string_view problem);
 
-  /// A damaged file costs a warning.
+  /// Nothing if no winner is stored. A damaged file costs a warning.
   std::optional<Winner> load() const;
-  /// So does one that cannot be written.
+  /// A file that cannot be written costs a warning.
   void store(const Winner& winner) const;
 
  private:
@@ -32,7 +32,7 @@ class WinnerFile {
   fs::path path_;
 };
 
-/// The power of two that `size` is nearest to.
+/// The exponent of the power of two that `size` is nearest to, or -1 for 0.
 int size_class(std::uint64_t size);
 
 }  // namespace kiln::detail

@@ -145,7 +145,7 @@ void read_message(std::string_view input) {
   if (input.starts_with('s')) {
     HelperSettings::decode(message);
   } else if (input.starts_with('o')) {
-    Order::decode(message);
+    WorkerRequest::decode(message);
   } else {
     decode_report(message);
   }
@@ -155,8 +155,8 @@ Seeds messages() {
   const ObjectCode code = sample().compile(CodeType::ptx);
   const CompileError error{"failed", "log", {"-G"}, code.diagnostics()};
   return {"s" + HelperSettings{1, {"/lib"}}.encode(),
-          "o" + Order{{sample(), CodeType::ptx, {"n::k"}}, {{"a", "b"}}, "/", {}}.encode(),
-          "o" + Order{Linker{{code}, {.arch = "sm_90"}}, {}, "/", {}}.encode(),
+          "o" + WorkerRequest{{sample(), CodeType::ptx, {"n::k"}}, {{"a", "b"}}, "/", {}}.encode(),
+          "o" + WorkerRequest{Linker{{code}, {.arch = "sm_90"}}, {}, "/", {}}.encode(),
           "r" + encode_report(LogLine{LogLevel::info, "text"}),
           "r" + encode_report(std::make_exception_ptr(error))};
 }

@@ -49,8 +49,8 @@ class NvccCompiler {
   }
 
  private:
-  /// Nothing shows what the preprocessor read of a file that had only just changed, so then it runs
-  /// again.
+  /// Runs the host's preprocessor, and records the dependencies in `result`. If a file had only
+  /// just changed, nothing shows which version was read, so it runs once more.
   Preprocessed preprocess(Compilation& result) {
     const std::vector<std::string> arguments = session_.preprocessor_command();
     result.host_compiler = arguments.front();
@@ -71,8 +71,8 @@ class NvccCompiler {
         continue;
       }
       result.dependencies = tracker.dependencies();
-      result.doubt =
-          tracker.saw_new_file() ? "a header changed during the compile" : tracker.doubt();
+      result.why_uncacheable = tracker.saw_new_file() ? "a header changed during the compile"
+                                                      : tracker.why_uncacheable();
       own_files_ = tracker.own_files();
       names_ = tracker.names();
       return split(std::move(text));
@@ -91,7 +91,7 @@ class NvccCompiler {
     return {std::move(text), std::move(probe), std::move(*names)};
   }
 
-  /// Its messages, in the form of nvcc's own.
+  /// The preprocessor's messages, in the form of nvcc's own.
   static std::string preprocessor_log(const CommandResult& run, const NvccTracker& tracker,
                                       const NvccInputs& inputs) {
     std::string text;
@@ -104,14 +104,17 @@ class NvccCompiler {
     return run.status != 0 && text.empty() ? run.output : text;
   }
 
+  /// `log` with the user's names for files, in place of those that line information needs.
   std::string restored(std::string log) const {
     for (const auto& [name, path] : request_.debug_paths) {
       log = replace_all(log, path, name);
     }
-    for (const auto& [path, name] : request_.has_line_info() ? names_ : decltype(names_){}) {
-      if (!name.starts_with('/')) {
-        log = replace_all(log, fmt::format("{}(", fs::absolute(name).native()),
-                          fmt::format("{}(", name));
+    if (request_.has_line_info()) {
+      for (const auto& [path, name] : names_) {
+        if (!name.starts_with('/')) {
+          log = replace_all(log, fmt::format("{}(", fs::absolute(name).native()),
+                            fmt::format("{}(", name));
+        }
       }
     }
     return log;

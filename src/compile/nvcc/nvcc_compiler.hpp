@@ -10,7 +10,7 @@ namespace kiln::detail {
 Compilation compile_with_nvcc(const CompileRequest& request, const Roots& roots,
                               const Digest& seed);
 
-/// What tells nvcc and that host compiler from any others, or says that one is missing.
+/// A digest that identifies nvcc and `host_compiler`, or says that one of them is missing.
 Digest nvcc_identity(const std::string& host_compiler);
 
 }  // namespace kiln::detail

@@ -97,7 +97,7 @@ Command NvccInputs::command(std::vector<std::string> arguments) const {
   };
   rename("", folder);
   rename("/", "/");
-  for (std::size_t root = Roots::program_folder + 1; !roots_.is_toolkits(root); ++root) {
+  for (std::size_t root = Roots::program_folder + 1; !roots_.is_in_toolkit(root); ++root) {
     own.push_back("-I" + fs::absolute(roots_.folders()[root]).native());
     rename(own.back().substr(2), roots_.folders()[root]);
   }
@@ -111,7 +111,7 @@ Command NvccInputs::command(std::vector<std::string> arguments) const {
       arguments.push_back((flag.kind == Flag::Kind::define ? "-D" : "-U") + flag.value);
     }
   }
-  // It is to print each include, and the folders that it searches.
+  // Have the preprocessor print each include, and the folders that it searches.
   arguments.insert(arguments.end(), {"-dI", "-Wp,-v", "-", "-o", session_.folder() / "expanded"});
   const fs::path nowhere = session_.folder() / "include/kiln";
   return {std::move(arguments), is_folder(folder + ".") ? fs::path{folder + "."} : nowhere,

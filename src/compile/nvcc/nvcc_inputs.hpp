@@ -13,7 +13,7 @@ namespace kiln::detail {
 ///
 ///     source.cu                 its standard input, read in the program's own folder
 ///     include/__kiln_held/3     the fourth header in memory, whatever its name
-///     include/lib/real.cuh      leads to that, for includes that are not in plain sight
+///     include/lib/real.cuh      leads to that, for includes that macros spell
 class NvccInputs {
  public:
   NvccInputs(const CompileRequest& request, const Roots& roots, const SourceTree& tree,

@@ -13,7 +13,7 @@ namespace kiln::detail {
 /// `flags` as nvcc spells them, to make `type`. Throws `ArgumentError` for one that it cannot take.
 Flags nvcc_flags(const Flags& flags, CodeType type);
 
-/// From `KILN_NVCC_TIME_LIMIT`. Throws `ArgumentError`.
+/// The time limit that `KILN_NVCC_TIME_LIMIT` sets. Throws `ArgumentError`.
 std::chrono::milliseconds nvcc_time_limit();
 
 /// Whether a flag concerns the preprocessor alone. It may hold any text, so nvcc never sees it.
@@ -28,7 +28,7 @@ class NvccSession {
   explicit NvccSession(const CompileRequest& request);
 
   const fs::path& folder() const { return folder_.path(); }
-  /// Makes the folders on the way too.
+  /// Writes a file in the private folder, and makes the folders on its path.
   void write(const fs::path& name, std::string_view text) const;
 
   /// Throws `TimeLimitError`.

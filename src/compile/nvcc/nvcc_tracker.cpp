@@ -39,8 +39,10 @@ NvccTracker::NvccTracker(const CompileRequest& request, const Roots& roots, cons
   tests_.add_flags(request.flags);
   names_.emplace(file_name(request.name), request.name);
   for (const SourceFile& file : tree.files()) {
-    for (const auto& [include, target] : file.in_memory ? file.links : decltype(file.links){}) {
-      search(include, file.place);  // These may have been replaced by what they led to.
+    if (file.in_memory) {
+      for (const auto& [include, target] : file.links) {
+        search(include, file.place);  // These may have been replaced by what they led to.
+      }
     }
   }
   for (const auto& [include, file] : tree.pre_includes()) {
@@ -49,7 +51,7 @@ NvccTracker::NvccTracker(const CompileRequest& request, const Roots& roots, cons
   take_text(request.source, tree.files().front().place);
 }
 
-// The preprocessor has the program's folder for its working one, and the others in full.
+// The preprocessor runs in the program's folder, and is given all other folders as absolute paths.
 Place NvccTracker::place_of(const std::string& path) const {
   if (!path.starts_with('/')) {
     return {Roots::program_folder, path};
@@ -57,9 +59,9 @@ Place NvccTracker::place_of(const std::string& path) const {
   const std::string normal = fs::path{path}.lexically_normal();
   for (std::size_t root = Roots::program_folder + 1; root < roots_.folders().size(); ++root) {
     const fs::path folder = fs::absolute(roots_.folders()[root]);
-    const bool is_toolkits = roots_.is_toolkits(root);
-    const std::string prefix = join_path((is_toolkits ? real_path(folder) : folder).native(), "");
-    const std::string whole = is_toolkits ? real_path(normal).native() : path;
+    const bool is_in_toolkit = roots_.is_in_toolkit(root);
+    const std::string prefix = join_path((is_in_toolkit ? real_path(folder) : folder).native(), "");
+    const std::string whole = is_in_toolkit ? real_path(normal).native() : path;
     if (whole.starts_with(prefix) || whole + "/" == prefix) {
       return {root, whole.substr(std::min(whole.size(), prefix.size()))};
     }
@@ -92,7 +94,8 @@ bool NvccTracker::exists(const Place& place) {
   return known->second.kind != Dependency::Kind::absent;
 }
 
-// A file that a guard spares a second reading is read here, as an edit could end that.
+// A file that its include guard keeps the preprocessor from entering is read here too, as an edit
+// could remove the guard.
 void NvccTracker::search(const Include& include, const Place& includer) {
   if (request_.headers.contains(include.name)) {
     return;
@@ -111,7 +114,7 @@ void NvccTracker::read_file_at(const Place& place) {
   }
   const auto reading = read_dependency(roots_.path_of(place));
   if (!reading) {
-    doubt_ = roots_.path_of(place) + " went during the compile";
+    why_uncacheable_ = roots_.path_of(place) + " went during the compile";
     return;
   }
   dependencies_[place] = reading->dependency;
@@ -127,11 +130,11 @@ void NvccTracker::take_text(std::string_view text, const Place& place) {
   const auto is_below = [&](const Place& folder) {
     return folder.root == Roots::working_folder && place.path.starts_with(folder.path);
   };
-  if (!roots_.is_toolkits(place.root) && std::ranges::none_of(folders_, is_below)) {
+  if (!roots_.is_in_toolkit(place.root) && std::ranges::none_of(folders_, is_below)) {
     own_places_.insert(place);
     own_files_.emplace(file_name(place.path));
     if (mentions_the_clock(text)) {
-      doubt_ = fmt::format("{} uses the date or time", roots_.path_of(place));
+      why_uncacheable_ = fmt::format("{} uses the date or time", roots_.path_of(place));
     }
   }
 }
@@ -208,7 +211,7 @@ std::string NvccTracker::read(std::string_view output) {
 void NvccTracker::record_tests() {
   const auto tests = tests_.tests();
   if (!tests) {
-    doubt_ = "a macro builds the name that __has_include is asked for";
+    why_uncacheable_ = "a macro builds the name that __has_include is asked for";
     return;
   }
   for (const IncludeTests::Test& test : *tests) {

@@ -19,19 +19,19 @@ class NvccTracker {
   NvccTracker(const CompileRequest& request, const Roots& roots, const SourceTree& tree,
               const NvccInputs& inputs, std::string_view log, std::int64_t start);
 
-  /// Follows the preprocessor's output. Gives it without its includes, and with the names that
-  /// the user knows its files by.
+  /// Records the includes in the preprocessor's output. Returns that text without them, and with
+  /// the names that the user knows its files by.
   std::string read(std::string_view output);
 
   /// The name that the user knows for one that the preprocessor gives.
   std::string name_of(const std::string& path) const;
-  /// The same for each file that it has entered.
+  /// `name_of` for each file that the preprocessor has entered, by its path.
   const std::map<std::string, std::string>& names() const { return names_; }
   /// The names of the program's own files, without folders.
   const std::set<std::string>& own_files() const { return own_files_; }
   const Dependencies& dependencies() const { return dependencies_; }
-  /// Why the result must not be kept. Empty if it may be.
-  const std::string& doubt() const { return doubt_; }
+  /// Why the result must not be cached. Empty if it may be.
+  const std::string& why_uncacheable() const { return why_uncacheable_; }
   /// Whether a file was so new that the preprocessor may have seen something else.
   bool saw_new_file() const { return saw_new_file_; }
 
@@ -56,7 +56,7 @@ class NvccTracker {
   std::map<std::string, std::string> names_;
   IncludeTests tests_;
   Dependencies dependencies_;
-  std::string doubt_;
+  std::string why_uncacheable_;
   bool saw_new_file_ = false;
 };
 

@@ -9,7 +9,7 @@
 namespace kiln::detail {
 namespace {
 
-/// Less text than this is read sooner than a precompiled header is loaded.
+/// Below this many bytes, parsing the text is quicker than loading a precompiled header.
 constexpr std::size_t worth_precompiling = 200'000;
 
 /// What follows NVRTC's built-in header, which the next compile will read again.
@@ -56,7 +56,7 @@ Expansion::Expansion(const CompileRequest& request, const Vocabulary& vocabulary
 }
 
 Declarations Expansion::kernels() const {
-  const ExpandedText& text = host_code_->survey().text;
+  const ExpandedText& text = host_code_->program().text;
   std::string own;
   for (std::size_t at = 0; at < text.size(); ++at) {
     if (text.origin_of(at) == Origin::program) {
@@ -78,7 +78,8 @@ NvrtcInput Expansion::with_host_code() const {
   return input;
 }
 
-// No macro may be expanded a second time. Those that NVRTC's built-in header heeds last until then.
+// No macro may be expanded a second time. Those that NVRTC's built-in header tests stay as flags,
+// and are undefined after it.
 NvrtcInput Expansion::input_for(const std::string& text) const {
   NvrtcInput input;
   Vocabulary::Names undefined = vocabulary_.undefined();

@@ -7,11 +7,12 @@
 #include "compile/signatures/answers.hpp"
 #include "compile/source/conditions.hpp"
 #include "compile/source/host_uses.hpp"
-#include "compile/source/translation.hpp"
+#include "compile/source/source_adapter.hpp"
 
 namespace kiln::detail {
 
-/// A program as NVRTC's preprocessor left it, and the ways to give that back to NVRTC.
+/// A program after NVRTC's preprocessor, from which the input of a later run is made, with or
+/// without its host code.
 class Expansion {
  public:
   /// `text` was made from `input`, followed by the lines of the request's name expressions.
@@ -27,7 +28,7 @@ class Expansion {
   Declarations kernels() const;
 
   NvrtcInput without_host_code() const;
-  /// All of it, with host code taken for device code. It is only fit to be checked.
+  /// The whole program, with host code taken for device code. It is only fit to be checked.
   NvrtcInput with_host_code() const;
 
  private:

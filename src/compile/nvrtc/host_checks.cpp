@@ -82,7 +82,7 @@ void unlist_host_variables(const HostCode& code, Contents& contents) {
   });
 }
 
-std::map<std::string, std::size_t> idle_arrays(std::string_view ptx) {
+std::map<std::string, std::size_t> unused_arrays(std::string_view ptx) {
   std::map<std::string, std::size_t> sizes;
   for (const PtxVariable& variable : ptx_variables(ptx)) {
     if (variable.size >= large_array && !variable.is_used) {

@@ -12,17 +12,17 @@
 // its log and its PTX whether device code used any, which nvcc would refuse.
 namespace kiln::detail {
 
-/// Whether `log` or the PTX could show any.
+/// Whether any host function or variable is still declared, so that device code could use it.
 bool may_use_host_code(const HostCode& code);
 
-/// An error for each.
+/// Returns an error for each use of a host function or variable by device code.
 std::vector<Diagnostic> find_uses_of_host_code(const HostCode& code, std::string_view log,
                                                std::string_view ptx);
 
-/// Takes the host's variables, of which NVRTC has made references, off the list.
+/// Removes the host's variables, which NVRTC was given as references, from `contents`.
 void unlist_host_variables(const HostCode& code, Contents& contents);
 
 /// The sizes of the large arrays that PTX defines and never uses, by their qualified names.
-std::map<std::string, std::size_t> idle_arrays(std::string_view ptx);
+std::map<std::string, std::size_t> unused_arrays(std::string_view ptx);
 
 }  // namespace kiln::detail

@@ -30,7 +30,7 @@ std::string log_of(const std::vector<Diagnostic>& diagnostics) {
 /// Whether nvcc would give the first error too: it is a failed assertion, or comes from ptxas,
 /// which both compilers share. A call of a host function is not, as NVRTC was given only its
 /// declaration.
-bool is_beyond_doubt(const std::string& log, const std::vector<std::string>& host_functions) {
+bool nvcc_would_agree(const std::string& log, const std::vector<std::string>& host_functions) {
   const std::vector<Diagnostic> errors = errors_in(log);
   if (errors.empty()) {
     return false;
@@ -45,13 +45,11 @@ bool is_beyond_doubt(const std::string& log, const std::vector<std::string>& hos
 }  // namespace
 
 NvrtcCompiler::NvrtcCompiler(const CompileRequest& request, const Roots& roots, const Digest& seed)
-    : request_{request},
-      translation_{request, roots},
-      runner_{request, roots, translation_.tree(), seed} {
+    : request_{request}, adapter_{request, roots}, runner_{request, roots, adapter_.tree(), seed} {
   if (expands_from_the_start()) {
     start_expanding();
   } else {
-    ask_about(scan_program(translation_.tree()), request.name_expressions);
+    reset_probes(scan_program(adapter_.tree()), request.name_expressions);
   }
 }
 
@@ -79,8 +77,8 @@ NvrtcOutcome NvrtcCompiler::compile(bool stops_at_difference) {
 }
 
 NvrtcOutcome NvrtcCompiler::compile_as_it_stands() {
-  const NvrtcInput plain = translation_.plain_input();
-  const NvrtcInput tried = translation_.input(supplies_);
+  const NvrtcInput plain = adapter_.plain_input();
+  const NvrtcInput tried = adapter_.input(selection_);
   if (!lacks_host_code() && !contains(tried.source, "include") && tried.flags == plain.flags &&
       tried.source == plain.source && pre_includes(tried.flags).empty() && !run_.succeeded) {
     return refusal(failure_);
@@ -92,10 +90,10 @@ NvrtcOutcome NvrtcCompiler::compile_as_it_stands() {
   finished_.reset();
   differences_.clear();
   preprocessor_log_.clear();
-  ask_about(scan_program(translation_.tree()), request_.name_expressions);
+  reset_probes(scan_program(adapter_.tree()), request_.name_expressions);
 
   NvrtcOutcome outcome = compile(false);
-  if (const std::vector<std::string> macros = supplies_.tested_macros(); !macros.empty()) {
+  if (const std::vector<std::string> macros = selection_.tested_macros(); !macros.empty()) {
     outcome.differences.push_back(
         {.severity = Severity::warning,
          .message = fmt::format("{} compiles only without what nvcc supplies, so its tests of {} "
@@ -105,25 +103,26 @@ NvrtcOutcome NvrtcCompiler::compile_as_it_stands() {
   return outcome;
 }
 
-// It only saves a run that would fail, but for depth, tile kernels and what `may_diverge` finds.
+// Whether to preprocess before the first compile. For host code that only saves a run that would
+// fail. Deep nesting, tile kernels and what `may_diverge` finds would otherwise go unnoticed.
 bool NvrtcCompiler::expands_from_the_start() const {
   const auto has_host_code = [](const SourceFile& file) {
     return !contains(file.text, "__CUDACC_RTC__") && seems_to_have_host_code(file.text);
   };
-  return may_diverge(vocabulary()) || macros_may_nest_deeply(translation_.tree()) ||
+  return may_diverge(vocabulary()) || macros_may_nest_deeply(adapter_.tree()) ||
          vocabulary().words().contains(tile_kernel_keyword) ||
          vocabulary().in_macros().contains("__global__") ||
          (!has_flag(request_.flags, Flag::Kind::default_device) &&
-          std::ranges::any_of(translation_.tree().files(), has_host_code));
+          std::ranges::any_of(adapter_.tree().files(), has_host_code));
 }
 
 void NvrtcCompiler::start_expanding() {
   expands_ = true;
-  supplies_.defer_costly_headers();
+  selection_.defer_costly_headers();
 }
 
-void NvrtcCompiler::ask_about(Declarations declarations,
-                              const std::vector<std::string>& name_expressions) {
+void NvrtcCompiler::reset_probes(Declarations declarations,
+                                 const std::vector<std::string>& name_expressions) {
   declarations_ = std::move(declarations);
   probes_ = {};
   probes_.add(declarations_);
@@ -138,7 +137,7 @@ bool NvrtcCompiler::lacks_host_code() const {
 
 NvrtcJob NvrtcCompiler::next_job() const {
   NvrtcJob job{finished_ ? NvrtcJob::Goal::check : NvrtcJob::Goal::code,
-               is_plain_ ? translation_.plain_input() : translation_.input(supplies_),
+               is_plain_ ? adapter_.plain_input() : adapter_.input(selection_),
                request_.name_expressions, probes_};
   job.may_precompile = may_precompile_;
   if (expands_ && (!expansion_ || expansion_->made_from() != job.input)) {
@@ -159,9 +158,9 @@ NvrtcJob NvrtcCompiler::next_job() const {
 void NvrtcCompiler::step() {
   job_ = next_job();
   ++runs_;
-  if (unless_host_code_ && job_.goal == NvrtcJob::Goal::code && !job_.is_expanded && !is_plain_) {
-    std::tie(probes_, run_) = std::move(*unless_host_code_);
-    unless_host_code_.reset();
+  if (tentative_run_ && job_.goal == NvrtcJob::Goal::code && !job_.is_expanded && !is_plain_) {
+    std::tie(probes_, run_) = std::move(*tentative_run_);
+    tentative_run_.reset();
     return;
   }
   run_ = runner_.run(job_);
@@ -173,7 +172,7 @@ void NvrtcCompiler::step() {
         std::make_unique<Expansion>(request_, vocabulary(), job_.input,
                                     std::move(run_.expanded_text), std::move(run_.divergences));
     preprocessor_log_ = run_.log;
-    ask_about(expansion_->kernels(), expansion_->host_code().name_expressions());
+    reset_probes(expansion_->kernels(), expansion_->host_code().name_expressions());
   }
 }
 
@@ -198,7 +197,8 @@ void NvrtcCompiler::note_failure() {
   has_expanded_failure_ = job_.is_expanded;
 }
 
-/// Gives `outcome` the differences, or makes it a refusal and returns false.
+/// Adds to `outcome` the differences from nvcc that the preprocessed text shows. If they show an
+/// error, it makes `outcome` a refusal and returns false.
 bool NvrtcCompiler::check_expansion(NvrtcOutcome& outcome, bool stops_at_difference) {
   const Divergences& divergences = expansion_->divergences();
   const HostUses& uses = expansion_->host_uses();
@@ -263,7 +263,8 @@ NvrtcOutcome NvrtcCompiler::finish(NvrtcOutcome outcome) {
       std::ranges::any_of(tracker.self_naming_files(), [&](const std::string& name) {
         return code.type != CodeType::cubin || contains(code.bytes, name);
       });
-  outcome.compilation = {std::move(code), tracker.dependencies(), tracker.doubt(), names_its_files};
+  outcome.compilation = {std::move(code), tracker.dependencies(), tracker.why_uncacheable(),
+                         names_its_files};
   return outcome;
 }
 
@@ -279,7 +280,7 @@ NvrtcOutcome NvrtcCompiler::refusal(std::string_view log) const {
     return message.starts_with("__kiln_") ||
            (message.starts_with("__nv_name_map") && contains(message, "__kiln_"));
   });
-  outcome.is_final = is_beyond_doubt(outcome.errors, functions);
+  outcome.is_final = nvcc_would_agree(outcome.errors, functions);
   outcome.errors += hints_for(outcome.errors, functions);
   return outcome;
 }

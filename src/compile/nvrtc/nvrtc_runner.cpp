@@ -18,7 +18,7 @@ namespace kiln::detail {
 using Goal = NvrtcJob::Goal;
 
 std::optional<std::string> NvrtcRun::own_code() const {
-  const std::optional<Visit> top = read_listing(listing, used_precompiled_header);
+  const std::optional<ListedFile> top = read_listing(listing, used_precompiled_header);
   return top ? std::optional{precompiled_code + preprocessed_text(*top)} : std::nullopt;
 }
 
@@ -38,7 +38,7 @@ NvrtcRun NvrtcRunner::run(const NvrtcJob& job) {
     run = run_once(job, job.input, nullptr);
   }
   if (can_list_) {
-    precompiler_.count(std::chrono::steady_clock::now() - start);
+    precompiler_.report_time(std::chrono::steady_clock::now() - start);
   }
   return std::move(*run);
 }
@@ -70,9 +70,11 @@ std::optional<NvrtcRun> NvrtcRunner::run_once(const NvrtcJob& job, const NvrtcIn
   NvrtcProgram program{input.source + (preprocesses ? name_expression_lines(job.name_expressions)
                                                     : job.probes.source()),
                        request_.name, input.headers};
-  for (const auto& expressions : {job.name_expressions, job.probes.name_expressions()}) {
-    for (const std::string& expression : preprocesses ? std::vector<std::string>{} : expressions) {
-      program.add_name_expression(expression);
+  if (!preprocesses) {
+    for (const auto& expressions : {job.name_expressions, job.probes.name_expressions()}) {
+      for (const std::string& expression : expressions) {
+        program.add_name_expression(expression);
+      }
     }
   }
 
@@ -86,7 +88,7 @@ std::optional<NvrtcRun> NvrtcRunner::run_once(const NvrtcJob& job, const NvrtcIn
     can_list_ = false;
     return std::nullopt;
   }
-  if (header != nullptr && !header->complete(*listed, request_.name)) {
+  if (header != nullptr && !header->make_plain(*listed, request_.name)) {
     Precompiler::discard(*header);
     return std::nullopt;
   }
@@ -95,9 +97,9 @@ std::optional<NvrtcRun> NvrtcRunner::run_once(const NvrtcJob& job, const NvrtcIn
   run.errors = errors_in(run.log);
   run.used_precompiled_header = header != nullptr;
   if (!job.is_expanded) {
-    const std::optional<Visit> top = read_listing(listed->listing, header != nullptr);
-    run.sightings = tracker_.add_run(input, top ? &*top : nullptr,
-                                     header != nullptr ? &header->info.record : nullptr);
+    const std::optional<ListedFile> top = read_listing(listed->listing, header != nullptr);
+    run.include_events = tracker_.add_run(input, top ? &*top : nullptr,
+                                          header != nullptr ? &header->info.record : nullptr);
     if (preprocesses && top) {
       run.divergences = find_divergences(*top, request_.name, request_.flags);
     }

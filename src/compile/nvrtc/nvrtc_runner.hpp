@@ -24,15 +24,16 @@ struct NvrtcJob {
   NvrtcInput input;
   std::vector<std::string> name_expressions{};  ///< In the order of the request's.
   Probes probes{};
-  bool is_expanded = false;  ///< It then reads no files.
+  bool is_expanded = false;  ///< The input is preprocessed text, and includes no file.
   bool may_precompile = false;
 };
 
+/// The results of an `NvrtcJob`. Its goal decides which fields are filled.
 struct NvrtcRun {
   bool succeeded = false;
   std::string log{};
   std::vector<Diagnostic> errors{};
-  std::vector<Sighting> sightings{};
+  std::vector<IncludeEvent> include_events{};
   bool used_precompiled_header = false;
 
   std::string expanded_text{};
@@ -41,7 +42,7 @@ struct NvrtcRun {
   Probed probed{};
   std::string ptx{};               ///< Unless the code is LTO-IR.
   std::string listing{};           ///< Empty for expanded text.
-  std::string precompiled_code{};  ///< The program's own, which the listing then lacks.
+  std::string precompiled_code{};  ///< The program's own code in the precompiled header.
 
   /// The program's own code, preprocessed. Nothing if NVRTC did not list it.
   std::optional<std::string> own_code() const;

@@ -34,12 +34,12 @@ bool NvrtcCompiler::repair() {
       {"supplying names that nvcc has unasked", &NvrtcCompiler::supply_missing_names},
       {"leaving out a probe of a kernel's signature", &NvrtcCompiler::drop_blamed_probes},
       {"setting host code aside", &NvrtcCompiler::set_host_code_aside},
-      {"settling what pow or complex means", &NvrtcCompiler::settle_ambiguities},
+      {"settling what pow or complex means", &NvrtcCompiler::resolve_ambiguities},
       {"withdrawing names that it declares itself", &NvrtcCompiler::withdraw_own_names},
       {"taking lambdas for device code", &NvrtcCompiler::take_lambdas_for_device_code},
       {"reading all library headers", &NvrtcCompiler::fill_all_headers},
       {"setting aside the initializers of host constants", &NvrtcCompiler::drop_host_initializers},
-      {"setting aside host arrays", &NvrtcCompiler::drop_idle_arrays},
+      {"setting aside host arrays", &NvrtcCompiler::drop_unused_arrays},
       {"going on without the precompiled header", &NvrtcCompiler::stop_precompiling},
       {"asking for the signatures of kernels that macros hide",
        &NvrtcCompiler::probe_kernels_in_macros},
@@ -58,16 +58,16 @@ bool NvrtcCompiler::has_failed_to_compile() const {
 }
 
 bool NvrtcCompiler::read_hidden_headers() {
-  if (is_plain_ || finished_ || run_.sightings.empty()) {
+  if (is_plain_ || finished_ || run_.include_events.empty()) {
     return false;
   }
-  const NvrtcInput before = translation_.input(supplies_);
-  translation_.discover(run_.sightings);
+  const NvrtcInput before = adapter_.input(selection_);
+  adapter_.discover(run_.include_events);
   if (!expands_ && may_diverge(vocabulary())) {
     start_expanding();
     return true;
   }
-  return translation_.input(supplies_) != before;
+  return adapter_.input(selection_) != before;
 }
 
 bool NvrtcCompiler::fill_needed_headers() {
@@ -77,13 +77,13 @@ bool NvrtcCompiler::fill_needed_headers() {
   const HostCode& code = expansion_->host_code();
   std::vector<std::size_t> tokens = code.reach().mentions;
   std::ranges::copy(expansion_->host_uses().asserted_names, std::back_inserter(tokens));
-  return supplies_.enable_for(code.survey().text, tokens);
+  return selection_.enable_for(code.program().text, tokens);
 }
 
-// Until host code has been set aside, it may be what lacks them.
+// Until host code has been set aside, the missing names may be used by host code alone.
 bool NvrtcCompiler::supply_missing_names() {
   return has_failed_to_compile() && (expands_ || !contains(run_.log, "in JIT mode")) &&
-         supplies_.add_missing(run_.errors);
+         selection_.add_missing(run_.errors);
 }
 
 bool NvrtcCompiler::set_host_code_aside() {
@@ -92,10 +92,10 @@ bool NvrtcCompiler::set_host_code_aside() {
   }
   if (run_.succeeded) {
     // NVRTC takes a host's `extern const` for a zero, and a host's `const` array for the device's.
-    if (expands_ || !(contains(run_.log, "warning #20044") || !idle_arrays(run_.ptx).empty())) {
+    if (expands_ || !(contains(run_.log, "warning #20044") || !unused_arrays(run_.ptx).empty())) {
       return false;
     }
-    unless_host_code_.emplace(probes_, run_);
+    tentative_run_.emplace(probes_, run_);
   } else if (run_.errors.empty() || run_.errors.front().file.empty()) {
     return false;
   }
@@ -103,17 +103,19 @@ bool NvrtcCompiler::set_host_code_aside() {
   return true;
 }
 
-bool NvrtcCompiler::settle_ambiguities() {
+bool NvrtcCompiler::resolve_ambiguities() {
   return has_failed_to_compile() && job_.is_expanded &&
-         expansion_->host_code().settle_ambiguities(run_.errors);
+         expansion_->host_code().resolve_ambiguities(run_.errors);
 }
 
 bool NvrtcCompiler::withdraw_own_names() {
+  if (!has_failed_to_compile()) {
+    return false;
+  }
   bool has_withdrawn = false;
-  for (const Diagnostic& error :
-       has_failed_to_compile() ? run_.errors : std::vector<Diagnostic>{}) {
+  for (const Diagnostic& error : run_.errors) {
     if (may_declare_a_supplied_name(error) &&
-        supplies_.withdraw_declared(translation_.line_at(error))) {
+        selection_.withdraw_declared(adapter_.line_at(error))) {
       has_withdrawn = true;
     }
   }
@@ -133,7 +135,7 @@ bool NvrtcCompiler::take_lambdas_for_device_code() {
 
 bool NvrtcCompiler::fill_all_headers() {
   return has_failed_to_compile() && std::ranges::any_of(run_.errors, lacks_a_name) &&
-         supplies_.enable_all();
+         selection_.enable_all();
 }
 
 bool NvrtcCompiler::drop_host_initializers() {
@@ -141,12 +143,13 @@ bool NvrtcCompiler::drop_host_initializers() {
          expansion_->host_code().drop_initializers(run_.errors);
 }
 
-bool NvrtcCompiler::drop_idle_arrays() {
+bool NvrtcCompiler::drop_unused_arrays() {
   return run_.succeeded && expansion_ && job_.goal == NvrtcJob::Goal::code &&
-         expansion_->host_code().drop_arrays(idle_arrays(run_.ptx));
+         expansion_->host_code().drop_arrays(unused_arrays(run_.ptx));
 }
 
-// So that an error is always the program's own. A program's errors come before its probes'.
+// Drops the probes that fail, so that a reported error is always the program's own. A program's
+// errors come before those of its probes.
 bool NvrtcCompiler::drop_blamed_probes() {
   const std::string_view first_error =
       std::string_view{run_.log}.substr(0, run_.log.find("\n\n", run_.log.find("error")));

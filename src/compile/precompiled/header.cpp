@@ -15,8 +15,8 @@
 namespace kiln::detail {
 namespace {
 
-/// Only address space. CUB needs more than the default from 13.4 on, and a later change of size
-/// would void every header.
+/// The heap for precompiled headers takes only address space. CUB needs more than the default from
+/// 13.4 on, and a later change of size would invalidate every header.
 constexpr std::size_t heap_size = std::size_t{1} << 30;
 constexpr std::string_view first_code = "struct __kiln_end;\n";
 constexpr std::string_view remark = "Remark: The warnings can be suppressed";
@@ -34,25 +34,26 @@ std::size_t find_notice(std::string_view log, const std::string& name, std::stri
 }
 
 /// NVRTC lists the start of the program once while it looks for a prefix, and then begins again.
-bool drop_first_look(std::string& listing) {
+bool drop_prefix_scan(std::string& listing) {
   const std::string_view first_line = std::string_view{listing}.substr(0, listing.find('\n'));
   const std::size_t restart = listing.find(fmt::format("\n{}\n", first_line));
   listing.erase(0, restart + 1);
   return restart != std::string::npos;
 }
 
-bool is_tripped(const Visit& top) {
+/// Whether the headers expanded a moved macro, whose name they must then have built by pasting.
+bool expands_sentinel(const ListedFile& top) {
   bool is_found = false;
-  for_each_line(top, [&](const Visit& /*file*/, const Visit::Line& line) {
-    is_found =
-        is_found || (contains(line.expansion, tripwire) && !line.expansion.starts_with("#define "));
+  for_each_line(top, [&](const ListedFile& /*file*/, const ListedFile::Line& line) {
+    is_found = is_found || (contains(line.expansion, macro_sentinel) &&
+                            !line.expansion.starts_with("#define "));
   });
   return is_found;
 }
 
-std::string problem_with(const ListedRun& run, const Visit& top, const Tracker& tracker,
-                         const Split& split, const HeaderInfo& info, const std::string& name) {
-  const auto is_mentioned = [&](const std::string& macro) { return info.words.has(macro); };
+std::string why_not_usable(const ListedRun& run, const ListedFile& top, const Tracker& tracker,
+                           const Split& split, const HeaderInfo& info, const std::string& name) {
+  const auto is_mentioned = [&](const std::string& macro) { return info.identifiers.has(macro); };
   if (const auto macro = std::ranges::find_if(split.moved, is_mentioned);
       macro != split.moved.end()) {
     return "they mention the macro " + *macro;
@@ -60,17 +61,18 @@ std::string problem_with(const ListedRun& run, const Visit& top, const Tracker& 
   if (!run.succeeded || find_notice(run.log, name, "creating") == std::string::npos) {
     return "NVRTC cannot precompile them alone";
   }
-  if (is_tripped(top)) {
+  if (expands_sentinel(top)) {
     return "they paste the name of a macro together";
   }
   if (contains("\n" + info.log, "\n" + name + "(") || contains(info.log, " of " + name)) {
     return "they cause a warning about the program itself";
   }
-  return tracker.doubt();
+  return tracker.why_uncacheable();
 }
 
-/// Such a warning says on which line the macro was first defined.
-bool shows_a_move(std::string_view log) {
+/// Whether `log` warns of a redefined macro. That warning gives the line of the first definition,
+/// which a move changes.
+bool reveals_moved_macro(std::string_view log) {
   return log != without_messages(log, [](std::string_view message) {
            const std::string_view first = message.substr(0, message.find('\n'));
            return contains(first, "#47-D") && !contains(first, stand_in_prefix);
@@ -80,14 +82,17 @@ bool shows_a_move(std::string_view log) {
 }  // namespace
 
 void HeaderInfo::write(ByteWriter& writer) const {
-  record.write(writer.put(file_name).put(size).put_string(words.encoded()));
+  record.write(writer.put(file_name).put(size).put_string(identifiers.encoded()));
   writer.put_string(log).put_string(own_code);
 }
 
 HeaderInfo HeaderInfo::read(ByteReader& reader) {
-  return {reader.get<Digest>(),       reader.get<std::uint64_t>(),
-          Words{reader.get_string()}, PrefixRecord::read(reader),
-          get_text(reader),           get_text(reader)};
+  return {reader.get<Digest>(),
+          reader.get<std::uint64_t>(),
+          IdentifierSet{reader.get_string()},
+          PrefixRecord::read(reader),
+          get_text(reader),
+          get_text(reader)};
 }
 
 // NVRTC backs its heap with a file in the temporary folder, and dies of SIGBUS if that cannot grow.
@@ -116,52 +121,52 @@ bool prepare_nvrtc_to_precompile() {
   });
 }
 
-void pin_precompiled_heap(const fs::path& workshop) {
+void pin_precompiled_heap(const fs::path& staging_folder) {
   if (prepare_nvrtc_to_precompile()) {
-    const ScratchFolder folder{workshop};
+    const ScratchFolder folder{staging_folder};
     NvrtcProgram{fmt::format("{}{}", header_stop, first_code), "first.cu", {}}.compile(
         {"--no-cache", "--create-pch=" + (folder.path() / "first.pch").native()});
   }
 }
 
-Precompilation precompile(const Occasion& occasion, const Split& split, Shelf& shelf,
-                          std::uint64_t max_size) {
-  const std::string& name = occasion.request.name;
-  const ScratchFolder folder{shelf.workshop()};
+PrecompileResult precompile(const PrecompileRequest& compile, const Split& split,
+                            PrecompiledHeaderStore& header_store, std::uint64_t max_size) {
+  const std::string& name = compile.request.name;
+  const ScratchFolder folder{header_store.staging_folder()};
   const fs::path path = folder.path() / "header.pch";
-  const NvrtcInput input{split.head + std::string{first_code}, occasion.input.headers,
+  const NvrtcInput input{split.head + std::string{first_code}, compile.input.headers,
                          with_header_flag(split.flags, "--create-pch=" + path.native()),
-                         occasion.input.copies};
-  Tracker tracker{occasion.request, occasion.roots, occasion.tree};
+                         compile.input.copies};
+  Tracker tracker{compile.request, compile.roots, compile.tree};
   NvrtcProgram program{input.source, name, input.headers};
   ListedRun run = run_listed(program, input.flags).value_or(ListedRun{});
-  drop_first_look(run.listing);
-  const std::optional<Visit> listed = read_listing(run.listing, false);
+  drop_prefix_scan(run.listing);
+  const std::optional<ListedFile> listed = read_listing(run.listing, false);
   if (!listed) {
     return {{}, std::string{no_listing}};
   }
 
   HeaderInfo info{KeyWriter{"file"}.add(path.native()).add(split.key.hex()).digest(),
                   stamp_of(path).value_or(Stamp{}).size,
-                  Words::of_headers(*listed),
+                  IdentifierSet::of_headers(*listed),
                   tracker.record_prefix(input, *listed),
                   run.log.substr(0, find_notice(run.log, name, "creating")),
                   preprocessed_text(*listed)};
-  std::string problem = problem_with(run, *listed, tracker, split, info, name);
-  if (problem.empty() && (info.size == 0 || info.size > max_size)) {
-    problem = fmt::format("they take {} MiB, and the limit is {}", info.size >> 20, max_size >> 20);
+  std::string why_not = why_not_usable(run, *listed, tracker, split, info, name);
+  if (why_not.empty() && (info.size == 0 || info.size > max_size)) {
+    why_not = fmt::format("they take {} MiB, and the limit is {}", info.size >> 20, max_size >> 20);
   }
-  if (problem.empty()) {
-    shelf.put(info.file_name, path, max_size);
+  if (why_not.empty()) {
+    header_store.put(info.file_name, path, max_size);
   }
-  return {std::move(info), std::move(problem)};
+  return {std::move(info), std::move(why_not)};
 }
 
 // NVRTC itself never notices that a header has changed.
-bool PrecompiledHeader::suits(const Occasion& occasion) const {
-  const auto is_mentioned = [&](const std::string& macro) { return info.words.has(macro); };
+bool PrecompiledHeader::is_valid_for(const PrecompileRequest& compile) const {
+  const auto is_mentioned = [&](const std::string& macro) { return info.identifiers.has(macro); };
   return file && std::ranges::none_of(split.moved, is_mentioned) &&
-         info.record.holds(occasion.input.headers, occasion.roots);
+         info.record.holds(compile.input.headers, compile.roots);
 }
 
 NvrtcInput PrecompiledHeader::input(const NvrtcInput& plain) const {
@@ -169,8 +174,8 @@ NvrtcInput PrecompiledHeader::input(const NvrtcInput& plain) const {
           with_header_flag(split.flags, "--use-pch=" + file->path()), plain.copies};
 }
 
-bool PrecompiledHeader::complete(ListedRun& run, const std::string& name) const {
-  if (find_notice(run.log, name, "using") != 0 || !drop_first_look(run.listing)) {
+bool PrecompiledHeader::make_plain(ListedRun& run, const std::string& name) const {
+  if (find_notice(run.log, name, "using") != 0 || !drop_prefix_scan(run.listing)) {
     return false;
   }
   run.log.erase(0, run.log.find('\n', name.size()) + 1);
@@ -178,7 +183,7 @@ bool PrecompiledHeader::complete(ListedRun& run, const std::string& name) const 
       at != std::string::npos && contains(info.log, remark)) {
     run.log.erase(at, run.log.find('\n', at) + 2 - at);
   }
-  const bool is_as_plain = !shows_a_move(run.log);
+  const bool is_as_plain = !reveals_moved_macro(run.log);
   run.log.insert(0, info.log);
   return is_as_plain;
 }

@@ -20,22 +20,23 @@ class Precompiler {
   Precompiler() = default;
   Precompiler(const Precompiler&) = delete;
   Precompiler& operator=(const Precompiler&) = delete;
-  /// Notes the prefixes that this compile paid for.
+  /// Counts a use of each prefix that was slow to compile without a precompiled header.
   ~Precompiler();
 
-  /// It makes the header, if the program's prefix has been paid for before.
-  std::optional<PrecompiledHeader> find(const Occasion& occasion);
-  /// Says how long the run took that followed `find`.
-  void count(std::chrono::steady_clock::duration taken);
-  /// Says that NVRTC would not take `header`.
+  /// Returns a precompiled header for the longest prefix that has one. It first makes one, if
+  /// earlier compiles have used that prefix often enough.
+  std::optional<PrecompiledHeader> find(const PrecompileRequest& compile);
+  /// Reports the duration of the run that followed `find`.
+  void report_time(std::chrono::steady_clock::duration taken);
+  /// Forgets a header that NVRTC would not take.
   static void discard(const PrecompiledHeader& header);
 
  private:
-  std::optional<PrecompiledHeader> make_if_due(const Occasion& occasion, const Prefix& prefix,
-                                               bool has_large_header);
+  std::optional<PrecompiledHeader> make_if_due(const PrecompileRequest& compile,
+                                               const Prefix& prefix, bool has_large_header);
 
-  std::vector<Split> passed_over_;  ///< By the last `find`.
-  std::vector<Split> paid_for_;
+  std::vector<Split> without_header_;  ///< Those for which the last `find` had no header.
+  std::vector<Split> slow_splits_;
 };
 
 }  // namespace kiln::detail

@@ -26,14 +26,14 @@ Clause read_flag(const Flag& flag, const Flags& flags) {
   return {flag.text, &flag, can_move ? std::vector{macro} : std::vector<std::string_view>{}};
 }
 
-std::vector<std::string_view> words_of(const Clause& clause) {
+std::vector<std::string_view> identifiers_of(const Clause& clause) {
   if (clause.flag == nullptr) {
-    return words_in(clause.text);
+    return identifiers_in(clause.text);
   }
-  return words_in(macro_of(*clause.flag).empty() ? "" : std::string_view{clause.flag->value});
+  return identifiers_in(macro_of(*clause.flag).empty() ? "" : std::string_view{clause.flag->value});
 }
 
-/// Nothing at the first line of code.
+/// Reads one directive, or one whole `#if` group. Nothing once the program's code begins.
 std::optional<Clause> read_directives(Lexer& lexer) {
   Clause clause;
   const auto start = lexer.rest().begin();
@@ -74,7 +74,7 @@ void add_with_links(const SourceFile* file, std::vector<const SourceFile*>& file
   }
 }
 
-/// The program's own headers that `clause` leads to in plain sight.
+/// The program's own headers that `clause` includes, directly or not, by literal names.
 std::vector<const SourceFile*> own_files_of(const Clause& clause, const NvrtcInput& input,
                                             const SourceTree& tree) {
   std::vector<const SourceFile*> files;
@@ -145,7 +145,7 @@ Prefix::Prefix(const NvrtcInput& input, std::vector<Clause> clauses, const Sourc
   identity_ = key.digest();
 }
 
-std::vector<bool> Prefix::choose_kept(const Words& mentioned) const {
+std::vector<bool> Prefix::choose_kept(const IdentifierSet& mentioned) const {
   std::vector<bool> kept(clauses_.size());
   std::set<std::string_view> in_kept;
   const auto is_needed = [&](std::string_view macro) {
@@ -157,14 +157,14 @@ std::vector<bool> Prefix::choose_kept(const Words& mentioned) const {
       if (!kept[index] &&
           (clause.macros.empty() || std::ranges::any_of(clause.macros, is_needed))) {
         kept[index] = changed = true;
-        std::ranges::copy(words_of(clause), std::inserter(in_kept, in_kept.end()));
+        std::ranges::copy(identifiers_of(clause), std::inserter(in_kept, in_kept.end()));
       }
     }
   }
   return kept;
 }
 
-Split Prefix::split(const Words& mentioned) const {
+Split Prefix::split(const IdentifierSet& mentioned) const {
   const std::vector<bool> kept = choose_kept(mentioned);
   Split split;
   std::string from_flags;
@@ -194,7 +194,8 @@ Split Prefix::split(const Words& mentioned) const {
   in_place.append(done, std::string_view{input_->source}.end());
 
   for (const std::string& macro : split.moved) {
-    split.head = fmt::format("#define {0} \"{1}\"\n{2}#undef {0}\n", macro, tripwire, split.head);
+    split.head =
+        fmt::format("#define {0} \"{1}\"\n{2}#undef {0}\n", macro, macro_sentinel, split.head);
   }
   split.head += header_stop;
   split.body = from_flags + "#line 1\n" + in_place;

@@ -67,7 +67,7 @@ bool is_complete(const Probed& probed, const Declarations& declarations) {
 
 bool probe_hidden_kernels(const Probed& probed, const Declarations& declarations, Probes& probes) {
   const std::size_t before = probes.size();
-  if (probed.code.type == CodeType::ltoir) {  // It shows nothing of its kernels.
+  if (probed.code.type == CodeType::ltoir) {  // LTO-IR does not list its kernels.
     const auto defines_code = [](const KernelDeclaration& declaration) {
       return declaration.form != KernelDeclaration::Form::generic;
     };

@@ -10,12 +10,13 @@ namespace kiln::detail {
 
 using Declarations = std::vector<KernelDeclaration>;
 
+/// Compiled code, and the kernels whose signatures the probes have found.
 struct Probed {
   CodeData code;
   std::vector<KernelInfo> answers;
 };
 
-/// Whether the symbol has told all that a probe would.
+/// Whether a kernel's signature is known in full from its symbol, so that it needs no probe.
 bool is_exact(const KernelInfo& kernel);
 
 /// Whether the scan of the text as written has accounted for every kernel.

@@ -49,7 +49,7 @@ bool marks_kernel(TokenSpan tokens) {
          !std::ranges::search(tokens, expanded).empty();
 }
 
-/// The source again, but for what only a declaration may hold.
+/// Joins tokens into source text, without the attributes that only a declaration may hold.
 std::string spell(TokenSpan tokens) {
   std::string text;
   for (std::size_t at = 0; at < tokens.size(); ++at) {

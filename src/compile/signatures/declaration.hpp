@@ -17,7 +17,7 @@ struct KernelDeclaration {
   std::vector<std::string> namespaces{};  ///< Outermost first; an anonymous one is empty.
   std::string name{};
   std::string template_arguments{};  ///< Of an instance, with their brackets, if it spells them.
-  std::string parameters{};          ///< Fit for a function type.
+  std::string parameters{};          ///< The list, spelled as a function type takes it.
   std::vector<std::string> parameter_names{};
   bool conditional = false;  ///< Under an `#if` that is not an include guard.
 

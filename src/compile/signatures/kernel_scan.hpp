@@ -8,7 +8,7 @@
 
 namespace kiln::detail {
 
-/// The kernels that a program defines in plain sight, in its source and in its own headers.
+/// The kernels that a program's source and own headers define, without expanding any macro.
 std::vector<KernelDeclaration> scan_program(const SourceTree& tree);
 
 /// The kernels in text that has been preprocessed.

@@ -14,16 +14,17 @@ namespace kiln::detail {
 /// Reads the symbols of two templates, instantiated for `__kiln_types` and `__kiln_layout`.
 Signature read_signature(std::string_view types, std::string_view layout);
 
-/// Questions about kernels' parameter types, which ride along with the compile itself.
-/// kernels/probe.cuh is their other half.
+/// Probes find the types of kernels' parameters during the compile itself. Each is some source that
+/// follows the program's, and name expressions whose lowered names spell the types.
+/// kernels/probe.cuh has the templates that they use.
 class Probes {
  public:
-  /// Adds one for each of `kernels` that is no template, and has none yet.
+  /// Adds a probe for each of `kernels` that is no template, and has none yet.
   void add(std::span<const KernelDeclaration> kernels);
-  /// Adds one for what a name expression names.
+  /// Adds a probe for the kernel that a name expression names.
   void add(const std::string& expression);
 
-  /// After a failed compile, removes those that `log` blames. False if it blames none.
+  /// After a failed compile, removes the probes that `log` blames. False if it blames none.
   bool drop_blamed(std::string_view log);
 
   std::size_t size() const { return probes_.size(); }
@@ -31,7 +32,7 @@ class Probes {
   /// The text to follow the program's own.
   std::string source() const;
   std::vector<std::string> name_expressions() const;
-  /// Each kernel that proved to exist.
+  /// The name and signature of each probed kernel that proved to exist.
   std::vector<KernelInfo> answers(const NvrtcProgram& compiled) const;
 
  private:

@@ -19,7 +19,8 @@ constexpr std::string_view vector_macros = "__ARM_NEON __ARM_FEATURE_FMA __ARM_F
 constexpr std::string_view vector_macros = "__SSE__ __SSE2__ __SSE_MATH__ __SSE2_MATH__ __MMX__";
 #endif
 
-/// Whether nvcc has it from the host's compiler or library, with a value that Kiln cannot know.
+/// Whether nvcc gets this macro from the host's compiler or library, with a value that Kiln cannot
+/// know.
 bool is_host_macro(std::string_view word) {
   const auto starts_it = [&](std::string_view start) { return word.starts_with(start); };
   return std::ranges::any_of(
@@ -37,7 +38,7 @@ bool is_host_macro(std::string_view word) {
                   "__SIZEOF_FLOAT128__ __BIGGEST_ALIGNMENT__ __PIC__ __pic__ __PIE__");
 }
 
-/// Whether it tells of a library feature of C++20 or later, which no earlier standard has.
+/// Whether `word` is the feature-test macro of a library feature of C++20 or later.
 bool is_newer_than_cpp17(std::string_view word) {
   return consume(word, "__cpp_lib_") &&
          !is_among(
@@ -79,12 +80,12 @@ class DivergenceFinder {
     }
   }
 
-  void read(const Visit& file, std::string_view name) {
-    for (const Visit& leading : file.leading) {
-      read(leading, leading.path);
+  void read(const ListedFile& file, std::string_view name) {
+    for (const ListedFile& pre_included : file.pre_included) {
+      read(pre_included, pre_included.path);
     }
     std::string logical;
-    for (const Visit::Line& line : file.lines) {
+    for (const ListedFile::Line& line : file.lines) {
       if (file.origin == Origin::program) {
         logical.append(line.text).append("\n");
       }
@@ -99,7 +100,8 @@ class DivergenceFinder {
   }
 
   Divergences result() && {
-    // As in `#ifndef _XOPEN_SOURCE`, `#define _XOPEN_SOURCE`.
+    // A macro that the program defines itself is no divergence, as in `#ifndef _XOPEN_SOURCE`,
+    // `#define _XOPEN_SOURCE`.
     for (auto& [macro, warning] : tested_) {
       if (!defined_.contains(macro)) {
         found_.conditions.push_back(std::move(warning));
@@ -171,7 +173,10 @@ class DivergenceFinder {
   }
 
   void check_uses(std::string_view line) {
-    for (const std::string& macro : found_.restored_macro ? Vocabulary::Names{} : unrestored_) {
+    if (found_.restored_macro) {
+      return;
+    }
+    for (const std::string& macro : unrestored_) {
       const auto [first, last] = users_.equal_range(macro);
       for_each_token(line, [&, first = first, last = last](std::string_view word) {
         if (word == macro ||
@@ -231,7 +236,7 @@ bool may_diverge(const Vocabulary& vocabulary) {
          std::ranges::any_of(vocabulary.in_macros(), is_host_macro);
 }
 
-Divergences find_divergences(const Visit& top, const std::string& name, const Flags& flags) {
+Divergences find_divergences(const ListedFile& top, const std::string& name, const Flags& flags) {
   DivergenceFinder finder{flags};
   finder.read(top, name);
   return std::move(finder).result();

@@ -20,10 +20,10 @@ struct Divergences {
   std::optional<Diagnostic> hidden_launch;
 };
 
-/// Whether a program of this vocabulary may have any that matter without host code.
+/// Whether a program that mentions these names may have divergences that matter without host code.
 bool may_diverge(const Vocabulary& vocabulary);
 
-/// Reads the program's own files in a listing.
-Divergences find_divergences(const Visit& top, const std::string& name, const Flags& flags);
+/// Finds the divergences in the program's own files in a listing.
+Divergences find_divergences(const ListedFile& top, const std::string& name, const Flags& flags);
 
 }  // namespace kiln::detail

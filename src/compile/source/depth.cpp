@@ -18,7 +18,8 @@ constexpr std::size_t max_operators = 500'000;
 constexpr std::size_t stack_for_bracket = std::size_t{8} << 10;
 constexpr std::size_t stack_for_operator = std::size_t{3} << 10;
 
-/// Follows the brackets that are open, and the operators that each has gathered.
+/// Counts the brackets that are open and the operators within them, which bound how deeply the
+/// front end recurses.
 class DepthGauge {
  public:
   DepthGauge(std::string_view text, std::string_view name, std::size_t stack)

@@ -124,6 +124,10 @@ bool ExpandedText::is_name(std::size_t index) const {
          !is_digit(token.front()) && !token.ends_with('"');
 }
 
+bool ExpandedText::is_member_access(std::size_t index) const {
+  return is(index - 1, ".") || (is(index - 1, ">") && is(index - 2, "-"));
+}
+
 bool ExpandedText::touches_next(std::size_t index) const {
   return index < size() && offset_of(index) + (*this)[index].size() == offset_of(index + 1);
 }

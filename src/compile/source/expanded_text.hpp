@@ -14,7 +14,7 @@ namespace kiln::detail {
 struct LineMarker {
   int line = 0;
   std::string file{};   ///< Empty if the file stays the same.
-  bool enters = false;  ///< Only a host compiler tells these two.
+  bool enters = false;  ///< Only a host compiler sets `enters` and `returns`.
   bool returns = false;
 
   static std::optional<LineMarker> parse(std::string_view directive);
@@ -37,6 +37,8 @@ class ExpandedText {
   /// Whether the token is one of `characters`.
   bool is(std::size_t index, std::string_view characters) const;
   bool is_name(std::size_t index) const;
+  /// Whether the token follows `.` or `->`.
+  bool is_member_access(std::size_t index) const;
   /// Whether the token and the next have no space between them, and so may be one operator.
   bool touches_next(std::size_t index) const;
   /// The index after a token or, if that opens a bracket, after the one that closes it.
@@ -75,8 +77,9 @@ class Edits {
   explicit Edits(const ExpandedText& text) : text_{text} {}
 
   void insert(std::size_t before, std::string text) { replace(before, before, std::move(text)); }
-  /// Pragmas go with the tokens that they lead, unless they have a lasting effect. Where changes
-  /// overlap, the one that starts first wins.
+  /// Replaces the tokens from `begin` up to `end`. A pragma is removed with the tokens that it
+  /// precedes, unless it has a lasting effect. Where changes overlap, the one that starts first
+  /// wins.
   void replace(std::size_t begin, std::size_t end, std::string text = {});
 
   std::string apply() const;
@@ -94,7 +97,8 @@ class Edits {
 
 /// Text to follow a program, so that the preprocessor expands the macros in name expressions too.
 std::string name_expression_lines(const std::vector<std::string>& expressions);
-/// Cuts what became of those lines off `text`, and gives the expressions. Nothing if it has none.
+/// Cuts the expansion of `name_expression_lines` off `text`, and returns the expressions. Nothing
+/// if `text` lacks those lines.
 std::optional<std::vector<std::string>> take_name_expressions(std::string& text);
 
 }  // namespace kiln::detail

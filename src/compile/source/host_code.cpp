@@ -24,12 +24,13 @@ bool is_array(const ExpandedText& text, const Declarator& name) {
   return text.is(name.name + 1, "[");
 }
 
-/// NVRTC puts each constant in device memory, used or not.
-bool is_host_array(const Survey& survey, const Declaration& declaration) {
+/// Whether it declares an array of the program's with no device attribute. NVRTC would put such a
+/// constant in device memory, used or not.
+bool is_host_array(const ClassifiedProgram& program, const Declaration& declaration) {
   return declaration.kind == Declaration::Kind::variable && !declaration.is_device &&
          !declaration.parent && !declaration.is_template &&
-         survey.origin_of(declaration) == Origin::program &&
-         is_array(survey.text, declaration.declarators.front());
+         program.origin_of(declaration) == Origin::program &&
+         is_array(program.text, declaration.declarators.front());
 }
 
 void remove_specifiers(const ExpandedText& text, const Declaration& declaration,
@@ -76,9 +77,9 @@ std::string with_one_element(const ExpandedText& text, const Declaration& array)
 }
 
 /// A class or a constant that nothing reaches may name what only the host has.
-bool may_need_the_host(const Survey& survey, std::size_t index) {
-  const Declaration& declaration = survey.outline[index];
-  return !declaration.parent && survey.text.has(declaration.begin, declaration.end, "std");
+bool may_need_the_host(const ClassifiedProgram& program, std::size_t index) {
+  const Declaration& declaration = program.outline[index];
+  return !declaration.parent && program.text.has(declaration.begin, declaration.end, "std");
 }
 
 bool is_unevaluated(const ExpandedText& text, std::size_t begin, std::size_t token) {
@@ -126,39 +127,40 @@ HostCode::HostCode(std::string expanded, std::vector<std::string> name_expressio
                    bool defaults_to_device)
     : expanded_{std::move(expanded)},
       name_expressions_{std::move(name_expressions)},
-      survey_{expanded_, defaults_to_device},
-      reach_{reach_from_device(survey_, name_expressions_)} {
+      program_{expanded_, defaults_to_device},
+      reach_{reach_from_device(program_, name_expressions_)} {
   for (const std::size_t at : reach_.mentions) {
-    if (survey_.text[at] == "decltype") {
-      in_decltype_.insert(survey_.text[survey_.text.after(at + 1) - 2]);
+    if (program_.text[at] == "decltype") {
+      in_decltype_.insert(program_.text[program_.text.after(at + 1) - 2]);
     }
   }
 }
 
 bool HostCode::is_present() const {
-  for (std::size_t index = 0; index < survey_.outline.size(); ++index) {
-    const Role role = survey_.roles[index];
+  for (std::size_t index = 0; index < program_.outline.size(); ++index) {
+    const Role role = program_.roles[index];
     if ((role != Role::device && role != Role::neutral) || uninitialized_.contains(index) ||
         (!reach_.is_reached[index] &&
-         survey_.origin_of(survey_.outline[index]) != Origin::device_library &&
-         (is_host_array(survey_, survey_.outline[index]) || may_need_the_host(survey_, index)))) {
+         program_.origin_of(program_.outline[index]) != Origin::device_library &&
+         (is_host_array(program_, program_.outline[index]) ||
+          may_need_the_host(program_, index)))) {
       return true;
     }
   }
-  return has_gnu_syntax(survey_.text);
+  return has_gnu_syntax(program_.text);
 }
 
 std::string HostCode::device_text() const {
-  Edits edits{survey_.text};
-  for (std::size_t index = 0; index < survey_.outline.size(); ++index) {
-    const Declaration& declaration = survey_.outline[index];
+  Edits edits{program_.text};
+  for (std::size_t index = 0; index < program_.outline.size(); ++index) {
+    const Declaration& declaration = program_.outline[index];
     if (declaration.parent && !reach_.is_reached[*declaration.parent]) {
       continue;
     }
     if (!reach_.is_reached[index] ||
         (uninitialized_.contains(index) && declaration.declarators.front().is_qualified())) {
       edits.replace(declaration.begin, declaration.end);
-    } else if (is_host_function(survey_.roles[index])) {
+    } else if (is_host_function(program_.roles[index])) {
       edit_function(index, edits);
     } else if (is_variable(index)) {
       edit_variable(index, edits);
@@ -167,35 +169,35 @@ std::string HostCode::device_text() const {
     }
   }
   for (const auto& [name, meaning] : respelled_) {
-    edits.replace(start_of_name(survey_.text, name), name + 1, std::string{meaning});
+    edits.replace(start_of_name(program_.text, name), name + 1, std::string{meaning});
   }
-  replace_gnu_syntax(survey_.text, edits);
+  replace_gnu_syntax(program_.text, edits);
   return edits.apply();
 }
 
 std::string HostCode::whole_text() const {
-  Edits edits{survey_.text};
-  for (const Declaration& declaration : survey_.outline) {
+  Edits edits{program_.text};
+  for (const Declaration& declaration : program_.outline) {
     turn_host_attributes(declaration, edits);
   }
-  replace_gnu_syntax(survey_.text, edits);
+  replace_gnu_syntax(program_.text, edits);
   return edits.apply();
 }
 
 void HostCode::edit_function(std::size_t index, Edits& edits) const {
-  const ExpandedText& text = survey_.text;
-  const Declaration& function = survey_.outline[index];
+  const ExpandedText& text = program_.text;
+  const Declaration& function = program_.outline[index];
   const Declarator& name = function.declarators.front();
   const bool has_body = function.has_body(text);
   turn_host_attributes(function, edits);
   // A kernel may be declared again without its attribute.
   if (!text.is(name.initializer, "=") || text[name.initializer + 1] == "0") {
-    if (has_body || !survey_.kernel_names.contains(text[name.name])) {
+    if (has_body || !program_.kernel_names.contains(text[name.name])) {
       edits.insert(name.qualified, on_device);
     }
   }
 
-  if (has_body && survey_.roles[index] == Role::deducing_function) {
+  if (has_body && program_.roles[index] == Role::deducing_function) {
     if (!function.has_specifier(text, "inline") && !function.has_specifier(text, "__inline__")) {
       edits.insert(specifier_place(text, function), "inline");
     }
@@ -205,17 +207,17 @@ void HostCode::edit_function(std::size_t index, Edits& edits) const {
   }
   // A device variable may have a type whose constructor and destructor are empty.
   const bool is_empty_special =
-      text[name.name] == survey_.owner_of(function) && name.initializer + 2 == name.end;
-  if (has_body && survey_.roles[index] == Role::host_function && !is_empty_special) {
+      text[name.name] == program_.owner_of(function) && name.initializer + 2 == name.end;
+  if (has_body && program_.roles[index] == Role::host_function && !is_empty_special) {
     edits.replace(name.initializer, name.end, ";");
   }
 }
 
 void HostCode::edit_variable(std::size_t index, Edits& edits) const {
-  const ExpandedText& text = survey_.text;
-  const Declaration& variable = survey_.outline[index];
+  const ExpandedText& text = program_.text;
+  const Declaration& variable = program_.outline[index];
   const bool keeps_initializer =
-      needs_initializer(survey_, variable) && !uninitialized_.contains(index);
+      needs_initializer(program_, variable) && !uninitialized_.contains(index);
   std::string specifiers = fmt::format("__attribute__((deprecated(\"{}\"))) {}", host_variable_mark,
                                        variable.parent ? "" : on_device);
   if (!keeps_initializer) {
@@ -226,20 +228,22 @@ void HostCode::edit_variable(std::size_t index, Edits& edits) const {
   }
   edits.insert(specifier_place(text, variable), std::move(specifiers));
 
-  for (const Declarator& name :
-       keeps_initializer ? std::vector<Declarator>{} : variable.declarators) {
-    if (variable.parent && !survey_.is_const(variable)) {  // NVRTC takes no other static member.
-      edits.insert(name.name, "const");
-    }
-    // A reference has the variable's size, and takes no memory. Only decltype can tell them apart.
-    if ((is_array(text, name) || !variable.parent) && !text.is(name.qualified - 1, "&") &&
-        !in_decltype_.contains(text[name.name]) && !variable.is_template &&
-        !variable.is_specialization) {
-      edits.insert(name.name, "(&");
-      edits.insert(name.name + 1, ")");
-    }
-    if (name.initializer < name.end) {
-      edits.replace(name.initializer, name.end);
+  if (!keeps_initializer) {
+    for (const Declarator& name : variable.declarators) {
+      if (variable.parent && !program_.is_const(variable)) {  // NVRTC takes no other static member.
+        edits.insert(name.name, "const");
+      }
+      // A reference has the variable's size, and takes no memory. Only decltype can tell them
+      // apart.
+      if ((is_array(text, name) || !variable.parent) && !text.is(name.qualified - 1, "&") &&
+          !in_decltype_.contains(text[name.name]) && !variable.is_template &&
+          !variable.is_specialization) {
+        edits.insert(name.name, "(&");
+        edits.insert(name.name + 1, ")");
+      }
+      if (name.initializer < name.end) {
+        edits.replace(name.initializer, name.end);
+      }
     }
   }
   if (const auto size = uninitialized_.find(index);
@@ -250,17 +254,17 @@ void HostCode::edit_variable(std::size_t index, Edits& edits) const {
 }
 
 bool HostCode::is_variable(std::size_t index) const {
-  return survey_.roles[index] == Role::host_variable || uninitialized_.contains(index);
+  return program_.roles[index] == Role::host_variable || uninitialized_.contains(index);
 }
 
 bool HostCode::can_lose_initializer(std::size_t index) const {
-  const Declaration& declaration = survey_.outline[index];
+  const Declaration& declaration = program_.outline[index];
   return reach_.is_reached[index] && !uninitialized_.contains(index) &&
          declaration.kind == Declaration::Kind::variable && !declaration.is_device &&
          !declaration.is_template && !declaration.is_specialization &&
          declaration.class_body == 0 &&
-         (!declaration.parent || declaration.has_specifier(survey_.text, "static")) &&
-         !declaration.has_specifier(survey_.text, "constexpr");
+         (!declaration.parent || declaration.has_specifier(program_.text, "static")) &&
+         !declaration.has_specifier(program_.text, "constexpr");
 }
 
 bool HostCode::drop_initializers(const std::vector<Diagnostic>& errors) {
@@ -269,12 +273,12 @@ bool HostCode::drop_initializers(const std::vector<Diagnostic>& errors) {
     places.emplace(error.file, error.line);
   }
   const std::size_t before = uninitialized_.size();
-  for (std::size_t index = 0; index < survey_.outline.size(); ++index) {
-    const Declaration& declaration = survey_.outline[index];
-    const std::string_view file = survey_.text.file_of(declaration.begin);
-    const auto error = places.lower_bound({file, survey_.text.line_of(declaration.begin)});
+  for (std::size_t index = 0; index < program_.outline.size(); ++index) {
+    const Declaration& declaration = program_.outline[index];
+    const std::string_view file = program_.text.file_of(declaration.begin);
+    const auto error = places.lower_bound({file, program_.text.line_of(declaration.begin)});
     if (error != places.end() && can_lose_initializer(index) &&
-        *error <= std::pair{file, survey_.text.line_of(declaration.end - 1)}) {
+        *error <= std::pair{file, program_.text.line_of(declaration.end - 1)}) {
       uninitialized_.emplace(index, 0);
     }
   }
@@ -283,22 +287,22 @@ bool HostCode::drop_initializers(const std::vector<Diagnostic>& errors) {
 
 bool HostCode::drop_arrays(const std::map<std::string, std::size_t>& sizes) {
   const std::size_t before = uninitialized_.size();
-  for (std::size_t index = 0; index < survey_.outline.size() && !sizes.empty(); ++index) {
-    const Declaration& array = survey_.outline[index];
-    if (!is_host_array(survey_, array) || !can_lose_initializer(index) ||
+  for (std::size_t index = 0; index < program_.outline.size() && !sizes.empty(); ++index) {
+    const Declaration& array = program_.outline[index];
+    if (!is_host_array(program_, array) || !can_lose_initializer(index) ||
         array.declarators.size() != 1) {
       continue;
     }
-    if (const auto size = sizes.find(array.scope + std::string{survey_.name_of(array)});
+    if (const auto size = sizes.find(array.scope + std::string{program_.name_of(array)});
         size != sizes.end()) {
-      uninitialized_.emplace(index, needs_initializer(survey_, array) ? size->second : 0);
+      uninitialized_.emplace(index, needs_initializer(program_, array) ? size->second : 0);
     }
   }
   return uninitialized_.size() > before;
 }
 
-bool HostCode::settle_ambiguities(const std::vector<Diagnostic>& errors) {
-  const ExpandedText& text = survey_.text;
+bool HostCode::resolve_ambiguities(const std::vector<Diagnostic>& errors) {
+  const ExpandedText& text = program_.text;
   std::map<std::tuple<std::string_view, int, std::string_view>, std::string_view> meanings;
   for (const Diagnostic& error : errors) {
     if (const auto found = ambiguity_in(error)) {
@@ -308,8 +312,7 @@ bool HostCode::settle_ambiguities(const std::vector<Diagnostic>& errors) {
   const std::size_t before = respelled_.size();
   for (std::size_t at = 0; at < text.size() && !meanings.empty(); ++at) {
     const auto meaning = meanings.find({text.file_of(at), text.line_of(at), text[at]});
-    const bool is_member = text.is(at - 1, ".") || (text.is(at - 1, ">") && text.is(at - 2, "-"));
-    if (meaning != meanings.end() && text.is(at + 1, "(<") && !is_member &&
+    if (meaning != meanings.end() && text.is(at + 1, "(<") && !text.is_member_access(at) &&
         is_among(text[start_of_name(text, at)], "pow complex std ::")) {
       respelled_.emplace(at, meaning->second);
     }
@@ -319,21 +322,21 @@ bool HostCode::settle_ambiguities(const std::vector<Diagnostic>& errors) {
 
 std::vector<std::string> HostCode::functions() const {
   std::vector<std::string> names;
-  for (std::size_t index = 0; index < survey_.outline.size(); ++index) {
-    if (reach_.is_reached[index] && (survey_.roles[index] == Role::host_function ||
-                                     survey_.roles[index] == Role::deducing_function)) {
-      names.emplace_back(survey_.name_of(survey_.outline[index]));
+  for (std::size_t index = 0; index < program_.outline.size(); ++index) {
+    if (reach_.is_reached[index] && (program_.roles[index] == Role::host_function ||
+                                     program_.roles[index] == Role::deducing_function)) {
+      names.emplace_back(program_.name_of(program_.outline[index]));
     }
   }
   return names;
 }
 
 bool HostCode::evaluates(const Diagnostic& place, std::string_view name) const {
-  const ExpandedText& text = survey_.text;
-  for (std::size_t index = 0; index < survey_.outline.size(); ++index) {
-    const Declaration& declaration = survey_.outline[index];
+  const ExpandedText& text = program_.text;
+  for (std::size_t index = 0; index < program_.outline.size(); ++index) {
+    const Declaration& declaration = program_.outline[index];
     for (std::size_t at = declaration.begin;
-         survey_.roles[index] == Role::device && at < declaration.end; ++at) {
+         program_.roles[index] == Role::device && at < declaration.end; ++at) {
       if (text.line_of(at) == place.line && text[at] == name && text.file_of(at) == place.file &&
           !is_unevaluated(text, declaration.begin, at)) {
         return true;
@@ -343,16 +346,16 @@ bool HostCode::evaluates(const Diagnostic& place, std::string_view name) const {
   return false;
 }
 
-// `Type name(value);` cannot be told from a function, so those are among them.
+// `Type name(value);` cannot be told from a function, so such declarations count as variables too.
 std::set<std::string> HostCode::variables() const {
   std::set<std::string> names;
-  for (std::size_t index = 0; index < survey_.outline.size(); ++index) {
-    const Declaration& declaration = survey_.outline[index];
-    const bool is_unclear = survey_.roles[index] == Role::host_function && !declaration.parent &&
-                            !declaration.has_body(survey_.text);
+  for (std::size_t index = 0; index < program_.outline.size(); ++index) {
+    const Declaration& declaration = program_.outline[index];
+    const bool is_unclear = program_.roles[index] == Role::host_function && !declaration.parent &&
+                            !declaration.has_body(program_.text);
     for (const Declarator& name : declaration.declarators) {
       if (reach_.is_reached[index] && (is_variable(index) || is_unclear)) {
-        names.insert(declaration.scope + std::string{survey_.text[name.name]});
+        names.insert(declaration.scope + std::string{program_.text[name.name]});
       }
     }
   }

@@ -6,12 +6,12 @@
 #include <string_view>
 #include <vector>
 
-#include "compile/source/reach.hpp"
+#include "compile/source/reachability.hpp"
 #include "kiln/diagnostic.hpp"
 
 namespace kiln::detail {
 
-/// NVRTC's warning at each use of a host variable holds this.
+/// Text that marks NVRTC's warning at each use of a host variable.
 inline constexpr std::string_view host_variable_mark = "it is on the host";
 /// A host function that keeps its body calls an undefined one, named by this and its own name.
 inline constexpr std::string_view host_call_prefix = "__on_host_";
@@ -27,14 +27,14 @@ inline constexpr std::string_view host_call_prefix = "__on_host_";
 /// comes out with an undefined symbol, and is refused for that.
 class HostCode {
  public:
-  /// `name_expressions` count as device code. See `Survey` for `defaults_to_device`.
+  /// `name_expressions` count as device code. See `ClassifiedProgram` for `defaults_to_device`.
   HostCode(std::string expanded, std::vector<std::string> name_expressions,
            bool defaults_to_device);
   HostCode(const HostCode&) = delete;
   HostCode& operator=(const HostCode&) = delete;
 
-  const Survey& survey() const { return survey_; }
-  const Reach& reach() const { return reach_; }
+  const ClassifiedProgram& program() const { return program_; }
+  const Reachability& reach() const { return reach_; }
   const std::vector<std::string>& name_expressions() const { return name_expressions_; }
 
   /// Whether NVRTC would refuse the text as it is, or give device memory to a host's array.
@@ -44,15 +44,15 @@ class HostCode {
   /// The text with all its host code, for NVRTC to check as device code.
   std::string whole_text() const;
 
-  /// Takes the initializer from each constant that one of `errors` lies in, which makes a host
+  /// Removes the initializer of each constant that one of `errors` lies in, which makes a host
   /// variable of it. False if there is none.
   bool drop_initializers(const std::vector<Diagnostic>& errors);
-  /// The same for arrays that have proved to be unused, by their qualified names, with their sizes
-  /// in bytes.
+  /// Removes the initializers of arrays that have proved to be unused. `sizes` has their bytes, by
+  /// their qualified names. False if there is none.
   bool drop_arrays(const std::map<std::string, std::size_t>& sizes);
 
   /// Respells the names that `errors` find ambiguous only because of the stand-ins.
-  bool settle_ambiguities(const std::vector<Diagnostic>& errors);
+  bool resolve_ambiguities(const std::vector<Diagnostic>& errors);
 
   /// The host functions that are still declared, without qualifiers.
   std::vector<std::string> functions() const;
@@ -69,17 +69,18 @@ class HostCode {
 
   std::string expanded_;
   std::vector<std::string> name_expressions_;
-  Survey survey_;
-  Reach reach_;
+  ClassifiedProgram program_;
+  Reachability reach_;
+  /// The names that are operands of `decltype`.
   std::set<std::string_view> in_decltype_;
   std::map<std::size_t, std::string_view> respelled_;  ///< By the last token of each name.
-  /// Declarations whose initializers have been dropped, with the size in bytes of those arrays that
-  /// took it from theirs.
+  /// Declarations whose initializers have been dropped, by index. The value is the size in bytes of
+  /// an array whose initializer gave its length, and else 0.
   std::map<std::size_t, std::size_t> uninitialized_;
 };
 
-/// Whether text that has not been preprocessed plainly has host code. It only tells what to try
-/// first.
+/// Whether text that has not been preprocessed seems to have host code. This guess only decides
+/// what to try first.
 bool seems_to_have_host_code(std::string_view text);
 
 }  // namespace kiln::detail

@@ -19,7 +19,7 @@ bool is_asked_for(const HostCode& code, std::size_t at) {
       ++name;
     }
     for (std::size_t index = name; index < wanted.size(); ++index) {
-      if (wanted[index] != code.survey().text[at + index - name]) {
+      if (wanted[index] != code.program().text[at + index - name]) {
         return false;
       }
     }
@@ -42,15 +42,15 @@ std::string_view library_at(const ExpandedText& text, std::size_t at, bool has_t
 
 HostUses find_host_uses(const HostCode& code, const Vocabulary& vocabulary,
                         const std::optional<Diagnostic>& hidden_launch) {
-  const Survey& survey = code.survey();
-  const ExpandedText& text = survey.text;
+  const ClassifiedProgram& program = code.program();
+  const ExpandedText& text = program.text;
   std::set<std::string_view> templates;
-  for (const Declaration& declaration : survey.outline) {
+  for (const Declaration& declaration : program.outline) {
     if (declaration.is_template && !declaration.parent &&
         (declaration.is_kernel ||
          (declaration.is_device && declaration.kind == Declaration::Kind::variable &&
-          survey.origin_of(declaration) == Origin::program))) {
-      templates.insert(survey.name_of(declaration));
+          program.origin_of(declaration) == Origin::program))) {
+      templates.insert(program.name_of(declaration));
     }
   }
   const auto includes = [&](auto is_wanted) {
@@ -64,7 +64,7 @@ HostUses find_host_uses(const HostCode& code, const Vocabulary& vocabulary,
   const auto warning_at = [&](std::size_t at, std::string message) {
     return Diagnostic{text.file_of(at), text.line_of(at), Severity::warning, std::move(message)};
   };
-  const std::vector<std::size_t> tokens = reach_from_host(survey, code.reach());
+  const std::vector<std::size_t> tokens = reach_from_host(program, code.reach());
   for (const std::size_t at : tokens) {
     if (templates.contains(text[at]) && !is_asked_for(code, at)) {
       templates.erase(text[at]);

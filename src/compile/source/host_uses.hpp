@@ -8,13 +8,14 @@
 
 namespace kiln::detail {
 
-/// What is lost with a program's host code, as nvcc instantiates the templates that it uses.
+/// The effects of host code that are lost when it is set aside: nvcc would instantiate the
+/// templates that it uses, and check their assertions.
 struct HostUses {
   /// A warning for each template of a kernel or device variable, and for Thrust and CUB.
   std::vector<Diagnostic> instances;
   /// A warning for the first assertion that only host code would have checked.
   std::optional<Diagnostic> assertion;
-  /// The names in all such assertions.
+  /// The indices of the tokens in all such assertions.
   std::vector<std::size_t> asserted_names;
 };
 

@@ -42,7 +42,7 @@ Roots::Roots(const std::string& program_name, const Flags& flags)
   std::ranges::move(values_of(flags, Flag::Kind::include_path), std::back_inserter(folders_));
 }
 
-bool Roots::is_toolkits(std::size_t root) const {
+bool Roots::is_in_toolkit(std::size_t root) const {
   return root + toolkit_include_paths().size() >= folders_.size();
 }
 

@@ -10,6 +10,7 @@
 
 #include "compile/flag.hpp"
 
+// Includes, and the folders in which a compile searches for them.
 namespace kiln::detail {
 
 /// The operand of an `#include`.
@@ -23,10 +24,10 @@ struct Include {
 
 /// Reads `"name"` or `<name>` from the start of `text`.
 std::optional<Include> parse_header_name(std::string_view text);
-/// Nothing unless `token` is a directive that includes a header in plain sight.
+/// Nothing unless `token` is a directive that includes a header by a literal name.
 std::optional<Include> parse_include(std::string_view token);
 
-/// A path from one of a compile's roots, which means the same wherever those lie.
+/// A path relative to one of a compile's `Roots`, so that it stays valid if those folders move.
 struct Place {
   std::size_t root = 0;
   std::string path;
@@ -46,7 +47,8 @@ class Roots {
   Roots(const std::string& program_name, const Flags& flags);
 
   const std::vector<std::string>& folders() const { return folders_; }
-  bool is_toolkits(std::size_t root) const;
+  /// Whether `root` is one of the toolkit's include paths, which come last.
+  bool is_in_toolkit(std::size_t root) const;
   std::string path_of(const Place& place) const;
 
   /// What NVRTC tries for `include`, in order, unless a header in memory has its name.
@@ -61,7 +63,7 @@ std::string join_path(std::string_view folder, std::string_view path);
 /// The last part of `path`.
 std::string_view file_name(std::string_view path);
 
-/// Whose a file is.
+/// Who wrote a file: the user, or the toolkit's authors.
 enum class Origin : std::uint8_t {
   program,
   toolkit,         ///< Written for the host, or for both sides.

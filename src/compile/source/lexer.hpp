@@ -85,11 +85,12 @@ std::string rewrite(std::string_view text, ForEach for_each_change) {
   return result.append(done, text.end());
 }
 
+/// Whether `text` has `__DATE__`, `__TIME__` or `__TIMESTAMP__`.
 bool mentions_the_clock(std::string_view text);
 
 using Tokens = std::vector<std::string_view>;
 
-/// A directive is one token.
+/// All the tokens of `text`. A directive is one token.
 inline Tokens tokens_of(std::string_view text) {
   Tokens tokens;
   Lexer lexer{text};

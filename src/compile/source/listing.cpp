@@ -17,20 +17,20 @@
 namespace kiln::detail {
 namespace {
 
-struct Expansion {
+struct ExpandedLine {
   std::size_t end;  ///< Where the lines that it replaces end in the written text.
   std::string_view text;
 };
 
 struct OwnLines {
   std::string written;
-  std::vector<Expansion> expansions;
+  std::vector<ExpandedLine> expansions;
 };
 
-OwnLines own_lines(const Visit& top) {
+OwnLines own_lines(const ListedFile& top) {
   OwnLines lines;
   bool has_ended = false;  // Kiln's additions follow the program, under names of their own.
-  for_each_line(top, [&](const Visit& file, const Visit::Line& line) {
+  for_each_line(top, [&](const ListedFile& file, const ListedFile::Line& line) {
     has_ended = has_ended || (&file == &top && line.text.starts_with("#line 1 \"__kiln"));
     if (file.origin != Origin::program || line.is_skipped || has_ended) {
       return;
@@ -71,28 +71,28 @@ void append_code(const Tokens& tokens, std::string& text) {
   }
 }
 
-/// Reads lines into `visit` until the listing returns to its includer, or ends.
-void read_visit(std::string_view& listing, Visit& visit) {
-  for (int number = 1; !listing.empty() && !visit.is_complete;) {
+/// Reads lines into `listed` until the listing returns to its includer, or ends.
+void read_listed_file(std::string_view& listing, ListedFile& listed) {
+  for (int number = 1; !listing.empty() && !listed.is_complete;) {
     std::string_view line = take_until(listing, '\n');
     if (line.starts_with('N') || line.starts_with('S')) {
-      visit.lines.push_back({line.substr(1), number++, line.front() == 'S'});
-    } else if (consume(line, "X") && !visit.lines.empty()) {
-      visit.lines.back().expansion = line;
+      listed.lines.push_back({line.substr(1), number++, line.front() == 'S'});
+    } else if (consume(line, "X") && !listed.lines.empty()) {
+      listed.lines.back().expansion = line;
     } else if (line.starts_with("L ") && line.ends_with("\" 1")) {
       take_until(line, '"');
       const std::string_view path = line.substr(0, line.rfind('"'));
-      Visit child{path, origin_of_file(path)};
-      read_visit(listing, child);
+      ListedFile child{path, origin_of_file(path)};
+      read_listed_file(listing, child);
       if (path.starts_with("__nv_")) {
-        visit.builtins.push_back(std::move(child));
-      } else if (visit.lines.empty()) {
-        visit.leading.push_back(std::move(child));
+        listed.builtins.push_back(std::move(child));
+      } else if (listed.lines.empty()) {
+        listed.pre_included.push_back(std::move(child));
       } else {
-        visit.lines.back().child = std::make_unique<Visit>(std::move(child));
+        listed.lines.back().child = std::make_unique<ListedFile>(std::move(child));
       }
     } else if (consume(line, "L ")) {
-      visit.is_complete = line.ends_with("\" 2");
+      listed.is_complete = line.ends_with("\" 2");
       number = parse_integer<int>(take_word(line)).value_or(number);
     }
   }
@@ -100,23 +100,23 @@ void read_visit(std::string_view& listing, Visit& visit) {
 
 }  // namespace
 
-std::optional<Visit> read_listing(std::string_view listing, bool is_precompiled) {
-  Visit top{"the program"};
+std::optional<ListedFile> read_listing(std::string_view listing, bool is_precompiled) {
+  ListedFile top{"the program"};
   const bool reaches_the_end = contains(listing, "\"__nv_name_map\" 1");
-  read_visit(listing, top);
+  read_listed_file(listing, top);
   top.is_complete = reaches_the_end;
   const bool saw_builtins =
       is_precompiled ||
-      std::ranges::any_of(top.builtins, [](const Visit& file) { return !file.lines.empty(); });
+      std::ranges::any_of(top.builtins, [](const ListedFile& file) { return !file.lines.empty(); });
   return saw_builtins && listing.empty() ? std::optional{std::move(top)} : std::nullopt;
 }
 
-std::string preprocessed_text(const Visit& top) {
+std::string preprocessed_text(const ListedFile& top) {
   const OwnLines lines = own_lines(top);
   const Tokens written = tokens_of(lines.written);
   std::string text;
   auto next = written.begin();
-  for (const Expansion& expansion : lines.expansions) {
+  for (const ExpandedLine& expansion : lines.expansions) {
     const std::string_view before = std::string_view{lines.written}.substr(0, expansion.end);
     const auto last = std::find_if(
         next, written.end(), [&](std::string_view token) { return token.begin() >= before.end(); });

@@ -10,10 +10,10 @@
 namespace kiln::detail {
 namespace {
 
-/// Bounds for some text once it is expanded.
+/// Upper bounds on how much some text grows when its macros are expanded.
 struct Growth {
   double added = 0;   ///< The tokens that it gains.
-  double copies = 1;  ///< For a macro, of its arguments.
+  double copies = 1;  ///< For a macro, how often it repeats its arguments.
 };
 
 class MacroGrowth {

@@ -131,7 +131,7 @@ class OutlineReader {
     return at;
   }
 
-  /// Passes a requires-clause, if one starts at `at`: names and brackets, joined by `&&` or `||`.
+  /// Skips a requires-clause, if one starts at `at`: names and brackets, joined by `&&` or `||`.
   std::size_t after_constraint(std::size_t at) const {
     for (bool has_more = text_[at] == "requires"; has_more; at += has_more ? 1U : 0U) {
       if (text_[++at] == "requires") {
@@ -400,7 +400,7 @@ class OutlineReader {
     return at + 1;
   }
 
-  /// Passes one token, with the brackets that it opens or the template arguments that follow it.
+  /// Skips one token, with the brackets that it opens or the template arguments that follow it.
   std::size_t step(std::size_t at) const {
     if (!opens_arguments(at + 1)) {
       return text_.after(at);

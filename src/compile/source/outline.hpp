@@ -8,6 +8,7 @@
 
 #include "compile/source/expanded_text.hpp"
 
+// A rough parse of C++ into its declarations, enough to tell host code from device code.
 namespace kiln::detail {
 
 /// One name that a declaration declares. Numbers are indices of tokens.
@@ -44,7 +45,7 @@ struct Declaration {
   std::size_t after_members = 0;  ///< Its members follow it in the outline, up to here.
   std::string scope{};            ///< As in "lib::Grid::", without anonymous namespaces.
 
-  bool is_template = false;  ///< Or a member of one.
+  bool is_template = false;  ///< Or a member of a template.
   bool is_specialization = false;
   bool is_instantiation = false;
   bool is_device = false;  ///< It has an attribute that puts it on the device.

@@ -78,7 +78,7 @@ const SourceFile* SourceTree::follow(const Include& include, const Place& includ
     if (!stamp) {
       continue;
     }
-    if (roots_.is_toolkits(place.root)) {
+    if (roots_.is_in_toolkit(place.root)) {
       return nullptr;
     }
     const std::string identity = real_path(path);

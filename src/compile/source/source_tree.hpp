@@ -20,6 +20,7 @@ inline constexpr int max_include_depth = 256;
 /// Throws `ArgumentError` unless `text` is something that NVRTC would read whole.
 void check_source_text(std::string_view text, std::string_view name);
 
+/// The source or one of the program's own headers, on disk or in memory.
 struct SourceFile {
   std::string name;  ///< As messages give it.
   Place place;
@@ -37,7 +38,8 @@ std::string with_includes_replaced(
     const SourceFile& file, std::string_view text,
     const std::function<std::string(const SourceFile& target)>& operand_for);
 
-/// A program's own files, as far as its includes name them in plain sight, active or not.
+/// A program's own files: its source, and each header outside the toolkit that an include names
+/// literally, whether or not an `#if` skips that include.
 class SourceTree {
  public:
   SourceTree(const CompileRequest& request, const Roots& roots);

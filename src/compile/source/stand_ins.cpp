@@ -14,7 +14,7 @@
 namespace kiln::detail {
 namespace {
 
-/// Those whose file in kernels/std/ has the header's own name.
+/// The C and C++ headers whose stand-in in kernels/std/ has the header's own name.
 constexpr std::string_view c_headers =
     "cassert cfloat cinttypes climits cmath cstdarg cstddef cstdint cstdio cstdlib cstring ctime";
 constexpr std::string_view cpp_headers =
@@ -72,8 +72,9 @@ const std::string& text_of(std::string_view name) {
   return embedded_kernels().at(fmt::format("std/{}.cuh", name));
 }
 
-/// What a standard name leads to. C headers are often included inside `extern "C"`.
-std::string entrance_to(std::string_view name) {
+/// The text of a header with a standard name, which includes the stand-in `name`. It restores C++
+/// linkage, as C headers are often included inside `extern "C"`.
+std::string forwarding_header(std::string_view name) {
   const std::string inclusion = StandIn{name}.inclusion();
   return is_among(name, macro_headers)
              ? inclusion
@@ -101,16 +102,17 @@ Headers make_stand_ins() {
     }
   }
   for_each_name(c_headers, [&](std::string_view name) {
-    headers.emplace(name, entrance_to(name));
-    headers.emplace(fmt::format("{}.h", name.substr(1)), entrance_to(name));
+    headers.emplace(name, forwarding_header(name));
+    headers.emplace(fmt::format("{}.h", name.substr(1)), forwarding_header(name));
   });
   for_each_name(cpp_headers,
-                [&](std::string_view name) { headers.emplace(name, entrance_to(name)); });
-  for_each_name(host_cpp_headers,
-                [&](std::string_view name) { headers.emplace(name, entrance_to("host_classes")); });
+                [&](std::string_view name) { headers.emplace(name, forwarding_header(name)); });
+  for_each_name(host_cpp_headers, [&](std::string_view name) {
+    headers.emplace(name, forwarding_header("host_classes"));
+  });
   for_each_name(empty_headers, [&](std::string_view name) { headers.emplace(name, ""); });
   for (const auto& [name, file] : other_names) {
-    headers.emplace(name, entrance_to(file));
+    headers.emplace(name, forwarding_header(file));
   }
   if (nvrtc().version < CudaVersion{12, 6}) {
     forward_to_libcudacxx(headers);

@@ -7,8 +7,8 @@
 
 #include "kiln/program.hpp"
 
-// What nvcc gets from the host's compiler and library, and NVRTC lacks. The text is in
-// kernels/std/.
+// Stand-ins replace the headers that nvcc gets from the host's compiler and library, and NVRTC
+// lacks. Their text is in kernels/std/.
 namespace kiln::detail {
 
 /// The start of the names by which the stand-ins include each other.
@@ -20,7 +20,7 @@ const Headers& stand_ins();
 /// What one file of kernels/std/ declares.
 struct StandIn {
   std::string_view name;
-  bool is_implicit = false;  ///< Whether nvcc includes its like unasked.
+  bool is_implicit = false;  ///< Whether nvcc includes the real header unasked.
   bool is_costly = false;    ///< Whether it reads libcu++, which takes most of a second.
   std::set<std::string_view> macros{};
   std::set<std::string_view> types{};  ///< In the global namespace.
@@ -31,7 +31,7 @@ struct StandIn {
   std::string inclusion() const;
 };
 
-/// The implicit ones come first.
+/// The stand-ins whose declarations have been indexed. The implicit ones come first.
 const std::vector<StandIn>& declaring_stand_ins();
 
 /// The `#define` lines of what the host compiler predefines.

@@ -7,14 +7,15 @@
 
 namespace kiln::detail {
 
-/// The names that a program mentions, which decide what it is given unasked.
+/// The identifiers that a program's own text mentions. They decide which stand-ins and predefined
+/// macros it gets.
 class Vocabulary {
  public:
   using Names = std::set<std::string, std::less<>>;
 
   void add(std::string_view text);
 
-  /// Whether it mentions `name`, and does not declare a type of that name itself.
+  /// Whether the program mentions `name`, and does not declare a type of that name itself.
   bool needs(std::string_view name) const { return words_.contains(name) && !declares(name); }
   bool declares(std::string_view name) const { return own_types_.contains(name); }
   const Names& words() const { return words_; }
@@ -24,12 +25,13 @@ class Vocabulary {
   const Names& in_macros() const { return in_macros_; }
   /// What follows `#undef`.
   const Names& undefined() const { return undefined_; }
-  /// The headers that it includes in plain sight.
+  /// The headers that it includes by literal names.
   const Names& includes() const { return includes_; }
   /// What follows `std::`.
   const Names& from_std() const { return from_std_; }
   bool uses_namespace_std() const { return uses_namespace_std_; }
-  /// As code does that has been adapted to a compiler with no standard library.
+  /// Whether it adds to `std`, as code does that was adapted to a compiler with no standard
+  /// library.
   bool opens_namespace_std() const { return opens_namespace_std_; }
 
  private:

@@ -1,9 +1,9 @@
 // A record is: u8 kind, u32 root, and the path as a string with its NUL. Then an absent place has
-// the u32 length of the first folder on its path that is missing too, or 0, which lets one look
-// answer for hundreds; and a file that was read has its digest, its twin number and its stamp.
+// the u32 length of the first folder on its path that is missing too, or 0, which lets one `stat`
+// answer for hundreds; and a file that was read has its digest, its file number and its stamp.
 //
-// `#pragma once` tells a link from a copy. So files of equal content have twin numbers, from 1 on,
-// which are equal for those that are one file.
+// `#pragma once` tells a link from a copy. So files of equal content get file numbers, from 1 on,
+// which are equal for paths that lead to one inode. Other files have 0.
 
 #include "compile/tracking/dependencies.hpp"
 
@@ -22,7 +22,7 @@ struct Record {
   std::string_view path;  ///< A NUL follows it.
   std::string_view missing_folder;
   Digest digest;
-  std::uint32_t twin = 0;
+  std::uint32_t file_number = 0;
   Stamp stamp;
 };
 
@@ -39,19 +39,20 @@ Record read_record(ByteReader& reader) {
     record.missing_folder = record.path.substr(0, reader.get<std::uint32_t>());
   } else if (record.kind == Kind::content) {
     record.digest = reader.get<Digest>();
-    record.twin = reader.get<std::uint32_t>();
+    record.file_number = reader.get<std::uint32_t>();
     record.stamp = reader.get<Stamp>();
   }
   return record;
 }
 
-/// Looks at places in the order of their roots and paths.
-class Looker {
+/// Reads the status of many places. It keeps the last root open and remembers the last missing
+/// folder, so it is fastest on sorted places.
+class StatusReader {
  public:
-  explicit Looker(const Roots& roots) : roots_{roots} {}
+  explicit StatusReader(const Roots& roots) : roots_{roots} {}
 
   bool lacks_folder(std::size_t root, std::string_view folder) {
-    const FolderProbe& in_root = probe(root);
+    const OpenFolder& in_root = open_root(root);
     if (!folder.empty() && folder != last_missing_ && in_root.lacks(std::string{folder}.c_str())) {
       last_missing_ = folder;
     }
@@ -59,30 +60,30 @@ class Looker {
   }
 
   std::optional<Stamp> stamp_of(const Record& record) {
-    return probe(record.root).stamp_of(std::to_address(record.path.begin()));
+    return open_root(record.root).stamp_of(std::to_address(record.path.begin()));
   }
 
  private:
-  const FolderProbe& probe(std::size_t root) {
+  const OpenFolder& open_root(std::size_t root) {
     if (root >= roots_.folders().size()) {
       fail<FormatError>("it is damaged");
     }
-    if (!probe_ || root != root_) {
+    if (!open_root_ || root != root_) {
       root_ = root;
       last_missing_.clear();
-      return probe_.emplace(roots_.folders()[root]);
+      return open_root_.emplace(roots_.folders()[root]);
     }
-    return *probe_;
+    return *open_root_;
   }
 
   const Roots& roots_;
   std::size_t root_ = 0;
-  std::optional<FolderProbe> probe_;
+  std::optional<OpenFolder> open_root_;
   std::string last_missing_;
 };
 
-/// Numbers files in the order in which they are first seen.
-class Twins {
+/// Numbers inodes from 1, in the order in which they are first seen.
+class InodeNumbering {
  public:
   std::uint32_t number_of(const Stamp& stamp) {
     return numbers_.emplace(stamp.inode, numbers_.size() + 1).first->second;
@@ -92,11 +93,11 @@ class Twins {
   std::map<std::uint64_t, std::uint32_t> numbers_;
 };
 
-std::size_t missing_folder_length(const Place& place, Looker& looker) {
+std::size_t missing_folder_length(const Place& place, StatusReader& status) {
   const std::string_view path = place.path;
   for (std::size_t end = path.find('/', 1); end != std::string_view::npos;
        end = path.find('/', end + 1)) {
-    if (looker.lacks_folder(place.root, path.substr(0, end))) {
+    if (status.lacks_folder(place.root, path.substr(0, end))) {
       return end;
     }
   }
@@ -120,8 +121,8 @@ std::optional<FileReading> read_dependency(const std::string& path) {
 
 std::string encode_dependencies(const Dependencies& dependencies, const Roots& roots) {
   ByteWriter writer;
-  Looker looker{roots};
-  Twins twins;
+  StatusReader status{roots};
+  InodeNumbering inodes;
   std::map<Digest, int> counts;
   for (const auto& [place, dependency] : dependencies) {
     ++counts[dependency.digest];
@@ -130,13 +131,13 @@ std::string encode_dependencies(const Dependencies& dependencies, const Roots& r
     writer.put(dependency.kind).put(static_cast<std::uint32_t>(place.root));
     writer.put_string({place.path.c_str(), place.path.size() + 1});
     if (dependency.kind == Kind::absent) {
-      writer.put(static_cast<std::uint32_t>(missing_folder_length(place, looker)));
+      writer.put(static_cast<std::uint32_t>(missing_folder_length(place, status)));
     } else if (dependency.kind == Kind::content) {
-      const std::uint32_t twin =
+      const std::uint32_t file_number =
           counts.at(dependency.digest) > 1
-              ? twins.number_of(stamp_of(roots.path_of(place)).value_or(Stamp{}))
+              ? inodes.number_of(stamp_of(roots.path_of(place)).value_or(Stamp{}))
               : 0;
-      writer.put(dependency.digest).put(twin).put(dependency.stamp);
+      writer.put(dependency.digest).put(file_number).put(dependency.stamp);
     }
   }
   return writer.bytes();
@@ -154,19 +155,19 @@ Dependencies decode_dependencies(std::string_view encoded) {
 
 DependencyCheck check_dependencies(std::string_view encoded, const Roots& roots) {
   DependencyCheck check;
-  Twins twins;
-  Looker looker{roots};
+  InodeNumbering inodes;
+  StatusReader status{roots};
   for (ByteReader reader{encoded}; !reader.done();) {
     const Record record = read_record(reader);
-    if (looker.lacks_folder(record.root, record.missing_folder)) {
+    if (status.lacks_folder(record.root, record.missing_folder)) {
       continue;
     }
     const auto path = [&] { return join_path(roots.folders()[record.root], record.path); };
-    const auto stamp = looker.stamp_of(record);
+    const auto stamp = status.stamp_of(record);
     if (stamp.has_value() != (record.kind != Kind::absent)) {
       return {path() + (stamp ? " has appeared" : " has gone")};
     }
-    if (record.twin != 0 && stamp && twins.number_of(*stamp) != record.twin) {
+    if (record.file_number != 0 && stamp && inodes.number_of(*stamp) != record.file_number) {
       return {path() + " has turned from a link into a copy, or back"};
     }
     if (record.kind != Kind::content || stamp == record.stamp) {

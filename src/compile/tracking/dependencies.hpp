@@ -9,9 +9,11 @@
 #include "support/file_status.hpp"
 #include "support/hash.hpp"
 
+// The files that a compile read or looked for, in the form that the cache keeps, and the check that
+// they are unchanged.
 namespace kiln::detail {
 
-/// What must stay true of a place for a compile's result to stand.
+/// What must stay true of one path for a compile's cached result to be valid.
 struct Dependency {
   enum class Kind : std::uint8_t { absent, present, content };
 
@@ -22,7 +24,7 @@ struct Dependency {
 
 using Dependencies = std::map<Place, Dependency>;
 
-/// A file's content, with what vouches for it.
+/// A file's content, with its digest and stamp.
 struct FileReading {
   std::string text;
   Dependency dependency;
@@ -34,7 +36,7 @@ std::string encode_dependencies(const Dependencies& dependencies, const Roots& r
 Dependencies decode_dependencies(std::string_view encoded);
 
 struct DependencyCheck {
-  std::string objection{};  ///< Empty if all hold.
+  std::string why_not{};  ///< The first change that was found. Empty if all hold.
   /// The encoding with new stamps, if any file had to be read and now has one.
   std::string restamped{};
 };

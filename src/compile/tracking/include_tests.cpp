@@ -53,7 +53,7 @@ void IncludeTests::add_flags(const Flags& flags) {
   }
 }
 
-// Once a macro has passed them on, the words between angle brackets are expanded too.
+// The words between angle brackets are macro-expanded too, if a macro has forwarded them.
 void IncludeTests::add_with_expansions(const Test& test, int depth,
                                        std::vector<Test>& tests) const {
   tests.push_back(test);

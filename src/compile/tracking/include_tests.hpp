@@ -16,7 +16,7 @@ class IncludeTests {
  public:
   struct Test {
     Include include;
-    std::optional<Place> asker;  ///< Nothing if it is in a macro, which any file may use.
+    std::optional<Place> asker;  ///< The testing file. Nothing within a macro, which any may use.
   };
 
   /// Takes each directive that may have been evaluated.
@@ -34,6 +34,7 @@ class IncludeTests {
     std::string text;
     Place file;
 
+    /// Whether this macro only forwards its one parameter as `operand`.
     bool passes_on(std::string_view operand) const;
   };
 

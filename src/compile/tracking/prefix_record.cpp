@@ -28,7 +28,7 @@ bool PrefixRecord::holds(const Headers& headers, const Roots& roots) const {
     return digest_of_header(headers, name.first) == name.second;
   };
   return std::ranges::all_of(names, is_unchanged) &&
-         check_dependencies(dependencies, roots).objection.empty();
+         check_dependencies(dependencies, roots).why_not.empty();
 }
 
 void PrefixRecord::write(ByteWriter& writer) const {
@@ -38,9 +38,9 @@ void PrefixRecord::write(ByteWriter& writer) const {
   put_list(writer, entered, [](ByteWriter& to, const Digest& digest) { to.put(digest); });
   put_list(writer, own_files, put_place);
   put_list(writer, self_naming, put_text);
-  put_list(writer, sightings, [](ByteWriter& to, const Sighting& sighting) {
-    put_flag(to.put_string(sighting.include.name), sighting.include.quoted);
-    put_place(to, sighting.includer);
+  put_list(writer, include_events, [](ByteWriter& to, const IncludeEvent& event) {
+    put_flag(to.put_string(event.include.name), event.include.quoted);
+    put_place(to, event.includer);
   });
 }
 
@@ -53,8 +53,8 @@ PrefixRecord PrefixRecord::read(ByteReader& reader) {
   get_into(record.entered, reader, [](ByteReader& from) { return from.get<Digest>(); });
   get_into(record.own_files, reader, get_place);
   get_into(record.self_naming, reader, get_text);
-  get_into(record.sightings, reader, [](ByteReader& from) {
-    return Sighting{{get_text(from), get_flag(from)}, get_place(from)};
+  get_into(record.include_events, reader, [](ByteReader& from) {
+    return IncludeEvent{{get_text(from), get_flag(from)}, get_place(from)};
   });
   return record;
 }

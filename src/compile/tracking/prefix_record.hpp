@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "compile/source/translation.hpp"
+#include "compile/source/source_adapter.hpp"
 #include "compile/tracking/dependencies.hpp"
 
 namespace kiln::detail {
@@ -19,11 +19,13 @@ struct PrefixRecord {
   std::string dependencies;  ///< Encoded.
   /// Each name that was included or tested, with the digest of the header in memory that had it.
   std::map<std::string, Digest> names;
+  /// The digests of the files that the compiler read.
   std::set<Digest> entered;
   std::string definitions;  ///< Every `#define`, as later tests for a header may use any.
   std::set<Place> own_files;
+  /// As `Tracker::self_naming_files`.
   std::set<std::string> self_naming;
-  std::vector<Sighting> sightings;
+  std::vector<IncludeEvent> include_events;
 
   /// Whether the same includes would read the same text now.
   bool holds(const Headers& headers, const Roots& roots) const;

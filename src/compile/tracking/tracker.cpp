@@ -18,13 +18,13 @@ std::string_view without_line_end(std::string_view line) {
   return line.substr(0, line.find_last_not_of('\r') + 1);
 }
 
-bool is_listed_as(std::string_view text, const Visit& visit) {
-  for (const Visit::Line& line : visit.lines) {
+bool is_listed_as(std::string_view text, const ListedFile& listed) {
+  for (const ListedFile::Line& line : listed.lines) {
     if (without_line_end(take_until(text, '\n')) != without_line_end(line.text)) {
       return false;
     }
   }
-  return text.empty() || !visit.is_complete;
+  return text.empty() || !listed.is_complete;
 }
 
 }  // namespace
@@ -43,7 +43,7 @@ class Tracker::Run {
   void resume_after(const PrefixRecord& prefix) {
     is_resumed_ = true;
     entered_ = prefix.entered;
-    sightings_ = prefix.sightings;
+    include_events_ = prefix.include_events;
     tracker_.own_files_.insert(prefix.own_files.begin(), prefix.own_files.end());
     tracker_.self_naming_.insert(prefix.self_naming.begin(), prefix.self_naming.end());
     for (const auto& [place, dependency] : decode_dependencies(prefix.dependencies)) {
@@ -54,17 +54,17 @@ class Tracker::Run {
                            std::size_t /*last*/) { tests_.add(directive, {}); });
   }
 
-  std::vector<Sighting> walk_program(const Visit& top) {
+  std::vector<IncludeEvent> walk_program(const ListedFile& top) {
     const SourceFile& program = tracker_.tree_.files().front();
     const auto includes = is_resumed_ ? std::vector<Include>{} : pre_includes(input_.flags);
-    auto child = top.leading.begin();
+    auto child = top.pre_included.begin();
     for (const Include& include : includes) {
       const bool entered =
-          child != top.leading.end() && file_name(child->path) == file_name(include.name);
+          child != top.pre_included.end() && file_name(child->path) == file_name(include.name);
       follow(include, {{}, nullptr}, entered ? &*child++ : nullptr, false);
     }
-    if (child != top.leading.end()) {
-      tracker_.raise_doubt(fmt::format("it is not clear what included {}", child->path));
+    if (child != top.pre_included.end()) {
+      tracker_.mark_uncacheable(fmt::format("it is not clear what included {}", child->path));
     }
     std::string source = input_.source;
     std::replace_if(
@@ -76,12 +76,12 @@ class Tracker::Run {
     if (record_ != nullptr) {
       record_->entered = entered_;
     }
-    for (const auto& [place, identity] : passed_over_) {
+    for (const auto& [place, identity] : not_entered_) {
       if (!entered_.contains(identity) && top.is_complete) {
-        tracker_.raise_doubt(roots().path_of(place) + " appeared during the compile");
+        tracker_.mark_uncacheable(roots().path_of(place) + " appeared during the compile");
       }
     }
-    return std::move(sightings_);
+    return std::move(include_events_);
   }
 
  private:
@@ -92,44 +92,45 @@ class Tracker::Run {
 
   const Roots& roots() const { return tracker_.roots_; }
 
-  void walk(std::string_view text, const Includer& file, const Visit& visit) {
+  void walk(std::string_view text, const Includer& file, const ListedFile& listed) {
     const bool is_own =
-        !roots().is_toolkits(file.place.root) && !file.place.path.starts_with(stand_in_prefix);
+        !roots().is_in_toolkit(file.place.root) && !file.place.path.starts_with(stand_in_prefix);
     if (is_own) {
-      note_own_file(file, visit);
+      note_own_file(file, listed);
     }
     std::size_t followed = 0;
     for_each_directive(text, [&](std::string_view directive, std::size_t first, std::size_t last) {
-      if (last >= visit.lines.size()) {
+      if (last >= listed.lines.size()) {
         return;
       }
       Lexer words = Lexer::within(directive);
       const std::string_view keyword = words.next();
-      if (!visit.lines[first].is_skipped || keyword == "elif") {
+      if (!listed.lines[first].is_skipped || keyword == "elif") {
         tests_.add(directive, file.place);
         if (record_ != nullptr && keyword == "define") {
           record_->definitions.append(directive).append("\n");
         }
       }
-      if (!visit.lines[first].is_skipped && (keyword == "include" || keyword == "include_next")) {
-        const auto lines = std::span{visit.lines}.subspan(first, last + 1 - first);
+      if (!listed.lines[first].is_skipped && (keyword == "include" || keyword == "include_next")) {
+        const auto lines = std::span{listed.lines}.subspan(first, last + 1 - first);
         followed += follow_directive(words.rest(), lines, file, keyword != "include") ? 1U : 0U;
       }
     });
     if (std::cmp_not_equal(followed,
-                           std::ranges::count_if(visit.lines, [](const Visit::Line& line) {
+                           std::ranges::count_if(listed.lines, [](const ListedFile::Line& line) {
                              return line.child != nullptr;
                            }))) {
-      tracker_.raise_doubt(fmt::format("not all that {} includes could be followed", visit.path));
+      tracker_.mark_uncacheable(
+          fmt::format("not all that {} includes could be followed", listed.path));
     }
   }
 
-  void note_own_file(const Includer& file, const Visit& visit) {
+  void note_own_file(const Includer& file, const ListedFile& listed) {
     tracker_.own_files_.insert(file.place);
     const std::string quoted_end = std::string{file_name(file.place.path)} + "\"";
-    for (const Visit::Line& line : visit.lines) {
+    for (const ListedFile::Line& line : listed.lines) {
       if (!line.is_skipped && mentions_the_clock(line.text)) {
-        tracker_.raise_doubt(fmt::format("{} uses the date or time", visit.path));
+        tracker_.mark_uncacheable(fmt::format("{} uses the date or time", listed.path));
       }
       if (contains(line.expansion, quoted_end) || contains(line.text, "source_location") ||
           contains(line.text, "__builtin_FILE")) {
@@ -138,12 +139,12 @@ class Tracker::Run {
     }
   }
 
-  /// Whether the compiler entered a file for it.
-  bool follow_directive(std::string_view operand, std::span<const Visit::Line> lines,
+  /// Follows one `#include`, and returns whether the compiler entered a file for it.
+  bool follow_directive(std::string_view operand, std::span<const ListedFile::Line> lines,
                         const Includer& file, bool is_next) {
     auto include = parse_header_name(operand);
-    const Visit* child = nullptr;
-    for (const Visit::Line& line : lines) {
+    const ListedFile* child = nullptr;
+    for (const ListedFile::Line& line : lines) {
       child = line.child ? line.child.get() : child;
       if (!include) {
         std::string_view expanded = line.expansion;
@@ -163,7 +164,8 @@ class Tracker::Run {
     }
   }
 
-  void follow(const Include& include, const Includer& includer, const Visit* child, bool is_next) {
+  void follow(const Include& include, const Includer& includer, const ListedFile* child,
+              bool is_next) {
     record_name(include.name);
     const auto held = input_.headers.find(include.name);
     if (held == input_.headers.end()) {
@@ -176,13 +178,13 @@ class Tracker::Run {
       follow_to_copy(include, includer, *copy->second);
     } else if (tracker_.request_.headers.contains(include.name)) {
       next.file = tracker_.tree_.find(next.place);
-      sightings_.push_back({include, includer.place});
+      include_events_.push_back({include, includer.place});
     } else if (!include.name.starts_with(stand_in_prefix)) {
       // A header of the program's own would be found in place of a stand-in.
       const Include searched{include.name, include.quoted, is_next};
       const auto found = search(searched, includer.place);
-      if (found && !roots().is_toolkits(found->root)) {
-        sightings_.push_back({searched, includer.place});
+      if (found && !roots().is_in_toolkit(found->root)) {
+        include_events_.push_back({searched, includer.place});
         tracker_.depend_on(*found, {Kind::present});
       }
       next.place.path = fmt::format("{}{}", stand_in_prefix, include.name);
@@ -214,7 +216,7 @@ class Tracker::Run {
     }
     const std::optional<FileReading>& reading = slot->second;
     if (!reading) {
-      tracker_.raise_doubt(roots().path_of(place) + " cannot be read");
+      tracker_.mark_uncacheable(roots().path_of(place) + " cannot be read");
       return nullptr;
     }
     tracker_.depend_on(place, reading->dependency);
@@ -227,10 +229,11 @@ class Tracker::Run {
       return;
     }
     std::vector<Include> spellings;
-    for (const auto& [spelling, target] :
-         includer.file != nullptr ? includer.file->links : decltype(SourceFile::links){}) {
-      if (target == &copy) {
-        spellings.push_back(spelling);
+    if (includer.file != nullptr) {
+      for (const auto& [spelling, target] : includer.file->links) {
+        if (target == &copy) {
+          spellings.push_back(spelling);
+        }
       }
     }
     for (const Include& spelling :
@@ -245,13 +248,13 @@ class Tracker::Run {
       }
       const FileReading* const reading = found ? read(*found) : nullptr;
       if (reading == nullptr || reading->dependency.digest != copy.digest) {
-        tracker_.raise_doubt(copy.name + " changed during the compile");
+        tracker_.mark_uncacheable(copy.name + " changed during the compile");
       }
     }
   }
 
   std::optional<Place> search_next(const Include& include, const Place& includer,
-                                   const Visit* child) {
+                                   const ListedFile* child) {
     std::optional<Place> entered;
     for (const Place& place : roots().candidates(include, includer)) {
       const std::string path = roots().path_of(place);
@@ -261,29 +264,29 @@ class Tracker::Run {
     return entered;
   }
 
-  void follow_to_disk(const Include& include, const Includer& includer, const Visit* child,
+  void follow_to_disk(const Include& include, const Includer& includer, const ListedFile* child,
                       bool is_next) {
     const auto found =
         is_next ? search_next(include, includer.place, child) : search(include, includer.place);
     const FileReading* const reading = found ? read(*found) : nullptr;
     if (!found || reading == nullptr) {
       if (child != nullptr) {
-        tracker_.raise_doubt(fmt::format("{} went during the compile", child->path));
+        tracker_.mark_uncacheable(fmt::format("{} went during the compile", child->path));
       }
       return;
     }
-    const bool is_own = !roots().is_toolkits(found->root);
+    const bool is_own = !roots().is_in_toolkit(found->root);
     const bool is_foreseen =
         input_.copies.empty() && includer.file != nullptr && includer.file->links.contains(include);
     if (is_own && !is_next && !is_foreseen) {
-      sightings_.push_back({include, includer.place});
+      include_events_.push_back({include, includer.place});
     }
-    if (child == nullptr) {  // An include guard spared it a second reading.
-      passed_over_.emplace(*found, reading->dependency.digest);
+    if (child == nullptr) {  // Its include guard kept the compiler from reading it again.
+      not_entered_.emplace(*found, reading->dependency.digest);
       return;
     }
     if (!is_listed_as(reading->text, *child)) {
-      tracker_.raise_doubt(fmt::format("{} changed during the compile", child->path));
+      tracker_.mark_uncacheable(fmt::format("{} changed during the compile", child->path));
     }
     entered_.insert(reading->dependency.digest);
     walk(reading->text, {*found, is_own ? tracker_.tree_.find(*found) : nullptr}, *child);
@@ -292,31 +295,32 @@ class Tracker::Run {
   void record_tests() {
     const auto tests = tests_.tests();
     if (!tests) {
-      tracker_.raise_doubt("a macro builds the name that __has_include is asked for");
+      tracker_.mark_uncacheable("a macro builds the name that __has_include is asked for");
       return;
     }
     for (const IncludeTests::Test& test : *tests) {
       record_name(test.include.name);
       const std::size_t askers_root = test.asker.value_or(Place{}).root;
       for (const Place& place : tracker_.places_tested(test)) {
-        record_test(place, roots().is_toolkits(askers_root));
+        record_test(place, roots().is_in_toolkit(askers_root));
       }
     }
   }
 
-  /// The listing does not show what the compiler found, so the place must have been still.
+  /// The listing does not show what `__has_include` found, so the file must not have appeared or
+  /// gone since the compile began.
   void record_test(const Place& place, bool by_toolkit) {
     const std::string path = roots().path_of(place);
     const auto stamp = stamp_of(path);
     const auto before = tracker_.present_at_start_.find(place);
-    bool still = !stamp || stamp->changed < tracker_.start_;
+    bool is_unchanged = !stamp || stamp->changed < tracker_.start_;
     if (before != tracker_.present_at_start_.end()) {
-      still = before->second == stamp.has_value();
-    } else if (!stamp && !by_toolkit && !roots().is_toolkits(place.root)) {
-      still = last_change_above(path) < tracker_.start_;
+      is_unchanged = before->second == stamp.has_value();
+    } else if (!stamp && !by_toolkit && !roots().is_in_toolkit(place.root)) {
+      is_unchanged = last_change_above(path) < tracker_.start_;
     }
-    if (!still) {
-      tracker_.raise_doubt(path + " may have come or gone during the compile");
+    if (!is_unchanged) {
+      tracker_.mark_uncacheable(path + " may have come or gone during the compile");
     }
     tracker_.depend_on(place, {stamp ? Kind::present : Kind::absent});
   }
@@ -329,8 +333,9 @@ class Tracker::Run {
   std::map<Place, bool> exists_;
   std::map<Place, std::optional<FileReading>> readings_;
   std::set<Digest> entered_;
-  std::map<Place, Digest> passed_over_;
-  std::vector<Sighting> sightings_;
+  /// Files that were included but not entered. Each must have been entered elsewhere.
+  std::map<Place, Digest> not_entered_;
+  std::vector<IncludeEvent> include_events_;
 };
 
 Tracker::Tracker(const CompileRequest& request, const Roots& roots, const SourceTree& tree)
@@ -348,10 +353,10 @@ Tracker::Tracker(const CompileRequest& request, const Roots& roots, const Source
     }
   }
   if (std::ranges::any_of(request.flags, mentions_the_clock, &Flag::text)) {
-    raise_doubt("it uses the date or time");
+    mark_uncacheable("it uses the date or time");
   }
   if (has_flag(request.flags, Flag::Kind::precompiled_header)) {
-    raise_doubt("a precompiled header hides what it was made from");
+    mark_uncacheable("a precompiled header hides what it was made from");
   }
 }
 
@@ -364,8 +369,8 @@ std::vector<Place> Tracker::places_tested(const IncludeTests::Test& test) const 
   return places;
 }
 
-std::vector<Sighting> Tracker::add_run(const NvrtcInput& input, const Visit* top,
-                                       const PrefixRecord* prefix) {
+std::vector<IncludeEvent> Tracker::add_run(const NvrtcInput& input, const ListedFile* top,
+                                           const PrefixRecord* prefix) {
   if (top != nullptr) {
     Run run{*this, input};
     if (prefix != nullptr) {
@@ -378,26 +383,26 @@ std::vector<Sighting> Tracker::add_run(const NvrtcInput& input, const Visit* top
   };
   if (std::ranges::any_of(tree_.files(), may_read_files, &SourceFile::text) ||
       !pre_includes(input.flags).empty()) {
-    raise_doubt(std::string{no_listing});
+    mark_uncacheable(std::string{no_listing});
   }
   self_naming_.emplace(file_name(request_.name));
   return {};
 }
 
-PrefixRecord Tracker::record_prefix(const NvrtcInput& input, const Visit& top) {
+PrefixRecord Tracker::record_prefix(const NvrtcInput& input, const ListedFile& top) {
   PrefixRecord record;
   Run run{*this, input};
   run.record_in(record);
-  record.sightings = run.walk_program(top);
+  record.include_events = run.walk_program(top);
   record.dependencies = encode_dependencies(dependencies_, roots_);
   record.own_files = own_files_;
   record.self_naming = self_naming_;
   return record;
 }
 
-void Tracker::raise_doubt(const std::string& reason) {
-  if (doubt_.empty()) {
-    doubt_ = reason;
+void Tracker::mark_uncacheable(const std::string& reason) {
+  if (why_uncacheable_.empty()) {
+    why_uncacheable_ = reason;
   }
 }
 
@@ -406,7 +411,7 @@ void Tracker::depend_on(const Place& place, const Dependency& dependency) {
   const bool both_read = known.kind == Kind::content && dependency.kind == Kind::content;
   if ((known.kind == Kind::absent) != (dependency.kind == Kind::absent) ||
       (both_read && known.digest != dependency.digest)) {
-    raise_doubt(roots_.path_of(place) + " changed during the compile");
+    mark_uncacheable(roots_.path_of(place) + " changed during the compile");
   }
   if (dependency.kind == Kind::content) {
     known = dependency;

@@ -1,4 +1,4 @@
-#include "compile/source/survey.hpp"
+#include "compile/source/classified_program.hpp"
 
 #include <algorithm>
 #include <unordered_map>
@@ -7,8 +7,8 @@
 namespace kiln::detail {
 namespace {
 
-std::string_view class_name(const Survey& survey, const Declaration& member) {
-  const auto& names = survey.outline[member.parent.value_or(0)].type_names;
+std::string_view class_name(const ClassifiedProgram& program, const Declaration& member) {
+  const auto& names = program.outline[member.parent.value_or(0)].type_names;
   return member.parent && !names.empty() ? names.front() : "";
 }
 
@@ -26,14 +26,14 @@ bool deduces_its_type(const ExpandedText& text, const Declaration& function) {
 /// Gives each declaration its role, in order.
 class RoleFinder {
  public:
-  explicit RoleFinder(const Survey& survey) : survey_{survey}, text_{survey.text} {
-    for (const Declaration& declaration : survey.outline) {
+  explicit RoleFinder(const ClassifiedProgram& program) : program_{program}, text_{program.text} {
+    for (const Declaration& declaration : program.outline) {
       if (declaration.kind == Declaration::Kind::function && declaration.is_template) {
         has_device_template_[scoped_name(declaration)] |= declaration.is_device;
       }
       if (declaration.kind == Declaration::Kind::function && declaration.is_device &&
           !declaration.is_instantiation) {
-        device_functions_.insert(survey.name_of(declaration));
+        device_functions_.insert(program.name_of(declaration));
         if (!declaration.has_body(text_)) {
           ++undefined_[key_of(declaration)];
         } else if (const auto known = undefined_.find(key_of(declaration));
@@ -59,13 +59,13 @@ class RoleFinder {
 
  private:
   std::string key_of(const Declaration& function) const {
-    return std::string{function.has_specifier(text_, "friend") ? "" : survey_.owner_of(function)}
+    return std::string{function.has_specifier(text_, "friend") ? "" : program_.owner_of(function)}
         .append(" ")
-        .append(survey_.name_of(function));
+        .append(program_.name_of(function));
   }
 
   std::string scoped_name(const Declaration& declaration) const {
-    return declaration.scope + std::string{survey_.name_of(declaration)};
+    return declaration.scope + std::string{program_.name_of(declaration)};
   }
 
   static bool has_initializer(const Declaration& variable) {
@@ -108,7 +108,7 @@ class RoleFinder {
         (variable.parent && !variable.has_specifier(text_, "static"))) {
       return Role::neutral;
     }
-    if (survey_.is_const(variable)) {
+    if (program_.is_const(variable)) {
       const bool is_defined_elsewhere =
           variable.has_specifier(text_, "extern") && !initialized_.contains(scoped_name(variable));
       return is_defined_elsewhere ? Role::host_variable : Role::neutral;
@@ -117,7 +117,7 @@ class RoleFinder {
                                                        : Role::host_variable;
   }
 
-  const Survey& survey_;
+  const ClassifiedProgram& program_;
   const ExpandedText& text_;
   std::unordered_set<std::string_view> device_functions_;
   std::unordered_map<std::string, bool> has_device_template_;  ///< For each template's full name.
@@ -128,7 +128,7 @@ class RoleFinder {
 
 }  // namespace
 
-Survey::Survey(std::string_view expanded, bool defaults_to_device)
+ClassifiedProgram::ClassifiedProgram(std::string_view expanded, bool defaults_to_device)
     : text{expanded}, outline{read_outline(text)} {
   const RoleFinder finder{*this};
   for (const Declaration& declaration : outline) {
@@ -144,11 +144,11 @@ Survey::Survey(std::string_view expanded, bool defaults_to_device)
   }
 }
 
-std::string_view Survey::name_of(const Declaration& declaration) const {
+std::string_view ClassifiedProgram::name_of(const Declaration& declaration) const {
   return declaration.declarators.empty() ? "" : text[declaration.declarators.front().name];
 }
 
-std::vector<std::string_view> Survey::names_of(const Declaration& declaration) const {
+std::vector<std::string_view> ClassifiedProgram::names_of(const Declaration& declaration) const {
   std::vector<std::string_view> names = declaration.type_names;
   for (const Declarator& declarator : declaration.declarators) {
     names.push_back(text[declarator.name]);
@@ -156,7 +156,7 @@ std::vector<std::string_view> Survey::names_of(const Declaration& declaration) c
   return names;
 }
 
-std::string_view Survey::owner_of(const Declaration& declaration) const {
+std::string_view ClassifiedProgram::owner_of(const Declaration& declaration) const {
   const Declarator name =
       declaration.declarators.empty() ? Declarator{} : declaration.declarators[0];
   std::string_view owner = class_name(*this, declaration);
@@ -168,7 +168,7 @@ std::string_view Survey::owner_of(const Declaration& declaration) const {
   return owner;
 }
 
-bool Survey::is_const(const Declaration& declaration) const {
+bool ClassifiedProgram::is_const(const Declaration& declaration) const {
   const auto is_const_one = [&](const Declarator& name) {
     std::size_t at = name.qualified;
     while (text[at - 1] == "__restrict__" || text[at - 1] == "volatile") {
@@ -181,7 +181,7 @@ bool Survey::is_const(const Declaration& declaration) const {
          std::ranges::all_of(declaration.declarators, is_const_one);
 }
 
-bool Survey::is_used_unnamed(const Declaration& declaration) const {
+bool ClassifiedProgram::is_used_unnamed(const Declaration& declaration) const {
   const std::string_view name = name_of(declaration);
   return declaration.kind == Declaration::Kind::function &&
          (name == "operator" || name == class_name(*this, declaration) ||

@@ -1,4 +1,4 @@
-#include "compile/precompiled/shelf.hpp"
+#include "compile/precompiled/precompiled_header_store.hpp"
 
 #include <algorithm>
 #include <list>
@@ -12,20 +12,20 @@
 namespace kiln::detail {
 namespace {
 
-constexpr std::size_t max_notes_size = std::size_t{32} << 20;
-/// Each takes a descriptor of the host's.
+constexpr std::size_t max_metadata_size = std::size_t{32} << 20;
+/// Each private file takes one of the host program's descriptors.
 constexpr std::size_t max_private_files = 16;
 
-Shelf::File open_shared(const fs::path& path) {
+PrecompiledHeaderStore::File open_shared(const fs::path& path) {
   Descriptor file = open_to_read(path);
   return file ? std::make_shared<const Descriptor>(std::move(file)) : nullptr;
 }
 
-class PrivateShelf final : public Shelf {
+class PrivateHeaderStore final : public PrecompiledHeaderStore {
  public:
-  CacheStore& notes() override { return notes_; }
+  CacheStore& metadata() override { return metadata_; }
   bool is_shared() const override { return false; }
-  fs::path workshop() const override { return temporary_root(); }
+  fs::path staging_folder() const override { return temporary_root(); }
 
   void put(const Digest& name, const fs::path& path, std::uint64_t max_size) override {
     const std::scoped_lock lock{mutex_};
@@ -55,18 +55,18 @@ class PrivateShelf final : public Shelf {
     std::uint64_t size;
   };
 
-  MemoryStore notes_{max_notes_size};
+  MemoryStore metadata_{max_metadata_size};
   Mutex mutex_;
   std::list<Item> items_;  ///< The one used last comes first.
 };
 
-class SharedShelf final : public Shelf {
+class SharedHeaderStore final : public PrecompiledHeaderStore {
  public:
-  explicit SharedShelf(fs::path folder) : folder_{std::move(folder)} {}
+  explicit SharedHeaderStore(fs::path folder) : folder_{std::move(folder)} {}
 
-  CacheStore& notes() override { return notes_; }
+  CacheStore& metadata() override { return metadata_; }
   bool is_shared() const override { return true; }
-  fs::path workshop() const override { return folder_; }
+  fs::path staging_folder() const override { return folder_; }
 
   void put(const Digest& name, const fs::path& path, std::uint64_t max_size) override {
     touch(path);
@@ -94,15 +94,17 @@ class SharedShelf final : public Shelf {
   fs::path path_of(const Digest& name) const { return folder_ / ("header-" + name.hex() + ".pch"); }
 
   fs::path folder_;
-  DiskStore notes_{folder_ / "notes", max_notes_size, false};
+  DiskStore metadata_{folder_ / "notes", max_metadata_size, false};
 };
 
 }  // namespace
 
-std::unique_ptr<Shelf> make_private_shelf() { return std::make_unique<PrivateShelf>(); }
+std::unique_ptr<PrecompiledHeaderStore> make_private_header_store() {
+  return std::make_unique<PrivateHeaderStore>();
+}
 
-std::unique_ptr<Shelf> make_shared_shelf(const fs::path& folder) {
-  return std::make_unique<SharedShelf>(folder);
+std::unique_ptr<PrecompiledHeaderStore> make_shared_header_store(const fs::path& folder) {
+  return std::make_unique<SharedHeaderStore>(folder);
 }
 
 }  // namespace kiln::detail

@@ -1,4 +1,4 @@
-#include "compile/source/supplies.hpp"
+#include "compile/source/stand_in_selection.hpp"
 
 #include <fmt/core.h>
 
@@ -23,7 +23,7 @@ bool is_of_cstdint(std::string_view word) {
   return is_type || is_macro || word == "SIZE_MAX";
 }
 
-/// Whether CUB or Thrust defines it, or a header that they include does.
+/// Whether CUB, Thrust or a header that they include defines the macro `word`.
 bool is_macro_of_cccl(std::string_view word) {
   return word.starts_with("CUB_") || word.starts_with("THRUST_") || contains(word, "CCCL_") ||
          word.ends_with("_TYPES_EXIST__");
@@ -44,7 +44,7 @@ bool may_be_used_bare(const ExpandedText& text, std::size_t at) {
 
 }  // namespace
 
-std::string Supplies::prelude() const {
+std::string StandInSelection::prelude() const {
   std::string text = vocabulary_.needs("pow") ? StandIn{"power"}.inclusion() : "";
   for (const StandIn& header : declaring_stand_ins()) {
     text += is_in_prelude(header) ? header.inclusion() : "";
@@ -78,7 +78,7 @@ std::string Supplies::prelude() const {
   return platform_macros() + text;
 }
 
-std::string Supplies::platform_macros() const {
+std::string StandInSelection::platform_macros() const {
 #ifdef __aarch64__
   const std::string_view host = "#define __aarch64__ 1\n#define __CHAR_UNSIGNED__ 1\n";
 #else
@@ -102,18 +102,18 @@ std::string Supplies::platform_macros() const {
   return text;
 }
 
-bool Supplies::is_enabled(const StandIn& header) const {
+bool StandInSelection::is_enabled(const StandIn& header) const {
   return !is_deferring_ || !header.is_costly || enabled_.contains(header.name);
 }
 
-bool Supplies::is_in_prelude(const StandIn& header) const {
+bool StandInSelection::is_in_prelude(const StandIn& header) const {
   if (missing_.contains(header.name)) {
     return true;
   }
   return header.is_implicit && is_enabled(header) && is_mentioned(header);
 }
 
-bool Supplies::is_mentioned(const StandIn& header) const {
+bool StandInSelection::is_mentioned(const StandIn& header) const {
   const auto needs = [&](std::string_view name) { return vocabulary_.needs(name); };
   const auto declares = [&](std::string_view name) { return header.declares_in_std(name); };
   // Names such as `min` and `count` are too common to pay for <algorithm>.
@@ -124,13 +124,13 @@ bool Supplies::is_mentioned(const StandIn& header) const {
          (bare && std::ranges::any_of(header.in_std, needs));
 }
 
-bool Supplies::includes_cpp_header() const {
+bool StandInSelection::includes_cpp_header() const {
   return std::ranges::any_of(vocabulary_.includes(), [](std::string_view name) {
     return is_cpp_header(name) || is_thrust_algorithm_header(name) || name == "cub/cub.cuh";
   });
 }
 
-Headers Supplies::deferred_headers() const {
+Headers StandInSelection::deferred_headers() const {
   Headers headers;
   if (!is_deferring_) {
     return headers;
@@ -151,17 +151,17 @@ Headers Supplies::deferred_headers() const {
   return headers;
 }
 
-void Supplies::add_stand_ins(Headers& headers) const {
+void StandInSelection::add_stand_ins(Headers& headers) const {
   headers.merge(deferred_headers());
   headers.insert(stand_ins().begin(), stand_ins().end());
 }
 
-bool Supplies::needs_int128() const {
+bool StandInSelection::needs_int128() const {
   return vocabulary_.needs("__int128") || vocabulary_.needs("__int128_t") ||
          vocabulary_.needs("__uint128_t") || vocabulary_.needs("__SIZEOF_INT128__");
 }
 
-std::vector<std::string> Supplies::tested_macros() const {
+std::vector<std::string> StandInSelection::tested_macros() const {
   const std::string platform = platform_macros();
   std::vector<std::string> macros;
   for (const std::string& word : vocabulary_.tested()) {
@@ -176,7 +176,8 @@ std::vector<std::string> Supplies::tested_macros() const {
   return macros;
 }
 
-bool Supplies::enable_for(const ExpandedText& text, const std::vector<std::size_t>& tokens) {
+bool StandInSelection::enable_for(const ExpandedText& text,
+                                  const std::vector<std::size_t>& tokens) {
   std::set<std::string_view> names;
   const std::pair before{prelude(), deferred_headers()};
   for (const std::size_t at : tokens) {
@@ -196,13 +197,13 @@ bool Supplies::enable_for(const ExpandedText& text, const std::vector<std::size_
   return before != std::pair{prelude(), deferred_headers()};
 }
 
-bool Supplies::enable_all() {
+bool StandInSelection::enable_all() {
   const Headers before = deferred_headers();
   enables_all_ = true;
   return before != deferred_headers();
 }
 
-bool Supplies::add_missing(const std::vector<Diagnostic>& errors) {
+bool StandInSelection::add_missing(const std::vector<Diagnostic>& errors) {
   const std::string before = prelude();
   const bool may_have_any = includes_cpp_header();
   for (const Diagnostic& error : errors) {
@@ -229,13 +230,13 @@ bool Supplies::add_missing(const std::vector<Diagnostic>& errors) {
       missing_.insert("device_runtime");
     } else if (error.message.starts_with("more than one instance of overloaded function") &&
                !contains(error.message, "pow\"")) {
-      missing_.insert("cmath");  // No word gives away integer and mixed arguments.
+      missing_.insert("cmath");  // No name shows a call with integer or mixed arguments.
     }
   }
   return prelude() != before;
 }
 
-bool Supplies::withdraw_declared(std::string_view line) {
+bool StandInSelection::withdraw_declared(std::string_view line) {
   const std::size_t before = withdrawn_.size();
   std::string_view previous = ",";
   // A program that is not adapted to NVRTC gets what it includes, and may clash with that.

@@ -13,9 +13,9 @@ namespace kiln::detail {
 /// Chooses what one program is given in place of the host's compiler and library: a prelude with
 /// what nvcc declares unasked, and the stand-ins for headers. Each method that changes the choice
 /// tells whether it did.
-class Supplies {
+class StandInSelection {
  public:
-  explicit Supplies(const Vocabulary& vocabulary) : vocabulary_{vocabulary} {}
+  explicit StandInSelection(const Vocabulary& vocabulary) : vocabulary_{vocabulary} {}
 
   std::string prelude() const;
   /// Adds the stand-ins, but for names that `headers` has already.
@@ -26,13 +26,13 @@ class Supplies {
 
   /// Leaves costly headers empty from now on, until device code proves to need them.
   void defer_costly_headers() { is_deferring_ = true; }
-  /// Fills those that declare a name which one of these tokens of `text` may mean.
+  /// Fills the deferred headers that declare a name which one of these tokens of `text` may mean.
   bool enable_for(const ExpandedText& text, const std::vector<std::size_t>& tokens);
   bool enable_all();
 
   /// Supplies what `errors` say is missing, if nvcc would have it.
   bool add_missing(const std::vector<Diagnostic>& errors);
-  /// Takes back the supplied names that a line of the program declares itself.
+  /// Removes from the prelude the names that a line of the program declares itself.
   bool withdraw_declared(std::string_view line);
 
  private:

@@ -2,7 +2,7 @@
 // include gives. So once any needs an edit, all the program's headers go to NVRTC as copies under
 // their absolute names, and its includes are rewritten to those.
 
-#include "compile/source/translation.hpp"
+#include "compile/source/source_adapter.hpp"
 
 #include <fmt/core.h>
 
@@ -60,7 +60,7 @@ std::string copy_name(const SourceFile& file) {
   return file.in_memory ? file.name : replace_all(fs::absolute(file.name).native(), ">", "_");
 }
 
-Translation::Translation(const CompileRequest& request, const Roots& roots)
+SourceAdapter::SourceAdapter(const CompileRequest& request, const Roots& roots)
     : request_{request}, tree_{request, roots} {
   for (const Flag& flag : request.flags) {
     vocabulary_.add(flag.kind == Flag::Kind::define ? as_directive(flag) : "");
@@ -71,7 +71,7 @@ Translation::Translation(const CompileRequest& request, const Roots& roots)
   take_new_files();
 }
 
-void Translation::take_new_files() {
+void SourceAdapter::take_new_files() {
   for (const SourceFile& file : tree_.files()) {
     if (!respelled_.contains(&file)) {
       vocabulary_.add(file.text);
@@ -80,8 +80,8 @@ void Translation::take_new_files() {
   }
 }
 
-void Translation::discover(const std::vector<Sighting>& sightings) {
-  for (const auto& [include, includer] : sightings) {
+void SourceAdapter::discover(const std::vector<IncludeEvent>& include_events) {
+  for (const auto& [include, includer] : include_events) {
     if (const SourceFile* const file = tree_.follow(include, includer);
         file != nullptr && !file->in_memory) {
       aliases_.emplace(include.name, file);
@@ -90,7 +90,7 @@ void Translation::discover(const std::vector<Sighting>& sightings) {
   take_new_files();
 }
 
-bool Translation::needs_copies() const {
+bool SourceAdapter::needs_copies() const {
   const auto is_shadowed = [](const std::string& name, const SourceFile* file) {
     return !file->in_memory && stand_ins().contains(name);
   };
@@ -107,7 +107,7 @@ bool Translation::needs_copies() const {
 }
 
 // The assembler cannot read a quotation mark in a file's name.
-std::string Translation::line_directive(const SourceFile& file, bool is_copy) const {
+std::string SourceAdapter::line_directive(const SourceFile& file, bool is_copy) const {
   const auto moved = request_.debug_paths.find(file.name);
   const bool is_moved = file.in_memory && moved != request_.debug_paths.end();
   if (!is_moved && !is_copy) {
@@ -118,7 +118,7 @@ std::string Translation::line_directive(const SourceFile& file, bool is_copy) co
                      replace_all(name, "\"", request_.has_line_info() ? "'" : "\\\""));
 }
 
-NvrtcInput Translation::plain_input() const {
+NvrtcInput SourceAdapter::plain_input() const {
   NvrtcInput input{{}, request_.headers, request_.flags};
   for (auto& [name, text] : input.headers) {
     text = std::string{without_byte_order_mark(text)};
@@ -132,7 +132,7 @@ NvrtcInput Translation::plain_input() const {
   return input;
 }
 
-NvrtcInput Translation::input(const Supplies& supplies) const {
+NvrtcInput SourceAdapter::input(const StandInSelection& selection) const {
   const auto name_of_copy = [](const SourceFile& target) {
     return target.in_memory ? "" : "<" + copy_name(target) + ">";
   };
@@ -149,24 +149,26 @@ NvrtcInput Translation::input(const Supplies& supplies) const {
       input.copies.emplace(copy_name(file), &file);
     }
   }
-  for (const auto& [name, file] : copied ? aliases_ : decltype(aliases_){}) {
-    input.headers.emplace(name, fmt::format("#include <{}>\n", copy_name(*file)));
-    input.copies.emplace(name, file);
+  if (copied) {
+    for (const auto& [name, file] : aliases_) {
+      input.headers.emplace(name, fmt::format("#include <{}>\n", copy_name(*file)));
+      input.copies.emplace(name, file);
+    }
   }
-  supplies.add_stand_ins(input.headers);
+  selection.add_stand_ins(input.headers);
 
-  if (std::string prelude = supplies.prelude(); !prelude.empty()) {
+  if (std::string prelude = selection.prelude(); !prelude.empty()) {
     input.headers.emplace(prelude_name, std::move(prelude));
     input.flags.insert(input.flags.begin() + 1,
                        Flag::parse(fmt::format("-include={}", prelude_name)));
   }
-  if (supplies.needs_int128() && !has_flag(input.flags, Flag::Kind::int128)) {
+  if (selection.needs_int128() && !has_flag(input.flags, Flag::Kind::int128)) {
     input.flags.push_back(Flag::parse("--device-int128"));
   }
   return input;
 }
 
-std::string_view Translation::line_at(const Diagnostic& diagnostic) const {
+std::string_view SourceAdapter::line_at(const Diagnostic& diagnostic) const {
   const auto file = std::ranges::find_if(tree_.files(), [&](const SourceFile& each) {
     return each.name == diagnostic.file ||
            (!each.in_memory && file_name(each.name) == file_name(diagnostic.file) &&

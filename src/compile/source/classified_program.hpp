@@ -14,18 +14,18 @@ enum class Role : std::uint8_t {
   neutral,            ///< A type, a data member, a constant or an assertion.
   constant_function,  ///< A `constexpr` host function, whose body may give device code a value.
   deducing_function,  ///< A host function whose body gives its type.
-  host_function,      ///< Any other, whose body cannot matter.
+  host_function,      ///< Any other host function, whose body cannot matter.
   host_variable,
   host_definition,  ///< It only defines or instantiates host code that has been declared before.
 };
 
-/// An expanded program, with the role of each of its declarations.
-struct Survey {
+/// A preprocessed program: its tokens, its declarations, and the role of each.
+struct ClassifiedProgram {
   /// With `defaults_to_device`, as under NVRTC's -default-device, device code may use whatever is
   /// not marked `__host__`.
-  explicit Survey(std::string_view expanded, bool defaults_to_device = false);
+  explicit ClassifiedProgram(std::string_view expanded, bool defaults_to_device = false);
 
-  /// The function or first variable that it declares.
+  /// The name of the function, or of the first variable, that `declaration` declares.
   std::string_view name_of(const Declaration& declaration) const;
   /// All the names by which code could refer to it.
   std::vector<std::string_view> names_of(const Declaration& declaration) const;

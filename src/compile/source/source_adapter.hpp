@@ -6,7 +6,7 @@
 
 #include "compile/request.hpp"
 #include "compile/source/source_tree.hpp"
-#include "compile/source/supplies.hpp"
+#include "compile/source/stand_in_selection.hpp"
 #include "compile/source/vocabulary.hpp"
 
 namespace kiln::detail {
@@ -22,26 +22,27 @@ struct NvrtcInput {
   bool operator==(const NvrtcInput&) const = default;
 };
 
-/// An include that the compiler followed.
-struct Sighting {
+/// An include that the compiler followed, and the file that it stood in.
+struct IncludeEvent {
   Include include;
   Place includer;
 };
 
-/// Gives NVRTC a program's files, so that its preprocessor reads them as nvcc's would.
-class Translation {
+/// Turns a program's files into NVRTC's input, with the edits and stand-ins that make NVRTC's
+/// preprocessor read them as nvcc's would.
+class SourceAdapter {
  public:
-  Translation(const CompileRequest& request, const Roots& roots);
+  SourceAdapter(const CompileRequest& request, const Roots& roots);
 
   const SourceTree& tree() const { return tree_; }
   const Vocabulary& vocabulary() const { return vocabulary_; }
 
-  NvrtcInput input(const Supplies& supplies) const;
+  NvrtcInput input(const StandInSelection& selection) const;
   /// The program as it stands, for source that has been adapted to NVRTC already.
   NvrtcInput plain_input() const;
 
-  /// Takes in the headers that macros or the toolkit led to.
-  void discover(const std::vector<Sighting>& sightings);
+  /// Adds to the tree the program's headers that a macro or one of the toolkit's headers included.
+  void discover(const std::vector<IncludeEvent>& include_events);
 
   /// The line that a message is about, as it was written. Empty unless it is the program's.
   std::string_view line_at(const Diagnostic& diagnostic) const;

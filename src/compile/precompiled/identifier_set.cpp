@@ -1,4 +1,4 @@
-#include "compile/precompiled/words.hpp"
+#include "compile/precompiled/identifier_set.hpp"
 
 #include <algorithm>
 
@@ -12,14 +12,14 @@ namespace {
 
 std::uint32_t hash_of(std::string_view word) { return static_cast<std::uint32_t>(hash(word).low); }
 
-std::string text_of_headers(const Visit& top) {
+std::string text_of_headers(const ListedFile& top) {
   std::string text;
-  const auto add = [&](const Visit& file, const Visit::Line& line) {
+  const auto add = [&](const ListedFile& file, const ListedFile::Line& line) {
     if (&file != &top) {
       text.append(line.text).append("\n");
     }
   };
-  for (const Visit& builtin : top.builtins) {
+  for (const ListedFile& builtin : top.builtins) {
     for_each_line(builtin, add);
   }
   for_each_line(top, add);
@@ -28,7 +28,7 @@ std::string text_of_headers(const Visit& top) {
 
 }  // namespace
 
-std::vector<std::string_view> words_in(std::string_view text) {
+std::vector<std::string_view> identifiers_in(std::string_view text) {
   std::vector<std::string_view> words;
   for_each_token(text, [&](std::string_view token) {
     while (!token.empty()) {
@@ -43,30 +43,33 @@ std::vector<std::string_view> words_in(std::string_view text) {
   return words;
 }
 
-Words::Words(std::string_view encoded) : hashes_(encoded.size() / sizeof(std::uint32_t)) {
+IdentifierSet::IdentifierSet(std::string_view encoded)
+    : hashes_(encoded.size() / sizeof(std::uint32_t)) {
   encoded.copy(reinterpret_cast<char*>(hashes_.data()), hashes_.size() * sizeof(std::uint32_t));
 }
 
-Words Words::of_headers(const Visit& top) {
-  Words words;
+IdentifierSet IdentifierSet::of_headers(const ListedFile& top) {
+  IdentifierSet words;
   const std::string text = text_of_headers(top);
-  std::ranges::transform(words_in(text), std::back_inserter(words.hashes_), hash_of);
+  std::ranges::transform(identifiers_in(text), std::back_inserter(words.hashes_), hash_of);
   words.sort();
   return words;
 }
 
-bool Words::has(std::string_view word) const {
+bool IdentifierSet::has(std::string_view word) const {
   return std::ranges::binary_search(hashes_, hash_of(word));
 }
 
-void Words::merge(const Words& other) {
+void IdentifierSet::merge(const IdentifierSet& other) {
   hashes_.insert(hashes_.end(), other.hashes_.begin(), other.hashes_.end());
   sort();
 }
 
-std::string_view Words::encoded() const { return as_text(std::as_bytes(std::span{hashes_})); }
+std::string_view IdentifierSet::encoded() const {
+  return as_text(std::as_bytes(std::span{hashes_}));
+}
 
-void Words::sort() {
+void IdentifierSet::sort() {
   std::ranges::sort(hashes_);
   hashes_.erase(std::ranges::unique(hashes_).begin(), hashes_.end());
 }
