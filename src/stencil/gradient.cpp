@@ -12,12 +12,13 @@ namespace kiln {
 
 using namespace detail;
 
-/// A problem, and how it is to fit its memory.
+/// The implementation of `Gradient`: a problem, and the checkpoint plan that fits it into its
+/// memory.
 struct detail::GradientState {
   GradientState(const Stencil& stencil, const std::vector<StencilArgument>& arguments,
                 const GradientOptions& options)
       : problem{Access::state(stencil).owner(), arguments, options} {
-    // A run that only counts tells what the real ones will take.
+    // Runs on arenas that only count bytes tell how much memory the real runs will take.
     Arena backward;
     const std::size_t record = problem.by.empty() ? 0 : measure_backward(backward);
     repeats_steps = record > 0;
@@ -40,7 +41,7 @@ struct detail::GradientState {
     }
   }
 
-  /// With every seed and every gradient. Gives the size of a record.
+  /// Sets up a backward run with every seed and every gradient, and returns the size of a record.
   std::size_t measure_backward(Arena& arena) {
     Arena elsewhere{std::nullopt, 2};
     std::vector<StencilArgument> seeds;
@@ -50,7 +51,7 @@ struct detail::GradientState {
     }
     NamedArrays gradients;
     for (const std::string& name : problem.by) {
-      // No sum is kept in halves, so each is counted.
+      // Gradients in float16 cannot be used in place, so the arena counts an array for each.
       gradients.emplace(name,
                         elsewhere.take(model_for({TypeKind::floating, 2}, problem.shape_of(name))));
     }

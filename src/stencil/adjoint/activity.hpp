@@ -4,8 +4,8 @@
 
 namespace kiln::detail {
 
-/// What may change smoothly with the arguments that are differentiated by, in this step or through
-/// an earlier one. Nothing else needs a gradient.
+/// Activity analysis. A value or field is active if it depends differentiably on the arguments in
+/// `by`, in this step or through an earlier one. Nothing else needs a gradient.
 struct Activity {
   std::vector<bool> values;
   std::set<std::size_t> fields;  ///< As they are before the step.

@@ -12,20 +12,21 @@ namespace {
 using ir::Id;
 using ir::Op;
 
-/// A part of a gradient. The factor is the same in every cell, so the reads of a weighted sum all
-/// hand back one temporary.
-struct Part {
+/// One term of a gradient, `factor * base`, as text. The factor is the same in every cell. It is
+/// kept apart so that all the reads of a weighted sum share one temporary for the base.
+struct GradientTerm {
   std::string factor;
   std::string base;
   bool is_of_neighbour = false;
 };
 
-/// A value that is the same in every cell can be used for cells, for the points of a set, or once.
-struct Place {
+/// Where a value is used: at cells (the default), at the points of a set, or once a step. A value
+/// that is the same in every cell can have several, each with a gradient of its own.
+struct UseSite {
   std::optional<std::size_t> points{};
   bool is_single = false;
 
-  auto operator<=>(const Place&) const = default;
+  auto operator<=>(const UseSite&) const = default;
 };
 
 /// A field that is written, with its component.
@@ -39,7 +40,7 @@ struct Target {
 
 /// A reduction by `min=` or `max=` shares its seed among the terms that equal it. Two kernels may
 /// round a term differently, so the terms are stored, and all comparisons are made on those.
-struct Extreme {
+struct MinMaxReduction {
   const ir::Reduction& reduction;
 
   std::string term(TextWriter& writer, std::size_t place) const {
@@ -59,7 +60,8 @@ struct Extreme {
   }
 };
 
-/// Goes through the values from the last to the first. Each hands its gradient on to its operands.
+/// Reverse-mode differentiation: goes through the values from the last to the first, and each
+/// propagates its gradient to its operands.
 class Differentiator {
   using Role = AdjointArgument::Role;
 
@@ -74,20 +76,23 @@ class Differentiator {
     seed_rows(seeded);
     seed_reductions(seeded);
     for (Id id = program_.values.size(); id-- > 0;) {
-      hand_back(id);
+      propagate(id);
     }
     for (const Target& state : unwritten_states_) {
       assign(state, "=", "0");
     }
-    std::vector<AdjointText> texts = writes_ ? find_extremes() : std::vector<AdjointText>{};
-    texts.insert(texts.end(), writes_ ? 1 : 0, std::move(writer_).finish());
+    if (!writes_) {
+      return {};
+    }
+    std::vector<AdjointText> texts = find_extremes();
+    texts.push_back(std::move(writer_).finish());
     return texts;
   }
 
  private:
-  void add(Id id, const Place& place, Part term) {
+  void add(Id id, const UseSite& site, GradientTerm term) {
     if (activity_.values[id]) {
-      terms_[id][place].push_back(std::move(term));
+      terms_[id][site].push_back(std::move(term));
     }
   }
 
@@ -144,7 +149,7 @@ class Differentiator {
       const std::string seed =
           reduction.series ? series_seed(*reduction.series)
                            : writer_.argument("seed", reduction.name, {Role::reduction_seed, slot});
-      const Extreme extreme{reduction};
+      const MinMaxReduction extreme{reduction};
       const bool is_sum = reduction.op == Op::add;
       for (std::size_t place = 0; place < reduction.terms.size(); ++place) {
         const std::string share = writer_.share(fmt::format(
@@ -158,13 +163,14 @@ class Differentiator {
     }
   }
 
+  /// The texts that find each minimum or maximum, and then count the terms that equal it.
   std::vector<AdjointText> find_extremes() const {
     if (extremes_.empty()) {
       return {};
     }
     TextWriter values{step_, rule_};
     TextWriter ties{step_, rule_};
-    for (const Extreme& extreme : extremes_) {
+    for (const MinMaxReduction& extreme : extremes_) {
       const Op op = extreme.reduction.op;
       for (std::size_t place = 0; const Id term : extreme.reduction.terms) {
         const std::string stored = extreme.term(values, place);
@@ -182,21 +188,25 @@ class Differentiator {
     return factor == "1" ? base : factor == "-1" ? "-" + base : factor + " * " + base;
   }
 
-  /// Their sum, as one term.
-  Part collapse(const std::vector<Part>& terms) {
+  /// The sum of `terms`, as one term.
+  GradientTerm sum_terms(const std::vector<GradientTerm>& terms) {
     if (terms.size() == 1) {
       return terms.front();
     }
     std::vector<std::string> parts(terms.size());
-    if (std::ranges::count(terms, terms.front().base, &Part::base) == std::ssize(terms)) {
-      std::ranges::transform(terms, parts.begin(), &Part::factor);
+    if (std::ranges::count(terms, terms.front().base, &GradientTerm::base) == std::ssize(terms)) {
+      std::ranges::transform(terms, parts.begin(), &GradientTerm::factor);
       return {writer_.share(join(parts, " + ")), terms.front().base};
     }
     // The cell's own terms get a name, so that one kernel can hand them to the next as one.
-    std::array<std::vector<std::string>, 2> by_cell;
-    auto& [own, all] = by_cell;
-    for (const Part& term : terms) {
-      by_cell.at(term.is_of_neighbour ? 1 : 0).push_back(product(term.factor, term.base));
+    std::vector<std::string> own;
+    std::vector<std::string> all;
+    for (const GradientTerm& term : terms) {
+      if (term.is_of_neighbour) {
+        all.push_back(product(term.factor, term.base));
+      } else {
+        own.push_back(product(term.factor, term.base));
+      }
     }
     if (!own.empty()) {
       all.insert(all.begin(), writer_.share(join(own, " + ")));
@@ -204,33 +214,37 @@ class Differentiator {
     return {"1", writer_.share(join(all, " + "))};
   }
 
-  std::string whole(const Part& term) { return writer_.share(product(term.factor, term.base)); }
+  std::string multiplied_out(const GradientTerm& term) {
+    return writer_.share(product(term.factor, term.base));
+  }
 
-  Part where(const std::string& condition, const Part& term) {
+  GradientTerm where(const std::string& condition, const GradientTerm& term) {
     return {term.factor, writer_.share(fmt::format("{} ? {} : 0", condition, term.base))};
   }
 
-  void hand_back(Id id) {
+  void propagate(Id id) {
     const ir::Value& value = program_[id];
     if (value.op == Op::field) {
       finish_field(id);
     } else if (value.op == Op::update) {
       undo_update(id);
     } else {
-      for (const auto& [place, terms] : terms_[id]) {
-        hand_back(id, place, collapse(terms));
+      for (const auto& [site, terms] : terms_[id]) {
+        propagate(id, site, sum_terms(terms));
       }
     }
   }
 
-  void hand_back(Id id, const Place& place, const Part& term) {
+  void propagate(Id id, const UseSite& site, const GradientTerm& term) {
     const ir::Value& value = program_[id];
     switch (value.op) {
       case Op::scalar:
-      case Op::series: finish_number(value, place, whole(term)); return;
-      case Op::gather: spread_[value.operands[0]].emplace_back(value.slot, whole(term)); return;
+      case Op::series: finish_number(value, site, multiplied_out(term)); return;
+      case Op::gather:
+        point_terms_[value.operands[0]].emplace_back(value.slot, multiplied_out(term));
+        return;
       case Op::read:
-        add(value.operands[0], place,
+        add(value.operands[0], site,
             {term.factor,
              transposed_read(writer_, term.base, program_.rule_of(value.operands[0]), value.offset,
                              step_.grid),
@@ -243,12 +257,13 @@ class Differentiator {
                                               ? "1"
                                               : ir::derivative_of(value.op, operand);
       if (activity_.values[value.operands[operand]] && derivative != "0") {
-        add(value.operands[operand], place, chain(term, derivative, id));
+        add(value.operands[operand], site, chain(term, derivative, id));
       }
     }
   }
 
-  Part chain(const Part& term, std::string_view derivative, Id id) {
+  /// Applies the chain rule: multiplies `term` by a partial derivative of the value `id`.
+  GradientTerm chain(const GradientTerm& term, std::string_view derivative, Id id) {
     const ir::Value& value = program_[id];
     if (derivative.empty()) {
       fail_at(program_.file, value.position, "Kiln has no derivative of {}",
@@ -265,16 +280,17 @@ class Differentiator {
       varies |= contains(derivative, fmt::format("{{{}}}", place++)) && program_[operand].varies;
     }
     const std::string partial = writer_.share(writer_.spell(derivative, id));
-    return varies
-               ? Part{term.factor, writer_.share(fmt::format("times({}, {})", term.base, partial))}
-               : Part{writer_.share(product(term.factor, partial)), term.base};
+    return varies ? GradientTerm{term.factor,
+                                 writer_.share(fmt::format("times({}, {})", term.base, partial))}
+                  : GradientTerm{writer_.share(product(term.factor, partial)), term.base};
   }
 
   std::string points(std::size_t set) { return "[" + writer_.points(set) + "]"; }
 
   /// A temporary with what `target` holds now.
   std::string capture(const Target& target) {
-    return captures_.emplace(writer_.keep(target.at(writer_.offsets())), target).first->first;
+    return captures_.emplace(writer_.add_temporary(target.at(writer_.offsets())), target)
+        .first->first;
   }
 
   void assign(const Target& target, std::string_view assignment, const std::string& value,
@@ -285,18 +301,20 @@ class Differentiator {
     writes_ = true;
   }
 
-  /// Zero if it has none.
-  Part of_cells(Id id) { return terms_[id].empty() ? Part{"1", "0"} : collapse(terms_[id].at({})); }
+  /// The gradient by a value at cells. Zero if it has no terms.
+  GradientTerm gradient_at_cells(Id id) {
+    return terms_[id].empty() ? GradientTerm{"1", "0"} : sum_terms(terms_[id].at({}));
+  }
 
-  void add_spread(Id id, const Target& target) {
-    for (const auto& [set, amount] : spread_[id]) {
+  void add_point_terms(Id id, const Target& target) {
+    for (const auto& [set, amount] : point_terms_[id]) {
       assign(target, "+=", amount, set);
     }
   }
 
   /// A field that holds the whole gradient by a version, as only a field can be used at points.
   Target in_field(Id version) {
-    const Part term = of_cells(version);
+    const GradientTerm term = gradient_at_cells(version);
     const auto holder = captures_.find(term.base);
     const bool is_held = term.factor == "1" && holder != captures_.end();
     Target target = is_held ? holder->second
@@ -304,14 +322,14 @@ class Differentiator {
                                                       program_.fields[program_[version].slot].name,
                                                       {Role::scratch})};
     if (!is_held) {
-      assign(target, "=", whole(term));
+      assign(target, "=", multiplied_out(term));
     }
-    add_spread(version, target);
+    add_point_terms(version, target);
     return target;
   }
 
   void undo_update(Id id) {
-    if (terms_[id].empty() && spread_[id].empty()) {
+    if (terms_[id].empty() && point_terms_[id].empty()) {
       return;
     }
     const Id written = program_[id].operands[0];
@@ -320,7 +338,8 @@ class Differentiator {
       undo_scatter(scatter, in_field(id));
       return;
     }
-    const Part term = spread_[id].empty() ? of_cells(id) : Part{"1", capture(in_field(id))};
+    const GradientTerm term =
+        point_terms_[id].empty() ? gradient_at_cells(id) : GradientTerm{"1", capture(in_field(id))};
     if (activity_.values[written]) {
       add(written, {}, step_.has_rim() ? where(writer_.inside(), term) : term);
     }
@@ -333,7 +352,8 @@ class Differentiator {
     const std::string there = gradient.at(points(scatter.slot));
     if (activity_.values[scatter.operands[1]]) {
       add(scatter.operands[1], {scatter.slot},
-          {"1", writer_.keep(fmt::format("{} ? {} : 0", writer_.takes_part(scatter), there))});
+          {"1",
+           writer_.add_temporary(fmt::format("{} ? {} : 0", writer_.takes_part(scatter), there))});
     }
     if (scatter.op == Op::scatter) {
       assign(gradient, "=", fmt::format("{} ? 0 : {}", writer_.takes_part(scatter), there),
@@ -343,40 +363,40 @@ class Differentiator {
   }
 
   void finish_field(Id id) {
-    if (terms_[id].empty() && spread_[id].empty()) {
+    if (terms_[id].empty() && point_terms_[id].empty()) {
       return;
     }
     const ir::Value& field = program_[id];
     const Target target = result_for(field.slot, field.component);
     if (const bool is_state = std::erase(unwritten_states_, target) > 0;
         is_state || !terms_[id].empty()) {
-      assign(target, is_state ? "=" : "+=", whole(of_cells(id)));
+      assign(target, is_state ? "=" : "+=", multiplied_out(gradient_at_cells(id)));
     }
-    add_spread(id, target);
+    add_point_terms(id, target);
   }
 
-  /// For a scalar or a series.
-  void finish_number(const ir::Value& value, const Place& place, std::string term) {
+  /// Writes a term of the gradient by a scalar or a series.
+  void finish_number(const ir::Value& value, const UseSite& site, std::string term) {
     const bool is_scalar = value.op == Op::scalar;
     const std::string& name =
         is_scalar ? program_.scalars[value.slot].name : program_.series[value.slot].name;
-    const bool is_of_cells = place == Place{};
+    const bool is_of_cells = site == UseSite{};
     writes_ = true;
     if (is_of_cells && !is_scalar && step_.batched_series.contains(value.slot)) {
       assign({writer_.argument("cells", name, {Role::row_terms, value.slot})}, "=", term);
       return;
     }
-    if (place.points) {  // A field that is read at points makes it a value of those.
+    if (site.points) {  // A field that is read at points makes it a value of those.
       term = fmt::format("isnan({}{}) ? 0 : {}", writer_.argument("all", "zeros", {Role::zeros}),
-                         points(*place.points), term);
+                         points(*site.points), term);
     }
-    const std::string kind = place.points  ? fmt::format("points{}", *place.points)
+    const std::string kind = site.points   ? fmt::format("points{}", *site.points)
                              : is_of_cells ? "sums"
                                            : "steps";
     writer_.add(fmt::format("{}[step()] {} {}",
                             writer_.argument(kind, name,
                                              {is_scalar ? Role::scalar_terms : Role::series_terms,
-                                              value.slot, place.points, is_of_cells}),
+                                              value.slot, site.points, is_of_cells}),
                             is_of_cells ? "+=" : "=", term));
   }
 
@@ -385,12 +405,14 @@ class Differentiator {
   Activity activity_;
   ir::Rule rule_ = transposed(program_.rules.front());
   TextWriter writer_{step_, rule_};
-  /// Both by value. The second has what is to be added at the points of some sets.
-  std::vector<std::map<Place, std::vector<Part>>> terms_{program_.values.size()};
-  std::vector<std::vector<std::pair<std::size_t, std::string>>> spread_{program_.values.size()};
+  /// By value: the terms of its gradient so far.
+  std::vector<std::map<UseSite, std::vector<GradientTerm>>> terms_{program_.values.size()};
+  /// By value: the terms that come from gathers, each with the set of points at which it is added.
+  std::vector<std::vector<std::pair<std::size_t, std::string>>> point_terms_{
+      program_.values.size()};
   std::map<std::string, Target> captures_;  ///< The temporaries that still equal a field.
   std::vector<Target> unwritten_states_;
-  std::vector<Extreme> extremes_;
+  std::vector<MinMaxReduction> extremes_;
   bool writes_ = false;
 };
 

@@ -28,37 +28,39 @@ struct AdjointArgument {
     field_seed,
     series_seed,
     reduction_seed,
-    /// The gradient by a field. That by a state is its seed on entry; any other is added to.
+    /// The gradient by a field. For a state it holds the seed on entry; any other is added to.
     gradient,
-    next_gradient,  ///< What feeds that by a state which is fed.
+    next_gradient,  ///< The field that feeds the gradient by a fed state.
     /// Series that are to be summed into the gradient by a scalar or a series.
     scalar_terms,
     series_terms,
     row_terms,  ///< A field that is to be summed into the step's row of a series' gradient.
 
     in_box,   ///< A series that is not 0 for those points of a set that are in the box.
-    assigns,  ///< The same for those that have the last word on their cell.
+    assigns,  ///< As `in_box`, but only for the last point to write each cell.
 
     version,  ///< A scratch field with the element of a field.
-    scratch,  ///< One of the arithmetic's type.
+    scratch,  ///< A scratch field of the arithmetic's type.
     number,   ///< A double on the device, which one text reduces into and later ones read.
   };
 
   Role role;
-  std::size_t slot = 0;                 ///< Of what it is, or is made from.
-  std::optional<std::size_t> points{};  ///< Of terms: the set for whose points they are.
-  bool is_reduced = false;              ///< Of terms: whether they are sums over the whole batch.
+  std::size_t slot = 0;                 ///< Of the step's symbol that it belongs to.
+  std::optional<std::size_t> points{};  ///< For terms at points: the set of points.
+  bool is_reduced = false;              ///< For terms: whether they sum the whole batch.
 };
 
+/// One stencil of an adjoint, and what each of its arguments must be bound to.
 struct AdjointText {
   std::string text;
   StencilOptions options;
   std::map<std::string, AdjointArgument> arguments;
 };
 
-/// The texts that undo one step, in order. There are none if nothing in `seeded` depends on
-/// anything in `by`, and some come first for a reduction by `min=` or `max=`. The states are always
-/// seeded. Throws `StencilError` at an operation that has no derivative.
+/// Writes the texts that take the gradient back through one step, in the order in which they run. A
+/// reduction by `min=` or `max=` adds two before the main one. There are none if nothing in
+/// `seeded` depends on anything in `by`. The states are always seeded. Throws `StencilError` at an
+/// operation that has no derivative.
 std::vector<AdjointText> write_adjoint(const StepFunction& step, const std::set<std::string>& by,
                                        const std::set<std::string>& seeded);
 

@@ -8,7 +8,7 @@
 namespace kiln::detail {
 namespace {
 
-std::int64_t parts_of(std::int64_t whole, std::int64_t part) { return ((whole - 1) / part) + 1; }
+std::int64_t parts_of(std::int64_t total, std::int64_t part) { return ((total - 1) / part) + 1; }
 
 /// How a run of blocks is best reversed.
 struct Binomial {
@@ -36,7 +36,8 @@ struct Binomial {
   std::int64_t first_stride;  ///< The blocks up to the next checkpoint.
 };
 
-void reverse_segment(const CheckpointPlan& plan, const Reversal& actions, std::int64_t segment) {
+void reverse_segment(const CheckpointPlan& plan, const CheckpointActions& actions,
+                     std::int64_t segment) {
   struct Checkpoint {
     std::int64_t number;
     std::int64_t block;
@@ -91,7 +92,7 @@ CheckpointPlan plan_checkpoints(std::int64_t steps, const CheckpointSizes& sizes
   return best;
 }
 
-void reverse(const CheckpointPlan& plan, const Reversal& actions) {
+void reverse(const CheckpointPlan& plan, const CheckpointActions& actions) {
   for (std::int64_t segment = plan.kept(); segment >= 0; --segment) {
     reverse_segment(plan, actions, segment);
   }

@@ -21,11 +21,14 @@ struct CheckpointPlan {
   std::int64_t steps = 1;
   std::int64_t block = 1;    ///< In steps.
   std::int64_t segment = 1;  ///< In blocks.
+  /// The count of spare checkpoints.
   std::int64_t spares = 0;
 
+  /// The count of checkpoints that the forward run keeps.
   std::int64_t kept() const { return (steps - 1) / (block * segment); }
 };
 
+/// In bytes.
 struct CheckpointSizes {
   std::size_t checkpoint;
   std::size_t record;  ///< Of one step, which may need only some of the state. Not 0.
@@ -35,8 +38,9 @@ struct CheckpointSizes {
 CheckpointPlan plan_checkpoints(std::int64_t steps, const CheckpointSizes& sizes,
                                 std::optional<std::size_t> bytes);
 
-/// Checkpoint 0 is the arguments. The kept ones follow, and then the spare ones.
-struct Reversal {
+/// The actions by which `reverse` goes through a plan. Checkpoint 0 is the arguments. The kept
+/// checkpoints follow, and then the spare ones.
+struct CheckpointActions {
   std::function<void(std::int64_t checkpoint, std::int64_t step)> load;
   std::function<void(std::int64_t steps)> advance;
   std::function<void(std::int64_t checkpoint)> save;
@@ -44,6 +48,7 @@ struct Reversal {
   std::function<void(std::int64_t first, std::int64_t steps)> undo;
 };
 
-void reverse(const CheckpointPlan& plan, const Reversal& actions);
+/// Calls the actions that undo all of a plan's steps, from the last to the first.
+void reverse(const CheckpointPlan& plan, const CheckpointActions& actions);
 
 }  // namespace kiln::detail

@@ -19,9 +19,9 @@ struct StepFunction {
   bool has_rim() const { return box != Box{std::vector<std::int64_t>(grid.size()), grid}; }
 };
 
-/// Makes `step.program`, which is still that of the text, into the function. `components` counts
-/// those of each field's array, and is 1 where it has no such axis. A field that only feeds a state
-/// has that state's cells outside the box.
+/// Rewrites `step.program`, which is still the text's, so that it includes the feed. `components`
+/// has the count of each field's array, or 1 if it has no such axis. A field that only feeds a
+/// state has that state's cells outside the box.
 void apply_feed(StepFunction& step, const Feed& feed, const std::vector<int>& components);
 
 }  // namespace kiln::detail

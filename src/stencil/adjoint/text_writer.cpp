@@ -62,7 +62,8 @@ void TextWriter::give_rule(const std::string& name, const ir::Rule& rule) {
   }
 }
 
-std::string TextWriter::keep(const std::string& expression, const std::optional<ir::Rule>& rule) {
+std::string TextWriter::add_temporary(const std::string& expression,
+                                      const std::optional<ir::Rule>& rule) {
   const std::string name = fmt::format("t{}", ++temporaries_);
   add(name + " = " + expression);
   give_rule(name, rule.value_or(rule_));
@@ -76,7 +77,7 @@ std::string TextWriter::share(const std::string& expression, const std::optional
       return each->second.second;
     }
   }
-  const std::string name = keep(expression, rule);
+  const std::string name = add_temporary(expression, rule);
   shared_.emplace(expression, std::pair{wanted, name});
   shared_.emplace(name, std::pair{wanted, name});
   return name;
@@ -179,7 +180,8 @@ std::string TextWriter::spell_operation(const ir::Value& value) const {
   }
 }
 
-/// Only a field can be used at points, or round a value to another element.
+/// Whether a version needs a scratch field and not a temporary. Only a field can be used at points,
+/// or round a value to another element.
 bool TextWriter::is_in_field(Id version) const {
   const ir::Value& value = program_[version];
   return gathered_.contains(version) || program_[value.operands[0]].is_scatter() ||
@@ -202,7 +204,7 @@ std::string TextWriter::spell_version(Id id) {
       argument(fmt::format("version{}", id), program_.fields[version.slot].name,
                {Role::version, version.slot});
   give_rule(name, rule);
-  add(fmt::format("{}{} = {}", name, offsets(), keep(value)));
+  add(fmt::format("{}{} = {}", name, offsets(), add_temporary(value)));
   if (written.is_scatter()) {
     const std::string target = fmt::format("{}[{}]", name, points(written.slot));
     const bool adds = written.op == Op::scatter_add;
@@ -215,7 +217,7 @@ std::string TextWriter::spell_version(Id id) {
 AdjointText TextWriter::finish() && {
   // The fields give a text its rank and its grid.
   if (!contains(text_, offsets())) {
-    keep(argument("all", "zeros", {Role::zeros}) + offsets());
+    add_temporary(argument("all", "zeros", {Role::zeros}) + offsets());
   }
   // What was spelled has not always been used.
   std::set<std::string> words;

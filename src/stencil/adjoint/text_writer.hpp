@@ -10,27 +10,30 @@ class TextWriter {
  public:
   using Role = AdjointArgument::Role;
 
-  /// `rule` is the text's own.
+  /// `rule` is the default boundary rule of the text that is written.
   TextWriter(const StepFunction& step, const ir::Rule& rule);
 
-  /// Gives its name. `kind` has no underscore, so no two names collide.
+  /// Declares an argument, and returns its name, `kind_name`. `kind` has no underscore, so no two
+  /// names collide.
   std::string argument(std::string_view kind, std::string_view name,
                        const AdjointArgument& meaning);
   std::string points(std::size_t slot);
-  /// Whether a point takes part in a scatter.
+  /// An expression for whether a point takes part in a scatter.
   std::string takes_part(const ir::Value& scatter);
 
   void add(const std::string& statement) { text_ += statement + "\n"; }
-  /// A temporary with that value. Only the second gives an earlier one, so it is not for what reads
-  /// a field that is written.
-  std::string keep(const std::string& expression, const std::optional<ir::Rule>& rule = {});
+  /// Assigns `expression` to a new temporary, and returns its name.
+  std::string add_temporary(const std::string& expression,
+                            const std::optional<ir::Rule>& rule = {});
+  /// As `add_temporary`, but reuses an earlier temporary with the same expression and rule. So it
+  /// is not for an expression that reads a field which the text writes.
   std::string share(const std::string& expression, const std::optional<ir::Rule>& rule = {});
 
-  /// One of the step's values, as what can be an operand.
+  /// An expression for one of the step's values, which needs no parentheses as an operand.
   std::string spell(ir::Id id);
   /// Fills a format of `Operation::derivatives`.
   std::string spell(std::string_view format, ir::Id id);
-  /// Whether a cell is in the box.
+  /// An expression for whether a cell is in the box.
   std::string inside();
 
   std::string offsets(const ir::Offset& offset = {}) const;

@@ -7,24 +7,25 @@
 namespace kiln::detail {
 namespace {
 
-/// One way in which a cell is read, from the cell at `offset`.
-struct Route {
+/// One way in which a cell is read: by the cell at `offset` from it, where all `conditions` hold.
+struct ReadPath {
   std::vector<std::string> conditions{};
   ir::Offset offset{};
   bool is_negated = false;
 };
 
-/// `route`, and then the same for each cell whose read along `axis` is folded back.
-std::vector<Route> with_folds(Route route, std::size_t axis, Boundary side, int offset,
-                              std::int64_t extent) {
-  route.offset[axis] = -offset;
-  std::vector routes{route};
+/// Extends `path` along `axis`: first by the plain read, and then by each read that the boundary
+/// rule folds back into the array.
+std::vector<ReadPath> with_folds(ReadPath path, std::size_t axis, Boundary side, int offset,
+                                 std::int64_t extent) {
+  path.offset[axis] = -offset;
+  std::vector paths{path};
   const bool folds =
       side != Boundary::ghost && side != Boundary::wrap && side != Boundary::constant;
   for (int depth = 0; folds && depth < std::min<std::int64_t>(std::abs(offset), extent); ++depth) {
     const std::int64_t reader = offset < 0 ? depth : extent - 1 - depth;
     const std::int64_t found = ir::image_of(reader + offset, extent, side);
-    Route& folded = routes.emplace_back(route);
+    ReadPath& folded = paths.emplace_back(path);
     folded.conditions.push_back(
         offset < 0 ? fmt::format("index({}) == {}", axis, found)
                    : fmt::format("index({0}) == extent({0}) - {1}", axis, extent - found));
@@ -32,7 +33,7 @@ std::vector<Route> with_folds(Route route, std::size_t axis, Boundary side, int 
     folded.is_negated ^= side == Boundary::odd &&
                          ir::image_of(reader + offset, 2 * extent, Boundary::wrap) >= extent;
   }
-  return routes;
+  return paths;
 }
 
 }  // namespace
@@ -54,17 +55,17 @@ ir::Rule transposed(const ir::Rule& rule) {
 
 std::string transposed_read(TextWriter& writer, const std::string& gradient, const ir::Rule& rule,
                             const ir::Offset& offset, const Extents& grid) {
-  std::vector<Route> routes(1);
+  std::vector<ReadPath> paths(1);
   for (std::size_t axis = 0; axis < grid.size(); ++axis) {
-    for (const Route& route : std::exchange(routes, {})) {
+    for (const ReadPath& path : std::exchange(paths, {})) {
       std::ranges::move(
-          with_folds(route, axis, ir::side_of(rule[axis], offset[axis]), offset[axis], grid[axis]),
-          std::back_inserter(routes));
+          with_folds(path, axis, ir::side_of(rule[axis], offset[axis]), offset[axis], grid[axis]),
+          std::back_inserter(paths));
     }
   }
   const std::string array = writer.share(gradient, transposed(rule));
   std::vector<std::string> terms;
-  for (const auto& [conditions, from, is_negated] : routes) {
+  for (const auto& [conditions, from, is_negated] : paths) {
     const std::string term = (is_negated ? "-" : "") + array + writer.offsets(from);
     terms.push_back(conditions.empty() ? term
                                        : fmt::format("({} ? {} : 0)",

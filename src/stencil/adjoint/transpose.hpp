@@ -6,10 +6,10 @@
 // read back into the array, the cell that it finds there collects from more than one.
 namespace kiln::detail {
 
-/// The rule of what is handed back through a read of an array with `rule`.
+/// The boundary rule of the gradient that goes back through a read of an array with `rule`.
 ir::Rule transposed(const ir::Rule& rule);
 
-/// An expression for what the cells of an array get of `gradient`, which is by a read of it.
+/// An expression for the gradient by an array, given the `gradient` by a read of it at `offset`.
 std::string transposed_read(TextWriter& writer, const std::string& gradient, const ir::Rule& rule,
                             const ir::Offset& offset, const Extents& grid);
 

@@ -27,12 +27,13 @@ class TemporaryMover {
 
   ir::Program move() && {
     for (const Id result : program_.results()) {
-      copies_[result][{}];
+      copies_[result].try_emplace(Offset{});
     }
     for (Id id = copies_.size(); id-- > 0;) {
       for (const auto& [shift, copy] : copies_[id]) {
         for (const Id operand : program_[id].operands) {
-          copies_[operand][own_part(operand, combined(shift, program_[id].offset, std::plus{}))];
+          copies_[operand].try_emplace(
+              own_part(operand, combined(shift, program_[id].offset, std::plus{})));
         }
       }
     }

@@ -11,8 +11,9 @@ namespace {
 /// Kernels number the corners of all of a set's points in 32 bits.
 constexpr std::int64_t max_points = 1 << 27;
 
-/// `array` with the axes of `batch`, and then its own last `own_rank` as two. `width` is the extent
-/// of the second. Nothing if it does not fit, where only an array that is read broadcasts.
+/// Views `array` with the axes of `batch` and two more, which come from its last `own_rank` axes.
+/// `width` is the extent of the second. Nothing if it does not fit; a written array is not
+/// broadcast.
 std::optional<AnyArrayView> with_two_axes(const AnyArrayView& array, std::size_t own_rank,
                                           const Extents& batch, std::int64_t width,
                                           bool is_written) {

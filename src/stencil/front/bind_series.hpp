@@ -8,7 +8,7 @@ namespace kiln::detail {
 /// and then two of its own: points and coordinates, or steps and points. Throws `StencilError`.
 void arrange_points_and_series(const ir::Program& program, Binding& binding);
 
-/// The same for one array of the shape of a series.
+/// Checks and arranges one array that has the shape of the series in `slot`, such as its seed.
 AnyArrayView arranged_series(const ir::Program& program, std::size_t slot, const Binding& binding,
                              const AnyArrayView& given);
 

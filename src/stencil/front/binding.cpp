@@ -44,7 +44,7 @@ class Binder {
       check_box(*box);
     }
     broadcast_fields(program_, box, binding_);
-    binding_.box = box ? *box : whole_box();
+    binding_.box = box ? *box : default_box();
     if (binding_.batch_size() == 0) {
       binding_.box.end = binding_.box.begin;
     }
@@ -95,7 +95,7 @@ class Binder {
         refuse(**symbol, "{} is given twice", argument.name);
       }
     }
-    // The first in the text is the first to be missed.
+    // Of several missing arguments, report the first in the text.
     std::ranges::sort(symbols, {}, &ir::Symbol::position);
     for (const ir::Symbol* symbol : symbols) {
       const StencilArgument* const argument = given[symbol];
@@ -169,7 +169,8 @@ class Binder {
     return fits ? static_cast<double*>(const_cast<void*>(view->address())) : nullptr;
   }
 
-  /// One sweep is led by the first of `Stencil::outputs`, as it has always been.
+  /// Chooses the lead field and the precision. Without stages, the lead is the first of
+  /// `Stencil::outputs`, for compatibility.
   void choose_lead() {
     const auto is_floating = [&](const ir::Field& field) {
       return !ir::element_of(array(field).element()).is_whole();
@@ -227,7 +228,7 @@ class Binder {
     }
   }
 
-  Box whole_box() const {
+  Box default_box() const {
     Box box{binding_.grid, binding_.grid};
     for (std::size_t axis = 0; axis < program_.rank; ++axis) {
       box.begin[axis] = margins_.low[axis];

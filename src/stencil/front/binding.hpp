@@ -16,32 +16,34 @@ struct Binding {
   std::vector<AnyArrayView> fields;
   std::vector<double> scalars;   ///< For one on the device, the bits of its address.
   std::vector<double*> results;  ///< Null where the caller gave no place.
-  /// The field whose type, axes and extents lead: the first that is written, if any is.
+  /// The slot of the lead field, whose shape and order of axes the grid takes: the first that is
+  /// written, if any is.
   std::size_t lead = 0;
   bool is_double = false;
   Box box;
-  Extents grid;     ///< What `extent` gives: the shape of the text's leading field.
+  Extents grid;     ///< What `extent` gives: the shape of the lead field.
   Extents batch{};  ///< The axes before the text's own.
   std::map<std::size_t, AnyArrayView> device_scalars{};
-  /// Both as `arrange_points_and_series` leaves them.
+  /// `series` and `points` have the axes that `arrange_points_and_series` gives them.
   std::vector<AnyArrayView> series{};
   std::vector<AnyArrayView> points{};
-  /// In a loop, by each field that feeds a state: that state. Points find its cells outside the box
-  /// there.
+  /// In a loop: maps each field that feeds a state to that state, in whose array points find the
+  /// field's rim.
   std::map<std::size_t, std::size_t> rims{};
 
   Geometry geometry() const;
-  /// The count of grids.
+  /// The count of grids in the batch.
   std::int64_t batch_size() const;
 };
 
-/// `margins` are those of the text. Whether the fields hold all that the box needs is checked with
-/// the schedule.
+/// Matches arguments to the text's names, and checks them. `margins` is the text's `ghost_margins`.
+/// Whether the fields have all the cells that the box needs is checked later, with the schedule.
 Binding bind_arguments(const Lowered& text, const Margins& margins, bool asks_for_double,
                        const std::vector<StencilArgument>& arguments,
                        const std::optional<Box>& box);
 
-/// Throws `ArgumentError` if there is none. `noun` is as in "scalar".
+/// The slot of the symbol called `name`. Throws `ArgumentError` if there is none, and calls it a
+/// `noun`, such as "scalar".
 template <class Symbol>
 std::size_t slot_named(const ir::Program& program, const std::vector<Symbol>& symbols,
                        std::string_view name, std::string_view noun) {

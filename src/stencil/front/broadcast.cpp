@@ -45,39 +45,41 @@ class Broadcaster {
       }
     }
     batch_rank_ = rank - program_.rank;
-    const std::vector<std::int64_t> whole = whole_shape(rank);
-    binding_.batch = std::span{whole}.first(batch_rank_);
-    binding_.grid = std::span{whole}.subspan(batch_rank_);
+    const std::vector<std::int64_t> full = full_shape(rank);
+    binding_.batch = std::span{full}.first(batch_rank_);
+    binding_.grid = std::span{full}.subspan(batch_rank_);
     for (std::size_t slot = 0; slot < given_.size(); ++slot) {
-      if (!std::ranges::equal(cells_of(slot), whole) || batch_rank_ > 0) {
-        binding_.fields[slot] = to_kernel_order(stretched(slot, whole), binding_);
+      if (!std::ranges::equal(cells_of(slot), full) || batch_rank_ > 0) {
+        binding_.fields[slot] = to_kernel_order(stretched(slot, full), binding_);
       }
     }
   }
 
  private:
-  /// Its shape without its components.
+  /// A field's shape without its components.
   std::span<const std::int64_t> cells_of(std::size_t slot) const {
     return {given_[slot].shape().begin(),
             given_[slot].rank() - (program_.fields[slot].components > 0 ? 1 : 0)};
   }
 
-  /// The leading field's. Where that is not written, other fields can stretch it.
-  std::vector<std::int64_t> whole_shape(std::size_t rank) const {
-    std::vector<std::int64_t> whole(rank, 1);
-    std::ranges::copy_backward(cells_of(binding_.lead), whole.end());
+  /// The shape of the batch and grid, which is the lead field's. If that field is not written,
+  /// other fields can stretch its axes of extent 1.
+  std::vector<std::int64_t> full_shape(std::size_t rank) const {
+    std::vector<std::int64_t> full(rank, 1);
+    std::ranges::copy_backward(cells_of(binding_.lead), full.end());
     for (std::size_t slot = 0;
          slot < given_.size() && program_.fields[binding_.lead].written.empty(); ++slot) {
       for (std::size_t axis = rank - cells_of(slot).size();
            const std::int64_t extent : cells_of(slot)) {
-        whole[axis] = whole[axis] == 1 && may_stretch(binding_.lead, axis) ? extent : whole[axis];
+        full[axis] = full[axis] == 1 && may_stretch(binding_.lead, axis) ? extent : full[axis];
         ++axis;
       }
     }
-    return whole;
+    return full;
   }
 
-  /// An axis of one cell that can serve the box as it is keeps its own edges.
+  /// Whether an axis of extent 1 is broadcast. It is not if its one cell is enough for the given
+  /// box, so that it keeps its own boundaries.
   bool may_stretch(std::size_t slot, std::size_t axis) const {
     const ir::Field& field = program_.fields[slot];
     const bool is_boxed = box_ && axis >= batch_rank_;
@@ -86,19 +88,19 @@ class Broadcaster {
             box_->end[axis - batch_rank_] + std::min(field.most[axis - batch_rank_], 0) > 1);
   }
 
-  AnyArrayView stretched(std::size_t slot, const std::vector<std::int64_t>& whole) const {
+  AnyArrayView stretched(std::size_t slot, const std::vector<std::int64_t>& full) const {
     Dimensions own{given_[slot]};
-    own.insert_axes(0, whole.size() - cells_of(slot).size());
-    bool fits = program_.fields[slot].written.empty() || cells_of(slot).size() == whole.size();
-    for (std::size_t axis = 0; axis < whole.size(); ++axis) {
-      if (own.shape[axis] == 1 && whole[axis] != 1 && may_stretch(slot, axis)) {
-        own.shape[axis] = whole[axis];
+    own.insert_axes(0, full.size() - cells_of(slot).size());
+    bool fits = program_.fields[slot].written.empty() || cells_of(slot).size() == full.size();
+    for (std::size_t axis = 0; axis < full.size(); ++axis) {
+      if (own.shape[axis] == 1 && full[axis] != 1 && may_stretch(slot, axis)) {
+        own.shape[axis] = full[axis];
         own.strides[axis] = 0;
       }
-      fits = fits && (own.shape[axis] == whole[axis] || (box_ && axis >= batch_rank_));
+      fits = fits && (own.shape[axis] == full[axis] || (box_ && axis >= batch_rank_));
     }
     if (!fits) {
-      refuse(slot, whole.size());
+      refuse(slot, full.size());
     }
     return own.view_of(given_[slot]);
   }

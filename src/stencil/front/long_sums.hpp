@@ -6,6 +6,7 @@
 
 namespace kiln::detail {
 
+/// A term of a sum in the syntax tree.
 struct Term {
   std::size_t node;
   bool is_subtracted;

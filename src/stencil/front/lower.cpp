@@ -6,9 +6,9 @@
 #include <bit>
 #include <deque>
 
+#include "stencil/front/boundary_rules.hpp"
 #include "stencil/front/long_sums.hpp"
 #include "stencil/front/points.hpp"
-#include "stencil/front/rule_book.hpp"
 #include "stencil/front/subscripts.hpp"
 #include "stencil/ir/builder.hpp"
 
@@ -23,13 +23,15 @@ struct Temporary {
   Id value;
   Id array;
   std::string name;
+  /// As `Operand::fields`.
   std::uint64_t fields;
   bool is_read = false;
 };
 
-/// What a part of an expression stands for. A name that is passed whole stays what it is.
+/// What a subexpression stands for: values, a temporary or a field. A bare name that is passed to a
+/// function stays a temporary or a field, so that the function can read it at offsets.
 struct Operand {
-  std::vector<Id> values{};  ///< One, but for a call. Empty for a whole name.
+  std::vector<Id> values{};  ///< One, or a call's several. Empty for a bare name.
   Temporary* temporary = nullptr;
   std::optional<std::size_t> field{};
   std::optional<int> component{};
@@ -46,7 +48,8 @@ struct Scope {
 // NOLINTBEGIN(misc-no-recursion): `CallChain` bounds the depth.
 class Lowering {
  public:
-  Lowering(const Syntax& syntax, const Names& names, RuleBook& rules, const ir::Program& declared)
+  Lowering(const Syntax& syntax, const Names& names, BoundaryRules& rules,
+           const ir::Program& declared)
       : syntax_{syntax}, names_{names}, rules_{rules}, builder_{declared} {}
 
   Lowered lower() && {
@@ -80,8 +83,8 @@ class Lowering {
   }
 
  private:
-  /// The results of a list's nodes so far.
-  struct Evaluated {
+  /// The operands that the nodes of an `Expressions` have been lowered to so far, by node.
+  struct NodeOperands {
     std::size_t first;
     std::vector<Operand> operands{};
 
@@ -117,11 +120,14 @@ class Lowering {
     }
     for (std::size_t place = 0; const Node& target : statement.targets) {
       Id value = right.values[place++];
-      const Names::Role role =
-          scope.function != nullptr ? Names::Role::temporary : names_.globals.at(target.text).role;
-      if (role != Names::Role::temporary && target.kind != Node::Kind::neighbour) {
-        target.kind == Node::Kind::at_points ? scatter(target, statement.assignment, value)
-                                             : record(target, statement.assignment, value);
+      const NameKind kind =
+          scope.function != nullptr ? NameKind::temporary : names_.globals.at(target.text).kind;
+      if (kind != NameKind::temporary && target.kind != Node::Kind::neighbour) {
+        if (target.kind == Node::Kind::at_points) {
+          scatter(target, statement.assignment, value);
+        } else {
+          reduce_or_write_row(target, statement.assignment, value);
+        }
         continue;
       }
       std::uint64_t fields = right.fields;
@@ -131,7 +137,7 @@ class Lowering {
         value = builder_.add(op, {value_of(old, target), value});
         fields |= old.fields;
       }
-      if (role == Names::Role::field) {
+      if (kind == NameKind::field) {
         points_.require_no_points(target, value);
         write(target, value);
       } else {
@@ -164,7 +170,7 @@ class Lowering {
   }
 
   /// Assigns to a reduction or a series.
-  void record(const Node& target, const std::string& assignment, Id term) {
+  void reduce_or_write_row(const Node& target, const std::string& assignment, Id term) {
     const std::optional<std::size_t> slot = ir::slot_of(program_.reductions, target.text);
     if (!slot || target.component || (assignment != "+=" && !assignment.starts_with('m'))) {
       points_.write_row(target, assignment, term);
@@ -207,9 +213,9 @@ class Lowering {
                                                     .rule = program_.fields[slot].rule});
   }
 
-  /// Gives the values of all the expressions.
+  /// Lowers a list of expressions, and returns all their values in one operand.
   Operand evaluate(const Expressions& expressions, Scope& scope) {
-    Evaluated done{expressions.first_node};
+    NodeOperands done{expressions.first_node};
     for (std::size_t index = done.first; index <= expressions.values.back(); ++index) {
       if (++expanded_ > max_expanded_nodes) {
         chain_.fail(syntax_.nodes[index].position,
@@ -223,10 +229,10 @@ class Lowering {
         expressions.values.size() == 1 && only.values.size() > 1) {
       return only;
     }
-    return gather(expressions.values, done);
+    return values_of(expressions.values, done);
   }
 
-  Operand gather(const std::vector<std::size_t>& nodes, const Evaluated& done) {
+  Operand values_of(const std::vector<std::size_t>& nodes, const NodeOperands& done) {
     Operand all;
     for (const std::size_t node : nodes) {
       all.values.push_back(value_of(done[node], syntax_.nodes[node]));
@@ -235,7 +241,7 @@ class Lowering {
     return all;
   }
 
-  Operand evaluate(std::size_t index, const Evaluated& done, Scope& scope) {
+  Operand evaluate(std::size_t index, const NodeOperands& done, Scope& scope) {
     const Node& node = syntax_.nodes[index];
     if (node.kind == Node::Kind::number) {
       const Id number = node.whole ? builder_.whole(*node.whole) : builder_.number(node.number);
@@ -250,7 +256,7 @@ class Lowering {
     if (const auto found = names_.functions.find(node.text); found != names_.functions.end()) {
       return call(*found->second, node, done);
     }
-    Operand result = gather(node.operands, done);
+    Operand result = values_of(node.operands, done);
     std::vector<Id> terms;
     for (const Term& term :
          long_sum_at(syntax_, index, [&](std::size_t at) { return done[at].is_of_field; })) {
@@ -261,7 +267,7 @@ class Lowering {
     return result;
   }
 
-  /// An operator or a built-in function.
+  /// Lowers an operator, or a call of a built-in function.
   Id apply(const Node& node, const std::vector<Id>& operands) {
     const Op op = (node.kind == Node::Kind::call ? ir::find_function(node.text)
                                                  : ir::find_operator(node.text, operands.size()))
@@ -284,7 +290,7 @@ class Lowering {
     return extreme;
   }
 
-  Operand call(const Function& function, const Node& node, const Evaluated& done) {
+  Operand call(const Function& function, const Node& node, const NodeOperands& done) {
     Scope scope{&function};
     for (std::size_t place = 0; const Node& parameter : function.parameters) {
       const std::size_t index = node.operands[place++];
@@ -305,7 +311,8 @@ class Lowering {
     return result;
   }
 
-  /// As when a line that was meant to go on has become the function's value.
+  /// Warns of a function's temporary that is never read, as happens when a line that was meant to
+  /// continue a statement has become the function's value.
   void warn_of_unread(const Function& function, const Scope& scope) {
     for (const Statement& statement : function.statements) {
       const Node& target = statement.targets[0];
@@ -333,24 +340,24 @@ class Lowering {
   Operand look_up_global(const Node& node, const Scope& scope) {
     const bool is_local =
         scope.function != nullptr && names_.locals.at(scope.function).contains(node.text);
-    const auto [role, slot, position] =
-        is_local ? Names::Meaning{Names::Role::temporary, 0,
-                                  names_.locals.at(scope.function).at(node.text)}
+    const auto [kind, slot, position] =
+        is_local ? Names::Declaration{NameKind::temporary, 0,
+                                      names_.locals.at(scope.function).at(node.text)}
                  : names_.globals.at(node.text);
-    if (role == Names::Role::field) {
+    if (kind == NameKind::field) {
       return {.field = slot, .fields = std::uint64_t{1} << slot, .is_of_field = true};
     }
-    if (role == Names::Role::scalar) {
+    if (kind == NameKind::scalar) {
       return {{builder_.add({.op = Op::scalar, .slot = slot})}};
     }
-    if (role == Names::Role::temporary && scope.function != nullptr && !is_local) {
+    if (kind == NameKind::temporary && scope.function != nullptr && !is_local) {
       chain_.fail(node.position,
                   "{} is a temporary of line {}, but a function sees only fields and scalars; pass "
                   "it as an argument",
                   node.text, position.line);
     }
     chain_.fail(node.position, "{} {} on line {}{}", node.text,
-                role == Names::Role::reduction
+                kind == NameKind::reduction
                     ? "is a reduction, which has no value until the step is over; it is made"
                     : "is read before it is assigned",
                 position.line,
@@ -390,7 +397,7 @@ class Lowering {
             .is_of_field = found.is_of_field};
   }
 
-  /// Gives it a name that no other intermediate has.
+  /// Marks a temporary as an intermediate, under a name that no other has, and returns its array.
   Id as_intermediate(Temporary& temporary) {
     temporary.is_read = true;
     if (is_intermediate_.insert(temporary.array).second) {
@@ -423,7 +430,7 @@ class Lowering {
 
   const Syntax& syntax_;
   const Names& names_;
-  RuleBook& rules_;
+  BoundaryRules& rules_;
   ir::Builder builder_;
   ir::Program& program_ = builder_.program;
   CallChain chain_{program_.file};
@@ -461,7 +468,7 @@ Lowered lower_text(std::string_view text, const StencilOptions& options) {
             "{} has {} offsets, but the limit is 3; a component goes after them, as in f[0,0](3)",
             first->text, program.rank);
   }
-  RuleBook rules{options, names, program};
+  BoundaryRules rules{options, names, program};
   for (ir::Field& field : program.fields) {
     field.rule = rules.of(field.name);
   }
@@ -469,13 +476,13 @@ Lowered lower_text(std::string_view text, const StencilOptions& options) {
   if (program.fields.empty()) {
     fail_at(options.name, {}, "{}", no_field);
   }
-  for (const auto& [name, meaning] : names.globals) {
-    if (meaning.role == Names::Role::temporary) {
-      lowered.temporaries.emplace(name, meaning.position);
+  for (const auto& [name, declaration] : names.globals) {
+    if (declaration.kind == NameKind::temporary) {
+      lowered.temporaries.emplace(name, declaration.position);
     }
   }
   note_uses_of_series(lowered.program);
-  rules.warn_of_idle(lowered.warnings);
+  rules.warn_of_unused(lowered.warnings);
   return lowered;
 }
 

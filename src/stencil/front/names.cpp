@@ -7,12 +7,10 @@
 namespace kiln::detail {
 namespace {
 
-using Role = Names::Role;
-
-std::string_view noun_for(Role role) {
+std::string_view noun_for(NameKind kind) {
   return std::to_array<std::string_view>(
              {"field", "scalar", "temporary", "reduction", "series", "set of points"})
-      .at(static_cast<std::size_t>(role));
+      .at(static_cast<std::size_t>(kind));
 }
 
 // A kernel's arguments must fit 4 KB.
@@ -57,8 +55,8 @@ class Resolver {
   }
 
  private:
-  struct Assigned {
-    Role role;
+  struct FirstAssignment {
+    NameKind kind;
     Position position;
   };
 
@@ -81,28 +79,28 @@ class Resolver {
     }
   }
 
-  /// A name's first assignment gives its role.
+  /// A name's first assignment decides its kind.
   void note_target(const Node& target, std::string_view assignment) {
     const bool is_field = target.is_indexed();
     const bool reduces = assignment == "+=" || assignment.starts_with('m');
-    Role role = is_field                             ? Role::field
-                : target.kind == Node::Kind::at_step ? Role::series
-                : reduces                            ? Role::reduction
-                                                     : Role::temporary;
-    const Assigned first =
-        assigned_.try_emplace(target.text, Assigned{role, target.position}).first->second;
-    role = role == Role::reduction && assignment == "+=" && first.role == Role::temporary
-               ? first.role
-               : role;
-    if (role != first.role) {
+    NameKind kind = is_field                             ? NameKind::field
+                    : target.kind == Node::Kind::at_step ? NameKind::series
+                    : reduces                            ? NameKind::reduction
+                                                         : NameKind::temporary;
+    const FirstAssignment first =
+        assigned_.try_emplace(target.text, FirstAssignment{kind, target.position}).first->second;
+    kind = kind == NameKind::reduction && assignment == "+=" && first.kind == NameKind::temporary
+               ? first.kind
+               : kind;
+    if (kind != first.kind) {
       chain_.fail(target.position, "{} is a {} here but a {} on line {}{}", target.text,
-                  noun_for(role), noun_for(first.role), first.position.line,
-                  (is_field || first.role == Role::field) && role != Role::series &&
-                          first.role != Role::series
+                  noun_for(kind), noun_for(first.kind), first.position.line,
+                  (is_field || first.kind == NameKind::field) && kind != NameKind::series &&
+                          first.kind != NameKind::series
                       ? "; a field is written with offsets of zero, and a temporary without"
                       : "");
     }
-    if (role == Role::series && reduces) {
+    if (kind == NameKind::series && reduces) {
       reduced_series_.insert(target.text);
     }
     uses_.push_back(&target);
@@ -202,11 +200,11 @@ class Resolver {
   }
 
   template <class Symbol>
-  std::size_t add_to(std::vector<Symbol>& symbols, const Node& node, Role role,
+  std::size_t add_to(std::vector<Symbol>& symbols, const Node& node, NameKind kind,
                      std::size_t limit) const {
     if (symbols.size() == limit) {
       chain_.fail(node.position, "{} is one {} more than the limit of {}", node.text,
-                  noun_for(role), limit);
+                  noun_for(kind), limit);
     }
     static_cast<ir::Symbol&>(symbols.emplace_back()) = {node.text, node.position};
     return symbols.size() - 1;
@@ -215,37 +213,37 @@ class Resolver {
   void declare(const Node& node) {
     if (!names_.globals.contains(node.text)) {
       const auto found = assigned_.find(node.text);
-      const auto [role, position] =
+      const auto [kind, position] =
           found != assigned_.end()
               ? found->second
-              : Assigned{node.kind == Node::Kind::at_step             ? Role::series
-                         : with_offsets_[nullptr].contains(node.text) ? Role::field
-                                                                      : Role::scalar,
-                         node.position};
-      names_.globals.emplace(node.text, Names::Meaning{role, add_symbol(node, role), position});
+              : FirstAssignment{node.kind == Node::Kind::at_step             ? NameKind::series
+                                : with_offsets_[nullptr].contains(node.text) ? NameKind::field
+                                                                             : NameKind::scalar,
+                                node.position};
+      names_.globals.emplace(node.text, Names::Declaration{kind, add_symbol(node, kind), position});
     }
-    const Names::Meaning& meaning = names_.globals.at(node.text);
-    if ((meaning.role == Role::series) != (node.kind == Node::Kind::at_step)) {
+    const Names::Declaration& declaration = names_.globals.at(node.text);
+    if ((declaration.kind == NameKind::series) != (node.kind == Node::Kind::at_step)) {
       chain_.fail(node.position,
                   "{} is {} series here, but is a {} on line {}; a series always has [step()]",
-                  node.text, meaning.role == Role::series ? "no" : "a", noun_for(meaning.role),
-                  meaning.position.line);
+                  node.text, declaration.kind == NameKind::series ? "no" : "a",
+                  noun_for(declaration.kind), declaration.position.line);
     }
   }
 
-  std::size_t add_symbol(const Node& node, Role role) {
-    switch (role) {
-      case Role::field: return add_to(program_.fields, node, role, max_fields);
-      case Role::scalar: return add_to(program_.scalars, node, role, max_scalars);
-      case Role::reduction: return add_to(program_.reductions, node, role, max_reductions);
-      case Role::points: return add_to(program_.points, node, role, max_point_sets);
-      case Role::temporary: return 0;
-      case Role::series: break;
+  std::size_t add_symbol(const Node& node, NameKind kind) {
+    switch (kind) {
+      case NameKind::field: return add_to(program_.fields, node, kind, max_fields);
+      case NameKind::scalar: return add_to(program_.scalars, node, kind, max_scalars);
+      case NameKind::reduction: return add_to(program_.reductions, node, kind, max_reductions);
+      case NameKind::points: return add_to(program_.points, node, kind, max_point_sets);
+      case NameKind::temporary: return 0;
+      case NameKind::series: break;
     }
-    const std::size_t slot = add_to(program_.series, node, role, max_series);
+    const std::size_t slot = add_to(program_.series, node, kind, max_series);
     program_.series[slot].is_written = assigned_.contains(node.text);
     if (reduced_series_.contains(node.text)) {
-      const std::size_t reduction = add_symbol(node, Role::reduction);
+      const std::size_t reduction = add_symbol(node, NameKind::reduction);
       program_.reductions[reduction].series = slot;
     }
     return slot;
@@ -256,11 +254,12 @@ class Resolver {
     const auto found = names_.globals.find(name.text);
     if (found == names_.globals.end()) {
       names_.globals.emplace(
-          name.text, Names::Meaning{Role::points, add_symbol(name, Role::points), name.position});
-    } else if (found->second.role != Role::points) {
+          name.text,
+          Names::Declaration{NameKind::points, add_symbol(name, NameKind::points), name.position});
+    } else if (found->second.kind != NameKind::points) {
       chain_.fail(name.position,
                   "{} is a set of points here but a {} on line {}; an offset is a whole number",
-                  name.text, noun_for(found->second.role), found->second.position.line);
+                  name.text, noun_for(found->second.kind), found->second.position.line);
     }
   }
 
@@ -268,12 +267,12 @@ class Resolver {
   ir::Program& program_;
   CallChain chain_{program_.file};
   Names names_;
-  std::map<std::string, Assigned> assigned_;
+  std::map<std::string, FirstAssignment> assigned_;
   std::set<std::string> reduced_series_;
   std::vector<const Node*> uses_;  ///< Of names that are not a function's own.
   std::vector<const Node*> uses_of_points_;
   std::set<const Function*> visited_;
-  /// By scope, which is null for the text's own names.
+  /// The names that are used with offsets, by function; the globals are under null.
   std::map<const Function*, std::set<std::string>> with_offsets_;
 };
 // NOLINTEND(misc-no-recursion)

@@ -33,24 +33,24 @@ class CallChain {
   std::vector<const Node*> calls_;
 };
 
-/// What each name of a text stands for, outside the functions that have one of their own.
-struct Names {
-  enum class Role : std::uint8_t { field, scalar, temporary, reduction, series, points };
+enum class NameKind : std::uint8_t { field, scalar, temporary, reduction, series, points };
 
-  struct Meaning {
-    Role role;
-    std::size_t
-        slot;  ///< Among the program's symbols of its role. A series may be a reduction too.
+/// The symbol table: what each name of a text stands for. A function's locals hide the globals.
+struct Names {
+  struct Declaration {
+    NameKind kind;
+    /// The index among the program's symbols of that kind. A series may be a reduction too.
+    std::size_t slot;
     Position position;  ///< Of its first assignment, or else of its first use.
   };
 
-  std::map<std::string, Meaning> globals;
+  std::map<std::string, Declaration> globals;
   std::map<std::string, const Function*> functions;
   /// Each function's parameters and temporaries.
   std::map<const Function*, std::map<std::string, Position>> locals;
 };
 
-/// Gives `program` its symbols, in the order of the text, and checks every call. Throws
+/// Adds the text's symbols to `program`, in the order of the text, and checks every call. Throws
 /// `StencilError`.
 Names resolve_names(const Syntax& syntax, ir::Program& program);
 

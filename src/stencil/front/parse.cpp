@@ -86,7 +86,7 @@ class Parser {
         {Node::Kind::operation, token.position, std::string{token.text}, std::move(operands)});
   }
 
-  /// For a token that cannot begin a statement.
+  /// A hint for the error at a token that cannot begin a statement.
   std::string_view hint_for_start() const {
     if (precedence(peek()) > 0 || is_among(peek().text, "? : **")) {
       return "; a statement goes on past a line that ends in an operator";
@@ -228,19 +228,20 @@ class Parser {
     });
   }
 
-  /// A loop, since a call for each precedence would overflow a small stack at the deepest nesting.
+  /// Parses binary operators with a stack of its own, since a call for each precedence would
+  /// overflow a small stack at the deepest nesting.
   std::size_t parse_binary() {
-    struct Waiting {
+    struct PendingOperator {
       std::size_t left;
       const Token* token;
     };
-    std::vector<Waiting> waiting;
+    std::vector<PendingOperator> pending;
     while (true) {
       std::size_t operand = parse_unary();
       const std::size_t next = precedence(peek());
-      while (!waiting.empty() && precedence(*waiting.back().token) >= next) {
-        const auto [left, token] = waiting.back();
-        waiting.pop_back();
+      while (!pending.empty() && precedence(*pending.back().token) >= next) {
+        const auto [left, token] = pending.back();
+        pending.pop_back();
         if (precedence(*token) == next && is_comparison(*token)) {
           warn_of_chain(*token, peek());
         }
@@ -250,7 +251,7 @@ class Parser {
       if (next == 0) {
         return operand;
       }
-      waiting.push_back({operand, &take()});
+      pending.push_back({operand, &take()});
     }
   }
 

@@ -12,20 +12,20 @@ class PointLowering {
   PointLowering(const Names& names, const CallChain& chain, ir::Builder& builder)
       : names_{names}, chain_{chain}, builder_{builder} {}
 
-  /// `version` is that of the field which `node` reads at points.
+  /// Lowers a read at points. `version` is the field's current version.
   ir::Id gather(const Node& node, ir::Id version);
-  /// What the field of `target` holds within the box afterwards.
+  /// Lowers a write at points. Returns what the field of `target` then holds within the box.
   ir::Id scatter(const Node& target, const std::string& assignment, ir::Id old, ir::Id amount);
 
   ir::Id read_row(const Node& node);
-  /// For any assignment but those that reduce.
+  /// Lowers an assignment to a series, other than a reduction.
   void write_row(const Node& target, const std::string& assignment, ir::Id value);
 
-  /// For a value that is assigned to a whole field, or reduced.
+  /// Throws if `value`, which is assigned to a whole field or reduced, is a value of points.
   void require_no_points(const Node& target, ir::Id value) const;
 
  private:
-  /// For a value that must be one of the points `wanted`, or be the same everywhere.
+  /// Throws unless `value` is a value of the points `wanted`, or is the same everywhere.
   void require_points(const Node& target, ir::Id value, std::optional<std::size_t> wanted) const;
   std::size_t slot_of(const std::string& name) const { return names_.globals.at(name).slot; }
 
@@ -34,7 +34,7 @@ class PointLowering {
   ir::Builder& builder_;
 };
 
-/// Fills in where each series is used.
+/// Fills in `points` and `is_single` of each series.
 void note_uses_of_series(ir::Program& program);
 
 }  // namespace kiln::detail

@@ -11,9 +11,9 @@ class Subscripts {
   Subscripts(const Syntax& syntax, const CallChain& chain, ir::Program& program)
       : syntax_{syntax}, chain_{chain}, program_{program} {}
 
-  /// Also notes that the field must have that component.
+  /// Checks a use of a field, and records that its array must have that component.
   void check_component(std::size_t slot, std::optional<int> component, const Node& node);
-  /// Zero if it has none.
+  /// Checks the count of a node's offsets, and returns them. Zero if it has none.
   ir::Offset offset_of(const Node& node);
 
  private:

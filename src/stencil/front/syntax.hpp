@@ -24,7 +24,7 @@ struct Token {
   Position position;
 };
 
-/// The last is `Kind::end`.
+/// The last token is of `Kind::end`. Throws `StencilError`.
 std::vector<Token> tokenize(std::string_view text, std::string_view file);
 
 /// A part of an expression. Its operands come before it in `Syntax::nodes`.
@@ -77,6 +77,7 @@ struct Function {
   Expressions result{};
 };
 
+/// The syntax tree of a stencil's text. Statements and functions refer to `nodes` by index.
 struct Syntax {
   std::vector<Node> nodes;
   std::vector<Statement> statements;

@@ -145,8 +145,8 @@ void AdjointArrays::number_points(const ArrayWork& work, std::size_t points) con
   work.run(text, std::move(arguments), {.arithmetic = type_of<double>()});
 }
 
-void AdjointArrays::find_last_words(const ArrayWork& work, std::size_t points,
-                                    const AnyArrayView& mask) const {
+void AdjointArrays::mark_last_writers(const ArrayWork& work, std::size_t points,
+                                      const AnyArrayView& mask) const {
   work.run(fmt::format("here = owner[{}]\nowner[at] = number[step()]\n"
                        "assigns[step()] = number[step()] != 0 && owner[at] == number[step()]",
                        fmt::join(std::vector<int>(program_.rank), ",")),
@@ -176,7 +176,7 @@ void AdjointArrays::start(const ArrayWork& work) const {
     } else if (role == Role::gradient || role == Role::scalar_terms || role == Role::series_terms) {
       work.clear(array(name));
     } else if (role == Role::assigns) {
-      find_last_words(work, argument.slot, array(name));
+      mark_last_writers(work, argument.slot, array(name));
     }
   }
 }

@@ -9,14 +9,15 @@ namespace kiln::detail {
 /// the gradients from them after the last.
 class AdjointArrays {
  public:
-  /// It refers to all four. It works in those of `gradients` that suit.
+  /// The four arguments must outlive it. An array of `gradients` is used in place if its layout
+  /// suits.
   AdjointArrays(const GradientProblem& problem, Arena& arena,
                 const std::vector<StencilArgument>& seeds, const NamedArrays& gradients);
 
-  /// It makes those that no earlier text has.
+  /// The arguments of `text`. Allocates the arrays that no earlier text has asked for.
   std::vector<StencilArgument> arguments_of(const AdjointText& text);
   const AnyArrayView& array(const std::string& name) const;
-  /// That of the texts: the gradients by the states that are fed, and what feeds each.
+  /// The feed of the adjoint: the gradient by each fed state, and the field that feeds it.
   Feed feed() const;
   /// A field's values before the first step, in the grid's whole shape.
   AnyArrayView first_of(std::size_t field) const;
@@ -24,7 +25,8 @@ class AdjointArrays {
   const StateArrays& record() const { return record_; }
 
   void start(const ArrayWork& work) const;
-  /// After a text has undone `step`, counted from the last one.
+  /// Sums the `row_terms` of `text` into the series' gradients, once it has undone `step`, which
+  /// counts from the last step.
   void add_up_rows(const ArrayWork& work, const AdjointText& text, std::int64_t step) const;
   void finish(const ArrayWork& work) const;
 
@@ -34,14 +36,15 @@ class AdjointArrays {
 
   Value make(const AdjointArgument& argument);
   const Value* seed_of(const std::string& name) const;
-  /// The rows of the steps that are taken, from the last to the first.
+  /// A view of the rows of a series for the steps that are taken, from the last to the first.
   AnyArrayView backwards(std::size_t series, const AnyArrayView& array) const;
   /// A new array with a number for each point, or one for each grid of the batch.
   AnyArrayView take_row(const Type& element, std::int64_t rows, std::optional<std::size_t> points);
   AnyArrayView numbers_of(std::size_t points);
   void number_points(const ArrayWork& work, std::size_t points) const;
-  void find_last_words(const ArrayWork& work, std::size_t points, const AnyArrayView& mask) const;
-  /// The argument whose gradient it is a part of.
+  /// Sets `mask` for each point that is the last of its set to write its cell.
+  void mark_last_writers(const ArrayWork& work, std::size_t points, const AnyArrayView& mask) const;
+  /// The name of the argument to whose gradient `part` contributes.
   const std::string& name_of(const AdjointArgument& part) const;
   void finish(const ArrayWork& work, const AdjointArgument& part, const AnyArrayView& terms) const;
 

@@ -7,11 +7,6 @@
 namespace kiln::detail {
 namespace {
 
-DeviceSpan<std::byte> bytes_in(const AnyArrayView& dense) {
-  return {static_cast<std::byte*>(const_cast<void*>(dense.address())),
-          dense.size() * dense.element().size};
-}
-
 void move_cells(StencilState& stencil, StreamRef stream, const AnyArrayView& from,
                 const AnyArrayView& to, Motion motion) {
   transfer(stream, stencil.kernel(transfer_source(), 0, "transfer", stream.device()), {{from, to}},
@@ -25,7 +20,7 @@ void ArrayWork::assign(const AnyArrayView& from, const AnyArrayView& to) const {
     return;
   }
   if (has_layout_of(from, to) && is_dense(to)) {
-    kiln::copy(stream_, bytes_in(from), bytes_in(to));
+    kiln::copy(stream_, memory_of(from), memory_of(to));
   } else if (is_same_element(from.element(), to.element())) {
     move_cells(stencil_, stream_, from, to, Motion::copy);
   } else {
@@ -41,7 +36,7 @@ void ArrayWork::clear(const AnyArrayView& array) const {
     return;
   }
   if (is_dense(array)) {
-    kiln::fill(stream_, bytes_in(array), std::byte{});
+    kiln::fill(stream_, memory_of(array), std::byte{});
   } else {
     run("to[0] = 0", {{"to", array}});
   }

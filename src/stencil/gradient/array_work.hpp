@@ -7,15 +7,15 @@ namespace kiln::detail {
 /// Copies and sums whole arrays of any strides, on a stream.
 class ArrayWork {
  public:
-  /// It compiles its kernels as `stencil` does.
+  /// The kernels are compiled with the settings of `stencil`.
   ArrayWork(StencilState& stencil, StreamRef stream) : stencil_{stencil}, stream_{stream} {}
 
-  /// It converts the elements, and does nothing if the two are one.
+  /// Copies `from` to `to`, converting the elements. Does nothing if they are the same array.
   void assign(const AnyArrayView& from, const AnyArrayView& to) const;
   void clear(const AnyArrayView& array) const;
-  /// Adds floats or doubles to `to`, whose axes of stride 0 get their sums. It spoils `terms`.
+  /// Adds floats or doubles to `to`, summing along its axes of stride 0. It overwrites `terms`.
   void add_up(AnyArrayView terms, AnyArrayView to) const;
-  /// One step of a derived stencil.
+  /// Runs one step of the stencil `text`.
   void run(const std::string& text, std::vector<StencilArgument> arguments,
            StencilOptions options = {}, std::optional<Box> box = {}) const;
 

@@ -147,7 +147,11 @@ void BackwardRun::undo(const ArrayWork& work, std::int64_t step, std::size_t rec
 }
 
 void BackwardRun::settle(const ArrayWork& work) {
-  for (const auto& [gradient, next] : std::exchange(is_swapped_, false) ? feed_ : Feed{}) {
+  if (!is_swapped_) {
+    return;
+  }
+  is_swapped_ = false;
+  for (const auto& [gradient, next] : feed_) {
     work.assign(arrays_.array(next), arrays_.array(gradient));
   }
 }
@@ -211,7 +215,11 @@ void BackwardRun::undo_from_checkpoints(const ArrayWork& work, const CheckpointP
 void BackwardRun::run(const ArrayWork& work, const CheckpointPlan& plan,
                       const std::byte* checkpoints) {
   arrays_.start(work);
-  forward_ ? undo_from_checkpoints(work, plan, checkpoints) : undo_all(work);
+  if (forward_) {
+    undo_from_checkpoints(work, plan, checkpoints);
+  } else {
+    undo_all(work);
+  }
   settle(work);
   arrays_.finish(work);
 }

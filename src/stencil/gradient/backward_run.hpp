@@ -7,21 +7,22 @@
 
 namespace kiln::detail {
 
-/// The arrays of the state within the checkpoints that a forward run keeps, which count from 1.
+/// The state's arrays in checkpoint `number`, counted from 1, of those that a forward run keeps.
 StateArrays kept_checkpoint(const GradientProblem& problem, const std::byte* checkpoints,
                             std::int64_t number);
 std::size_t checkpoint_size(const GradientProblem& problem);
 
-/// Undoes the steps of a problem. What it takes of the arena at first is the least that will do.
+/// Runs the adjoint of a problem's steps, from the last to the first. The constructor takes from
+/// the arena the least memory that will do, and `run` what the checkpoint plan adds.
 class BackwardRun {
  public:
-  /// It refers to all four.
+  /// The four arguments must outlive it.
   BackwardRun(const GradientProblem& problem, Arena& arena,
               const std::vector<StencilArgument>& seeds, const NamedArrays& gradients);
 
   /// The bytes that one more recorded step takes; 0 if the adjoint reads no state.
   std::size_t record_size() const;
-  /// Those of the last step.
+  /// The adjoint texts of the last step, joined.
   std::string texts() const;
 
   void run(const ArrayWork& work, const CheckpointPlan& plan, const std::byte* checkpoints);
@@ -60,8 +61,8 @@ class BackwardRun {
   std::optional<std::list<BoundText>> last_;
   std::list<BoundText> others_;
   Feed feed_;
-  bool is_swapped_ =
-      false;  ///< Whether the two arrays of each pair of the feed have changed places.
+  /// Whether the two arrays of each pair of the feed have changed places.
+  bool is_swapped_ = false;
   std::optional<ForwardRun> forward_;
   std::vector<StateArrays> records_;
 };

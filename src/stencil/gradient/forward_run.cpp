@@ -47,7 +47,7 @@ ForwardRun::ForwardRun(const GradientProblem& problem, Arena& arena, const Named
   }
 }
 
-/// Whether the first step writes all of it, and reads none.
+/// Whether the first step writes all of the array `name`, and reads none of it.
 bool ForwardRun::is_overwritten(const std::string& name) const {
   const ir::Program& program = problem_.program;
   const std::optional<std::size_t> slot = ir::slot_of(program.fields, name);
@@ -64,8 +64,11 @@ void ForwardRun::start(const ArrayWork& work) {
   has_stepped_ = false;
   for (const auto& [name, array] : arrays_) {
     if (!problem_.is_source(name) && !is_overwritten(name)) {
-      problem_.first.contains(name) ? work.assign(problem_.first.at(name), array)
-                                    : work.clear(array);
+      if (problem_.first.contains(name)) {
+        work.assign(problem_.first.at(name), array);
+      } else {
+        work.clear(array);
+      }
     }
   }
   const auto array_of = [&](std::size_t slot) {
@@ -79,7 +82,11 @@ void ForwardRun::start(const ArrayWork& work) {
 }
 
 void ForwardRun::advance(StreamRef stream, std::int64_t steps) {
-  loop_ ? loop_->advance(stream, steps, {.is_first = !has_stepped_}) : bound_->run(stream);
+  if (loop_) {
+    loop_->advance(stream, steps, {.is_first = !has_stepped_});
+  } else {
+    bound_->run(stream);
+  }
   has_stepped_ = has_stepped_ || steps > 0;
 }
 

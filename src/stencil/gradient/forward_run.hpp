@@ -10,22 +10,22 @@ namespace kiln::detail {
 /// An array for each of some fields, by slot.
 using StateArrays = std::map<std::size_t, AnyArrayView>;
 
-/// The most that a bound stencil allocates for the scratch arrays of a step, and for a loop whose
-/// steps are fused.
+/// The most bytes that a bound stencil allocates for the scratch arrays of a step.
 std::size_t scratch_bytes(const BoundState& bound);
+/// The most bytes that a loop of fused steps allocates for its spares.
 std::size_t spare_bytes(const BoundState& bound, const Roles& roles);
 
-/// The steps of a problem, taken on arrays of its own.
+/// Takes a problem's steps forwards, on arrays of its own.
 class ForwardRun {
  public:
-  /// It uses those of `results` that suit. Fused steps round differently with their depth, so steps
-  /// that `are_repeated` go by sweeps.
+  /// An array of `results` is used in place if its layout suits. Fused steps round differently with
+  /// their depth, so steps that `are_repeated` from checkpoints go by sweeps.
   ForwardRun(const GradientProblem& problem, Arena& arena, const NamedArrays& results,
              bool are_repeated);
 
   void start(const ArrayWork& work);
   void advance(StreamRef stream, std::int64_t steps);
-  /// Copies some of the state. Where no step reads its rim, that may hold anything.
+  /// Copies the states that `to` has. Where no step reads a state's rim, that may hold anything.
   void save(const ArrayWork& work, const StateArrays& to) const;
   /// The same as one step and `save`, but with no copy where the step can write there itself.
   void step_into(const ArrayWork& work, const StateArrays& to);

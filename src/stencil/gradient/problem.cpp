@@ -1,7 +1,7 @@
 #include "stencil/gradient/problem.hpp"
 
 #include "stencil/front/bind_series.hpp"
-#include "stencil/gradient/complete.hpp"
+#include "stencil/gradient/result_models.hpp"
 #include "stencil/gradient/views.hpp"
 #include "support/fail.hpp"
 #include "support/text.hpp"
@@ -38,7 +38,7 @@ void sort_arguments(GradientProblem& problem, const std::vector<StencilArgument>
   }
 }
 
-/// Empty if there is none.
+/// Why there is no gradient by the argument `name`. Empty if there is one.
 std::string why_no_gradient_by(const GradientProblem& problem, const std::string& name) {
   const ir::Program& program = problem.program;
   const std::optional<std::size_t> field = ir::slot_of(program.fields, name);

@@ -15,10 +15,11 @@ struct GradientProblem {
 
   /// The batch's axes and the grid's, and then that of the field's components if it has one.
   Extents shape_of(std::size_t field) const;
-  /// For a new array of the field's shape, or of the grid's.
+  /// A model for a new array of the field's shape, or of the grid's.
   AnyArrayView model_of(const Type& element, std::optional<std::size_t> field = {}) const;
-  /// Of the argument of that name, which is a number's if it has no axes.
+  /// The shape of the argument `name`. That of a number has no axes.
   Extents shape_of(const std::string& name) const;
+  /// Whether `name` is a field that only feeds a state.
   bool is_source(const std::string& name) const;
   Type real() const { return binding.is_double ? type_of<double>() : type_of<float>(); }
 
@@ -27,9 +28,10 @@ struct GradientProblem {
   GradientOptions options;
   std::vector<StencilArgument> constants;  ///< The arguments that no step changes.
   NamedArrays models;                      ///< Of all that steps write, and of the states.
-  NamedArrays first;                       ///< The values of those, where they were given.
+  NamedArrays first;                       ///< Their initial values, where given.
   Binding binding;                         ///< To the constants and the models.
   Roles roles;
+  /// The names of the arguments to differentiate by, and of the results that may have seeds.
   std::set<std::string> by;
   std::set<std::string> of;
   StepFunction step;  ///< Unless `by` is empty.

@@ -41,6 +41,11 @@ bool is_dense(const AnyArrayView& array) {
   return has_layout_of(array, model_for(array.element(), array.shape(), array));
 }
 
+DeviceSpan<std::byte> memory_of(const AnyArrayView& dense) {
+  return {static_cast<std::byte*>(const_cast<void*>(dense.address())),
+          dense.size() * dense.element().size};
+}
+
 bool has_layout_of(const AnyArrayView& array, const AnyArrayView& model) {
   bool is_same =
       is_same_element(array.element(), model.element()) && array.shape() == model.shape();

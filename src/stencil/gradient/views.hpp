@@ -9,27 +9,30 @@
 // to be laid out.
 namespace kiln::detail {
 
-/// With its axes in the order of `like`, if that has as many; else in C order.
+/// A model with its axes in the order of `like`, if that has as many, and else in C order.
 AnyArrayView model_for(const Type& element, const Extents& shape,
                        const std::optional<AnyArrayView>& like = {});
+/// `array`, at another address.
 AnyArrayView moved_to(const void* address, const AnyArrayView& array);
 bool is_dense(const AnyArrayView& array);
+/// The bytes of a dense array.
+DeviceSpan<std::byte> memory_of(const AnyArrayView& dense);
 bool has_layout_of(const AnyArrayView& array, const AnyArrayView& model);
-/// The bytes that it takes among others.
+/// The bytes that an array takes in an arena, with the padding that aligns the next.
 std::size_t room_for(const AnyArrayView& model);
 
-/// By NumPy's rules, which the caller has checked.
+/// Broadcasts by NumPy's rules. The caller must have checked that the shapes fit.
 AnyArrayView broadcast_to(const AnyArrayView& array, const Extents& shape);
 AnyArrayView slice_of(const AnyArrayView& array, std::size_t axis, std::int64_t first,
                       std::int64_t count, std::int64_t step = 1);
-/// With a new axis, along which it repeats.
+/// `array` with a new axis, along which it repeats.
 AnyArrayView repeated(const AnyArrayView& array, std::size_t axis, std::int64_t count);
-/// Its last `rank` axes, at index 0 of the others.
+/// The last `rank` axes of `array`, at index 0 of the others.
 AnyArrayView last_axes(const AnyArrayView& array, std::size_t rank);
 Extents joined(const Extents& first, const Extents& second);
 
-/// Gives arrays that last as long as it does. With no stream it only counts their bytes, and gives
-/// addresses that are never used, from one of several regions.
+/// Allocates arrays that live as long as it does. With no stream it only counts their bytes, and
+/// returns fake addresses. Those of arenas with different values of `region` do not overlap.
 class Arena {
  public:
   explicit Arena(std::optional<StreamRef> stream = {}, std::size_t region = 1)

@@ -39,16 +39,21 @@ ValueType widest_of(const Program& program, std::span<const Id> operands) {
   return type;
 }
 
+/// Whether an operation's result is 0 or 1.
+bool gives_truth_value(Op op) {
+  const Typing typing = operation(op).typing;
+  return typing == Typing::comparison || typing == Typing::test || typing == Typing::logical;
+}
+
 double bound_of(const Element& element) {
   return element.kind == TypeKind::boolean ? 1
                                            : std::ldexp(1.0, 8 * static_cast<int>(element.size));
 }
 
-/// Infinity if it is not known.
+/// An upper bound on the magnitude of a whole value. Infinity if none is known.
 double bound_of(const Program& program, const Value& value) {
   const auto of = [&](std::size_t place) { return program[value.operands[place]].bound; };
-  const Typing typing = operation(value.op).typing;
-  if (typing == Typing::comparison || typing == Typing::test || typing == Typing::logical) {
+  if (gives_truth_value(value.op)) {
     return 1;
   }
   switch (value.op) {
@@ -94,7 +99,7 @@ bool may_meet_constant(const Rule& rule, const Offset& offset) {
   return false;
 }
 
-/// Whether its reciprocal is exact, even in a float.
+/// Whether `number` is a power of two whose reciprocal is exact, even in a float.
 bool is_power_of_two(double number) {
   int exponent = 0;
   return std::abs(std::frexp(number, &exponent)) == 0.5 && std::abs(exponent) < 126;
@@ -133,10 +138,7 @@ ValueType result_type(const Program& program, const Value& value) {
                  : program[value.operands[0]].type;
     default: break;
   }
-  const Typing typing = operation(value.op).typing;
-  return typing == Typing::comparison || typing == Typing::test || typing == Typing::logical
-             ? ValueType::whole
-             : working_type(program, value);
+  return gives_truth_value(value.op) ? ValueType::whole : working_type(program, value);
 }
 
 ValueType summing_type(const Program& program, const Value& scatter) {

@@ -6,17 +6,17 @@
 
 namespace kiln::detail::ir {
 
-/// The type to which an operation converts its operands, and that of its result.
+/// The type to which an operation converts its operands.
 ValueType working_type(const Program& program, const Value& value);
 ValueType result_type(const Program& program, const Value& value);
-/// That in which a scatter sums its amounts, and adds them to a cell.
+/// The type in which a scatter sums its amounts, and adds them to a cell.
 ValueType summing_type(const Program& program, const Value& scatter);
 
 /// Adds values to a program. It gives each its type, shares equal ones, and makes those
 /// simplifications that change no bit of a result.
 class Builder {
  public:
-  /// Takes all of `like` but its values. `finish` then brings its results over.
+  /// Copies all of `like` but its values. The results still have their old ids until `finish`.
   explicit Builder(const Program& like);
 
   Id add(Value value);
@@ -26,12 +26,13 @@ class Builder {
   Id read(Id array, const Offset& offset) {
     return add({.op = Op::read, .operands = {array}, .offset = offset});
   }
-  /// Unless it has a name already, or is an array.
+  /// Gives a value the user's name, unless it has a name already, is an array or has no operands.
   void name(Id id, const std::string& name, int line);
 
   const Value& operator[](Id id) const { return program[id]; }
 
-  /// `moved` says where each value that `like` stores or reduces has gone. Dead values are dropped.
+  /// Returns the program without its dead values. `moved` maps the old id of each result of `like`
+  /// to its new id.
   Program finish(const std::function<Id(Id)>& moved) &&;
 
   Program program;
@@ -44,7 +45,8 @@ class Builder {
   std::unordered_multimap<std::size_t, Id> by_hash_;
 };
 
-/// Makes a value anew from the old one, whose operands are already the new ones.
+/// Adds the replacement for one value, and returns its id. The operands of `value` are already new
+/// ids, and `old` is its id in the old program.
 using Rewrite = std::function<Id(Builder& builder, Value value, Id old)>;
 
 Program rewrite(const Program& program, const Rewrite& each);

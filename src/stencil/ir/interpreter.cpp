@@ -21,7 +21,7 @@ Number rounded(const Program& program, ValueType type, Number number) {
                                                        : Number{static_cast<double>(number)};
 }
 
-/// To the nearest number with as many bits, where `max_exponent` is that of the greatest.
+/// Rounds to a floating format with `bits` significant bits and exponents up to `max_exponent`.
 Number rounded_to_bits(Number number, int bits, int max_exponent) {
   if (number == 0 || !std::isfinite(number)) {
     return number;

@@ -2,11 +2,12 @@
 
 #include "stencil/ir/program.hpp"
 
-// What a program means. It is plain and slow, and the judge of all that is made from a program.
+// The reference interpreter, which defines what a program means. It is plain and slow, and the
+// tests compare transformed programs and generated kernels with it.
 namespace kiln::detail::ir {
 
-/// One operation on one cell, rounded as its type is. `value` must take all it needs from its
-/// operands, or be a number.
+/// Evaluates one operation, rounded to its type. `value` must be a number, or depend on nothing but
+/// its operands.
 Number apply(const Program& program, const Value& value, std::vector<Number> operands);
 
 /// A field on the host, in C order with its components last. A complex one has an axis of those
@@ -16,16 +17,16 @@ struct HostField {
   std::vector<Number> cells;
 };
 
-/// The step's number, and the arrays that are no fields. Each of those has two axes, and a complex
-/// series a third for its parts.
+/// The step's number, and the series and points. Each array has two axes, and a complex series a
+/// third for its parts.
 struct HostTime {
   std::int64_t step = 0;
   std::vector<HostField> series{};  ///< By step and point.
   std::vector<HostField> points{};  ///< By point and axis.
 };
 
-/// Takes one step, each statement over the whole box before the next. `grid` is the shape of the
-/// temporaries. Gives the reductions. Throws `Error` if a cell is read that does not exist.
+/// Takes one step, each statement over the whole box before the next, and returns the reductions.
+/// `grid` is the shape of the temporaries. Throws `Error` if a cell is read that does not exist.
 std::vector<double> interpret(const Program& program, std::vector<HostField>& fields,
                               const std::vector<double>& scalars, const Box& box,
                               const Extents& grid, HostTime& time);

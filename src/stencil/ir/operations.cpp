@@ -23,16 +23,16 @@ Number clamp_of(Number value, Number low, Number high) {
 
 template <Number (*function)(Number)>
 constexpr Operation unary(std::string_view name, std::string_view derivative, int cost = slow,
-                          bool jumps = false) {
+                          bool is_discontinuous = false) {
   const auto apply = [](const Number* x) { return function(x[0]); };
-  return {name, "()", 1, real, "", cost, jumps, apply, derivative};
+  return {name, "()", 1, real, "", cost, is_discontinuous, apply, derivative};
 }
 
 template <Number (*function)(Number, Number)>
 constexpr Operation binary(std::string_view name, std::string_view derivatives, int cost = slow,
-                           bool jumps = false) {
+                           bool is_discontinuous = false) {
   const auto apply = [](const Number* x) { return function(x[0], x[1]); };
-  return {name, "()", 2, real, "", cost, jumps, apply, derivatives};
+  return {name, "()", 2, real, "", cost, is_discontinuous, apply, derivatives};
 }
 
 // Equal operands share the derivative.

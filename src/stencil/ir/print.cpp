@@ -38,7 +38,7 @@ std::string ids_text(const std::vector<Id>& ids) {
   return ids.empty() ? "" : fmt::format(" %{}", fmt::join(ids, " %"));
 }
 
-/// What follows the name of its operation.
+/// The text that follows the name of a value's operation.
 std::string details_of(const Program& program, const Value& value) {
   std::string operands = ids_text(value.operands);
   switch (value.op) {

@@ -10,6 +10,14 @@ Element element_of(const Type& type) {
                           : Element{type.kind, type.size};
 }
 
+std::size_t Program::add_rule(const Rule& rule) {
+  const auto index = static_cast<std::size_t>(std::ranges::find(rules, rule) - rules.begin());
+  if (index == rules.size()) {
+    rules.push_back(rule);
+  }
+  return index;
+}
+
 std::vector<Id> Program::results() const {
   std::vector<Id> all;
   std::ranges::transform(stores, std::back_inserter(all), &Store::value);

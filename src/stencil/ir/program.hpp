@@ -19,13 +19,15 @@
 //   %3 = read %2 [1] : real
 namespace kiln::detail::ir {
 
-/// A value's place in `Program::values`. Its operands come before it.
+/// A value's index in `Program::values`. Its operands come before it.
 using Id = std::size_t;
-/// By the array's axes, unless it is said to be by x, y and z.
+/// An offset in cells. It is in the order of the array's axes, unless it is said to be by x, y and
+/// z.
 using Offset = std::array<int, 3>;
-/// What lies beyond each side of each axis. Axes that do not exist are `ghost`.
+/// A boundary rule: what lies beyond each side of each axis. Axes that do not exist are `ghost`.
 using Rule = std::array<AxisBoundary, 3>;
 
+/// The largest offset along an axis.
 inline constexpr int max_reach = 128;
 
 /// How an array holds a value. A complex array is one of its parts, with twice the components.
@@ -36,7 +38,7 @@ struct Element {
   bool operator==(const Element&) const = default;
 
   bool is_whole() const { return kind != TypeKind::floating && kind != TypeKind::bfloat; }
-  /// Of what is read from it.
+  /// The type of a value that is read from such an array.
   ValueType type() const {
     return !is_whole()                                       ? ValueType::real
            : kind == TypeKind::unsigned_integer && size == 8 ? ValueType::wide
@@ -44,7 +46,7 @@ struct Element {
   }
 };
 
-/// Of a number, or of each part of a complex one.
+/// The element of a real type, or of each part of a complex type.
 Element element_of(const Type& type);
 
 struct Value {
@@ -54,17 +56,17 @@ struct Value {
   /// A whole number; the axis of `index` and `extent`; or the table of a gather or scatter, from 1
   /// on, if a pass does that (schedule/tables.hpp).
   std::int64_t whole = 0;
-  std::size_t slot = 0;  ///< Of a scalar, a field, a series or a set of points.
+  std::size_t slot = 0;  ///< The index in `Program::scalars`, `fields`, `series` or `points`.
   int component = 0;
-  std::size_t rule = 0;  ///< Of an array: its place in `Program::rules`.
+  std::size_t rule = 0;  ///< For an array: its index in `Program::rules`.
   Offset offset{};
   Element element{};  ///< Of `convert`, and of a scatter's field.
 
   // The builder works these out:
   ValueType type = ValueType::real;
-  bool varies = false;                  ///< From cell to cell, or from point to point.
+  bool varies = false;                  ///< Whether it differs between cells, or points.
   std::optional<std::size_t> points{};  ///< The set, if it is a value of points and not of cells.
-  double bound = 0;                     ///< That the magnitude of a whole number cannot exceed.
+  double bound = 0;                     ///< An upper bound on a whole number's magnitude.
 
   /// The user's name for it, if any, and the line of that.
   std::string name{};
@@ -79,7 +81,8 @@ struct Value {
   bool is_scatter() const { return op == Op::scatter || op == Op::scatter_add; }
 };
 
-/// Something that takes an argument.
+/// A name in the text that is bound to an argument. Its index among the program's symbols of its
+/// kind is called its slot.
 struct Symbol {
   std::string name;
   Position position{};  ///< Of its first use.
@@ -89,11 +92,12 @@ struct Field : Symbol {
   int components = 0;       ///< How many it must have, or 0 if it has no such axis.
   std::set<int> written{};  ///< The components; 0 if it has none.
   Element element{};
-  bool is_complex =
-      false;  ///< Then component 2n is the real part of the text's n, and 2n + 1 the imaginary.
+  /// If so, component 2n is the real part of the text's component n, and 2n + 1 the imaginary.
+  bool is_complex = false;
   ValueType type = ValueType::real;  ///< Of what is read from it.
   std::size_t rule = 0;
-  /// How far from a cell of the box it is read, through any temporaries.
+  /// The least and greatest offsets from a cell of the box at which the field is read, through any
+  /// temporaries.
   Offset least{};
   Offset most{};
   bool has_neighbours_read = false;
@@ -102,20 +106,20 @@ struct Field : Symbol {
 
 struct Scalar : Symbol {
   std::optional<Element> element{};  ///< Of its array, if it is on the device.
-  bool is_whole = false;             ///< Only one that Kiln has added can be.
+  bool is_whole = false;             ///< Only a scalar that Kiln has added can be whole.
 };
 
 struct Reduction : Symbol {
   Op op = Op::add;  ///< Or `min` or `max`.
   std::vector<Id> terms{};
-  std::optional<std::size_t> series{};  ///< That keeps the result of each step.
+  std::optional<std::size_t> series{};  ///< The series that keeps each step's result.
 };
 
 /// An array with a row for each step.
 struct Series : Symbol {
   bool is_written = false;
-  /// The sets of points at which it is used; and whether it is used anywhere else, so that a row
-  /// must be one number.
+  /// The sets of points at which the series is used. `is_single` says that it is used anywhere else
+  /// too, so that a row must be one number.
   std::set<std::size_t> points{};
   bool is_single = false;
   Element element{};
@@ -163,14 +167,16 @@ struct Program {
   Element real() const { return {TypeKind::floating, is_double ? 8U : 4U}; }
   const Value& operator[](Id id) const { return values[id]; }
   const Rule& rule_of(Id array) const { return rules[values[array].rule]; }
-  /// All that is stored, reduced, unused or written to a series, in that order.
+  /// The index of `rule` in `rules`, to which it is added if it is new.
+  std::size_t add_rule(const Rule& rule);
+  /// The values that are stored, reduced, unused or written to a series, in that order.
   std::vector<Id> results() const;
   /// Whether a temporary, or a field that has been written, is read at an offset.
   bool has_stages() const;
-  /// Whether it has `step()`, if only as the row of a series.
+  /// Whether the program depends on the step's number, through `step()` or a series.
   bool counts_steps() const;
   bool uses_points() const;
-  /// By value: whether it is read at an offset.
+  /// For each value, whether it is read at an offset.
   std::vector<bool> read_at_offsets() const;
 };
 
@@ -189,14 +195,15 @@ inline Boundary side_of(const AxisBoundary& axis, int offset) {
 inline bool wraps(const AxisBoundary& axis) {
   return axis.low == Boundary::wrap && axis.high == Boundary::wrap;
 }
-/// Whether either side takes a cell beyond it to one nearby.
+/// Whether either side maps a cell beyond it to a nearby cell within, as `nearest` and `mirror` do.
 bool folds(const AxisBoundary& axis);
 
 /// The index within `extent` to which a rule takes one outside. It is not for `ghost` and
 /// `constant`.
 std::int64_t image_of(std::int64_t index, std::int64_t extent, Boundary rule);
 
-/// The values that `roots` need, in order. It does not look behind those for which `stops` is true.
+/// `roots` and the values that they depend on, in the program's order. The search does not go on to
+/// the operands of a value for which `stops` is true.
 std::vector<Id> needed_by(const Program& program, const std::vector<Id>& roots,
                           const std::function<bool(Id)>& stops);
 

@@ -6,7 +6,7 @@
 namespace kiln::detail::ir {
 namespace {
 
-/// Empty if there is none.
+/// The rule of the IR that a value breaks. Empty if it breaks none.
 std::string_view fault_of(const Program& program, Id id) {
   const Value& value = program[id];
   const bool takes_axis = value.op == Op::index || value.op == Op::extent;

@@ -37,13 +37,13 @@ ir::Program with_elements(const ir::Program& text, const Elements& all, bool is_
   return like;
 }
 
-class Typer {
+class TypeAssigner {
  public:
-  Typer(const ir::Program& text, const ir::Program& like) : text_{text}, builder_{like} {}
+  TypeAssigner(const ir::Program& text, const ir::Program& like) : text_{text}, builder_{like} {}
 
   ir::Program run() && {
     for (const ir::Value& value : text_.values) {
-      const Parts own = parts_.emplace_back(make(value));
+      const ComplexParts own = parts_.emplace_back(make(value));
       builder_.name(own.real, value.name, value.line);
     }
     ir::Program& program = builder_.program;
@@ -77,7 +77,7 @@ class Typer {
   }
 
  private:
-  static std::vector<Id> list(const Parts& parts) {
+  static std::vector<Id> list(const ComplexParts& parts) {
     return parts.imag ? std::vector{parts.real, *parts.imag} : std::vector{parts.real};
   }
 
@@ -94,7 +94,7 @@ class Typer {
     }
   }
 
-  /// Whether it is what some array holds, and has parts if that does.
+  /// Whether the field or series that holds `value` is complex. Nothing for any other value.
   std::optional<bool> is_complex_array(const ir::Value& value) const {
     const ir::Value& held = value.is_scatter() ? text_[value.operands[0]] : value;
     if (held.op == Op::field || held.op == Op::update) {
@@ -104,10 +104,10 @@ class Typer {
                                  : std::nullopt;
   }
 
-  /// A value that only holds or moves others, for the real part or the imaginary one.
+  /// Makes the real or the imaginary part of a value that only holds or moves others.
   Id make_part(ir::Value value, bool is_imaginary) {
     for (Id& operand : value.operands) {
-      const Parts& parts = parts_[operand];
+      const ComplexParts& parts = parts_[operand];
       operand = !is_imaginary ? parts.real : parts.imag ? *parts.imag : builder_.number(0);
     }
     if (value.op == Op::field || value.op == Op::update) {
@@ -132,11 +132,11 @@ class Typer {
     return builder_.add(std::move(value));
   }
 
-  Parts make(const ir::Value& value) {
-    std::vector<Parts> operands(value.operands.size());
+  ComplexParts make(const ir::Value& value) {
+    std::vector<ComplexParts> operands(value.operands.size());
     std::ranges::transform(value.operands, operands.begin(), [&](Id old) { return parts_[old]; });
-    const bool has_complex =
-        std::ranges::any_of(operands, [](const Parts& parts) { return parts.imag.has_value(); });
+    const bool has_complex = std::ranges::any_of(
+        operands, [](const ComplexParts& parts) { return parts.imag.has_value(); });
     const std::optional<bool> has_parts = is_complex_array(value);
     if (has_parts || value.is_array() || value.op == Op::read || value.op == Op::gather) {
       const bool is_split = has_parts.value_or(has_complex);
@@ -148,7 +148,7 @@ class Typer {
       return {real, is_split ? std::optional{make_part(value, true)} : std::nullopt};
     }
     if (has_complex || (value.op >= Op::imaginary && value.op <= Op::conj)) {
-      const std::optional<Parts> result = ComplexBuilder{builder_}.apply(value.op, operands);
+      const std::optional<ComplexParts> result = ComplexBuilder{builder_}.apply(value.op, operands);
       if (!result) {
         const ir::Operation& row = ir::operation(value.op);
         fail_at(text_.file, value.position, "{} takes no complex value{}",
@@ -159,31 +159,28 @@ class Typer {
       return *result;
     }
     ir::Value plain = value;
-    std::ranges::transform(operands, plain.operands.begin(), &Parts::real);
+    std::ranges::transform(operands, plain.operands.begin(), &ComplexParts::real);
     return {builder_.add(std::move(plain))};
   }
 
   const ir::Program& text_;
   ir::Builder builder_;
-  std::vector<Parts> parts_;  ///< By the text's value.
+  std::vector<ComplexParts> parts_;  ///< By the text's value.
 };
 
 }  // namespace
 
 std::size_t rule_of_imaginary(ir::Program& program, std::size_t rule) {
-  std::vector<ir::Rule>& rules = program.rules;
-  ir::Rule zeroed = rules[rule];
+  ir::Rule zeroed = program.rules[rule];
   for (AxisBoundary& axis : zeroed) {
     axis.low_value = axis.low == Boundary::constant ? 0 : axis.low_value;
     axis.high_value = axis.high == Boundary::constant ? 0 : axis.high_value;
   }
-  const auto place = static_cast<std::size_t>(std::ranges::find(rules, zeroed) - rules.begin());
-  rules.resize(std::max(rules.size(), place + 1), zeroed);
-  return place;
+  return program.add_rule(zeroed);
 }
 
 ir::Program assign_types(const ir::Program& text, const Elements& elements, bool is_double) {
-  return Typer{text, with_elements(text, elements, is_double)}.run();
+  return TypeAssigner{text, with_elements(text, elements, is_double)}.run();
 }
 
 }  // namespace kiln::detail

@@ -4,7 +4,7 @@
 
 namespace kiln::detail {
 
-/// Those of a step's arrays, by slot.
+/// The element types of a step's arrays, by slot.
 struct Elements {
   std::vector<Type> fields;
   std::vector<Type> series{};

@@ -11,18 +11,18 @@ namespace {
 using ir::Id;
 using ir::Op;
 
-class PartWriter {
+class PartRewriter {
  public:
-  PartWriter(const ir::Program& whole, const Cuts& cuts) : whole_{whole}, cuts_{cuts} {}
+  PartRewriter(const ir::Program& original, const Cuts& cuts) : original_{original}, cuts_{cuts} {}
 
   ir::Program write() && {
     std::vector<Id> places;
-    for (ir::Value value : whole_.values) {
+    for (ir::Value value : original_.values) {
       std::ranges::transform(value.operands, value.operands.begin(),
                              [&](Id old) { return places[old]; });
       places.push_back(of_grid(std::move(value)));
     }
-    // A masked term has no old value, so it is given a number after those.
+    // A masked term has no id in the old program, so it gets one after all of those.
     for (ir::Reduction& reduction : builder_.program.reductions) {
       for (Id& term : reduction.terms) {
         places.push_back(masked(places[term], reduction.op));
@@ -66,40 +66,42 @@ class PartWriter {
     return builder_.add(Op::subtract, {builder_.add(Op::add, {index, before}), after});
   }
 
-  /// Outside the part's own cells, it leaves the reduction as it is.
+  /// `term` in the cells that the part owns, and the reduction's identity elsewhere.
   Id masked(Id term, Op reduction) {
-    const Id nothing =
+    const Id identity =
         reduction == Op::add
             ? builder_.whole(0)
             : builder_.add(Op::divide,
                            {builder_.number(reduction == Op::min ? 1 : -1), builder_.number(0)});
-    for (std::size_t axis = 0; axis < whole_.rank; ++axis) {
+    for (std::size_t axis = 0; axis < original_.rank; ++axis) {
       if (cuts_.at(axis) != AxisCut::none) {
         const PartScalars names{axis};
         const Id index = builder_.add({.op = Op::index, .whole = static_cast<std::int64_t>(axis)});
         const Id has_begun = builder_.add(Op::greater_equal, {index, scalar(names.own_begin)});
         const Id goes_on = builder_.add(Op::less, {index, scalar(names.own_end)});
         term = builder_.add(Op::select,
-                            {builder_.add(Op::logical_and, {has_begun, goes_on}), term, nothing});
+                            {builder_.add(Op::logical_and, {has_begun, goes_on}), term, identity});
       }
     }
     return term;
   }
 
-  const ir::Program& whole_;
+  const ir::Program& original_;
   const Cuts& cuts_;
-  ir::Builder builder_{whole_};
+  ir::Builder builder_{original_};
 };
 
-/// How far before and after a cell something is needed for that cell.
-struct Need {
+/// How many cells before and after a cell of the results a value is needed, along one axis.
+struct NeededRange {
   static constexpr int none = -(1 << 29);
 
-  void take(const Need& other) {
+  void take(const NeededRange& other) {
     before = std::max(before, other.before);
     after = std::max(after, other.after);
   }
-  Need grown(int by_before, int by_after) const { return {before + by_before, after + by_after}; }
+  NeededRange grown(int by_before, int by_after) const {
+    return {before + by_before, after + by_after};
+  }
 
   int before = none;
   int after = none;
@@ -114,7 +116,7 @@ PartScalars::PartScalars(std::size_t axis)
       own_end{fmt::format("own_end.{}", axis)} {}
 
 ir::Program for_part(const ir::Program& program, const Cuts& cuts) {
-  return PartWriter{program, cuts}.write();
+  return PartRewriter{program, cuts}.write();
 }
 
 std::set<Boundary> rules_met(const ir::Program& program, std::size_t axis) {
@@ -134,11 +136,11 @@ int reach_of_step(const ir::Program& program, const Margins& margins, std::size_
     return points && are_floating[*points] ? 1 : 0;
   };
   // A part's box stays clear of its ends by the margins, and nothing is written outside it.
-  Need reach{margins.low.at(axis), margins.high.at(axis)};
-  const auto in_box = [&](const Need& need) {
+  NeededRange reach{margins.low.at(axis), margins.high.at(axis)};
+  const auto in_box = [&](const NeededRange& need) {
     reach.take(need.grown(margins.low.at(axis), margins.high.at(axis)));
   };
-  std::vector<Need> needs(program.values.size());
+  std::vector<NeededRange> needs(program.values.size());
   for (const Id result : program.results()) {
     needs[result] = {spread(program[result].points), spread(program[result].points)};
   }
@@ -146,13 +148,13 @@ int reach_of_step(const ir::Program& program, const Margins& margins, std::size_
     const ir::Value& value = program[id];
     reach.take(needs[id]);
     if (value.is_scatter()) {
-      const Need at_points = needs[id].grown(spread(value.slot), spread(value.slot));
+      const NeededRange at_points = needs[id].grown(spread(value.slot), spread(value.slot));
       needs[value.operands[1]].take(at_points);
       in_box(at_points);
     } else if (value.op == Op::update) {
       in_box(needs[id]);
     }
-    // A rule that folds can turn a read round.
+    // A rule that folds can reflect a read to the other side of the cell.
     const int offset = value.offset.at(axis);
     const bool turns = offset != 0 && ir::folds(program.rule_of(value.operands[0]).at(axis));
     for (const Id operand : value.operands) {

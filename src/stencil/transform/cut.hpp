@@ -2,9 +2,9 @@
 
 #include "stencil/transform/regions.hpp"
 
-// A step on a part of a larger grid. Where the part was cut off, it applies the boundary rule as if
-// the grid ended there. The cells that this spoils spread inwards by the step's reach, so a part
-// with a halo that deep gets its own cells right.
+// Adapts a step to a part of a larger grid, for domains. Where the part was cut off, the step
+// applies the boundary rule as if the grid ended there. The wrong cells that this makes spread
+// inwards by the step's reach, so a part with a halo that deep gets the cells that it owns right.
 namespace kiln::detail {
 
 enum class AxisCut : std::uint8_t {
@@ -16,24 +16,26 @@ enum class AxisCut : std::uint8_t {
 /// By axis.
 using Cuts = std::array<AxisCut, 3>;
 
-/// The scalars that `for_part` may add for an axis.
+/// The names of the scalars that `for_part` may add for an axis.
 struct PartScalars {
   explicit PartScalars(std::size_t axis);
 
   std::string origin;  ///< The grid's index of the part's first cell.
   std::string extent;  ///< Of the grid.
-  /// The cells that count in its reductions, from the part's first.
+  /// The range of cells that count in the part's reductions, relative to its first cell.
   std::string own_begin;
   std::string own_end;
 };
 
-/// The same step, with the `index` and `extent` of the grid, and reductions of its own cells.
+/// Rewrites a step so that `index` and `extent` refer to the whole grid, and reductions cover only
+/// the cells that the part owns.
 ir::Program for_part(const ir::Program& program, const Cuts& cuts);
 
-/// The rules that some read meets along an axis.
+/// The boundary rules that some read goes towards along an axis.
 std::set<Boundary> rules_met(const ir::Program& program, std::size_t axis);
 
-/// How far from a cut one step spoils cells. `are_floating` is by set of points.
+/// How far from a cut one step gets cells wrong. `are_floating` says for each set of points whether
+/// its positions can lie between cells.
 int reach_of_step(const ir::Program& program, const Margins& margins, std::size_t axis,
                   const std::vector<bool>& are_floating);
 

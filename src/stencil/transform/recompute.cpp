@@ -17,10 +17,10 @@ constexpr std::size_t max_recomputed_values = 500'000;
 /// No choice tells costs above this apart, so the search for one ends there.
 constexpr std::size_t max_counted_values = 200;
 
-/// To read the neighbours in one more array, in multiply-adds.
+/// The cost of reading the neighbours in one more array, in multiply-adds.
 constexpr double further_array_cost = 5;
 
-/// How far from the cell a value is worked out.
+/// The offset from the cell at which a copy of a value is computed.
 struct Shift {
   Offset by{};
   std::array<bool, 3> wraps{};  ///< Whether an index that leaves the grid comes back into it.
@@ -29,13 +29,14 @@ struct Shift {
 };
 
 /// The part of an offset by which a temporary is recomputed. It is read at the rest.
-using Policy = std::function<Offset(Id temporary, const Offset& offset)>;
+using ShiftChoice = std::function<Offset(Id temporary, const Offset& offset)>;
 
-/// First finds, from the results back, at which shifts each value is wanted; then makes those.
-class Shifter {
+/// Makes a shifted copy of each value for each offset at which it is recomputed. It first finds
+/// those offsets, going from the results back, and then makes the copies.
+class Recomputer {
  public:
-  Shifter(const ir::Program& program, Policy policy)
-      : program_{program}, policy_{std::move(policy)} {}
+  Recomputer(const ir::Program& program, ShiftChoice choose_shift)
+      : program_{program}, choose_shift_{std::move(choose_shift)} {}
 
   ir::Program run() && {
     for (const Id result : program_.results()) {
@@ -76,7 +77,7 @@ class Shifter {
     }
     Offset rest{};
     std::ranges::transform(shift.by, program_[user].offset, rest.begin(), std::plus{});
-    Shift own{value.op == Op::temporary ? policy_(operand, rest) : Offset{}};
+    Shift own{value.op == Op::temporary ? choose_shift_(operand, rest) : Offset{}};
     for (std::size_t axis = 0; axis < rest.size(); ++axis) {
       if (std::abs(rest[axis]) > ir::max_reach) {
         refuse(fmt::format("reaches further than {} cells", ir::max_reach));
@@ -109,7 +110,7 @@ class Shifter {
   }
 
   const ir::Program& program_;
-  Policy policy_;
+  ShiftChoice choose_shift_;
   ir::Builder builder_{program_};
   std::vector<std::map<Shift, Id>> copies_{program_.values.size()};
 };
@@ -134,7 +135,8 @@ std::vector<std::array<bool, 3>> periodic_axes(const ir::Program& program,
   return periodic;
 }
 
-/// Of one cell of a temporary. `costs` has those of the earlier ones that are recomputed.
+/// The multiply-adds for one cell of a temporary. `costs` has those of the earlier temporaries that
+/// are recomputed.
 double cost_of(const ir::Program& program, Id temporary, const std::vector<double>& costs) {
   std::size_t count = 0;
   double cost = 0;
@@ -158,18 +160,18 @@ double cost_of(const ir::Program& program, Id temporary, const std::vector<doubl
 
 ir::Program recompute_beyond_edges(const ir::Program& program, const Geometry& geometry) {
   const std::vector<Box> regions = needed_regions(program, geometry);
-  return Shifter{program,
-                 [&](Id temporary, const Offset& offset) {
-                   const Box& region = regions[temporary];
-                   Offset part{};
-                   for (std::size_t axis = 0; !is_empty(region) && axis < program.rank; ++axis) {
-                     const bool leaves_grid = offset[axis] < 0
-                                                  ? region.begin[axis] < 0
-                                                  : region.end[axis] > geometry.grid[axis];
-                     part[axis] = leaves_grid ? offset[axis] : 0;
-                   }
-                   return part;
-                 }}
+  return Recomputer{program,
+                    [&](Id temporary, const Offset& offset) {
+                      const Box& region = regions[temporary];
+                      Offset part{};
+                      for (std::size_t axis = 0; !is_empty(region) && axis < program.rank; ++axis) {
+                        const bool leaves_grid = offset[axis] < 0
+                                                     ? region.begin[axis] < 0
+                                                     : region.end[axis] > geometry.grid[axis];
+                        part[axis] = leaves_grid ? offset[axis] : 0;
+                      }
+                      return part;
+                    }}
       .run();
 }
 
@@ -218,10 +220,11 @@ ir::Program recompute(const ir::Program& program, const Geometry& geometry,
       costs[id] = is_chosen[id] ? std::max(cost, 1.0) : 0;
     }
   }
-  return Shifter{program,
-                 [&](Id temporary, const Offset& offset) {
-                   return is_chosen[temporary] && is_exact(temporary, offset) ? offset : Offset{};
-                 }}
+  return Recomputer{program,
+                    [&](Id temporary, const Offset& offset) {
+                      return is_chosen[temporary] && is_exact(temporary, offset) ? offset
+                                                                                 : Offset{};
+                    }}
       .run();
 }
 

@@ -13,7 +13,7 @@ namespace kiln::detail {
 /// Throws `ArgumentError` if that makes the program too large.
 ir::Program recompute_beyond_edges(const ir::Program& program, const Geometry& geometry);
 
-/// Says whether to recompute a temporary that takes `cost` multiply-adds, and is read at `reads`
+/// Decides whether to recompute a temporary that takes `cost` multiply-adds, and is read at `reads`
 /// offsets, of which zero may be one.
 using RecomputeChoice = std::function<bool(const ir::Value& temporary, double cost, int reads)>;
 

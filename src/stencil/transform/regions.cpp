@@ -31,7 +31,7 @@ Box moved_by(Box box, const Offset& offset) {
   return box;
 }
 
-/// The cells of an array that its rule takes `asked` to.
+/// The bounding box of the cells within an array to which its rule maps the cells `asked`.
 Box folded(Box asked, const ir::Rule& rule, const Extents& shape) {
   for (std::size_t axis = 0; !is_empty(asked) && axis < shape.size(); ++axis) {
     const std::int64_t begin = asked.begin[axis];
@@ -144,23 +144,23 @@ void measure_reach(ir::Program& program) {
 
 Margins ghost_margins(const ir::Program& program) {
   std::vector<Margins> margins;
-  Margins whole;
+  Margins overall;
   for (const ir::Value& value : program.values) {
     Margins own = no_margins;
     for (const Id operand : value.operands) {
       take_greater(own, margins[operand], value.offset);
     }
     if (value.op == Op::update) {
-      take_greater(whole, own, {});
+      take_greater(overall, own, {});
     }
     margins.push_back(!value.is_array() ? own
                                         : with_rule(value.op == Op::temporary ? own : Margins{},
                                                     program.rules[value.rule]));
   }
   for (const Id result : program.results()) {
-    take_greater(whole, margins[result], {});
+    take_greater(overall, margins[result], {});
   }
-  return whole;
+  return overall;
 }
 
 std::vector<Box> needed_regions(const ir::Program& program, const Geometry& geometry) {

@@ -79,7 +79,7 @@ ir::Program multiply_by_reciprocals(const ir::Program& program) {
   for (Id id = program.values.size(); id-- > 0;) {
     const Value& value = program[id];
     for (std::size_t place = 0; place < value.operands.size(); ++place) {
-      if (must_be_exact[id] || ir::operation(value.op).jumps ||
+      if (must_be_exact[id] || ir::operation(value.op).is_discontinuous ||
           (value.op == Op::select && place == 0) || value.op == Op::pow ||
           ((value.op == Op::convert || value.is_scatter()) && value.element.is_whole())) {
         must_be_exact[value.operands[place]] = true;

@@ -2,7 +2,7 @@
 
 #include "stencil/ir/program.hpp"
 
-// Passes that look at one value at a time. Only the last changes a bit of any result.
+// Rewrites that look at one value at a time. Only `multiply_by_reciprocals` changes any result.
 namespace kiln::detail {
 
 /// Turns each `sum` into additions, in the order of memory if its fields are floating. A tile then

@@ -13,7 +13,7 @@ namespace {
 using ir::Id;
 using ir::Op;
 
-/// Whether it only adds its varying operands, or scales one.
+/// Whether `value` only adds its varying operands, or scales one.
 bool is_linear(const ir::Program& program, const ir::Value& value) {
   switch (value.op) {
     case Op::add:

@@ -5,8 +5,8 @@
 // Sees through the spelling of a sum, so that `(a + b) / 4` is planned as `0.25*a + 0.25*b` is.
 namespace kiln::detail {
 
-/// The multiply-adds that `values` take for each cell, where those are all that is worked out and
-/// are in order. A sum costs by its count of distinct terms.
+/// The multiply-adds for each cell of `values`, which must be all that is computed, in the
+/// program's order. A sum costs by its count of distinct terms.
 double count_operations(const ir::Program& program, const std::vector<ir::Id>& values);
 
 /// A value that is a sum of neighbours in one array, each times a weight that is the same for all
@@ -18,7 +18,7 @@ class WeightedSum {
 
   const std::vector<ir::Offset>& offsets() const { return offsets_; }
   bool uses_scalars() const { return uses_scalars_; }
-  /// By term, rounded to the program's type in a way that keeps their sum.
+  /// The weight of each term, rounded to the program's type in a way that keeps their sum.
   std::vector<double> weights(const ir::Program& program, const std::vector<double>& scalars) const;
 
   /// Whether adding the terms one by one is as accurate as the text. It is not for `u + dt * (...)`

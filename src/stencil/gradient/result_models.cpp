@@ -1,4 +1,4 @@
-#include "stencil/gradient/complete.hpp"
+#include "stencil/gradient/result_models.hpp"
 
 #include "stencil/gradient/views.hpp"
 #include "support/fail.hpp"
@@ -6,9 +6,9 @@
 namespace kiln::detail {
 namespace {
 
-class Completer {
+class ModelInference {
  public:
-  Completer(const ir::Program& program, NamedArrays given, const GradientOptions& options)
+  ModelInference(const ir::Program& program, NamedArrays given, const GradientOptions& options)
       : program_{program}, given_{std::move(given)}, options_{options} {
     // The fields of one chain are alike.
     for (std::size_t round = 0; round < options.feed.size(); ++round) {
@@ -22,7 +22,7 @@ class Completer {
     std::ranges::for_each(program.fields, [&](const ir::Field& field) { learn_from(field); });
   }
 
-  NamedArrays complete() const {
+  NamedArrays infer() const {
     NamedArrays models;
     for (const ir::Field& field : program_.fields) {
       if (!field.written.empty() || options_.feed.contains(field.name)) {
@@ -59,7 +59,8 @@ class Completer {
     }
   }
 
-  /// The first field of that rank that has an order of its own gives it to all.
+  /// The array whose order of axes a model of `shape` takes: the first field of that shape that is
+  /// not broadcast.
   std::optional<AnyArrayView> order_for(const Extents& shape) const {
     for (const ir::Field& field : program_.fields) {
       const auto found = given_.find(field.name);
@@ -117,7 +118,7 @@ class Completer {
 
 NamedArrays models_of_results(const ir::Program& program, const NamedArrays& given,
                               const GradientOptions& options) {
-  return Completer{program, given, options}.complete();
+  return ModelInference{program, given, options}.infer();
 }
 
 }  // namespace kiln::detail

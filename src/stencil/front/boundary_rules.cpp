@@ -1,4 +1,4 @@
-#include "stencil/front/rule_book.hpp"
+#include "stencil/front/boundary_rules.hpp"
 
 #include <algorithm>
 
@@ -20,7 +20,7 @@ ir::Rule rule_from(const std::vector<AxisBoundary>& axes, const ir::Program& pro
 
 bool can_have_rule(const std::string& name, const Names& names) {
   if (const auto found = names.globals.find(name); found != names.globals.end()) {
-    return found->second.role == Names::Role::field || found->second.role == Names::Role::temporary;
+    return found->second.kind == NameKind::field || found->second.kind == NameKind::temporary;
   }
   return std::ranges::any_of(names.locals, [&](const auto& scope) {
     const std::string prefix = scope.first->name + ".";
@@ -30,7 +30,8 @@ bool can_have_rule(const std::string& name, const Names& names) {
 
 }  // namespace
 
-RuleBook::RuleBook(const StencilOptions& options, const Names& names, ir::Program& program)
+BoundaryRules::BoundaryRules(const StencilOptions& options, const Names& names,
+                             ir::Program& program)
     : file_{program.file}, names_{names} {
   if (!options.axes.empty() && options.axes.size() != program.rank) {
     fail("{}: the axes option has {} boundaries, but the stencil has {} axes", program.file,
@@ -50,33 +51,27 @@ RuleBook::RuleBook(const StencilOptions& options, const Names& names, ir::Progra
           "the {} axes",
           program.file, axes.size(), name, program.rank);
     }
-    const ir::Rule rule = rule_from(axes, program);
-    const auto place =
-        static_cast<std::size_t>(std::ranges::find(program.rules, rule) - program.rules.begin());
-    if (place == program.rules.size()) {
-      program.rules.push_back(rule);
-    }
-    by_name_.emplace(name, place);
+    by_name_.emplace(name, program.add_rule(rule_from(axes, program)));
   }
 }
 
-std::size_t RuleBook::of(const std::string& name) const {
+std::size_t BoundaryRules::of(const std::string& name) const {
   const auto found = by_name_.find(name);
   return found != by_name_.end() ? found->second : 0;
 }
 
-// A bare name means the text's own, if there is one.
-std::size_t RuleBook::of(const Function& function, const std::string& name) {
+// An unqualified name in the options means the global of that name, if there is one.
+std::size_t BoundaryRules::of(const Function& function, const std::string& name) {
   const std::string qualified = function.name + "." + name;
-  return of(
-      *asked_
-           .insert(by_name_.contains(qualified) || names_.globals.contains(name) ? qualified : name)
-           .first);
+  const std::string& key =
+      by_name_.contains(qualified) || names_.globals.contains(name) ? qualified : name;
+  used_.insert(key);
+  return of(key);
 }
 
-void RuleBook::warn_of_idle(std::set<std::string>& warnings) const {
+void BoundaryRules::warn_of_unused(std::set<std::string>& warnings) const {
   for (const auto& [name, rule] : by_name_) {
-    if (!names_.globals.contains(name) && !asked_.contains(name)) {
+    if (!names_.globals.contains(name) && !used_.contains(name)) {
       warnings.insert(fmt::format(
           "{}: the rule for {} applies to nothing; what is passed whole keeps its own rule", file_,
           name));

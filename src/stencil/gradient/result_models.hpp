@@ -5,8 +5,9 @@
 
 namespace kiln::detail {
 
-/// A model of each field that is written or fed, each written series and each reduction. What
-/// `given` lacks is worked out from the rest. Throws `ArgumentError`.
+/// A model (see `model_for`) of each field that is written or fed, each written series and each
+/// reduction. Shapes and elements that `given` lacks are inferred from the rest. Throws
+/// `ArgumentError`.
 NamedArrays models_of_results(const ir::Program& program, const NamedArrays& given,
                               const GradientOptions& options);
 
