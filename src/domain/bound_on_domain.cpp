@@ -1,4 +1,4 @@
-// mpi::BoundStencil.
+// The methods of `mpi::BoundStencil`.
 
 #include <fmt/format.h>
 
@@ -12,54 +12,57 @@ using namespace detail;
 
 namespace {
 
-/// Checks a call that takes steps, and gives what all ranks must have alike.
-Facts facts_of_steps(const DomainStep& step, StreamRef stream, std::int64_t first,
-                     std::int64_t steps) {
+/// Checks a call that takes steps, and returns its fingerprint.
+Fingerprint fingerprint_of_steps(const DomainStep& step, StreamRef stream, std::int64_t first,
+                                 std::int64_t steps) {
   step.domain->require_stream(stream);
   if (steps < 0) {
     fail("{}: cannot take {} steps", step.program.file, steps);
   }
-  require_rows(step.program, step.given, first, steps);
-  Facts facts{{"the text", step.whole->text},
-              {"the count of steps", std::to_string(steps)},
-              {"the first step", std::to_string(first)}};
-  for (std::size_t slot = 0; const double number : step.given.scalars) {
-    facts.emplace_back(
+  require_rows(step.program, step.binding, first, steps);
+  Fingerprint fingerprint{{"the text", step.stencil->text},
+                          {"the count of steps", std::to_string(steps)},
+                          {"the first step", std::to_string(first)}};
+  for (std::size_t slot = 0; const double number : step.binding.scalars) {
+    fingerprint.emplace_back(
         "the scalar " + step.program.scalars[slot].name,
-        step.given.device_scalars.contains(slot) ? "an array" : fmt::to_string(number));
+        step.binding.device_scalars.contains(slot) ? "an array" : fmt::to_string(number));
     ++slot;
   }
-  return facts;
+  return fingerprint;
 }
 
-/// Collective. Those of the last call if they suit. `work` gives the other facts of the call.
+/// Collective. Returns the loop for a feed and options, which is the last call's if it suits all
+/// ranks. `work` checks the other arguments, and returns their fingerprint.
 DomainLoop& loop_for(DomainStep& step, std::string_view call, const Feed& feed,
-                     const LoopOptions& given, const std::function<Facts()>& work) {
-  const Team& team = step.domain->team;
+                     const LoopOptions& given, const std::function<Fingerprint()>& work) {
+  const Communicator& communicator = step.domain->communicator;
   LoopOptions options = given;
-  team.agree(call, [&] {
-    step.take_off_halos(options.spares);
-    Facts facts = work();
+  communicator.agree(call, [&] {
+    step.strip_halos(options.spares);
+    Fingerprint fingerprint = work();
     std::string pairs;
     for (const auto& [state, value] : feed) {
       pairs += fmt::format("{}{}: {}", pairs.empty() ? "" : ", ", state, value);
     }
-    facts.emplace_back("the feed", "{" + pairs + "}");
-    facts.emplace_back("the plan", options.plan ? to_string(*options.plan) : "none");
-    return facts;
+    fingerprint.emplace_back("the feed", "{" + pairs + "}");
+    fingerprint.emplace_back("the plan", options.plan ? to_string(*options.plan) : "none");
+    return fingerprint;
   });
-  if (team.merged(!step.last_loop || !step.last_loop->is_for(feed, options))) {
+  if (communicator.or_of_ranks(!step.last_loop || !step.last_loop->is_for(feed, options))) {
     step.last_loop.reset();
-    step.last_loop = std::make_shared<DomainLoop>(step, DomainLoop::Looping{feed, options});
+    step.last_loop = std::make_shared<DomainLoop>(step, DomainLoop::Settings{feed, options});
   }
   return *step.last_loop;
 }
 
-/// After a failure, no part knows where its state is.
+/// Drops the loop after a failure, as its parts no longer know which arrays hold the state.
 void take_steps(std::shared_ptr<DomainLoop>& loop, StreamRef stream, std::int64_t first,
                 std::int64_t steps) {
   try {
-    steps > 0 ? loop->take_steps(stream, first, steps) : void();
+    if (steps > 0) {
+      loop->take_steps(stream, first, steps);
+    }
   } catch (...) {
     loop.reset();
     throw;
@@ -71,9 +74,12 @@ void take_steps(std::shared_ptr<DomainLoop>& loop, StreamRef stream, std::int64_
 void BoundStencil::run(StreamRef stream) const {
   DomainStep& step = *state_;
   const std::int64_t first = step.options.first_step;
-  step.domain->team.agree("run", [&] { return facts_of_steps(step, stream, first, 1); });
-  step.single = step.single ? step.single : std::make_shared<DomainLoop>(step, std::nullopt);
-  take_steps(step.single, stream, first, 1);
+  step.domain->communicator.agree("run",
+                                  [&] { return fingerprint_of_steps(step, stream, first, 1); });
+  if (!step.single_step) {
+    step.single_step = std::make_shared<DomainLoop>(step, std::nullopt);
+  }
+  take_steps(step.single_step, stream, first, 1);
 }
 
 void BoundStencil::iterate(StreamRef stream, std::int64_t steps, const Feed& feed,
@@ -81,7 +87,7 @@ void BoundStencil::iterate(StreamRef stream, std::int64_t steps, const Feed& fee
   DomainStep& step = *state_;
   const std::int64_t first = options.first_step.value_or(step.options.first_step);
   loop_for(step, "iterate", feed, options,
-           [&] { return facts_of_steps(step, stream, first, steps); });
+           [&] { return fingerprint_of_steps(step, stream, first, steps); });
   take_steps(step.last_loop, stream, first, steps);
 }
 
@@ -92,12 +98,12 @@ std::int64_t BoundStencil::iterate_until(StreamRef stream, std::int64_t steps, c
   std::map<std::size_t, double> bounds;
   loop_for(step, "iterate_until", feed, options, [&] {
     bounds = bounds_of(step.program, until);
-    Facts facts = facts_of_steps(step, stream, first, steps);
-    facts.emplace_back("the steps between checks", std::to_string(until.every));
+    Fingerprint fingerprint = fingerprint_of_steps(step, stream, first, steps);
+    fingerprint.emplace_back("the steps between checks", std::to_string(until.every));
     for (const auto& [name, bound] : until.below) {
-      facts.emplace_back("until", fmt::format("{} below {}", name, bound));
+      fingerprint.emplace_back("until", fmt::format("{} below {}", name, bound));
     }
-    return facts;
+    return fingerprint;
   });
   const auto is_below = [&](const auto& each) { return step.totals[each.first] < each.second; };
   std::int64_t taken = 0;
@@ -112,10 +118,10 @@ std::int64_t BoundStencil::iterate_until(StreamRef stream, std::int64_t steps, c
 void BoundStencil::set(std::string_view scalar, double value) const {
   const ir::Program& program = state_->program;
   const std::size_t slot = slot_named(program, program.scalars, scalar, "scalar");
-  if (state_->given.device_scalars.contains(slot)) {
+  if (state_->binding.device_scalars.contains(slot)) {
     fail("{}: {} is bound to an array, so write to that", program.file, scalar);
   }
-  state_->given.scalars[slot] = value;
+  state_->binding.scalars[slot] = value;
 }
 
 void BoundStencil::set_first_step(std::int64_t step) const { state_->options.first_step = step; }
@@ -132,15 +138,15 @@ double BoundStencil::fetch(std::string_view reduction) const {
 const Box& BoundStencil::box() const noexcept { return state_->box; }
 
 LoopPlan BoundStencil::plan(const Feed& feed, const LoopOptions& options) const {
-  return loop_for(*state_, "plan", feed, options, [] { return Facts{}; }).plan();
+  return loop_for(*state_, "plan", feed, options, [] { return Fingerprint{}; }).plan();
 }
 
 Traffic BoundStencil::traffic(const Feed& feed, const LoopOptions& options) const {
-  return loop_for(*state_, "traffic", feed, options, [] { return Facts{}; }).traffic();
+  return loop_for(*state_, "traffic", feed, options, [] { return Fingerprint{}; }).traffic();
 }
 
 std::string BoundStencil::schedule(const Feed& feed, const LoopOptions& options) const {
-  return loop_for(*state_, "schedule", feed, options, [] { return Facts{}; }).schedule();
+  return loop_for(*state_, "schedule", feed, options, [] { return Fingerprint{}; }).schedule();
 }
 
 }  // namespace kiln::mpi

@@ -7,17 +7,18 @@
 namespace kiln::detail {
 namespace {
 
-/// What a cycle takes at the least, in seconds, however little the device has to do.
+/// The least time of a cycle, in seconds, however little the device has to do.
 constexpr double cycle_time = 100e-6;
-/// Of the plans that this leaves within so much of the best, the planner chooses as it always does.
+/// A plan stays a candidate if its share of `cycle_time` is within this factor of the best time.
 constexpr double near_best = 1.05;
 
-/// That of the rank whose block has the middle of the box, as others may have little of it.
+/// Whether this rank's block has the middle of the box. Other blocks may have little of the box, so
+/// their plans would not be typical.
 bool proposes_plan(const DomainStep& step) {
   const Box& block = step.domain->block;
   for (std::size_t axis = 0; axis < block.end.size(); ++axis) {
-    const std::int64_t middle =
-        std::min((step.box.begin[axis] + step.box.end[axis]) / 2, step.domain->cut.shape[axis] - 1);
+    const std::int64_t middle = std::min((step.box.begin[axis] + step.box.end[axis]) / 2,
+                                         step.domain->decomposition.shape[axis] - 1);
     if (middle < block.begin[axis] || middle >= block.end[axis]) {
       return false;
     }
@@ -67,10 +68,10 @@ std::string why_not_plan(const Loop& loop, const LoopPlan& plan, Device device) 
 LoopPlan choose_common_plan(const DomainStep& step, const Feed& feed, const LoopOptions& options) {
   const DomainState& domain = *step.domain;
   const std::optional<std::int64_t> max_depth = step.max_depth();
-  std::unique_ptr<Part> block;
+  std::unique_ptr<BlockPart> block;
   std::array<std::byte, sizeof(LoopPlan)> proposal{};
-  domain.team.together("plan", [&] {
-    block = std::make_unique<Part>(step, Region{domain.block, domain.block}, true);
+  domain.communicator.together("plan", [&] {
+    block = std::make_unique<BlockPart>(step, PartRegion{domain.block, domain.block}, true);
     Loop& loop = block->make_loop(feed, options);
     if (options.plan && max_depth && options.plan->depth > *max_depth) {
       fail("{}: the plan \"{}\" cannot be used: the blocks have room for the halo of {} steps",
@@ -81,18 +82,18 @@ LoopPlan choose_common_plan(const DomainStep& step, const Feed& feed, const Loop
           options.plan ? loop.plan(domain.device) : propose(loop, max_depth, domain.device));
     }
   });
-  const auto plan = std::bit_cast<LoopPlan>(domain.team.merged(proposal));
+  const auto plan = std::bit_cast<LoopPlan>(domain.communicator.or_of_ranks(proposal));
   std::string why_not;
-  domain.team.together("plan", [&] {
+  domain.communicator.together("plan", [&] {
     why_not =
         is_empty(block->bound().bound.box) ? "" : why_not_plan(*block->loop(), plan, domain.device);
     if (options.plan && !why_not.empty()) {
       fail("{}: the plan \"{}\" cannot be used: {}", step.program.file, to_string(plan), why_not);
     }
   });
-  const LoopPlan common = domain.team.merged(!why_not.empty()) ? LoopPlan{} : plan;
+  const LoopPlan common = domain.communicator.or_of_ranks(!why_not.empty()) ? LoopPlan{} : plan;
   log(LogLevel::info, "{} is iterated on {} blocks by the plan: {}", step.program.file,
-      to_string(domain.cut.blocks), to_string(common));
+      to_string(domain.decomposition.blocks), to_string(common));
   return common;
 }
 

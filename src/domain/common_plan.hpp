@@ -1,16 +1,18 @@
 #pragma once
 
-#include "domain/part.hpp"
+#include "domain/block_part.hpp"
 
 namespace kiln::detail {
 
-/// Collective. The plan by which all ranks take the steps of a loop.
+/// Collective. Chooses the one plan by which all ranks take the steps of a loop. One rank proposes
+/// it, and all fall back to sweeps if any cannot use it.
 LoopPlan choose_common_plan(const DomainStep& step, const Feed& feed, const LoopOptions& options);
 
-/// An edge is a small grid, which other tiles suit than its block. Its passes divide `steps`.
+/// Chooses a plan for the loop of an edge, which is too small for the tiles that suit the block.
+/// The plan's depth divides `steps`, the steps of a cycle.
 LoopPlan plan_of_edge(const Loop& loop, int steps, Device device);
 
-/// Why a loop could not have that plan. Empty if it could.
+/// Why `loop` cannot use `plan`. Empty if it can.
 std::string why_not_plan(const Loop& loop, const LoopPlan& plan, Device device);
 
 }  // namespace kiln::detail

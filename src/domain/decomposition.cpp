@@ -11,7 +11,7 @@ namespace {
 constexpr std::int64_t max_extent = std::int64_t{1} << 40;
 /// Long rows are cut at multiples of this, so that each block's rows can be aligned.
 constexpr std::int64_t row_unit = 8;
-/// What a cut through the rows costs, against one between them: its halo is no run of memory.
+/// The relative cost of a cut across the last axis, whose halo is not contiguous in memory.
 constexpr double row_cut_cost = 4;
 
 /// The area of all cuts, as a share of the grid.

@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 
 #include "domain/domain_step.hpp"
+#include "domain/global_field.hpp"
 #include "domain/halo_exchange.hpp"
-#include "domain/whole_field.hpp"
 #include "stencil/gradient/views.hpp"
 #include "support/access.hpp"
 
@@ -13,15 +13,15 @@ namespace {
 
 std::shared_ptr<DomainState> make_domain(const std::shared_ptr<Transport>& transport,
                                          const Extents& shape, const mpi::DomainOptions& options) {
-  const Team team{transport};
-  team.agree("Domain", [&] {
-    return Facts{{"the shape", to_string(shape)},
-                 {"the blocks", to_string(options.blocks)},
-                 {"the halo", to_string(options.halo)},
-                 {"the loopback", fmt::format("({})", fmt::join(options.loopback, ", "))}};
+  const Communicator communicator{transport};
+  communicator.agree("Domain", [&] {
+    return Fingerprint{{"the shape", to_string(shape)},
+                       {"the blocks", to_string(options.blocks)},
+                       {"the halo", to_string(options.halo)},
+                       {"the loopback", fmt::format("({})", fmt::join(options.loopback, ", "))}};
   });
   std::shared_ptr<DomainState> state;
-  team.together("Domain", [&] {
+  communicator.together("Domain", [&] {
     state = std::make_shared<DomainState>(transport, shape, options);
     state->device.make_current();
   });
@@ -31,7 +31,7 @@ std::shared_ptr<DomainState> make_domain(const std::shared_ptr<Transport>& trans
 }  // namespace
 
 void together(std::shared_ptr<Transport> transport, const std::function<void()>& work) {
-  Team{std::move(transport)}.together("together", work);
+  Communicator{std::move(transport)}.together("together", work);
 }
 
 }  // namespace kiln::detail
@@ -44,17 +44,17 @@ BasicDomain::BasicDomain(const std::shared_ptr<Transport>& transport, const Exte
                          const DomainOptions& options)
     : state_{make_domain(transport, shape, options)} {}
 
-int BasicDomain::rank() const noexcept { return state_->team.rank(); }
+int BasicDomain::rank() const noexcept { return state_->communicator.rank(); }
 
-int BasicDomain::ranks() const noexcept { return state_->team.size(); }
+int BasicDomain::ranks() const noexcept { return state_->communicator.size(); }
 
 Device BasicDomain::device() const noexcept { return state_->device; }
 
 bool BasicDomain::sends_device_memory() const noexcept { return state_->sends_device_memory; }
 
-const Extents& BasicDomain::shape() const noexcept { return state_->cut.shape; }
+const Extents& BasicDomain::shape() const noexcept { return state_->decomposition.shape; }
 
-const Extents& BasicDomain::blocks() const noexcept { return state_->cut.blocks; }
+const Extents& BasicDomain::blocks() const noexcept { return state_->decomposition.blocks; }
 
 const Box& BasicDomain::block() const noexcept { return state_->block; }
 
@@ -65,38 +65,38 @@ Extents BasicDomain::local_shape(const OtherAxes& others) const {
 }
 
 void BasicDomain::together(const std::function<void()>& work) const {
-  state_->team.together("together", work);
+  state_->communicator.together("together", work);
 }
 
 void BasicDomain::scatter_bytes(StreamRef stream, std::span<const std::byte> whole,
                                 const AnyArrayView& local, const RootOptions& options) const {
-  std::unique_ptr<WholeField> field;
-  state_->team.agree("scatter", [&] {
+  std::unique_ptr<GlobalField> field;
+  state_->communicator.agree("scatter", [&] {
     state_->require_stream(stream);
-    field = std::make_unique<WholeField>(*state_, local, options, true);
+    field = std::make_unique<GlobalField>(*state_, local, options, true);
     if (field->is_root() && whole.size() != bytes_of(field->model())) {
       fail("the whole field has {} elements, but needs those of the shape {}",
            whole.size() / local.element().size, to_string(field->model().shape()));
     }
-    return field->facts();
+    return field->fingerprint();
   });
   const std::vector<std::byte> own = field->scatter(whole.data());
-  state_->team.together("scatter",
-                        [&] { Mover{state_->assignment, stream}.upload(own, field->own()); });
+  state_->communicator.together(
+      "scatter", [&] { ArrayCopier{state_->copy_stencil, stream}.upload(own, field->own()); });
 }
 
 void BasicDomain::gather_bytes(StreamRef stream, const AnyArrayView& local,
                                const RootOptions& options,
                                const std::function<void*(const Extents&)>& room) const {
-  std::unique_ptr<WholeField> field;
+  std::unique_ptr<GlobalField> field;
   std::vector<std::byte> own;
   void* whole = nullptr;
-  state_->team.agree("gather", [&] {
+  state_->communicator.agree("gather", [&] {
     state_->require_stream(stream);
-    field = std::make_unique<WholeField>(*state_, local, options, false);
-    own = Mover{state_->assignment, stream}.download(field->own());
+    field = std::make_unique<GlobalField>(*state_, local, options, false);
+    own = ArrayCopier{state_->copy_stencil, stream}.download(field->own());
     whole = field->is_root() ? room(field->model().shape()) : nullptr;
-    return field->facts();
+    return field->fingerprint();
   });
   field->gather(std::move(own), static_cast<std::byte*>(whole));
 }
@@ -106,26 +106,26 @@ void BasicDomain::exchange(StreamRef stream, const AnyArrayView& local,
   DomainState& domain = *state_;
   std::shared_ptr<HaloExchange>& exchange = domain.last_exchange;
   Patch patch;
-  domain.team.agree("exchange", [&] {
+  domain.communicator.agree("exchange", [&] {
     domain.require_stream(stream);
-    const Halo halo{domain.halo, domain.marked(wrap, "wrap")};
+    const Halo halo{domain.halo, domain.axis_flags(wrap, "wrap")};
     patch = domain.patch_of(local, batch_rank, true);
-    Facts facts = WholeField{domain, local, {0, batch_rank}, true}.facts();
-    facts.emplace_back("the axes that wrap", fmt::format("({})", fmt::join(wrap, ", ")));
-    if (facts != domain.last_exchanged) {
+    Fingerprint fingerprint = GlobalField{domain, local, {0, batch_rank}, true}.fingerprint();
+    fingerprint.emplace_back("the axes that wrap", fmt::format("({})", fmt::join(wrap, ", ")));
+    if (fingerprint != domain.last_fingerprint) {
       domain.stream.synchronize();
       exchange = std::make_shared<HaloExchange>(domain, halo, patch, Slots{0});
-      domain.last_exchanged = facts;
+      domain.last_fingerprint = fingerprint;
     }
     ViewPairs pairs;
     exchange->add_packing(pairs, patch);
-    Mover{domain.assignment, stream}.copy(std::move(pairs));
+    ArrayCopier{domain.copy_stencil, stream}.copy(std::move(pairs));
     exchange->start(stream);
-    return facts;
+    return fingerprint;
   });
-  exchange->pass_messages();
-  domain.team.together("exchange", [&] {
-    exchange->unpack(domain.assignment, {&patch}, patch.cells);
+  exchange->send_and_receive();
+  domain.communicator.together("exchange", [&] {
+    exchange->unpack(domain.copy_stencil, {&patch}, patch.cells);
     stream.wait(domain.stream);
   });
 }
@@ -133,12 +133,12 @@ void BasicDomain::exchange(StreamRef stream, const AnyArrayView& local,
 BoundStencil BasicDomain::bind(const Stencil& stencil,
                                const std::vector<StencilArgument>& arguments,
                                const BindOptions& options) const {
-  state_->team.agree("bind", [&] { return facts_of(stencil, options); });
+  state_->communicator.agree("bind", [&] { return fingerprint_of(stencil, options); });
   std::shared_ptr<DomainStep> step;
-  state_->team.agree("bind", [&] {
+  state_->communicator.agree("bind", [&] {
     step = std::make_shared<DomainStep>(state_.owner(), Access::state(stencil).owner(), arguments,
                                         options);
-    return step->facts_of_arrays();
+    return step->fingerprint_of_arrays();
   });
   return Access::make<BoundStencil>(std::move(step));
 }

@@ -1,24 +1,26 @@
 #pragma once
 
+#include "domain/block_part.hpp"
 #include "domain/halo_exchange.hpp"
-#include "domain/part.hpp"
 
 namespace kiln::detail {
 
-/// A stencil's steps on a domain. They go in cycles, each with one pass and one exchange.
+/// Takes a stencil's steps on one rank of a domain. The steps go in cycles, each with one pass and
+/// one halo exchange, which overlaps the work on the interior.
 class DomainLoop {
  public:
-  /// What tells a loop from a single step.
-  struct Looping {
+  /// The arguments of a time loop. A single step has none.
+  struct Settings {
     Feed feed;
     LoopOptions options;
   };
 
-  /// Collective, as is `take_steps`. It refers to `step`.
-  DomainLoop(DomainStep& step, std::optional<Looping> looping);
+  /// Collective. `step` must outlive the loop.
+  DomainLoop(DomainStep& step, std::optional<Settings> settings);
 
   bool is_for(const Feed& feed, const LoopOptions& options) const;
-  /// The state is then in the user's arrays, and all ranks have the reductions and series.
+  /// Collective. Afterwards the state is in the user's arrays, and all ranks have the reductions
+  /// and the written series.
   void take_steps(StreamRef stream, std::int64_t first_step, std::int64_t steps);
 
   const LoopPlan& plan() const { return plan_; }
@@ -27,13 +29,13 @@ class DomainLoop {
 
  private:
   struct Action {
-    enum class Kind : std::uint8_t { pack, steps, exchange, unpack, mend };
+    enum class Kind : std::uint8_t { pack, steps, exchange, unpack, copy_back };
 
     Kind kind;
-    std::size_t part = 0;  ///< That takes the steps.
+    std::size_t part = 0;  ///< For `steps`: the index in `parts_`.
   };
 
-  /// Where a cycle stands in its call.
+  /// One cycle of a call: its steps, and its position among the call's cycles.
   struct Cycle {
     StreamRef stream;
     std::int64_t first_step;
@@ -43,9 +45,9 @@ class DomainLoop {
   };
 
   void make_parts();
-  /// Which fields go where.
-  void sort_fields();
-  /// In the first cycle the halos have all that is read, and later only what changes.
+  /// Finds which fields change and which are read, and sets up the exchanges of their halos.
+  void classify_fields();
+  /// The first cycle exchanges every field that is read, and later cycles only those that change.
   const HaloExchange& exchange_of(CallPiece piece) const;
   StreamRef stream_of(std::size_t part, const Cycle& cycle) const;
 
@@ -53,20 +55,22 @@ class DomainLoop {
   void pack(const Cycle& cycle);
   void step_part(std::size_t part, const Cycle& cycle);
   void unpack(const Cycle& cycle);
-  void mend(const Cycle& cycle);
+  /// Copies the cells that the edges own into the block's arrays.
+  void copy_back(const Cycle& cycle);
   std::string describe(const Action& action);
 
   DomainStep& step_;
   const DomainState& domain_ = *step_.domain;
-  std::optional<Looping> looping_;
+  std::optional<Settings> settings_;
   LoopPlan plan_;
-  /// The steps of a cycle. Nothing if there is no exchange, so that a call is one cycle.
+  /// The steps in a cycle. Nothing if there is no exchange, so that a call is one cycle.
   std::optional<std::int64_t> depth_;
   Halo halo_;
-  std::deque<Part> parts_;       ///< The interior, and then the edges.
-  std::vector<Stream> streams_;  ///< Of the edges.
+  std::deque<BlockPart> parts_;  ///< The interior, and then the edges.
+  std::vector<Stream> streams_;  ///< One for each edge.
+  /// The fields that a step changes and the next step reads.
   Slots changing_;
-  Slots written_;  ///< Those, and the fields that only the last step need write.
+  Slots written_;  ///< `changing_`, and the outputs that only the last step need write.
   std::shared_ptr<HaloExchange> first_exchange_;
   std::shared_ptr<HaloExchange> later_exchange_;
   std::vector<Action> actions_;

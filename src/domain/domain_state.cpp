@@ -6,28 +6,31 @@ namespace kiln::detail {
 
 DomainState::DomainState(std::shared_ptr<Transport> transport, const Extents& shape,
                          const mpi::DomainOptions& options)
-    : team{std::move(transport)},
-      cut{shape, options.blocks, team.size()},
+    : communicator{std::move(transport)},
+      decomposition{shape, options.blocks, communicator.size()},
       halo{options.halo.empty() ? zeros(shape.size()) : options.halo},
-      loops_back{marked(options.loopback, "the loopback")},
-      device{options.device ? *options.device
-                            : Device{team.transport().rank_in_node % std::max(Device::count(), 1)}},
+      loops_back{axis_flags(options.loopback, "the loopback")},
+      device{options.device
+                 ? *options.device
+                 : Device{communicator.transport().rank_in_node % std::max(Device::count(), 1)}},
       sends_device_memory{
-          options.sends_device_memory.value_or(team.transport().takes_device_memory)} {
+          options.sends_device_memory.value_or(communicator.transport().takes_device_memory)} {
   if (halo.size() != shape.size() || std::ranges::min(halo) < 0) {
     fail("the halo is {}, but must be a count of cells for each of the {} axes", to_string(halo),
          shape.size());
   }
   for (std::size_t axis = 0; axis < shape.size(); ++axis) {
-    if (const std::int64_t least = cut.block_extents(axis).first; least < halo[axis]) {
+    if (const std::int64_t least = decomposition.block_extents(axis).first; least < halo[axis]) {
       fail(
           "the grid {} is too small for {} blocks: along axis {} one has {} cells, but the halo {}",
-          to_string(shape), to_string(cut.blocks), axis, least, halo[axis]);
+          to_string(shape), to_string(decomposition.blocks), axis, least, halo[axis]);
     }
   }
 }
 
-Box DomainState::local_cells() const { return cut.with_halo(block, {halo, {true, true, true}}); }
+Box DomainState::local_cells() const {
+  return decomposition.with_halo(block, {halo, {true, true, true}});
+}
 
 void DomainState::require_stream(StreamRef given) const {
   if (given.device() != device) {
@@ -39,16 +42,16 @@ void DomainState::require_stream(StreamRef given) const {
   }
 }
 
-std::array<bool, 3> DomainState::marked(const std::vector<std::size_t>& axes,
-                                        std::string_view option) const {
-  std::array<bool, 3> marks{};
+std::array<bool, 3> DomainState::axis_flags(const std::vector<std::size_t>& axes,
+                                            std::string_view option) const {
+  std::array<bool, 3> flags{};
   for (const std::size_t axis : axes) {
-    if (axis >= cut.shape.size()) {
-      fail("{} names axis {}, but the grid has {}", option, axis, cut.shape.size());
+    if (axis >= decomposition.shape.size()) {
+      fail("{} names axis {}, but the grid has {}", option, axis, decomposition.shape.size());
     }
-    marks.at(axis) = true;
+    flags.at(axis) = true;
   }
-  return marks;
+  return flags;
 }
 
 Patch DomainState::patch_of(const AnyArrayView& local, std::size_t batch_rank,

@@ -1,8 +1,8 @@
 #pragma once
 
+#include "domain/communicator.hpp"
 #include "domain/decomposition.hpp"
 #include "domain/patch.hpp"
-#include "domain/team.hpp"
 #include "kiln/domain.hpp"
 #include "kiln/stream.hpp"
 
@@ -10,38 +10,41 @@ namespace kiln::detail {
 
 class HaloExchange;
 
-/// All of a `Domain`.
+/// The implementation of `mpi::Domain` on one rank.
 struct DomainState {
-  /// Throws `ArgumentError`. The caller has the ranks agree on it.
+  /// Throws `ArgumentError`. The caller must check that all ranks give the same arguments.
   DomainState(std::shared_ptr<Transport> transport, const Extents& shape,
               const mpi::DomainOptions& options);
 
   /// Whether a halo along that axis comes through MPI.
-  bool is_cut(std::size_t axis) const { return cut.blocks[axis] > 1 || loops_back.at(axis); }
+  bool is_cut(std::size_t axis) const {
+    return decomposition.blocks[axis] > 1 || loops_back.at(axis);
+  }
   /// The cells of a local array, some of which may lie beyond the grid.
   Box local_cells() const;
-  /// Throws `ArgumentError` unless it is of `device`, and is not being captured.
+  /// Throws `ArgumentError` if the stream is of another device, or is being captured.
   void require_stream(StreamRef given) const;
-  /// By axis, whether an option names it. Throws `ArgumentError`, as does the next.
-  std::array<bool, 3> marked(const std::vector<std::size_t>& axes, std::string_view option) const;
-  /// A local array with its halo, in slot 0.
+  /// Turns an option's list of axes into a flag for each axis. Throws `ArgumentError`.
+  std::array<bool, 3> axis_flags(const std::vector<std::size_t>& axes,
+                                 std::string_view option) const;
+  /// A patch that has a local array, halo included, in slot 0. Throws `ArgumentError`.
   Patch patch_of(const AnyArrayView& local, std::size_t batch_rank, bool is_written) const;
 
-  Team team;
-  Decomposition cut;
-  Box block = cut.block_of(team.rank());
+  Communicator communicator;
+  Decomposition decomposition;
+  Box block = decomposition.block_of(communicator.rank());
   Extents halo;
   std::array<bool, 3> loops_back{};
   Device device;
   bool sends_device_memory;
-  /// That of the halos. It is urgent, as their kernels are short, and the next cycle waits for
-  /// them.
+  /// The stream of the halo exchanges. It has a high priority, as their kernels are short, and the
+  /// next cycle waits for them.
   Stream stream{device, {.priority = -1}};
   /// Compiles the copies that belong to no other stencil.
-  StencilState assignment{"to[0] = from[0]", {}};
-  /// Of the user's last `exchange`, and what it was for.
+  StencilState copy_stencil{"to[0] = from[0]", {}};
+  /// The buffers of the user's last call of `exchange`, kept for a call with the same fingerprint.
   std::shared_ptr<HaloExchange> last_exchange{};
-  Facts last_exchanged{};
+  Fingerprint last_fingerprint{};
 };
 
 }  // namespace kiln::detail

@@ -23,9 +23,9 @@ std::string describe(const AnyArrayView& array) {
 
 }  // namespace
 
-Facts facts_of(const Stencil& stencil, const BindOptions& options) {
+Fingerprint fingerprint_of(const Stencil& stencil, const BindOptions& options) {
   const StencilOptions& own = stencil.options();
-  Facts facts{
+  Fingerprint fingerprint{
       {"the text", stencil.text()},
       {"the boundary", own.axes.empty()
                            ? fmt::format("{} {}", to_string(own.boundary), own.boundary_value)
@@ -35,20 +35,20 @@ Facts facts_of(const Stencil& stencil, const BindOptions& options) {
       {"the box", options.box ? to_string(options.box->begin) + " to " + to_string(options.box->end)
                               : "none"}};
   for (const auto& [name, axes] : own.boundaries) {
-    facts.emplace_back("the boundaries", name + " " + describe(axes));
+    fingerprint.emplace_back("the boundaries", name + " " + describe(axes));
   }
-  return facts;
+  return fingerprint;
 }
 
 DomainStep::DomainStep(std::shared_ptr<DomainState> on, std::shared_ptr<StencilState> of,
                        const std::vector<StencilArgument>& arguments, BindOptions given_options)
     : domain{std::move(on)},
-      whole{std::move(of)},
+      stencil{std::move(of)},
       options{std::move(given_options)},
       reach{zeros(program.rank)} {
-  if (program.rank != domain->cut.shape.size()) {
+  if (program.rank != domain->decomposition.shape.size()) {
     fail("{} has {} axes, but the domain has the shape {}", program.file, program.rank,
-         to_string(domain->cut.shape));
+         to_string(domain->decomposition.shape));
   }
   take_arguments(arguments);
   choose_box();
@@ -57,7 +57,7 @@ DomainStep::DomainStep(std::shared_ptr<DomainState> on, std::shared_ptr<StencilS
       cut_axis(axis);
     }
   }
-  of_part = &whole->cut(cuts);
+  part_stencil = &stencil->cut(cuts);
 }
 
 void DomainStep::take_arguments(std::vector<StencilArgument> arguments) {
@@ -67,20 +67,20 @@ void DomainStep::take_arguments(std::vector<StencilArgument> arguments) {
       *array = without_halo(program.fields[*slot], *array);
     }
   }
-  given = bind_arguments(whole->lowered, whole->margins, false, arguments, std::nullopt);
-  block = {domain->block, given.batch.size()};
-  const Extents cells = joined(given.batch, extents_of(block.cells));
+  binding = bind_arguments(stencil->lowered, stencil->margins, false, arguments, std::nullopt);
+  block = {domain->block, binding.batch.size()};
+  const Extents cells = joined(binding.batch, extents_of(block.cells));
   for (std::size_t slot = 0; const ir::Field& field : program.fields) {
     const auto& array = std::get<AnyArrayView>(
         std::ranges::find(arguments, field.name, &StencilArgument::name)->value);
     const Extents components = last_axes(array, field.components > 0 ? 1 : 0).shape();
     block.arrays.emplace(slot++, broadcast_to(array, joined(cells, components)));
   }
-  take_off_halos(options.spares);
+  strip_halos(options.spares);
 }
 
-void DomainStep::take_off_halos(std::vector<AnyArrayView>& spares) const {
-  ir::Field like = program.fields[given.lead];
+void DomainStep::strip_halos(std::vector<AnyArrayView>& spares) const {
+  ir::Field like = program.fields[binding.lead];
   like.name = "a spare";
   for (AnyArrayView& spare : spares) {
     spare = without_halo(like, spare);
@@ -115,11 +115,11 @@ AnyArrayView DomainStep::without_halo(const ir::Field& field, const AnyArrayView
 }
 
 void DomainStep::choose_box() {
-  const Extents& shape = domain->cut.shape;
+  const Extents& shape = domain->decomposition.shape;
   box = {shape, shape};
   for (std::size_t axis = 0; axis < program.rank; ++axis) {
-    box.begin[axis] = whole->margins.low.at(axis);
-    box.end[axis] = std::max(shape[axis] - whole->margins.high.at(axis), box.begin[axis]);
+    box.begin[axis] = stencil->margins.low.at(axis);
+    box.end[axis] = std::max(shape[axis] - stencil->margins.high.at(axis), box.begin[axis]);
   }
   if (const std::optional<Box>& asked = options.box) {
     if (asked->begin.size() != program.rank || asked->end.size() != program.rank ||
@@ -133,60 +133,61 @@ void DomainStep::choose_box() {
 }
 
 void DomainStep::cut_axis(std::size_t axis) {
-  const Decomposition& cut = domain->cut;
+  const Decomposition& decomposition = domain->decomposition;
   const std::set<Boundary> rules = rules_met(program, axis);
   const bool wraps = rules.contains(Boundary::wrap);
-  if (wraps && (rules.size() > 1 || box.begin[axis] > 0 || box.end[axis] < cut.shape[axis])) {
+  if (wraps &&
+      (rules.size() > 1 || box.begin[axis] > 0 || box.end[axis] < decomposition.shape[axis])) {
     fail("{}: axis {} wraps, but {}, so it cannot be cut; give it one block", program.file, axis,
          rules.size() > 1 ? "not for all names or on both sides" : "the box is only a part of it");
   }
-  if (!wraps && cut.blocks[axis] == 1) {
+  if (!wraps && decomposition.blocks[axis] == 1) {
     return;
   }
   std::vector<bool> are_floating;
-  are_floating.reserve(given.points.size());
-  for (const AnyArrayView& points : given.points) {
+  are_floating.reserve(binding.points.size());
+  for (const AnyArrayView& points : binding.points) {
     are_floating.push_back(points.element().kind == TypeKind::floating);
   }
   cuts.at(axis) = wraps ? AxisCut::wrapped : AxisCut::open;
-  reach[axis] = reach_of_step(program, whole->margins, axis, are_floating);
-  if (cut.blocks[axis] == 1 && room_along(axis) == 0) {
+  reach[axis] = reach_of_step(program, stencil->margins, axis, are_floating);
+  if (decomposition.blocks[axis] == 1 && max_halo_along(axis) == 0) {
     fail("{} writes at points, so axis {} cannot be a loopback", program.file, axis);
   }
-  if (room_along(axis) < reach[axis]) {
+  if (max_halo_along(axis) < reach[axis]) {
     fail(
         "{}: the grid {} is too small for {} blocks: along axis {} a step needs a halo of {} "
         "cells, but there is room for {}; ask for fewer blocks along it",
-        program.file, to_string(cut.shape), to_string(cut.blocks), axis, reach[axis],
-        room_along(axis));
+        program.file, to_string(decomposition.shape), to_string(decomposition.blocks), axis,
+        reach[axis], max_halo_along(axis));
   }
 }
 
-std::int64_t DomainStep::room_along(std::size_t axis) const {
-  const auto [least, most] = domain->cut.block_extents(axis);
+std::int64_t DomainStep::max_halo_along(std::size_t axis) const {
+  const auto [least, most] = domain->decomposition.block_extents(axis);
   // A point that is written must not come twice in a block and its halo.
   return cuts.at(axis) == AxisCut::wrapped &&
                  std::ranges::any_of(program.values, &ir::Value::is_scatter)
-             ? std::min(least, (domain->cut.shape[axis] - most) / 2)
+             ? std::min(least, (domain->decomposition.shape[axis] - most) / 2)
              : least;
 }
 
-Facts DomainStep::facts_of_arrays() const {
-  Facts facts;
-  const Box grid{zeros(program.rank), domain->cut.shape};
+Fingerprint DomainStep::fingerprint_of_arrays() const {
+  Fingerprint fingerprint;
+  const Box grid{zeros(program.rank), domain->decomposition.shape};
   for (const auto& [slot, array] : block.arrays) {
     const std::size_t writer = writer_of(slot).value_or(slot);
-    facts.emplace_back("the field " + program.fields[slot].name,
-                       describe({nullptr, array.element(), block.shape_over(array, grid)}) +
-                           (writer != slot ? ", in " + program.fields[writer].name : ""));
+    fingerprint.emplace_back("the field " + program.fields[slot].name,
+                             describe({nullptr, array.element(), block.shape_over(array, grid)}) +
+                                 (writer != slot ? ", in " + program.fields[writer].name : ""));
   }
-  for (std::size_t slot = 0; const AnyArrayView& series : given.series) {
-    facts.emplace_back("the series " + program.series[slot++].name, describe(series));
+  for (std::size_t slot = 0; const AnyArrayView& series : binding.series) {
+    fingerprint.emplace_back("the series " + program.series[slot++].name, describe(series));
   }
-  for (std::size_t slot = 0; const AnyArrayView& points : given.points) {
-    facts.emplace_back("the points " + program.points[slot++].name, describe(points));
+  for (std::size_t slot = 0; const AnyArrayView& points : binding.points) {
+    fingerprint.emplace_back("the points " + program.points[slot++].name, describe(points));
   }
-  return facts;
+  return fingerprint;
 }
 
 Halo DomainStep::halo_for(std::int64_t steps) const {
@@ -202,7 +203,7 @@ std::optional<std::int64_t> DomainStep::max_depth() const {
   std::optional<std::int64_t> depth;
   for (std::size_t axis = 0; axis < program.rank; ++axis) {
     if (reach[axis] > 0) {
-      const std::int64_t own = room_along(axis) / reach[axis];
+      const std::int64_t own = max_halo_along(axis) / reach[axis];
       depth = std::min(depth.value_or(own), own);
     }
   }

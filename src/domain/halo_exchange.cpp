@@ -7,7 +7,8 @@
 namespace kiln::detail {
 namespace {
 
-/// All but that of the block itself, each with a number. Opposite ones have opposite numbers.
+/// The directions of all neighbours, each under a number from -13 to 13. Opposite directions have
+/// opposite numbers, so a sender and its receiver find the same tag.
 std::map<int, Direction> directions(std::size_t rank) {
   std::map<int, Direction> all;
   const int count = std::array{3, 9, 27}.at(rank - 1);
@@ -33,7 +34,7 @@ Box side_of(Box block, const Direction& direction, const Extents& width, bool is
   return block;
 }
 
-/// It is from no pool, as MPI could not share that between the processes of a node.
+/// Allocates outside any pool, as MPI cannot share a pool's memory between the processes of a node.
 std::shared_ptr<std::byte> allocate_for_mpi(Device device, std::size_t bytes) {
   const Context context = primary_context(device.id());
   const ContextScope scope{context.handle};
@@ -54,16 +55,17 @@ HaloExchange::HaloExchange(const DomainState& domain, const Halo& halo, const Pa
       out_{lay_out(halo, like, false)},
       in_{lay_out(halo, like, true)} {}
 
-auto HaloExchange::lay_out(const Halo& halo, const Patch& like, bool is_incoming) const -> Side {
+auto HaloExchange::lay_out(const Halo& halo, const Patch& like, bool is_incoming) const -> Buffers {
   constexpr int first_tag = 13;
-  Side side;
+  Buffers buffers;
   std::size_t bytes = 0;
   for (const auto& [number, direction] : directions(halo.width.size())) {
-    const std::optional<int> rank = domain_.cut.neighbour(domain_.team.rank(), direction, halo);
+    const std::optional<int> rank =
+        domain_.decomposition.neighbour(domain_.communicator.rank(), direction, halo);
     if (!rank || slots_.empty()) {
       continue;
     }
-    Patch& patch = side.patches.emplace_back(
+    Patch& patch = buffers.patches.emplace_back(
         side_of(domain_.block, direction, halo.width, is_incoming), like.batch_rank);
     for (const std::size_t slot : slots_) {
       const AnyArrayView& array = like.arrays.at(slot);
@@ -71,24 +73,25 @@ auto HaloExchange::lay_out(const Halo& halo, const Patch& like, bool is_incoming
       patch.arrays.emplace(slot, model);
       bytes += room_for(model);
     }
-    side.messages.push_back({*rank, first_tag + (is_incoming ? -number : number), {}});
+    buffers.messages.push_back({*rank, first_tag + (is_incoming ? -number : number), {}});
   }
-  side.memory = allocate_for_mpi(domain_.device, bytes);
-  side.on_device = {side.memory.get(), bytes};
+  buffers.memory = allocate_for_mpi(domain_.device, bytes);
+  buffers.on_device = {buffers.memory.get(), bytes};
   if (!domain_.sends_device_memory) {
-    side.on_host = PinnedBuffer<std::byte>{bytes, domain_.device};
+    buffers.on_host = PinnedBuffer<std::byte>{bytes, domain_.device};
   }
-  std::byte* const for_mpi = domain_.sends_device_memory ? side.memory.get() : side.on_host.data();
+  std::byte* const for_mpi =
+      domain_.sends_device_memory ? buffers.memory.get() : buffers.on_host.data();
   std::size_t end = 0;
-  for (auto message = side.messages.begin(); Patch& patch : side.patches) {
+  for (auto message = buffers.messages.begin(); Patch& patch : buffers.patches) {
     const std::size_t begin = end;
     for (auto& [slot, array] : patch.arrays) {
-      array = moved_to(side.memory.get() + end, array);
+      array = moved_to(buffers.memory.get() + end, array);
       end += room_for(array);
     }
     message++->bytes = {for_mpi + begin, end - begin};
   }
-  return side;
+  return buffers;
 }
 
 void HaloExchange::add_packing(ViewPairs& pairs, const Patch& block) const {
@@ -105,7 +108,7 @@ void HaloExchange::start(StreamRef stream) const {
   is_packed_.record(domain_.stream);
 }
 
-void HaloExchange::pass_messages() const {
+void HaloExchange::send_and_receive() const {
   std::optional<ContextScope> for_mpi;
   try {
     for_mpi.emplace(domain_.device.context());
@@ -113,7 +116,7 @@ void HaloExchange::pass_messages() const {
     }
   } catch (const DriverError&) {  // NOLINT(bugprone-empty-catch): `unpack` meets it too.
   }
-  domain_.team.exchange(out_.messages, in_.messages);
+  domain_.communicator.exchange(out_.messages, in_.messages);
 }
 
 void HaloExchange::unpack(StencilState& stencil, const std::vector<const Patch*>& targets,
@@ -127,7 +130,7 @@ void HaloExchange::unpack(StencilState& stencil, const std::vector<const Patch*>
       add_copies(pairs, patch, *target, limit, slots_);
     }
   }
-  Mover{stencil, domain_.stream}.copy(std::move(pairs));
+  ArrayCopier{stencil, domain_.stream}.copy(std::move(pairs));
 }
 
 }  // namespace kiln::detail

@@ -6,45 +6,46 @@
 
 namespace kiln::detail {
 
-/// The halos of some fields, on their way. There is one message for each neighbour, also at edges
-/// and corners, and it has all the fields.
+/// The buffers and messages that exchange the halos of some fields. Each neighbour, diagonal ones
+/// included, gets one message with all the fields.
 ///
 ///     block --pack--> buffer --> [pinned] --MPI--> [pinned] --> buffer --unpack--> halo
 class HaloExchange {
  public:
-  /// It is for those `slots` of arrays that are like those of `like`.
+  /// `like` gives the elements, batch and components of the fields in `slots`.
   HaloExchange(const DomainState& domain, const Halo& halo, const Patch& like, Slots slots);
 
   const Slots& slots() const { return slots_; }
   /// What this rank sends.
-  const std::vector<Team::Message>& sends() const { return out_.messages; }
+  const std::vector<Communicator::Message>& sends() const { return out_.messages; }
 
+  /// Adds the copies from `block` into the send buffer.
   void add_packing(ViewPairs& pairs, const Patch& block) const;
-  /// Starts on the domain's stream what must follow the packing on `stream`.
+  /// Queues the copy to pinned memory on the domain's stream, after the packing on `stream`.
   void start(StreamRef stream) const;
-  /// Waits for that, and for the neighbours. They wait for this call, so it is made whatever else
-  /// has failed, and leaves the device's errors to the next.
-  void pass_messages() const;
+  /// Waits for the work of `start`, and then exchanges the messages. The neighbours wait for this
+  /// call, so it must be made whatever has failed. It leaves the device's errors to `unpack`.
+  void send_and_receive() const;
   /// Fills the cells of `targets` that are within `limit`, on the domain's stream.
   void unpack(StencilState& stencil, const std::vector<const Patch*>& targets,
               const Box& limit) const;
 
  private:
-  /// All that goes one way.
-  struct Side {
+  /// The buffers and messages for sending, or those for receiving.
+  struct Buffers {
     std::vector<Patch> patches;
-    std::vector<Team::Message> messages;
+    std::vector<Communicator::Message> messages;
     std::shared_ptr<std::byte> memory;
     DeviceSpan<std::byte> on_device;
     PinnedBuffer<std::byte> on_host;  ///< Empty if MPI takes device memory.
   };
 
-  Side lay_out(const Halo& halo, const Patch& like, bool is_incoming) const;
+  Buffers lay_out(const Halo& halo, const Patch& like, bool is_incoming) const;
 
   const DomainState& domain_;
   Slots slots_;
-  Side out_;
-  Side in_;
+  Buffers out_;
+  Buffers in_;
   Event is_packed_{domain_.device};
 };
 

@@ -5,13 +5,6 @@
 #include "stencil/gradient/views.hpp"
 
 namespace kiln::detail {
-namespace {
-
-DeviceSpan<std::byte> memory_of(const AnyArrayView& contiguous) {
-  return {static_cast<std::byte*>(const_cast<void*>(contiguous.address())), bytes_of(contiguous)};
-}
-
-}  // namespace
 
 AnyArrayView Patch::within(const AnyArrayView& array, const Box& part) const {
   std::int64_t offset = 0;
@@ -39,7 +32,7 @@ void add_copies(ViewPairs& pairs, const Patch& from, const Patch& to, const Box&
   }
 }
 
-void Mover::copy(ViewPairs pairs) const {
+void ArrayCopier::copy(ViewPairs pairs) const {
   std::erase_if(pairs, [](const auto& pair) { return pair.first.empty(); });
   if (pairs.empty()) {
     return;
@@ -51,7 +44,7 @@ void Mover::copy(ViewPairs pairs) const {
   }
 }
 
-std::vector<std::byte> Mover::download(const AnyArrayView& array) const {
+std::vector<std::byte> ArrayCopier::download(const AnyArrayView& array) const {
   std::vector<std::byte> bytes(bytes_of(array));
   if (array.is_contiguous()) {
     kiln::copy(stream, memory_of(array), bytes);
@@ -63,7 +56,7 @@ std::vector<std::byte> Mover::download(const AnyArrayView& array) const {
   return dense.to_vector(stream);
 }
 
-void Mover::upload(std::span<const std::byte> bytes, const AnyArrayView& array) const {
+void ArrayCopier::upload(std::span<const std::byte> bytes, const AnyArrayView& array) const {
   if (array.is_contiguous()) {
     kiln::copy(stream, bytes, memory_of(array));
   } else {

@@ -7,9 +7,10 @@
 
 namespace kiln::detail {
 
-/// Some fields, over a box of the whole grid. Along an axis that wraps, it may go beyond the grid.
+/// Views of some fields over one box of cells, in indices of the whole grid. Along an axis that
+/// wraps, the box may go beyond the grid.
 struct Patch {
-  /// One array's part for some of its cells.
+  /// The view of `array`, which covers `cells`, over `part` alone.
   AnyArrayView within(const AnyArrayView& array, const Box& part) const;
   /// The shape that an array would have over other cells.
   Extents shape_over(const AnyArrayView& array, const Box& other) const;
@@ -21,15 +22,15 @@ struct Patch {
 
 using Slots = std::vector<std::size_t>;
 
-/// Adds the copies of those cells within `limit` that both have.
+/// Adds a copy for each field in `slots`, of the cells that are in `from`, `to` and `limit`.
 void add_copies(ViewPairs& pairs, const Patch& from, const Patch& to, const Box& limit,
                 const Slots& slots);
 
 /// Copies arrays of any strides on a stream. Its kernel is compiled as that of `stencil`.
-struct Mover {
-  /// In as few launches as it can.
+struct ArrayCopier {
+  /// Copies each pair's first view to its second, in as few launches as possible.
   void copy(ViewPairs pairs) const;
-  /// Both take the host's elements in C order, and wait for the stream.
+  /// `download` and `upload` have the host's elements in C order, and wait for the stream.
   std::vector<std::byte> download(const AnyArrayView& array) const;
   void upload(std::span<const std::byte> bytes, const AnyArrayView& array) const;
 

@@ -4,31 +4,32 @@
 
 namespace kiln::detail {
 
-/// The reductions and the written series of one call, on their way from all parts to all ranks.
+/// Collects the reductions and written series of one call from all parts of all ranks, and gives
+/// every rank the combined results.
 class Results {
  public:
-  /// Takes those of this rank's parts, and waits for the mover's stream.
-  Results(DomainStep& step, const Mover& mover, std::deque<Part>& parts, const SharedPoints& points,
-          std::int64_t first_step, std::int64_t steps);
+  /// Downloads the results of this rank's parts, which waits for the copier's stream.
+  Results(DomainStep& step, const ArrayCopier& copier, std::deque<BlockPart>& parts,
+          const SharedPoints& points, std::int64_t first_step, std::int64_t steps);
 
-  /// Collective, and uses no device.
+  /// Collective. Combines the results of all ranks, on the host.
   void combine();
-  /// Puts them in the user's arrays.
+  /// Writes the combined results to the user's arrays.
   void deliver() const;
 
  private:
-  /// The rows of this call.
+  /// The rows of `series` that belong to the steps of this call.
   AnyArrayView rows_of(const AnyArrayView& series) const;
-  void take_totals(Part& part);
-  void take_rows(const Part& part, const SharedPoints& points);
+  void take_totals(BlockPart& part);
+  void take_rows(const BlockPart& part, const SharedPoints& points);
 
   DomainStep& step_;
-  Mover mover_;
+  ArrayCopier copier_;
   std::int64_t first_step_;
   std::int64_t steps_;
   /// By reduction: its result at each step if a series keeps that, and else at the last.
   std::vector<std::vector<double>> totals_;
-  /// By each series of points: its rows, with zeros for the points of other ranks.
+  /// By the slot of a series of points: its rows, with zeros for the points of other ranks.
   std::map<std::size_t, std::vector<std::byte>> rows_;
 };
 

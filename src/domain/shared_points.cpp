@@ -8,7 +8,7 @@
 namespace kiln::detail {
 namespace {
 
-/// Of an integer, a float or a double.
+/// Decodes an integer, a float or a double.
 double number_at(const std::byte* bytes, const Type& element) {
   std::uint64_t bits = 0;
   std::memcpy(&bits, bytes, element.size);
@@ -25,10 +25,10 @@ double number_at(const std::byte* bytes, const Type& element) {
 
 }  // namespace
 
-SharedPoints::SharedPoints(const DomainStep& step, const Mover& mover)
-    : step_{step}, mover_{mover} {
-  for (const AnyArrayView& array : step.given.points) {
-    const std::vector<std::byte> bytes = mover.download(array);
+SharedPoints::SharedPoints(const DomainStep& step, const ArrayCopier& copier)
+    : step_{step}, copier_{copier} {
+  for (const AnyArrayView& array : step.binding.points) {
+    const std::vector<std::byte> bytes = copier.download(array);
     std::vector<double>& set = positions_.emplace_back(array.size());
     for (std::size_t at = 0; at < set.size(); ++at) {
       set[at] = number_at(&bytes[at * array.element().size], array.element());
@@ -36,29 +36,31 @@ SharedPoints::SharedPoints(const DomainStep& step, const Mover& mover)
   }
 }
 
-Facts SharedPoints::facts() const {
-  Facts facts;
+Fingerprint SharedPoints::fingerprint() const {
+  Fingerprint fingerprint;
   for (const std::vector<double>& set : positions_) {
-    facts.emplace_back(
-        "the positions of " + step_.program.points[facts.size()].name,
+    // The line break keeps the hash out of the error message.
+    fingerprint.emplace_back(
+        "the positions of " + step_.program.points[fingerprint.size()].name,
         hash({reinterpret_cast<const char*>(set.data()), set.size() * sizeof(double)}).hex() +
             "\n");
   }
-  return facts;
+  return fingerprint;
 }
 
 std::span<const double> SharedPoints::position(std::size_t set, std::size_t point) const {
   return std::span{positions_[set]}.subspan(point * step_.program.rank, step_.program.rank);
 }
 
-void SharedPoints::give_to(const Part& part, const Halo& halo) const {
-  const Extents& shape = step_.domain->cut.shape;
-  const Box near = step_.domain->cut.with_halo(step_.domain->block, halo);
+void SharedPoints::upload_to(const BlockPart& part, const Halo& halo) const {
+  const Extents& shape = step_.domain->decomposition.shape;
+  const Box near = step_.domain->decomposition.with_halo(step_.domain->block, halo);
   for (std::size_t set = 0; const AnyArrayView& array : part.points()) {
     std::vector<std::uint64_t> words;
     for (const double global : positions_[set++]) {
       const std::size_t axis = words.size() % shape.size();
-      // Beyond the grid it must be beyond the part too, though that may wrap round to there.
+      // A point outside the grid must be outside the part too, even if the part wraps round to
+      // there.
       const bool is_in_grid = global >= 0 && global <= static_cast<double>(shape[axis] - 1);
       const std::int64_t turn = !halo.wraps.at(axis)                             ? 0
                                 : global < static_cast<double>(near.begin[axis]) ? shape[axis]
@@ -70,15 +72,15 @@ void SharedPoints::give_to(const Part& part, const Halo& halo) const {
                           ? std::bit_cast<std::uint64_t>(local)
                           : static_cast<std::uint64_t>(static_cast<std::int64_t>(local)));
     }
-    mover_.upload(std::as_bytes(std::span{words}), array);
+    copier_.upload(std::as_bytes(std::span{words}), array);
   }
 }
 
-bool SharedPoints::is_own(const Part& part, std::size_t set, std::size_t point) const {
-  const Box& own = part.region().own;
+bool SharedPoints::is_owner(const BlockPart& part, std::size_t set, std::size_t point) const {
+  const Box& own = part.region().owned;
   for (std::size_t axis = 0; const double at : position(set, point)) {
-    // One beyond the grid reads NaN in any part, so that of the nearest cell will do.
-    const auto last = static_cast<double>(step_.domain->cut.shape[axis] - 1);
+    // A point outside the grid reads NaN in any part, so the part with the nearest cell will do.
+    const auto last = static_cast<double>(step_.domain->decomposition.shape[axis] - 1);
     const auto cell = static_cast<std::int64_t>(std::fmin(std::fmax(at, 0), last));
     if (cell < own.begin[axis] || cell >= own.end[axis]) {
       return false;

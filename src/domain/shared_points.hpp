@@ -1,6 +1,6 @@
 #pragma once
 
-#include "domain/part.hpp"
+#include "domain/block_part.hpp"
 
 namespace kiln::detail {
 
@@ -8,20 +8,21 @@ namespace kiln::detail {
 /// points, and those that are not in it do nothing there.
 class SharedPoints {
  public:
-  /// It waits for the mover's stream.
-  SharedPoints(const DomainStep& step, const Mover& mover);
+  /// Downloads the positions, which waits for the copier's stream.
+  SharedPoints(const DomainStep& step, const ArrayCopier& copier);
 
-  Facts facts() const;
-  void give_to(const Part& part, const Halo& halo) const;
-  /// Whether it is the one part of all ranks that reads a point right. Points count on through the
+  Fingerprint fingerprint() const;
+  /// Uploads the positions to `part`, relative to its first cell.
+  void upload_to(const BlockPart& part, const Halo& halo) const;
+  /// Whether `part` owns the cell of a point, and so reads it right. `point` counts on through the
   /// grids of a batch.
-  bool is_own(const Part& part, std::size_t set, std::size_t point) const;
+  bool is_owner(const BlockPart& part, std::size_t set, std::size_t point) const;
 
  private:
   std::span<const double> position(std::size_t set, std::size_t point) const;
 
   const DomainStep& step_;
-  Mover mover_;
+  ArrayCopier copier_;
   std::vector<std::vector<double>> positions_;  ///< By set, in C order.
 };
 

@@ -1,4 +1,4 @@
-#include "domain/whole_field.hpp"
+#include "domain/global_field.hpp"
 
 #include <cstring>
 
@@ -7,52 +7,60 @@
 namespace kiln::detail {
 namespace {
 
-constexpr int block_tag = 27;  // After those of the halos.
+constexpr int block_tag = 27;  // Above the tags of halos, which are 0 to 26.
 
 }  // namespace
 
-WholeField::WholeField(const DomainState& domain, const AnyArrayView& local,
-                       const mpi::RootOptions& options, bool is_scattered)
+GlobalField::GlobalField(const DomainState& domain, const AnyArrayView& local,
+                         const mpi::RootOptions& options, bool is_scattered)
     : domain_{domain},
       root_{options.root},
       patch_{domain.patch_of(local, options.batch_rank, is_scattered)},
       own_{patch_.within(local, domain.block)},
       whole_{nullptr, local.element(),
-             patch_.shape_over(local, {zeros(domain.halo.size()), domain.cut.shape})} {
-  if (root_ < 0 || root_ >= domain.team.size()) {
-    fail("the root is {}, but there are {} ranks", root_, domain.team.size());
+             patch_.shape_over(local, {zeros(domain.halo.size()), domain.decomposition.shape})} {
+  if (root_ < 0 || root_ >= domain.communicator.size()) {
+    fail("the root is {}, but there are {} ranks", root_, domain.communicator.size());
   }
 }
 
-Facts WholeField::facts() const {
+Fingerprint GlobalField::fingerprint() const {
   return {{"the root", std::to_string(root_)},
           {"the field", to_string(whole_.shape()) + " " + to_string(whole_.element())},
           {"the rank of the batch", std::to_string(patch_.batch_rank)}};
 }
 
-std::vector<std::byte> WholeField::scatter(const std::byte* whole) const {
+std::vector<std::byte> GlobalField::scatter(const std::byte* whole) const {
   std::vector<std::byte> own(bytes_of(own_));
-  for (int rank = 0; is_root() && rank < domain_.team.size(); ++rank) {
+  for (int rank = 0; is_root() && rank < domain_.communicator.size(); ++rank) {
     std::vector<std::byte> block;
     block.reserve(bytes_of(model_of_block(rank)));
     for_each_row(rank, [&](std::size_t start, std::size_t bytes) {
       block.insert(block.end(), whole + start, whole + start + bytes);
     });
-    rank == root_ ? own.swap(block) : domain_.team.exchange({{rank, block_tag, block}}, {});
+    if (rank == root_) {
+      own.swap(block);
+    } else {
+      domain_.communicator.exchange({{rank, block_tag, block}}, {});
+    }
   }
   if (!is_root()) {
-    domain_.team.exchange({}, {{root_, block_tag, own}});
+    domain_.communicator.exchange({}, {{root_, block_tag, own}});
   }
   return own;
 }
 
-void WholeField::gather(std::vector<std::byte> own, std::byte* whole) const {
+void GlobalField::gather(std::vector<std::byte> own, std::byte* whole) const {
   if (!is_root()) {
-    domain_.team.exchange({{root_, block_tag, own}}, {});
+    domain_.communicator.exchange({{root_, block_tag, own}}, {});
   }
-  for (int rank = 0; is_root() && rank < domain_.team.size(); ++rank) {
+  for (int rank = 0; is_root() && rank < domain_.communicator.size(); ++rank) {
     std::vector<std::byte> block(rank == root_ ? 0 : bytes_of(model_of_block(rank)));
-    rank == root_ ? own.swap(block) : domain_.team.exchange({}, {{rank, block_tag, block}});
+    if (rank == root_) {
+      own.swap(block);
+    } else {
+      domain_.communicator.exchange({}, {{rank, block_tag, block}});
+    }
     const std::byte* next = block.data();
     for_each_row(rank, [&](std::size_t start, std::size_t bytes) {
       std::memcpy(whole + start, std::exchange(next, next + bytes), bytes);
@@ -60,14 +68,16 @@ void WholeField::gather(std::vector<std::byte> own, std::byte* whole) const {
   }
 }
 
-AnyArrayView WholeField::model_of_block(int rank) const {
-  return {nullptr, whole_.element(), patch_.shape_over(whole_, domain_.cut.block_of(rank))};
+AnyArrayView GlobalField::model_of_block(int rank) const {
+  return {nullptr, whole_.element(),
+          patch_.shape_over(whole_, domain_.decomposition.block_of(rank))};
 }
 
-void WholeField::for_each_row(int rank,
-                              const std::function<void(std::size_t, std::size_t)>& visit) const {
+void GlobalField::for_each_row(int rank,
+                               const std::function<void(std::size_t, std::size_t)>& visit) const {
   const AnyArrayView block = model_of_block(rank);
-  const Extents first = joined(zeros(patch_.batch_rank), domain_.cut.block_of(rank).begin);
+  const Extents first =
+      joined(zeros(patch_.batch_rank), domain_.decomposition.block_of(rank).begin);
   const std::size_t last_axis = first.size() - 1;
   const auto size = static_cast<std::int64_t>(whole_.element().size);
   const std::int64_t length = block.shape()[last_axis] * whole_.strides()[last_axis];

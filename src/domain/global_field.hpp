@@ -4,21 +4,22 @@
 
 namespace kiln::detail {
 
-/// A field on the host of one rank, the root, and its blocks on all. Each is in C order.
-class WholeField {
+/// Scatters a field of the whole grid from the host of one rank, the root, to the blocks of all
+/// ranks, or gathers it there. The field and its blocks are in C order.
+class GlobalField {
  public:
   /// Throws `ArgumentError`.
-  WholeField(const DomainState& domain, const AnyArrayView& local, const mpi::RootOptions& options,
-             bool is_scattered);
+  GlobalField(const DomainState& domain, const AnyArrayView& local, const mpi::RootOptions& options,
+              bool is_scattered);
 
-  bool is_root() const { return domain_.team.rank() == root_; }
+  bool is_root() const { return domain_.communicator.rank() == root_; }
   /// The local array without its halo.
   const AnyArrayView& own() const { return own_; }
-  /// Of the whole, at no address.
+  /// The element and shape of the whole field, with no address.
   const AnyArrayView& model() const { return whole_; }
-  Facts facts() const;
+  Fingerprint fingerprint() const;
 
-  /// Both are collective. The first gives this rank's block.
+  /// Both are collective. `scatter` returns this rank's block. Only the root uses `whole`.
   std::vector<std::byte> scatter(const std::byte* whole) const;
   void gather(std::vector<std::byte> own, std::byte* whole) const;
 

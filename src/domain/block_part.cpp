@@ -1,4 +1,4 @@
-#include "domain/part.hpp"
+#include "domain/block_part.hpp"
 
 #include "kiln/copy.hpp"
 #include "stencil/gradient/views.hpp"
@@ -9,13 +9,14 @@ namespace {
 /// Rows of a multiple of this are read in packs, whatever their elements.
 constexpr std::int64_t aligned_row = 8;
 
-/// Makes its rows longer at a side that is cut, where further cells change nothing.
+/// Pads the rows of `cells` to a multiple of `aligned_row`, at a cut side, where more cells change
+/// no result.
 Box with_aligned_rows(Box cells, const DomainStep& step) {
   const std::size_t axis = cells.end.size() - 1;
   const std::int64_t lack =
       (aligned_row - ((cells.end[axis] - cells.begin[axis]) % aligned_row)) % aligned_row;
   if (step.cuts.at(axis) == AxisCut::wrapped ||
-      cells.end[axis] + lack <= step.domain->cut.shape[axis]) {
+      cells.end[axis] + lack <= step.domain->decomposition.shape[axis]) {
     cells.end[axis] += lack;
   } else if (cells.begin[axis] >= lack) {
     cells.begin[axis] -= lack;
@@ -27,15 +28,16 @@ bool is_broadcast(const AnyArrayView& array) { return std::ranges::count(array.s
 
 }  // namespace
 
-std::vector<Region> regions_of(const DomainStep& step, const Halo& halo) {
+std::vector<PartRegion> split_block(const DomainStep& step, const Halo& halo) {
   const DomainState& domain = *step.domain;
-  std::vector<Region> regions{{domain.block, domain.block}};
+  std::vector<PartRegion> regions{{domain.block, domain.block}};
   for (std::size_t axis = 0; axis < halo.width.size(); ++axis) {
     for (const int way : {-1, 1}) {
       Direction direction{};
       direction.at(axis) = way;
-      Box& rest = regions.front().own;
-      if (is_empty(rest) || !domain.cut.neighbour(domain.team.rank(), direction, halo)) {
+      Box& rest = regions.front().owned;
+      if (is_empty(rest) ||
+          !domain.decomposition.neighbour(domain.communicator.rank(), direction, halo)) {
         continue;
       }
       const std::int64_t width = std::min(halo.width[axis], rest.end[axis] - rest.begin[axis]);
@@ -45,14 +47,14 @@ std::vector<Region> regions_of(const DomainStep& step, const Halo& halo) {
       } else {
         own.begin[axis] = rest.end[axis] -= width;
       }
-      regions.push_back({with_aligned_rows(domain.cut.with_halo(own, halo), step), own});
+      regions.push_back({with_aligned_rows(domain.decomposition.with_halo(own, halo), step), own});
     }
   }
   return regions;
 }
 
-Part::Part(const DomainStep& step, const Region& region, bool is_interior)
-    : step_{step}, region_{region}, home_{step.block}, series_{step.given.series} {
+BlockPart::BlockPart(const DomainStep& step, const PartRegion& region, bool is_interior)
+    : step_{step}, region_{region}, home_{step.block}, series_{step.binding.series} {
   if (!is_interior) {
     make_fields();
   }
@@ -64,17 +66,17 @@ Part::Part(const DomainStep& step, const Region& region, bool is_interior)
       array = allocate(model_for(array.element(), array.shape()));
     }
   }
-  for (const AnyArrayView& given : step.given.points) {
+  for (const AnyArrayView& given : step.binding.points) {
     const bool is_floating = given.element().kind == TypeKind::floating;
     points_.push_back(allocate(
         model_for(is_floating ? type_of<double>() : type_of<std::int64_t>(), given.shape())));
   }
   BindOptions options = is_interior ? step.options : BindOptions{};
   options.box = box();
-  bound_ = std::make_unique<BoundState>(*step.of_part, arguments(), std::move(options));
+  bound_ = std::make_unique<BoundState>(*step.part_stencil, arguments(), std::move(options));
 }
 
-AnyArrayView Part::allocate(const AnyArrayView& model) {
+AnyArrayView BlockPart::allocate(const AnyArrayView& model) {
   const StreamRef stream = step_.domain->stream;
   const std::size_t count = room_for(model) / sizeof(double);
   Workspace& room = memory_.emplace_back(stream, count);
@@ -83,12 +85,12 @@ AnyArrayView Part::allocate(const AnyArrayView& model) {
   return moved_to(room.data(), model);
 }
 
-void Part::make_fields() {
+void BlockPart::make_fields() {
   const std::map<std::size_t, AnyArrayView>& given = step_.block.arrays;
   home_ = {region_.cells, step_.block.batch_rank};
   for (const auto& [slot, array] : given) {
     if (step_.writer_of(slot).value_or(slot) == slot) {
-      const AnyArrayView& like = is_broadcast(array) ? given.at(step_.given.lead) : array;
+      const AnyArrayView& like = is_broadcast(array) ? given.at(step_.binding.lead) : array;
       const Extents shape = home_.shape_over(array, region_.cells);
       home_.arrays.emplace(slot, allocate(model_for(array.element(), shape, like)));
     }
@@ -99,8 +101,8 @@ void Part::make_fields() {
   }
 }
 
-std::vector<StencilArgument> Part::arguments() const {
-  const ir::Program& program = step_.of_part->program;
+std::vector<StencilArgument> BlockPart::arguments() const {
+  const ir::Program& program = step_.part_stencil->program;
   std::vector<StencilArgument> all;
   const auto add_each = [&](const auto& symbols, const auto& arrays) {
     for (std::size_t slot = 0; slot < arrays.size(); ++slot) {
@@ -110,19 +112,22 @@ std::vector<StencilArgument> Part::arguments() const {
   add_each(program.fields, home_.arrays);
   add_each(program.series, series_);
   add_each(program.points, points_);
-  for (std::size_t slot = 0; const double number : step_.given.scalars) {
-    const auto on_device = step_.given.device_scalars.find(slot);
+  for (std::size_t slot = 0; const double number : step_.binding.scalars) {
+    const auto on_device = step_.binding.device_scalars.find(slot);
     const std::string& name = program.scalars[slot++].name;
-    on_device != step_.given.device_scalars.end() ? all.emplace_back(name, on_device->second)
-                                                  : all.emplace_back(name, number);
+    if (on_device != step_.binding.device_scalars.end()) {
+      all.emplace_back(name, on_device->second);
+    } else {
+      all.emplace_back(name, number);
+    }
   }
   for (std::size_t axis = 0; axis < program.rank; ++axis) {
     const PartScalars names{axis};
     const std::int64_t origin = region_.cells.begin[axis];
     for (const auto& [name, number] : {std::pair{names.origin, origin},
-                                       {names.extent, step_.domain->cut.shape[axis]},
-                                       {names.own_begin, region_.own.begin[axis] - origin},
-                                       {names.own_end, region_.own.end[axis] - origin}}) {
+                                       {names.extent, step_.domain->decomposition.shape[axis]},
+                                       {names.own_begin, region_.owned.begin[axis] - origin},
+                                       {names.own_end, region_.owned.end[axis] - origin}}) {
       if (ir::slot_of(program.scalars, name)) {
         all.emplace_back(name, number);
       }
@@ -131,8 +136,8 @@ std::vector<StencilArgument> Part::arguments() const {
   return all;
 }
 
-Box Part::box() const {
-  const Margins& margins = step_.whole->margins;
+Box BlockPart::box() const {
+  const Margins& margins = step_.stencil->margins;
   const Box updated = step_.updated();
   Box own = updated;
   for (std::size_t axis = 0; axis < own.end.size(); ++axis) {
@@ -146,12 +151,12 @@ Box Part::box() const {
   return own;
 }
 
-Loop& Part::make_loop(const Feed& feed, const LoopOptions& options) {
+Loop& BlockPart::make_loop(const Feed& feed, const LoopOptions& options) {
   loop_ = std::make_unique<Loop>(*bound_, feed, options);
   return *loop_;
 }
 
-Patch Part::now() const {
+Patch BlockPart::current() const {
   Patch patch = home_;
   if (loop_) {
     for (auto& [slot, array] : patch.arrays) {
@@ -161,7 +166,7 @@ Patch Part::now() const {
   return patch;
 }
 
-void Part::note_use(StreamRef stream) {
+void BlockPart::note_use(StreamRef stream) {
   for (Workspace& workspace : memory_) {
     workspace.note_use(stream);
   }
