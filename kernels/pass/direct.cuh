@@ -1,6 +1,7 @@
-/// An array that each thread reads or writes for itself, and not through the inlet: one of another
-/// element or layout, or a field that each stage reads again, mostly from the L1 cache. A cell is a
-/// run of `lanes` values, of which `at` reads `lane`. `x_stride` is as for a `Window`.
+/// An array that each thread reads or writes for itself, and not through the prefetcher: one of
+/// another element or layout, or a field that each stage reads again, mostly from the L1 cache. A
+/// cell is a run of `lanes` values, of which `at` reads `lane`. `x_stride` is as for a sweep's
+/// `Window`.
 template <class T, int x_stride, int lanes, int lane = 0>
 struct Direct {
   template <class Step>
@@ -64,9 +65,9 @@ struct Direct {
   template <class Column>
   __device__ __forceinline__ auto offset_of(const Column& column, Cell cell) const {
     using Index = typename Column::Index;
-    return inside<typename Column::X>(column.start[0] + cell.x, column.course.extent[0]) *
+    return inside<typename Column::X>(column.start[0] + cell.x, column.grid.extent[0]) *
                (x_stride < 0 ? Index(stride[0]) : x_stride) +
-           inside<typename Column::Y>(column.start[1] + cell.y, column.course.extent[1]) *
+           inside<typename Column::Y>(column.start[1] + cell.y, column.grid.extent[1]) *
                Index(stride[1]);
   }
 

@@ -1,9 +1,15 @@
 /// A weighted sum of one field needs no old planes: as a plane arrives, it is added to the sums of
 /// all the planes that it is near. That reads each neighbour once, and moves no register.
 ///
-/// Rows of other threads are added `cross_age` planes late, which spares a barrier in each step.
-/// Unless it `keeps_sides`, it leaves rubbish in the cells beside the box.
-template <class Column, int cross_age, bool keeps_sides>
+/// For a reach of 1 along z, when plane z arrives:
+///
+///     sums[0]   plane z - 1   gets its last terms, and is complete
+///     sums[1]   plane z
+///     sums[2]   plane z + 1   gets its first terms
+///
+/// Rows of other threads are added `row_delay` planes late, which spares a barrier in each step.
+/// Without `keeps_sides`, the cells beside the box are left invalid, for `restore_sides` to mend.
+template <class Column, int row_delay, bool keeps_sides>
 class RunningSum {
   using Real = typename Column::Real;
   static constexpr int lag = Column::lag, span = Column::Z::before + lag;
@@ -15,7 +21,7 @@ class RunningSum {
     __device__ __forceinline__ void add(const Step& step, const Patch& patch, const Rule& rule,
                                         Cell cell, Cell offset, Real weight) {
       const int y = cell.y + offset.y;
-      const int age = y < 0 || y >= Column::Y::cells ? cross_age : 0;
+      const int age = y < 0 || y >= Column::Y::cells ? row_delay : 0;
       sums[lag - age - offset.z] +=
           weight * step.template read<Real>(patch, rule, cell, {offset.x, offset.y, lag - age});
     }

@@ -8,9 +8,9 @@ struct Step {
   static constexpr int lag = Lag;
 
   __device__ explicit Step(const Column& of)
-      : column{of}, plane{of.moved(of.stage_plane, -Column::lag)} {}
+      : column{of}, plane{of.moved(of.warp_plane, -Column::lag)} {}
 
-  /// For one of the earlier stages of `whole`.
+  /// The view of the step `whole` at one of its earlier stages, whose lag is less.
   __device__ Step(const Column& of, const Step<Column, edges>& whole)
       : column{of}, plane{of.moved(whole.plane, Column::lag - lag)}, number{whole.number} {}
 
@@ -21,23 +21,23 @@ struct Step {
 
   /// Whether it updates any cells of the plane that is `ahead` of its own.
   __device__ __forceinline__ bool updates_plane(int ahead) const {
-    const Course& course = column.course;
+    const PassGrid& grid = column.grid;
     const int z = column.moved(plane, ahead);
     return (edges != Edges::all) |
-           ((number < course.steps) & (z >= course.begin[2]) & (z < course.end[2]));
+           ((number < grid.steps) & (z >= grid.begin[2]) & (z < grid.end[2]));
   }
 
-  /// The same for the cell `at` of that plane.
+  /// Whether it updates the cell `at` of the plane that is `ahead` of its own.
   __device__ __forceinline__ bool updates(int at, int ahead = 0) const {
     return edges == Edges::none || (column.updates(at) & updates_plane(ahead));
   }
 
   /// Whether the launch is to take this step at all.
-  __device__ bool is_due() const { return number < column.course.steps; }
+  __device__ bool is_due() const { return number < column.grid.steps; }
 
   /// A bit for each of the thread's cells that it updates, and no other block does.
   __device__ unsigned own_cells() const {
-    const int unwrapped = column.front - Column::stage() - number * Column::lag - lag;
+    const int unwrapped = column.front - Column::warp_in_pipeline() - number * Column::lag - lag;
     return is_due() ? column.template own_cells<true>(unwrapped) : 0;
   }
 
@@ -45,12 +45,12 @@ struct Step {
   __device__ long long index(Cell cell) const {
     const int own = position<axis>(cell);
     return axis == 2   ? own
-           : axis == 0 ? inside<X>(own, column.course.extent[0])
-                       : inside<Y>(own, column.course.extent[1]);
+           : axis == 0 ? inside<X>(own, column.grid.extent[0])
+                       : inside<Y>(own, column.grid.extent[1]);
   }
 
   /// A neighbour from `source`, or what the rules put in its place. Where several axes are outside,
-  /// the array's first has the last word.
+  /// the array's first axis decides.
   template <class Value, int order = 0, class Source, class Rule>
   __device__ __forceinline__ Value read(const Source& source, const Rule& rule, Cell cell,
                                         Cell offset) const {
@@ -68,8 +68,8 @@ struct Step {
   }
 
   const Column& column;
-  int plane;  // That it writes.
-  int number = Column::stage() * Column::stage_depth;
+  int plane;  // The plane that it writes.
+  int number = Column::warp_in_pipeline() * Column::warp_depth;
 
  private:
   template <int axis>
@@ -80,11 +80,13 @@ struct Step {
   /// Whether a read from that cell can pass the low or the high side.
   template <int axis>
   static __device__ constexpr bool is_near(bool is_low, Cell cell) {
-    using RimX = typename Column::RimX;
-    using RimY = typename Column::RimY;
-    return axis == 0   ? (is_low ? RimX::has_low(cell.x) : RimX::has_high(cell.x, X::cells))
-           : axis == 1 ? (is_low ? RimY::has_low(cell.y) : RimY::has_high(cell.y, Y::cells))
-                       : true;
+    using EdgeCellsX = typename Column::EdgeCellsX;
+    using EdgeCellsY = typename Column::EdgeCellsY;
+    return axis == 0
+               ? (is_low ? EdgeCellsX::has_low(cell.x) : EdgeCellsX::has_high(cell.x, X::cells))
+           : axis == 1
+               ? (is_low ? EdgeCellsY::has_low(cell.y) : EdgeCellsY::has_high(cell.y, Y::cells))
+               : true;
   }
 
   static __device__ constexpr bool folds(Boundary side) {
@@ -95,7 +97,7 @@ struct Step {
   template <class Value, class A, int axis, class Source, class Rule>
   __device__ __forceinline__ Value read_along(const Source& source, const Rule& rule, Cell cell,
                                               Cell offset, int distance) const {
-    const int own = position<axis>(cell), extent = column.course.extent[axis];
+    const int own = position<axis>(cell), extent = column.grid.extent[axis];
     const Boundary side = distance < 0 ? A::low : A::high;
     const int reach = distance < 0 ? -distance : distance;
     Value value = read<Value, A::order + 1>(source, rule, cell, offset);

@@ -1,5 +1,9 @@
 // Makes a `PointIndex`, in a few launches. It is a merge sort in which each entry counts those that
 // come before it, so no thread waits for another.
+//
+//     sort_runs    points -> sorted runs of `first_run` entries
+//     merge_runs   `ways` runs -> one, repeated until one is left
+//     mark_cells   entries -> `words` and `gaps`
 
 struct Ordering {
   static constexpr int first_run = 64, ways = 8;

@@ -78,9 +78,9 @@ struct Cells {
   Bounds bounds;
 };
 
-/// The cells that a pass has noted at one step.
+/// The cells that a pass has copied to a table at one step.
 template <class Real>
-struct Noted {
+struct TableCells {
   __device__ Real operator[](const long long (&cell)[3]) const {
     return table.at(row, table.index.key_of(cell[0], cell[1], cell[2]));
   }
@@ -119,7 +119,8 @@ class EntriesOfCell {
 
   __device__ Corner corner() const { return corner_of(first_); }
 
-  /// The weighted sum of `amount_of` each point, in their order; or unless it `adds`, the last.
+  /// With `adds`, the weighted sum of `amount_of` each point, in their order. Without, the amount
+  /// of the last point.
   template <class Value, bool adds, class Amount>
   __device__ Value total(const Amount& amount_of) const {
     Value sum = Value(-0.0);

@@ -16,7 +16,7 @@ struct Word {
 
 /// The sorted corners of a set. Only a pass needs `words` and `gaps`.
 struct PointIndex {
-  /// Takes it to another grid of a batch.
+  /// Moves the pointers to another grid of a batch.
   __device__ void move(long long item) {
     entries += item * count;
     words += item * word_count;
@@ -35,7 +35,8 @@ struct PointIndex {
 
   Entry* entries;
   Word* words;
-  int* gaps;  // By plane of the slowest axis: how far on, or round, the next with a point is.
+  // By plane of the slowest axis: the distance to the next with a point, going round at the end.
+  int* gaps;
   long long count, word_count, plane_count;
   long long pitch, rows;
 };

@@ -1,3 +1,5 @@
+// Compile-time descriptions of a kernel's axes and boundary rules, for sweeps and passes alike.
+
 enum class Boundary { ghost, reflect, mirror, nearest, wrap, constant, odd };
 
 /// Whether the cells beyond an edge are those before it, in reverse.
@@ -18,6 +20,8 @@ struct Layout {
   long long component_stride;
 };
 
+/// One of x, y and z: the cells of a thread and the threads of a block along it, how far reads go
+/// before and after a cell, and the rule at either side.
 template <int Cells, int Threads, int Before, int After, Boundary Low, Boundary High, int Order>
 struct Axis {
   static constexpr int cells = Cells, threads = Threads, before = Before, after = After;

@@ -33,19 +33,21 @@ struct BFloat {
   unsigned short bits;
 };
 
-/// A float that rounds to fewer bits as `value` itself would: if it is not exact, it is odd.
-__device__ inline float sticky_float(double value) {
+/// Converts to float by rounding to odd. A second rounding to fewer bits then gives what a single
+/// one would have.
+__device__ inline float round_to_odd(double value) {
   const float near = float(value);
   const unsigned toward_zero = __float_as_uint(near) - (fabs(double(near)) > fabs(value) ? 1 : 0);
   return near == value || value != value ? near : __uint_as_float(toward_zero | 1);
 }
-__device__ inline float sticky_float(float value) { return value; }
+__device__ inline float round_to_odd(float value) { return value; }
 template <class Whole>
-__device__ float sticky_float(Whole value) {
-  return sticky_float(double(value));
+__device__ float round_to_odd(Whole value) {
+  return round_to_odd(double(value));
 }
 
-/// `from` truncates and saturates, and takes a NaN to 0.
+/// Converts to an array's element. For integers, `from` truncates and saturates, and takes a NaN to
+/// 0.
 template <class T>
 struct Element {
   static constexpr bool is_signed = T(-1) < T(0);
@@ -84,7 +86,7 @@ template <class T>
 struct ShortElement {
   template <class Value>
   static __device__ T from(Value value) {
-    return T::nearest_to(sticky_float(value));
+    return T::nearest_to(round_to_odd(value));
   }
 };
 

@@ -6,7 +6,7 @@ __device__ constexpr bool clamps(Boundary rule) {
   return rule == Boundary::nearest || rule == Boundary::ghost || rule == Boundary::constant;
 }
 
-/// Where the rules take any index.
+/// Maps any index to the one inside the extent that the boundary rules read for it.
 template <Boundary low, Boundary high, class Index>
 __device__ __noinline__ Index fold(Index index, Index extent) {
   const Boundary rule = index < 0 ? low : high;
@@ -19,7 +19,7 @@ __device__ __noinline__ Index fold(Index index, Index extent) {
   return phase < extent ? phase : period - phase - (reflects(rule) ? 1 : 0);
 }
 
-/// The lesser, unless that is negative.
+/// The lesser of two indices, where a negative one counts as greater than any other.
 __device__ inline int least_index(int a, int b) { return unsigned(a) < unsigned(b) ? a : b; }
 __device__ inline long long least_index(long long a, long long b) {
   return (unsigned long long)a < (unsigned long long)b ? a : b;

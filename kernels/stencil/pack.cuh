@@ -1,4 +1,4 @@
-// What it takes to have the compiler read wide, once and early.
+// Packs, and helpers that make the compiler read them with wide instructions, once and early.
 
 template <class T, int size>
 struct alignas(sizeof(T) * size < 16 ? sizeof(T) * size : 16) Pack {
@@ -97,20 +97,21 @@ __device__ __forceinline__ void write_run(T* run, const T* values) {
   }
 }
 
-/// Into the L2 cache.
+/// Prefetches into the L2 cache.
 __device__ inline void prefetch([[maybe_unused]] const void* address) {
 #ifdef __CUDA_ARCH__
   asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
 #endif
 }
 
-/// Makes the compiler have the value here, and forget how it came about.
+/// An optimisation barrier: the compiler must have the value in a register here, and forgets how it
+/// came about.
 template <class T>
-__device__ void pin(T& /*value*/) {}
+__device__ void materialise(T& /*value*/) {}
 #ifdef __CUDA_ARCH__
-__device__ inline void pin(int& value) { asm volatile("" : "+r"(value)); }
-__device__ inline void pin(float& value) { asm volatile("" : "+f"(value)); }
-__device__ inline void pin(double& value) { asm volatile("" : "+d"(value)); }
+__device__ inline void materialise(int& value) { asm volatile("" : "+r"(value)); }
+__device__ inline void materialise(float& value) { asm volatile("" : "+f"(value)); }
+__device__ inline void materialise(double& value) { asm volatile("" : "+d"(value)); }
 #endif
 
 /// Keeps the reads that a tile's results need from sinking below any store, which may be to the
@@ -119,7 +120,7 @@ template <class T, int size>
 __device__ __forceinline__ void finish_reading(T (&results)[size]) {
 #pragma unroll
   for (int at = 0; at < size; ++at) {
-    pin(results[at]);
+    materialise(results[at]);
   }
 #ifdef __CUDA_ARCH__
   asm volatile("" ::: "memory");

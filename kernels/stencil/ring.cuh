@@ -7,15 +7,16 @@
 //     a thread's own cells       o o o o o
 //     the cells around them          a
 
-/// It is one plane deep at a time, and begins `warm_up` planes early to fill its registers.
+/// A tile that is one plane deep at a time. It begins `warm_up` planes early, to fill its
+/// registers.
 template <class Tile, int warm_up>
 struct MarchedTile : Tile {
   using Index = typename Tile::Index;
 
-  __device__ explicit MarchedTile(const Domain& domain) : Tile{domain} {
-    const Index origin = Index(domain.origin[2]), end = Index(domain.end[2]);
-    first = origin + (this->start[2] - origin) * Index(domain.length);
-    last = end - first < Index(domain.length) ? end : first + Index(domain.length);
+  __device__ explicit MarchedTile(const SweepGrid& grid) : Tile{grid} {
+    const Index origin = Index(grid.origin[2]), end = Index(grid.end[2]);
+    first = origin + (this->start[2] - origin) * Index(grid.length);
+    last = end - first < Index(grid.length) ? end : first + Index(grid.length);
     this->start[2] = first - warm_up - 1;
     move_on();
   }
@@ -36,7 +37,8 @@ struct Reach {
   static constexpr int before = Before, after = After, both = Before + After;
 };
 
-/// `Around` is the reach along z of those reads that also go along x or y.
+/// One field's ring in shared memory, and a thread's registers for it. `Around` is the reach along
+/// z of those reads that also go along x or y.
 template <class Tile, class Rule, class T, class AlongX, class AlongY, class AlongZ, class Around,
           int ahead>
 class Ring {
@@ -58,14 +60,15 @@ class Ring {
   }
 
  public:
-  struct alignas(16) Room {
+  struct alignas(16) SharedStorage {
     Whole planes[slots][packs];
   };
 
-  __device__ Ring(const Tile& tile, const Layout& layout, const T* field, int component, Room& room)
+  __device__ Ring(const Tile& tile, const Layout& layout, const T* field, int component,
+                  SharedStorage& storage)
       : tile_{tile},
         layout_{layout},
-        room_{room},
+        storage_{storage},
         field_{field + component * Index(layout.component_stride)},
         plane_{tile.start[2] + AlongZ::after} {
     const int thread_x = threadIdx.x % X::threads, thread_y = threadIdx.x / X::threads;
@@ -90,8 +93,8 @@ class Ring {
       const int place = turn * Tile::threads + threadIdx.x;
       if (is_needed && ((turn + 1) * Tile::threads <= packs || place < packs)) {
         Index offset = plane + offsets_[turn];
-        pin(offset);  // Else the compiler keeps 64 bits of each offset.
-        copy_pack(turn, field_ + offset, room_.planes[slot_][place]);
+        materialise(offset);  // Else the compiler keeps 64 bits of each offset.
+        copy_pack(turn, field_ + offset, storage_.planes[slot_][place]);
       }
     }
     ++plane_;
@@ -143,7 +146,7 @@ class Ring {
 
   /// The thread's place in the plane that was fetched so many rounds ago.
   __device__ const Whole* plane_behind(int rounds) const {
-    return room_.planes[slot_ - rounds + (slot_ < rounds ? slots : 0)] + own_place_;
+    return storage_.planes[slot_ - rounds + (slot_ < rounds ? slots : 0)] + own_place_;
   }
 
   /// As `fold`, but with no call, which would cost the march registers.
@@ -187,14 +190,15 @@ class Ring {
 
   const Tile& tile_;
   const Layout& layout_;
-  Room& room_;
+  SharedStorage& storage_;
   const T* field_;
-  Index plane_;  // That is fetched next, into `slot_`.
+  Index plane_;  // The plane that is fetched next, into `slot_`.
   int slot_ = 0;
   int own_place_;
   Index offsets_[turns];   // Within a plane, of the packs that this thread copies.
   unsigned lanes_[turns];  // Of a broken pack, a byte for each cell: its distance, plus `width`.
-  // Both by age. The compiler keeps only those that are read.
+  // The thread's own cells and those around them, by age. The compiler keeps only those that are
+  // read.
   T own_[Y::cells][width][AlongZ::both + 1] = {};
   T around_[Y::cells + AlongY::both][width + AlongX::both][Around::both + 1] = {};
 };

@@ -4,7 +4,7 @@ struct Clock {
 
   long long step;
   const long long* start;  // In a graph, `step` counts from the number that is there.
-  long long row;           // Of the tables of a pass.
+  long long row;           // The first step's row in the tables of a pass.
 };
 
 /// An array with a row for each step. Steps past its end, which a pass or the tuner may go through

@@ -7,7 +7,8 @@ __device__ inline void* shared_memory() {
 }
 #endif
 
-/// `Unit` has 4, 8 or 16 bytes. Before sm_80 the copy is done at once.
+/// Starts an asynchronous copy of 4, 8 or 16 bytes to shared memory. Before sm_80 the copy is done
+/// at once.
 template <class Unit>
 __device__ __forceinline__ void start_copy(const void* from, Unit* to) {
 #if __CUDA_ARCH__ >= 800
@@ -24,8 +25,8 @@ __device__ __forceinline__ void start_copy(const void* from, Unit* to) {
 #endif
 }
 
-/// Makes one group of the thread's copies since the last.
-__device__ __forceinline__ void group_copies() {
+/// Commits the thread's copies since the last call, as one group.
+__device__ __forceinline__ void commit_copies() {
 #if __CUDA_ARCH__ >= 800
   asm volatile("cp.async.commit_group;");
 #endif

@@ -13,7 +13,7 @@ struct Divisor {
 };
 
 /// The cells of a sweep, and how blocks map to them.
-struct Domain {
+struct SweepGrid {
   long long origin[3];  // Where the first tile starts: `begin`, aligned along x.
   long long begin[3];
   long long end[3];
@@ -26,7 +26,7 @@ struct Domain {
   unsigned length;  // The planes of a tile that is marched through.
 };
 
-/// Which of its rows a warp passes through shared memory; see stage.cuh.
+/// Which of its rows a warp passes through shared memory; see staged_window.cuh.
 enum class Staging { none, own_rows, all_rows };
 
 template <class IndexType, class AxisX, class AxisY, class AxisZ, Staging Rows>
@@ -39,15 +39,13 @@ struct TileOf {
   static constexpr int cells = X::cells * Y::cells * Z::cells;
   static constexpr int threads = X::threads * Y::threads * Z::threads;
 
-  __device__ explicit TileOf(const Domain& domain) {
-    const unsigned row = domain.blocks_x.quotient(blockIdx.x);
-    const unsigned slab = domain.band.quotient(row);
-    const unsigned band = domain.blocks_z.quotient(slab);
-    place<X>(domain, 0, blockIdx.x - row * domain.blocks_x.value, threadIdx.x % X::threads);
-    place<Y>(domain, 1, row + (band - slab) * domain.band.value,
-             threadIdx.x / X::threads % Y::threads);
-    place<Z>(domain, 2, slab - band * domain.blocks_z.value,
-             threadIdx.x / (X::threads * Y::threads));
+  __device__ explicit TileOf(const SweepGrid& grid) {
+    const unsigned row = grid.blocks_x.quotient(blockIdx.x);
+    const unsigned slab = grid.band.quotient(row);
+    const unsigned band = grid.blocks_z.quotient(slab);
+    place<X>(grid, 0, blockIdx.x - row * grid.blocks_x.value, threadIdx.x % X::threads);
+    place<Y>(grid, 1, row + (band - slab) * grid.band.value, threadIdx.x / X::threads % Y::threads);
+    place<Z>(grid, 2, slab - band * grid.blocks_z.value, threadIdx.x / (X::threads * Y::threads));
   }
 
   static __device__ constexpr Cell cell(int at) {
@@ -62,19 +60,17 @@ struct TileOf {
   __device__ bool covers(Cell cell) const { return covers_x(cell.x) && covers_row(cell); }
 
   Index start[3];
-  int count[3];  // How many of its cells come before the domain's end.
-  int skipped;   // How many along x come before its beginning.
+  int count[3];  // How many of its cells come before `grid.end`.
+  int skipped;   // How many along x come before `grid.begin`.
 
  private:
   template <class A>
-  __device__ void place(const Domain& domain, int axis, unsigned block, unsigned thread) {
-    start[axis] =
-        Index(domain.origin[axis]) + (Index(block) * A::threads + Index(thread)) * A::cells;
-    const Index left = Index(domain.end[axis]) - start[axis];
+  __device__ void place(const SweepGrid& grid, int axis, unsigned block, unsigned thread) {
+    start[axis] = Index(grid.origin[axis]) + (Index(block) * A::threads + Index(thread)) * A::cells;
+    const Index left = Index(grid.end[axis]) - start[axis];
     count[axis] = left < A::cells ? int(left > 0 ? left : 0) : A::cells;
     if (axis == 0) {
-      skipped =
-          A::cells > 1 && start[0] < Index(domain.begin[0]) ? int(domain.begin[0] - start[0]) : 0;
+      skipped = A::cells > 1 && start[0] < Index(grid.begin[0]) ? int(grid.begin[0] - start[0]) : 0;
     }
   }
 };

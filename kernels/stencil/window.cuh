@@ -1,4 +1,5 @@
-/// Both are worked out, which a conditional would put in branches.
+/// Chooses an index after both have been computed. A conditional expression would put them in
+/// branches.
 template <class Flag, class Index>
 __device__ __forceinline__ Index either(Flag is_first, Index first, Index second) {
   return is_first ? first : second;
@@ -6,6 +7,10 @@ __device__ __forceinline__ Index either(Flag is_first, Index first, Index second
 
 /// A tile's view of the fields of one layout and rule. Where a tile has several cells along x,
 /// every row is a whole number of aligned packs of that size.
+///
+/// Along x, a thread reads its own pack and those on either side that the stencil reaches:
+///
+///     x ->   | side | own cells | side |
 ///
 /// `x_stride` is 1; or 0 for fields that are broadcast along x; or -1 if it is not known. A cell is
 /// a run of `lanes` values where its components or its parts lie side by side.
@@ -110,7 +115,7 @@ class Window {
     }
   }
 
-  /// Leaves the cells' other lanes as they are.
+  /// Stores one lane of each cell, and leaves the others as they are.
   template <int lanes, int lane, class T>
   __device__ __forceinline__ void store_lane(T* field, int component,
                                              const T (&values)[Tile::cells]) const {
@@ -122,7 +127,8 @@ class Window {
     }
   }
 
-  /// Where several axes are outside, the array's first has the last word.
+  /// Applies the rules that change values, constant and odd. Where several axes are outside, the
+  /// array's first axis decides.
   template <class Value>
   __device__ __forceinline__ Value apply_rules(Value value, Cell at, Cell offset) const {
     if constexpr (X::changes_values || Rule::Y::changes_values || Rule::Z::changes_values) {
@@ -176,7 +182,8 @@ class Window {
     T value = read_run<side * lanes>(pack, lane * lanes + part);
     const T opposite = read_run<side * lanes>(pack, (side - 1 - lane) * lanes + part);
     if (reflects(X::low) || reflects(X::high)) {
-      pin(value);  // Else the choice becomes a shift of the whole pack, in many instructions.
+      materialise(
+          value);  // Else the choice becomes a shift of the whole pack, in many instructions.
     }
     return is_reflected && (first & 1) ? opposite : value;
   }

@@ -9,7 +9,8 @@ using namespace detail;
 
 namespace {
 
-/// Gives `work` the loop of the last call if that suits, at its first step.
+/// Calls `work` with a loop that is set to its first step. The loop of the last call is reused if
+/// it has the same feed and options.
 auto with_loop(BoundState& state, const Feed& feed, const LoopOptions& options, const auto& work) {
   const std::scoped_lock lock{state.mutex};
   std::shared_ptr<Loop>& loop = state.last_loop;
@@ -65,7 +66,7 @@ double BoundStencil::fetch(StreamRef stream, std::string_view reduction) const {
   const ir::Program& program = state_->stencil->program;
   const std::size_t slot = slot_named(program, program.reductions, reduction, "reduction");
   const std::scoped_lock lock{state_->mutex};
-  state_->take_over();
+  state_->claim_memory();
   return state_->step.fetch(stream, slot);
 }
 
@@ -75,7 +76,7 @@ const Tiling& BoundStencil::tiling() const noexcept { return state_->step.tiling
 
 std::vector<Trial> BoundStencil::tune(StreamRef stream, const TuneOptions& options) const {
   const std::scoped_lock lock{state_->mutex};
-  state_->take_over();
+  state_->claim_memory();
   return tune_step(*state_, stream, options);
 }
 

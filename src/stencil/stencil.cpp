@@ -21,7 +21,8 @@ std::vector<std::string> names_of(const std::vector<Symbol>& symbols) {
   return names;
 }
 
-/// Arguments of the usual kind, at addresses that are never used. Components are arrays apart.
+/// Typical arguments, at addresses that are never used, for printing a stencil that is not bound.
+/// Components are not interleaved.
 std::vector<StencilArgument> sample_arguments(const ir::Program& program, const Type& element) {
   const std::int64_t extent = std::to_array({1 << 24, 8192, 512}).at(program.rank - 1);
   std::vector<StencilArgument> arguments;
@@ -71,7 +72,9 @@ Stencil Stencil::from_file(const fs::path& path, StencilOptions options) {
 BoundStencil Stencil::bind(const std::vector<StencilArgument>& arguments,
                            const BindOptions& options) const {
   std::shared_ptr<BoundState> state = state_->idle.take(arguments, options);
-  state = state ? std::move(state) : std::make_shared<BoundState>(*state_, arguments, options);
+  if (!state) {
+    state = std::make_shared<BoundState>(*state_, arguments, options);
+  }
   BoundState* const address = state.get();
   auto put_back = [stencil = state_.owner(), idle = std::move(state)](
                       BoundState* /*same*/) mutable { stencil->idle.put(std::move(idle)); };

@@ -49,24 +49,24 @@ TEST(Ranking, AFinalistThatSpillsLosesItsPlace) {
   const Instance instance{to_problem("star2d5 double ghost 8192x8192")};
   const detail::PlanStudy study{instance.step(), instance.feed()};
   const std::vector<detail::Estimate> ranked = study.rank({});
-  std::vector<std::size_t> heats;
+  std::vector<std::size_t> compile_counts;
   const auto choose = [&](std::size_t stack_of_first) {
-    heats.clear();
+    compile_counts.clear();
     return study.choose(ranked, {}, [&](const std::vector<LoopPlan>& plans) {
-      heats.push_back(plans.size());
+      compile_counts.push_back(plans.size());
       std::vector<std::optional<Resources>> all;
       for (const LoopPlan& plan : plans) {
-        const auto [wanted, room] = study.registers(plan, {});
-        all.emplace_back(Resources{std::min(static_cast<int>(wanted), room), 0,
+        const auto [wanted, limit] = study.registers(plan, {});
+        all.emplace_back(Resources{std::min(static_cast<int>(wanted), limit), 0,
                                    plan == ranked[0].plan ? stack_of_first : 0});
       }
       return all;
     });
   };
   EXPECT_EQ(choose(0), ranked[0].plan);
-  EXPECT_THAT(heats, ElementsAre(1));
+  EXPECT_THAT(compile_counts, ElementsAre(1));
   EXPECT_NE(choose(800), ranked[0].plan);
-  EXPECT_THAT(heats, ElementsAre(1, 4));
+  EXPECT_THAT(compile_counts, ElementsAre(1, 4));
 }
 
 TEST(Ranking, TimingsAndWeightsGoThroughTheirFiles) {

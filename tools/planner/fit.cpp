@@ -17,26 +17,28 @@ using detail::CostModel;
 using detail::PlanStudy;
 using detail::Weights;
 using Vector = std::vector<double>;
-/// Gives what a model gets wrong, as numbers whose squares are to add up to the least.
+/// Returns the residuals of a model, whose sum of squares the fit minimises.
 using Errors = std::function<Vector(const Weights&)>;
 
-/// What it costs to move a weight by a factor of e. Those that the timings say little of stay put.
-constexpr double inertia = 0.05;
-constexpr int max_rounds = 25;
+/// The penalty for moving a weight by a factor of e, so that weights of which the timings say
+/// little stay put.
+constexpr double regularisation = 0.05;
+constexpr int max_iterations = 25;
 /// Only the order of a problem's plans matters, so most of an error that they share is forgiven.
-constexpr double forgiven = 0.7;
+constexpr double common_error_discount = 0.7;
 /// What an error counts for in a plan with no passes, of which each problem has only one or two.
-constexpr double few_plans = 2;
+constexpr double no_pass_factor = 2;
 
-/// Plans whose estimates are this near, as a share, are about as likely to be chosen.
-constexpr double doubt = 0.015;
+/// The temperature of the softmin in `expected_loss`. Plans whose estimates are this near, as a
+/// share, are about as likely to be chosen.
+constexpr double temperature = 0.015;
 
 double dot(const Vector& left, const Vector& right) {
   return std::inner_product(left.begin(), left.end(), right.begin(), 0.0);
 }
 
-/// Its square grows only as the error does beyond `usual`, so that no outlier decides.
-double tamed(double error, double usual) {
+/// A robust residual: beyond `usual`, its square grows only linearly, so that no outlier decides.
+double robust(double error, double usual) {
   return error / std::pow(1 + std::pow(error / usual, 2), 0.25);
 }
 
@@ -49,7 +51,7 @@ double expected_loss(const TimedProblem& timed, const Vector& estimates) {
   double loss = 0;
   double chances = 0;
   for (std::size_t at = 0; at < estimates.size(); ++at) {
-    const double chance = std::exp((least - estimates[at]) / doubt);
+    const double chance = std::exp((least - estimates[at]) / temperature);
     loss += chance * std::log(timed.timings[at].seconds / timed.best());
     chances += chance;
   }
@@ -85,29 +87,29 @@ Weights minimise(const Errors& errors, const Weights& start,
   const auto all_errors = [&](const Vector& logs) {
     Vector all = errors(moved(logs));
     std::ranges::transform(logs, std::back_inserter(all),
-                           [](double each) { return std::sqrt(inertia) * each; });
+                           [](double each) { return std::sqrt(regularisation) * each; });
     return all;
   };
-  constexpr double nudge = 0.02;
+  constexpr double difference_step = 0.02;
   Vector logs(free.size());
   Vector now = all_errors(logs);
   double damping = 1;
-  for (int round = 0; round < max_rounds; ++round) {
-    std::vector<Vector> slopes;
-    for (Vector nudged = logs; slopes.size() < free.size(); nudged = logs) {
-      nudged[slopes.size()] += nudge;
-      Vector& slope = slopes.emplace_back(all_errors(nudged));
-      std::ranges::transform(slope, now, slope.begin(),
-                             [](double to, double from) { return (to - from) / nudge; });
+  for (int iteration = 0; iteration < max_iterations; ++iteration) {
+    std::vector<Vector> jacobian;
+    for (Vector perturbed = logs; jacobian.size() < free.size(); perturbed = logs) {
+      perturbed[jacobian.size()] += difference_step;
+      Vector& column = jacobian.emplace_back(all_errors(perturbed));
+      std::ranges::transform(column, now, column.begin(),
+                             [](double to, double from) { return (to - from) / difference_step; });
     }
     for (bool is_better = false; !is_better && damping < 1e6;) {
       std::vector<Vector> matrix(free.size(), Vector(free.size()));
       Vector side(free.size());
       for (std::size_t row = 0; row < free.size(); ++row) {
-        std::ranges::transform(slopes, matrix[row].begin(),
-                               [&](const Vector& other) { return dot(slopes[row], other); });
+        std::ranges::transform(jacobian, matrix[row].begin(),
+                               [&](const Vector& other) { return dot(jacobian[row], other); });
         matrix[row][row] += damping;
-        side[row] = dot(slopes[row], now);
+        side[row] = dot(jacobian[row], now);
       }
       Vector next = solve(matrix, side);
       std::ranges::transform(logs, next, next.begin(), std::minus{});
@@ -136,10 +138,10 @@ class Fitter {
     for (std::size_t place = 0; place < studies_.size(); ++place) {
       for (const auto& [plan, resources, seconds] : timings_.problems[place].timings) {
         if (resources) {
-          const auto [wanted, room] = studies_[place].registers(plan, model);
+          const auto [wanted, limit] = studies_[place].registers(plan, model);
           const double used =
               resources->registers + (static_cast<double>(resources->local_memory) / 4);
-          errors.push_back(tamed(std::log(wanted / used), 0.15));
+          errors.push_back(robust(std::log(wanted / used), 0.15));
         }
       }
     }
@@ -165,13 +167,14 @@ class Fitter {
         estimates.push_back(std::log(std::max(compiled, guessed.value_or(2 * compiled))));
         shares.push_back(best / seconds);
       }
-      errors.push_back(std::sqrt(timed.stake * (expected_loss(timed, estimates) + doubt)));
-      const double shared = forgiven * dot(own, shares) / std::reduce(shares.begin(), shares.end());
+      errors.push_back(std::sqrt(timed.stake * (expected_loss(timed, estimates) + temperature)));
+      const double shared =
+          common_error_discount * dot(own, shares) / std::reduce(shares.begin(), shares.end());
       for (std::size_t at = 0; at < own.size(); ++at) {
         const double error = own[at] - shared;
         const double nearness = std::min(shares[at] * std::exp(std::max(-error, 0.0)), 1.0);
-        errors.push_back(tamed(error, 0.2) * std::pow(nearness, 1.5) *
-                         (timed.timings[at].resources ? 1 : few_plans));
+        errors.push_back(robust(error, 0.2) * std::pow(nearness, 1.5) *
+                         (timed.timings[at].resources ? 1 : no_pass_factor));
       }
     }
     return errors;

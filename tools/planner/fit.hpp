@@ -10,7 +10,7 @@ namespace kiln::planner {
 detail::Weights fit(const Timings& timings, const detail::Weights& start,
                     const std::vector<std::string>& only = {});
 
-/// Puts them in place of the numbers of a weights.def.
+/// Replaces the numbers in a weights.def with `weights`.
 void write_source(const detail::Weights& weights, const std::filesystem::path& file);
 
 }  // namespace kiln::planner

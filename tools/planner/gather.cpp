@@ -13,17 +13,18 @@ using detail::PlanStudy;
 /// The seconds of one step, over a loop of about `duration`.
 double time_plan(const Instance& instance, const LoopPlan& plan, double expected, double duration,
                  StreamRef stream) {
-  // Two passes bring the state home with no copy, and a graph is made only for 96 steps or more.
-  const std::int64_t round = plan.method == LoopMethod::graph ? 96 : 2 * plan.depth;
-  const std::int64_t rounds = std::llround(duration / expected / static_cast<double>(round));
+  // Two passes return the state to its bound arrays with no copy, and a graph is made only for 96
+  // steps or more.
+  const std::int64_t period = plan.method == LoopMethod::graph ? 96 : 2 * plan.depth;
+  const std::int64_t periods = std::llround(duration / expected / static_cast<double>(period));
   const std::int64_t steps =
-      round * std::clamp<std::int64_t>(rounds, 1, Instance::max_steps / round);
+      period * std::clamp<std::int64_t>(periods, 1, Instance::max_steps / period);
   const auto iterate = [&](std::int64_t count) {
     instance.step().iterate(stream, count, instance.feed(), {.plan = plan});
   };
   instance.reset(stream);
   // The first replay gives the arrays their rims, so the second is of another graph.
-  iterate(plan.method == LoopMethod::graph ? 2 * round : round);
+  iterate(plan.method == LoopMethod::graph ? 2 * period : period);
   const Event start{stream, {.timing = true}};
   iterate(steps);
   const Milliseconds time = Event{stream, {.timing = true}} - start;
@@ -32,7 +33,7 @@ double time_plan(const Instance& instance, const LoopPlan& plan, double expected
 
 std::vector<Estimate> draw_sample(std::vector<Estimate> ranked, const Sample& sample) {
   constexpr std::ptrdiff_t max_others = 100;
-  const auto passes = std::ranges::stable_partition(ranked, &Estimate::is_firm).begin();
+  const auto passes = std::ranges::stable_partition(ranked, &Estimate::is_final).begin();
   const auto others =
       passes + std::min(static_cast<std::ptrdiff_t>(sample.likeliest), ranked.end() - passes);
   std::vector<Estimate> drawn{ranked.begin(), others};
@@ -54,16 +55,18 @@ void gather(TimedProblem& timed, const Sample& sample, StreamRef stream) {
     // A plan of one step may mean several kernels.
     const TimeLoop loop{instance.step(), instance.feed(), {.plan = each.plan}};
     return timed.find(each.plan) != nullptr ||
-           (!each.is_firm && loop.schedule(device).find("\n  pass\n") == std::string::npos);
+           (!each.is_final && loop.schedule(device).find("\n  pass\n") == std::string::npos);
   });
   std::vector<LoopPlan> passes;
   for (const Estimate& each : drawn) {
-    passes.insert(passes.end(), each.is_firm ? 0 : 1, each.plan);
+    if (!each.is_final) {
+      passes.push_back(each.plan);
+    }
   }
   const std::vector<std::optional<Resources>> compiled = study.compile(passes, device);
-  for (auto next = compiled.begin(); const auto& [plan, expected, is_firm] : drawn) {
-    if (const std::optional<Resources> resources = is_firm ? std::nullopt : *next++;
-        is_firm || resources) {
+  for (auto next = compiled.begin(); const auto& [plan, expected, is_final] : drawn) {
+    if (const std::optional<Resources> resources = is_final ? std::nullopt : *next++;
+        is_final || resources) {
       timed.timings.push_back(
           {plan, resources, time_plan(instance, plan, expected, duration, stream)});
     }

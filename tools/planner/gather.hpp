@@ -2,7 +2,7 @@
 
 #include "planner/timings.hpp"
 
-// All that needs a GPU.
+// Times plans. This is the part of the tool that needs a GPU.
 namespace kiln::planner {
 
 /// How many of a problem's passes are timed, beside the plans that take none.
@@ -11,10 +11,10 @@ struct Sample {
   std::size_t others = 12;  ///< Drawn at random from the next hundred.
 };
 
-/// Times those of the sample that have no time yet.
+/// Times the plans of the sample that `timed` has no time for yet.
 void gather(TimedProblem& timed, const Sample& sample, StreamRef stream);
 
-/// The untuned plan, and then the tuned one.
+/// The timing of the untuned plan, and then that of the tuned one.
 std::array<Timing, 2> time_untuned_and_tuned(const Problem& problem, StreamRef stream);
 
 }  // namespace kiln::planner

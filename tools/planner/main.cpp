@@ -78,7 +78,7 @@ void judge_all(const Timings& timings, const detail::Weights& weights) {
   sum_up(shares);
 }
 
-/// Without the problems that a gathering did not get to.
+/// Reads a file of timings, and drops the problems that `gather` did not get to.
 Timings read_timed(const std::filesystem::path& file) {
   Timings timings = read_timings(file);
   std::erase_if(timings.problems, [](const TimedProblem& each) { return each.timings.empty(); });

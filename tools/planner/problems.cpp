@@ -28,7 +28,7 @@ constexpr auto text_names =
                                      "star3d25"});
 
 constexpr double least_cells = 1 << 13;
-constexpr double most_bytes = 1.5e9;  // Of all a problem's fields.
+constexpr double most_bytes = 1.5e9;  // For all a problem's fields together.
 
 const std::string& text_of(const std::string& name) {
   for (const auto& [path, text] : planner_texts()) {
@@ -39,7 +39,7 @@ const std::string& text_of(const std::string& name) {
   throw std::runtime_error{"there is no text named " + name};
 }
 
-/// By the names of its fields, as all the texts have them.
+/// Derives the feed from the names of the fields, which follow one convention in all the texts.
 Feed feed_of(const Stencil& stencil) {
   Feed feed;
   for (const std::string& name : stencil.fields()) {
@@ -52,7 +52,7 @@ Feed feed_of(const Stencil& stencil) {
   return feed;
 }
 
-/// Its cells are spread evenly over the powers of two. Most rows are whole packs.
+/// Draws a shape whose count of cells is log-uniform. Most rows are whole packs.
 std::vector<std::int64_t> draw_shape(std::mt19937& random, const Stencil& stencil, bool is_double) {
   const auto uniform = [&] { return static_cast<double>(random()) / 0x1p32; };
   const double most_cells =

@@ -16,10 +16,11 @@ struct Problem {
 
 /// As in "star2d5 float ghost 512x640".
 std::string to_string(const Problem& problem);
-/// Throws `std::runtime_error` unless `words` are such.
+/// Parses what `to_string` gives. Throws `std::runtime_error` for anything else.
 Problem to_problem(const std::string& words);
 
-/// Of every text in turn, with random types, rules and shapes. A seed gives the same anywhere.
+/// Draws problems of every text in turn, with random types, rules and shapes. A seed gives the same
+/// problems on any machine.
 std::vector<Problem> draw_problems(unsigned seed, std::size_t count);
 
 /// A problem's stencil with its arguments.
@@ -28,7 +29,7 @@ class Instance {
   /// Its series have rows for so many steps.
   static constexpr std::int64_t max_steps = 4096;
 
-  /// Without a stream its arrays are nowhere, so it can only be planned.
+  /// Without a stream its arrays are not allocated, so it can only be planned.
   explicit Instance(const Problem& problem, std::optional<StreamRef> stream = {});
 
   const BoundStencil& step() const { return step_; }

@@ -12,7 +12,7 @@ namespace {
 constexpr std::string_view problem_mark = "problem ";
 constexpr std::string_view stake_mark = "stake ";
 
-/// Nothing unless the line is one.
+/// Parses the line of one plan. Nothing if it is malformed.
 std::optional<Timing> to_timing(const std::string& line) {
   using enum LoopMethod;
   std::istringstream in{line};
@@ -42,7 +42,7 @@ const Timing* TimedProblem::find(const LoopPlan& plan) const {
 }
 
 double TimedProblem::best() const {
-  return timings.empty() ? detail::no_chance
+  return timings.empty() ? detail::infinite_time
                          : std::ranges::min(timings, {}, &Timing::seconds).seconds;
 }
 

@@ -10,11 +10,11 @@ namespace kiln::detail {
 namespace {
 
 void list_sweep_members(Members& members, const Group& group, const Binding& binding,
-                        const Domain& domain, SweepArguments& places) {
+                        const SweepGrid& grid, SweepArguments& packed) {
   const ir::Program& program = group.program;
   const Layouts& layouts = group.layouts;
   members.add_clock(program);
-  members.add([] { return "Domain domain"; }, [&] { return domain; });
+  members.add([] { return "SweepGrid grid"; }, [&] { return grid; });
   members.add_rules(program, layouts.axes);
   members.add_layouts(
       layouts, layouts.axes, program.rank,
@@ -26,9 +26,9 @@ void list_sweep_members(Members& members, const Group& group, const Binding& bin
                       [&]() -> const AnyArrayView& { return binding.fields[slot]; });
   }
   members.add_series(program, layouts.batch_rank, binding.series);
-  places.first_scalar = members.words.size();
+  packed.first_scalar = members.words.size();
   members.add_scalars(program, binding.scalars);
-  places.first_result = members.words.size();
+  packed.first_result = members.words.size();
   const auto null = [] { return std::uint64_t{0}; };
   for (std::size_t slot = 0; slot < program.reductions.size(); ++slot) {
     members.add(
@@ -37,18 +37,19 @@ void list_sweep_members(Members& members, const Group& group, const Binding& bin
   }
   members.add([] { return "double* partials"; }, null);
   members.add([] { return "long long blocks"; },
-              [&] { return places.blocks * binding.batch_size(); });
+              [&] { return packed.blocks * binding.batch_size(); });
 }
 
-/// The pointers to the channels that pass through the inlet, and then their strides in a batch.
-void list_plain_channels(Members& members, const MarchShape& shape, const MarchValues& values,
-                         bool is_written) {
+/// The pointers to the channels that pass through the prefetcher, and then their strides in a
+/// batch.
+void list_buffered_channels(Members& members, const MarchShape& shape, const MarchValues& values,
+                            bool is_written) {
   const Fusion& fusion = shape.fusion;
   const ir::Program& program = fusion.program;
   const std::size_t batch_rank = fusion.layouts.batch_rank;
-  const auto count = static_cast<std::size_t>(shape.plain_channels());
+  const auto count = static_cast<std::size_t>(shape.buffered_channels());
   const auto exists = [&](std::size_t place) {
-    return place < (is_written ? fusion.plain_outputs : fusion.plain_inputs);
+    return place < (is_written ? fusion.buffered_outputs : fusion.buffered_inputs);
   };
   const auto array_of = [&](std::size_t place) -> const AnyArrayView& {
     return is_written ? values.written(program.stores[place].field)
@@ -80,11 +81,11 @@ void list_march_members(Members& members, const MarchShape& shape, const MarchVa
   const ir::Program& program = fusion.program;
   const std::size_t batch_rank = fusion.layouts.batch_rank;
   members.add_clock(program);
-  members.add([] { return "Course course"; }, [&] { return values.course; });
+  members.add([] { return "PassGrid grid"; }, [&] { return values.grid; });
   members.add_rules(program, shape.march.axes);
   members.add_batch(batch_rank, fusion.binding);
-  list_plain_channels(members, shape, values, false);
-  list_plain_channels(members, shape, values, true);
+  list_buffered_channels(members, shape, values, false);
+  list_buffered_channels(members, shape, values, true);
   const std::set<std::size_t> read = fusion.read_directly();
   const std::set<std::size_t> written = fusion.written_directly();
   if (!read.empty() || !written.empty()) {
@@ -137,17 +138,17 @@ Dim3 launch_grid(std::int64_t blocks, const Binding& binding) {
 
 std::string declare_sweep_arguments(const Group& group) {
   Members members{true};
-  SweepArguments places;
-  list_sweep_members(members, group, {}, {}, places);
+  SweepArguments packed;
+  list_sweep_members(members, group, {}, {}, packed);
   return members.declaration();
 }
 
 SweepArguments pack_sweep_arguments(const Group& group, const Binding& binding,
-                                    const SweepRoom& room) {
-  const auto [domain, blocks] = divide_sweep(group, binding, room);
+                                    const DeviceCapacity& capacity) {
+  const auto [grid, blocks] = divide_sweep(group, binding, capacity);
   SweepArguments packed{.blocks = blocks};
   Members members{false};
-  list_sweep_members(members, group, binding, domain, packed);
+  list_sweep_members(members, group, binding, grid, packed);
   packed.words = std::move(members.words);
   return packed;
 }

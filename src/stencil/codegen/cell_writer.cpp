@@ -106,7 +106,7 @@ std::string CellWriter::code_of(Id value, ir::ValueType type) const {
   return fmt::format("{}({})", type_name(type), code);
 }
 
-// The compiler then does all that leads to it in 32 bits, which are quicker to convert too.
+// A cast to `int` lets the compiler do all that leads to it in 32 bits, which also convert faster.
 std::string CellWriter::narrow_code_of(Id value) const {
   return narrowest_name(program_[value]) == "int" ? "int(" + code_.at(value) + ")"
                                                   : code_.at(value);
@@ -142,7 +142,7 @@ std::string CellWriter::expression_for(Id id) const {
     case Op::convert:
       return fmt::format("static_cast<{}>({})", type_name(value.type),
                          to_element(program_, value.element, narrow_code_of(operands[0])));
-    case Op::gather:  // In a march these three leave their work to a tap.
+    case Op::gather:  // In a march, a `PointOp` does the work of these three.
     case Op::scatter:
     case Op::scatter_add:
     case Op::temporary: return code_.at(operands[0]);

@@ -6,7 +6,8 @@
 
 namespace kiln::detail {
 
-/// How one kind of kernel spells what a cell's code asks of it. Axes are the array's own.
+/// How one kind of kernel (a sweep, a march, or one at points) spells the reads, indices and so on
+/// in a cell's code. Axes are the array's own.
 class CellDialect {
  public:
   CellDialect() = default;
@@ -39,17 +40,17 @@ class CellWriter {
   CellWriter(const ir::Program& program, const CellDialect& dialect,
              const std::vector<ir::Id>& results, SourceWriter& out, std::string_view indent);
 
-  /// One of the results.
+  /// The code of one of the results, converted to `type`.
   std::string code_of(ir::Id value, ir::ValueType type) const;
-  /// The same in the narrowest type that holds it.
+  /// The code of one of the results, as an `int` if it is a whole number that fits.
   std::string narrow_code_of(ir::Id value) const;
 
  private:
-  /// Writes it after all that it needs.
+  /// Writes the statements for `root`, after those of all that it needs.
   void write(ir::Id root);
   std::string expression_for(ir::Id id) const;
   std::string name_for(ir::Id id);
-  /// Whether it chooses between two reads that nothing else needs, so that one will do.
+  /// Whether a value chooses between two reads that nothing else needs, so that one read will do.
   bool is_chosen_read(ir::Id id) const;
   std::span<const ir::Id> operands_of(ir::Id id) const;
 

@@ -40,9 +40,9 @@ std::string assemble_source(const ir::Program& program, std::span<const KernelCo
   line("// stencil itself last.");
   std::set<std::string> included;
   for (const KernelCode& kernel : kernels) {
-    for (const std::string& block : kernel.blocks) {
-      if (included.insert(block).second) {
-        line("\n{}", trim(embedded_kernels().at(block + ".cuh")));
+    for (const std::string& header : kernel.headers) {
+      if (included.insert(header).second) {
+        line("\n{}", trim(embedded_kernels().at(header + ".cuh")));
       }
     }
   }

@@ -4,13 +4,14 @@
 
 #include "stencil/schedule/tables.hpp"
 
-// Each kernel takes one struct, which arguments.hpp lays out.
+// Writes the CUDA source of a stencil's kernels. Each takes one struct, which arguments.hpp lays
+// out.
 namespace kiln::detail {
 
 /// The code of one kernel, and the files of kernels/ that it needs.
 struct KernelCode {
   std::string name;
-  std::vector<std::string> blocks;
+  std::vector<std::string> headers;
   std::string text;
 };
 
@@ -27,15 +28,16 @@ std::vector<KernelCode> emit_groups(const Schedule& schedule);
 inline constexpr int point_threads = 128;
 /// The kernel that sorts one of the sets of points of `program`.
 KernelCode emit_order(const ir::Program& program, std::size_t points, std::size_t batch_rank);
-/// The kernels that run before passes, then those after them, and then `totals` if there is one.
+/// The kernels that fill a pass's tables, then those that drain them, and then `totals` if there is
+/// one.
 std::vector<KernelCode> emit_tables(const TablePlan& plan);
 
 /// A source that compiles on its own, with the kernels of `program`.
 std::string assemble_source(const ir::Program& program, std::span<const KernelCode> kernels);
-/// The same for people, with the kernels that sort its points too.
+/// The source that users are shown: `kernels`, and those that sort the program's points.
 std::string whole_source(const ir::Program& program, std::size_t batch_rank,
                          std::vector<KernelCode> kernels);
-/// That of a time loop's kernel `pass`.
+/// The source of a time loop's kernel `pass`.
 std::string pass_source(const MarchShape& shape);
 
 }  // namespace kiln::detail

@@ -1,3 +1,9 @@
+// Writes the kernel of a pass, from the types in kernels/pass/. In outline:
+//
+//     struct Steps         what a thread keeps between rounds, such as its plane queues
+//     struct AtEachPlane   one round: takes a plane in, runs each step's phases, hands a plane on
+//     the kernel           makes the Column and the Prefetcher, and marches
+
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -7,7 +13,7 @@
 #include "stencil/codegen/arguments.hpp"
 #include "stencil/codegen/cell_writer.hpp"
 #include "stencil/codegen/emit.hpp"
-#include "stencil/codegen/tap_writer.hpp"
+#include "stencil/codegen/table_writer.hpp"
 
 namespace kiln::detail {
 namespace {
@@ -19,20 +25,20 @@ class MarchEmitter final : CellDialect {
   KernelCode emit() && {
     emit_types();
     line_("\n{}\n\nstruct Steps {{", declare_march_arguments(shape_));
-    for (std::size_t level = 0; level < march_.levels.size(); ++level) {
-      line_("  {} {}[{}];", name_of(level, "Level"), name_of(level, "levels"),
-            shape_.is_resident ? "1" : "Column::stage_depth");
+    for (std::size_t queue = 0; queue < march_.queues.size(); ++queue) {
+      line_("  {} {}[{}];", name_of(queue, "Queue"), name_of(queue, "queues"),
+            shape_.is_resident ? "1" : "Column::warp_depth");
     }
     if (march_.is_running_sum) {
-      line_("  RunningSum<Column, {}, {}> sums[Column::stage_depth];", march_.cross_age,
+      line_("  RunningSum<Column, {}, {}> sums[Column::warp_depth];", march_.row_delay,
             shape_.behind == 0);
     }
     for (const ir::Id field : early_) {
       line_("  {} {}[Column::cells];", narrowest_name(program_[field]), early_name(field));
     }
-    taps_.declare_totals();
+    tables_.declare_totals();
     line_("}};\n\nstruct AtEachPlane {{");
-    taps_.define_gap();
+    tables_.define_gap();
     line_("  template <Edges edges>\n  static __device__ __forceinline__ void advance(");
     line_(
         "      const Column& column, const Arguments& arguments, Shared& shared, Planes& planes, "
@@ -40,38 +46,38 @@ class MarchEmitter final : CellDialect {
     emit_plane();
     line_("  }}\n}};");
     emit_kernel();
-    std::vector<std::string> blocks = common_blocks(program_, fusion_.layouts);
-    blocks.insert(blocks.end(),
-                  {"stencil/shared", "pass/column", "pass/inlet", "pass/step", "pass/level"});
+    std::vector<std::string> headers = common_headers(program_, fusion_.layouts);
+    headers.insert(headers.end(), {"stencil/shared", "pass/column", "pass/prefetcher", "pass/step",
+                                   "pass/plane_queue"});
     if (!fusion_.read_directly().empty() || !fusion_.written_directly().empty()) {
-      blocks.emplace_back("pass/direct");
+      headers.emplace_back("pass/direct");
     }
     if (march_.is_running_sum) {
-      blocks.emplace_back("pass/running_sum");
+      headers.emplace_back("pass/running_sum");
     }
-    taps_.add_blocks(blocks);
-    return {name_, blocks, line_.take()};
+    tables_.add_headers(headers);
+    return {name_, headers, line_.take()};
   }
 
  private:
-  std::size_t level_of(ir::Id value) const {
-    return static_cast<std::size_t>(std::ranges::find(march_.levels, value, &March::Level::value) -
-                                    march_.levels.begin());
+  std::size_t queue_of(ir::Id value) const {
+    return static_cast<std::size_t>(std::ranges::find(march_.queues, value, &March::Queue::value) -
+                                    march_.queues.begin());
   }
 
-  std::string name_of(std::size_t level, std::string_view ending) const {
-    const ir::Value& value = program_[march_.levels[level].value];
+  std::string name_of(std::size_t queue, std::string_view ending) const {
+    const ir::Value& value = program_[march_.queues[queue].value];
     const std::string& name = value.op == ir::Op::field || value.op == ir::Op::update
                                   ? program_.fields[value.slot].name
                                   : value.name;
-    return identifier(name.empty() ? "kept" : name, fmt::format("{}{}", ending, level), level);
+    return identifier(name.empty() ? "kept" : name, fmt::format("{}{}", ending, queue), queue);
   }
 
-  /// The fields that a thread reads before the march: those that it holds, and the inputs with one
-  /// value for each row. Nothing prefetches those, so it keeps a plane ahead of them.
+  /// The fields that a thread reads before the march: the z-invariant ones, and the direct inputs
+  /// with one value for each row. Nothing prefetches the latter, so the thread reads a plane ahead.
   std::vector<ir::Id> list_early() const {
-    std::vector<ir::Id> fields = fusion_.held;
-    for (const ir::Id input : std::span{fusion_.inputs}.subspan(fusion_.plain_inputs)) {
+    std::vector<ir::Id> fields = fusion_.z_invariant;
+    for (const ir::Id input : std::span{fusion_.inputs}.subspan(fusion_.buffered_inputs)) {
       const Layouts& layouts = fusion_.layouts;
       if (!shape_.is_resident &&
           layouts.x_strides[layouts.fields[program_[input].slot].layout] == 0) {
@@ -87,18 +93,18 @@ class MarchEmitter final : CellDialect {
   }
 
   bool is_read(ir::Id value) const override {
-    const std::size_t level = level_of(value);
+    const std::size_t queue = queue_of(value);
     return program_[value].op == ir::Op::field ||
-           (level < march_.levels.size() && std::ranges::count(phase_->makes, level) == 0);
+           (queue < march_.queues.size() && std::ranges::count(phase_->makes, queue) == 0);
   }
 
   std::string read(ir::Id value, const ir::Offset& offset, std::string_view type) const override {
-    if (std::ranges::count(fusion_.held, value) > 0) {
+    if (std::ranges::count(fusion_.z_invariant, value) > 0) {
       return fmt::format("steps.{}[at]", early_name(value));
     }
     const ir::Value& array = program_[value];
-    const std::size_t level = level_of(value);
-    const std::string source = level < march_.levels.size() ? name_of(level, "patch")
+    const std::size_t queue = queue_of(value);
+    const std::string source = queue < march_.queues.size() ? name_of(queue, "patch")
                                                             : direct(array.slot, array.component);
     if (offset == ir::Offset{}) {
       return fmt::format("{}.at(stage, cell)", source);
@@ -112,41 +118,38 @@ class MarchEmitter final : CellDialect {
     const auto [own, lane] = array.place_of(component);
     const std::string layout = fmt::format("arguments.layouts[{}]", array.layout);
     // With the column's own strides, the compiler can share its offsets too.
-    const bool is_like_leader = !is_written && std::ranges::count(fusion_.fixed, field) > 0 &&
-                                fusion_.layouts.have_same_strides(field, fusion_.leader);
+    const bool has_reference_strides =
+        !is_written && std::ranges::count(fusion_.reloaded, field) > 0 &&
+        fusion_.layouts.have_same_strides(field, fusion_.reference_field);
     return fmt::format(
         "Direct<{}{}, {}, {}, {}>{{arguments.{}{}, {}.stride}}", is_written ? "" : "const ",
         element_name(program_, program_.fields[field].element),
         fusion_.layouts.x_strides[array.layout], array.lanes, lane,
         field_identifier(program_, field, is_written ? "next" : "field"),
         own > 0 ? fmt::format(" + {} * {}.component_stride", own * array.lanes, layout) : "",
-        is_like_leader ? "column.course" : layout);
+        has_reference_strides ? "column.grid" : layout);
   }
 
   /// The arrays of a thread's cells that a step takes an input from, and leaves a store in.
   std::string input_plane(std::size_t input) const {
-    return input < fusion_.plain_inputs ? fmt::format("planes.values[{}]", input)
-                                        : name_of(input, "cells");
+    return input < fusion_.buffered_inputs ? fmt::format("planes.values[{}]", input)
+                                           : name_of(input, "cells");
   }
 
   std::string output_plane(std::size_t store) const {
     return fusion_.is_loop
                ? input_plane(store)
-               : fmt::format(fmt::runtime(store < fusion_.plain_outputs ? "planes.values[{}]"
-                                                                        : "results{}"),
+               : fmt::format(fmt::runtime(store < fusion_.buffered_outputs ? "planes.values[{}]"
+                                                                           : "results{}"),
                              store);
   }
 
-  std::ptrdiff_t place_of(std::size_t axis) const {
-    return std::ranges::find(march_.axes, axis) - march_.axes.begin();
-  }
-
   std::string index(std::size_t axis) const override {
-    return fmt::format("stage.template index<{}>(cell)", place_of(axis));
+    return fmt::format("stage.template index<{}>(cell)", place_in(march_.axes, axis));
   }
 
   std::string extent(std::size_t axis) const override {
-    return fmt::format("(0LL + arguments.course.extent[{}])", place_of(axis));
+    return fmt::format("(0LL + arguments.grid.extent[{}])", place_in(march_.axes, axis));
   }
 
   std::string is_in_box() const override { return "stage.updates(at)"; }
@@ -162,25 +165,25 @@ class MarchEmitter final : CellDialect {
     for (const std::size_t rule : rules_in_use(program_)) {
       line_.declare_rule(rule, program_.rules[rule], march_.axes);
     }
-    const auto rim_of = [&](std::size_t place) {
-      const Reach& rim = shape_.axes[place].rim;
-      return fmt::format("Rim<{}, {}>", rim.before, rim.after);
+    const auto edge_cells_of = [&](std::size_t place) {
+      const Reach& edge_cells = shape_.axes[place].edge_cells;
+      return fmt::format("EdgeCells<{}, {}>", edge_cells.before, edge_cells.after);
     };
     line_("using Column = ColumnOf<Real, {}, AxisX, AxisY, AxisZ, {}, {}, {}, {}, {}, {}, {}>;",
-          fusion_.layouts.has_wide_indices ? "long long" : "int", rim_of(0), rim_of(1), shape_.pack,
-          shape_.plan.depth, shape_.stages, !fusion_.is_loop,
+          fusion_.layouts.has_wide_indices ? "long long" : "int", edge_cells_of(0),
+          edge_cells_of(1), shape_.pack, shape_.plan.depth, shape_.pipeline_warps, !fusion_.is_loop,
           !fusion_.written_directly().empty() || !program_.rows.empty() ||
               !program_.reductions.empty());
     line_.declare_reductions(program_);
-    line_("using Planes = Inlet<Column, {}, {}, {}, {}>;", fusion_.plain_inputs,
-          fusion_.plain_outputs, shape_.ahead, shape_.behind);
-    for (std::size_t index = 0; const auto& [value, lag, ages, crosses, rows] : march_.levels) {
-      line_("using {} = LevelOf<Column, {}, {}, {}, {:#b}, {}, {}>;", name_of(index++, "Level"),
-            narrowest_name(program_[value]), lag, ages, crosses, rows.before, rows.after);
+    line_("using Planes = Prefetcher<Column, {}, {}, {}, {}>;", fusion_.buffered_inputs,
+          fusion_.buffered_outputs, shape_.ahead, shape_.behind);
+    for (std::size_t index = 0; const auto& [value, lag, ages, shared_ages, rows] : march_.queues) {
+      line_("using {} = PlaneQueue<Column, {}, {}, {}, {:#b}, {}, {}>;", name_of(index++, "Queue"),
+            narrowest_name(program_[value]), lag, ages, shared_ages, rows.before, rows.after);
     }
-    line_("\nstruct Shared {{\n  Planes::Room planes;");
-    for (std::size_t level = 0; level < march_.levels.size(); ++level) {
-      line_("  {}::Room {};", name_of(level, "Level"), name_of(level, "rows"));
+    line_("\nstruct Shared {{\n  Planes::SharedStorage planes;");
+    for (std::size_t queue = 0; queue < march_.queues.size(); ++queue) {
+      line_("  {}::SharedStorage {};", name_of(queue, "Queue"), name_of(queue, "rows"));
     }
     line_("}};\nstatic_assert(sizeof(Shared) <= {}, \"more than the launch gives\");",
           shape_.shared_memory);
@@ -189,7 +192,7 @@ class MarchEmitter final : CellDialect {
   void emit_moves() {
     const std::size_t rank = fusion_.layouts.batch_rank;
     for (const auto& [name, count] :
-         {std::pair{"from", fusion_.plain_inputs}, {"to", fusion_.plain_outputs}}) {
+         {std::pair{"from", fusion_.buffered_inputs}, {"to", fusion_.buffered_outputs}}) {
       for (std::size_t place = 0; place < count; ++place) {
         line_("  item.move(arguments.{0}[{1}], given.{0}_batch + {2});", name, place, place * rank);
       }
@@ -211,15 +214,15 @@ class MarchEmitter final : CellDialect {
     }
     if (!fusion_.is_loop) {
       line_(
-          "  if (arguments.course.steps == 0) {{\n    return;  // It was launched to see that it "
+          "  if (arguments.grid.steps == 0) {{\n    return;  // It was launched to see that it "
           "can be.\n  }}");
     }
     line_("  Shared& shared = *static_cast<Shared*>(shared_memory());");
-    line_("  Column column{{arguments.course}};");
+    line_("  Column column{{arguments.grid}};");
     if (shape_.is_resident) {
       line_("  if (!column.is_placed()) {{\n    return;\n  }}");
     }
-    line_("  await_turn();");
+    line_("  await_previous_kernel();");
     line_.fetch_scalars(program_);
     line_("  Planes planes{{column, shared.planes, arguments.from}};");
     line_("  Steps steps;");
@@ -231,10 +234,10 @@ class MarchEmitter final : CellDialect {
           "        Step<Column, Edges::all, 0>{{column, Step<Column, Edges::all>{{column}}}}, "
           "Column::cell(at));\n  }}");
     }
-    taps_.start_totals();
+    tables_.start_totals();
     line_("  column.march<{}, {}, AtEachPlane>(arguments, shared, planes, steps);", shape_.unroll,
           shape_.has_sides);
-    taps_.leave_totals();
+    tables_.store_totals();
     line_("  planes.finish(column, shared.planes, arguments.to);\n}}");
   }
 
@@ -242,13 +245,13 @@ class MarchEmitter final : CellDialect {
     line_("    planes.advance(column, shared.planes, arguments.from, arguments.to);");
     line_("    Step<Column, edges> step{{column}};");
     emit_direct_inputs();
-    taps_.open_plane();
+    tables_.open_plane();
     line_("#pragma unroll{}\n    for (int number = 0; number < {}; ++number, step.move_on()) {{",
           shape_.is_resident ? " 1" : "",
-          shape_.is_resident ? "arguments.course.steps" : "Column::stage_depth");
+          shape_.is_resident ? "arguments.grid.steps" : "Column::warp_depth");
     for (std::size_t input = 0; input < fusion_.inputs.size(); ++input) {
-      taps_.apply(fusion_.inputs[input], input_plane(input),
-                  "Step<Column, edges, 0>{column, step}");
+      tables_.apply(fusion_.inputs[input], input_plane(input),
+                    "Step<Column, edges, 0>{column, step}");
       line_("      {}.push(step, shared.{}, {});", kept(input), name_of(input, "rows"),
             input_plane(input));
     }
@@ -256,7 +259,7 @@ class MarchEmitter final : CellDialect {
       phase_ = &phase;
       emit_phase();
     }
-    line_("    }}\n    planes.give(column, shared.planes, arguments.to);");
+    line_("    }}\n    planes.hand_over(column, shared.planes, arguments.to);");
     emit_direct_outputs();
     if (shape_.needs_last_barrier()) {
       line_("    __syncthreads();");
@@ -265,8 +268,9 @@ class MarchEmitter final : CellDialect {
 
   void emit_direct_inputs() {
     std::set<std::pair<std::size_t, int>> prefetched;
-    std::ranges::for_each(fusion_.fixed, [&](std::size_t field) { prefetched.emplace(field, 0); });
-    for (std::size_t input = fusion_.plain_inputs; input < fusion_.inputs.size(); ++input) {
+    std::ranges::for_each(fusion_.reloaded,
+                          [&](std::size_t field) { prefetched.emplace(field, 0); });
+    for (std::size_t input = fusion_.buffered_inputs; input < fusion_.inputs.size(); ++input) {
       const ir::Value& value = program_[fusion_.inputs[input]];
       prefetched.emplace(
           value.slot,
@@ -290,7 +294,7 @@ class MarchEmitter final : CellDialect {
         line_("    {}.prefetch(column);", direct(field, component));
       }
     }
-    for (std::size_t store = fusion_.plain_outputs; !fusion_.is_loop && store < fusion_.outputs;
+    for (std::size_t store = fusion_.buffered_outputs; !fusion_.is_loop && store < fusion_.outputs;
          ++store) {
       line_("    {} {}[Column::cells];", narrowest_name(program_[program_.stores[store].value]),
             output_plane(store));
@@ -299,7 +303,7 @@ class MarchEmitter final : CellDialect {
 
   void emit_direct_outputs() {
     for (const std::vector<std::size_t>& cell :
-         stores_by_cell(program_, fusion_.layouts, fusion_.plain_outputs, fusion_.outputs)) {
+         stores_by_cell(program_, fusion_.layouts, fusion_.buffered_outputs, fusion_.outputs)) {
       const ir::Store& first = program_.stores[cell[0]];
       const ir::Element& element = program_.fields[first.field].element;
       line_(
@@ -315,8 +319,8 @@ class MarchEmitter final : CellDialect {
     }
   }
 
-  std::string kept(std::size_t level) const {
-    return fmt::format("steps.{}[{}]", name_of(level, "levels"),
+  std::string kept(std::size_t queue) const {
+    return fmt::format("steps.{}[{}]", name_of(queue, "queues"),
                        shape_.is_resident ? "0" : "number");
   }
 
@@ -325,19 +329,19 @@ class MarchEmitter final : CellDialect {
       line_("      __syncthreads();");
     }
     line_("      {{\n        const Step<Column, edges, {}> stage{{column, step}};", phase_->lag);
-    for (const auto& [level, sides, crosses, corners, columns] : phase_->uses) {
-      line_("        {}::Patch<{}, {}, {:#b}, {:#b}, {:#b}> {};", name_of(level, "Level"),
-            columns.before, columns.after, sides, crosses, corners, name_of(level, "patch"));
-      line_("        {}.gather(step, shared.{}, {});", kept(level), name_of(level, "rows"),
-            name_of(level, "patch"));
+    for (const auto& [queue, x_ages, y_ages, xy_ages, columns] : phase_->uses) {
+      line_("        {}::Patch<{}, {}, {:#b}, {:#b}, {:#b}> {};", name_of(queue, "Queue"),
+            columns.before, columns.after, x_ages, y_ages, xy_ages, name_of(queue, "patch"));
+      line_("        {}.gather(step, shared.{}, {});", kept(queue), name_of(queue, "rows"),
+            name_of(queue, "patch"));
     }
-    for (const std::size_t level : phase_->makes) {
-      line_("        {} {}[Column::cells];", narrowest_name(program_[march_.levels[level].value]),
-            name_of(level, "plane"));
+    for (const std::size_t queue : phase_->makes) {
+      line_("        {} {}[Column::cells];", narrowest_name(program_[march_.queues[queue].value]),
+            name_of(queue, "plane"));
     }
     const bool is_last = phase_ == &march_.phases.back();
     if (is_last) {
-      taps_.open_totals();
+      tables_.open_totals();
     }
     line_("#pragma unroll\n        for (int at = 0; at < Column::cells; ++at) {{");
     line_("          const Cell cell = Column::cell(at);");
@@ -349,27 +353,27 @@ class MarchEmitter final : CellDialect {
       line_("        }}");
     }
     if (is_last) {
-      emit_last_taps();
+      emit_last_point_ops();
     }
-    for (const std::size_t level : phase_->makes) {
-      taps_.apply(march_.levels[level].value, name_of(level, "plane"), "stage");
-      line_("        {}.push(step, shared.{}, {});", kept(level), name_of(level, "rows"),
-            name_of(level, "plane"));
+    for (const std::size_t queue : phase_->makes) {
+      tables_.apply(march_.queues[queue].value, name_of(queue, "plane"), "stage");
+      line_("        {}.push(step, shared.{}, {});", kept(queue), name_of(queue, "rows"),
+            name_of(queue, "plane"));
     }
     line_("      }}");
   }
 
-  void emit_last_taps() {
+  void emit_last_point_ops() {
     for (std::size_t place = 0; const ir::Store& store : program_.stores) {
-      if (level_of(store.value) == march_.levels.size()) {
-        taps_.apply(store.value, output_plane(place), "stage");
+      if (queue_of(store.value) == march_.queues.size()) {
+        tables_.apply(store.value, output_plane(place), "stage");
       }
       ++place;
     }
-    taps_.close_totals();
+    tables_.close_totals();
   }
 
-  // What a thread has at hand comes first, while the rest is on its way.
+  // The terms from a thread's own cells come first, while its neighbours' are on their way.
   void emit_terms() {
     const WeightedSum& sum = fusion_.sum.value();  // NOLINT(bugprone-unchecked-optional-access)
     const std::vector<double> weights =
@@ -398,7 +402,7 @@ class MarchEmitter final : CellDialect {
     std::vector<ir::Id> results = is_last ? program_.results() : std::vector<ir::Id>{};
     results.resize(results.size() - (is_last ? program_.rows.size() : 0));
     std::ranges::transform(phase_->makes, std::back_inserter(results),
-                           [&](std::size_t level) { return march_.levels[level].value; });
+                           [&](std::size_t queue) { return march_.queues[queue].value; });
     const CellWriter cell{program_, *this, results, line_, "          "};
     for (std::size_t place = 0; place < (is_last ? program_.stores.size() : results.size());
          ++place) {
@@ -407,7 +411,7 @@ class MarchEmitter final : CellDialect {
             cell.code_of(results[place], program_[results[place]].type));
     }
     if (is_last) {
-      taps_.add_terms(cell);
+      tables_.add_terms(cell);
     }
   }
 
@@ -419,7 +423,7 @@ class MarchEmitter final : CellDialect {
   const std::vector<ir::Id> early_ = list_early();
   const March::Phase* phase_ = nullptr;
   SourceWriter line_;
-  TapWriter taps_{shape_, line_};
+  TableWriter tables_{shape_, line_};
 };
 
 }  // namespace

@@ -13,12 +13,14 @@ void declare_set(SourceWriter& line, const ir::Program& program, std::size_t poi
        program.rank);
 }
 
-std::vector<std::string> point_blocks(std::size_t batch_rank) {
-  std::vector<std::string> blocks{"stencil/arithmetic", "stencil/wide", "stencil/element",
-                                  "stencil/series",     "points/table", "points/points",
-                                  "stencil/turn"};
-  blocks.insert(blocks.end(), batch_rank > 0 ? 1 : 0, "stencil/batch");
-  return blocks;
+std::vector<std::string> point_headers(std::size_t batch_rank) {
+  std::vector<std::string> headers{"stencil/arithmetic",      "stencil/wide", "stencil/element",
+                                   "stencil/series",          "points/table", "points/points",
+                                   "stencil/dependent_launch"};
+  if (batch_rank > 0) {
+    headers.emplace_back("stencil/batch");
+  }
+  return headers;
 }
 
 class PointEmitter final : CellDialect {
@@ -41,7 +43,7 @@ class PointEmitter final : CellDialect {
     line_("  [[maybe_unused]] const long long now = arguments.clock.now() + row;");
     program_.stores.empty() ? emit_rows() : emit_scatter(program_[program_.stores[0].value]);
     line_("}}");
-    return {name_, point_blocks(batch_rank), line_.take()};
+    return {name_, point_headers(batch_rank), line_.take()};
   }
 
  private:
@@ -53,14 +55,13 @@ class PointEmitter final : CellDialect {
     return fmt::format(
         "gather<{}>(position, arguments.box, {}, arguments.{})", type,
         table_of(program_[value])
-            ? fmt::format("Noted<Real>{{arguments.table{}, row}}", program_[value].whole)
+            ? fmt::format("TableCells<Real>{{arguments.table{}, row}}", program_[value].whole)
             : "arguments." + cells_identifier(program_, field, false),
         cells_identifier(program_, field, true));
   }
 
   std::string extent(std::size_t axis) const override {
-    const Axes& axes = group_.layouts.axes;
-    return fmt::format("arguments.grid.end[{}]", std::ranges::find(axes, axis) - axes.begin());
+    return fmt::format("arguments.grid.end[{}]", place_in(group_.layouts.axes, axis));
   }
 
   // A value of points has neither of these.
@@ -85,7 +86,7 @@ class PointEmitter final : CellDialect {
     return std::ranges::count(program_.values, ir::Op::gather, &ir::Value::op) > 0;
   }
 
-  /// Whether it reads anything that a kernel of the step writes.
+  /// Whether this kernel reads anything that a kernel of the step writes.
   bool reads_results() const {
     return has_gathers() || std::ranges::any_of(program_.values, [&](const ir::Value& value) {
              return value.op == ir::Op::series && program_.series[value.slot].is_written;
@@ -97,7 +98,7 @@ class PointEmitter final : CellDialect {
     if (has_gathers()) {
       line_("  const auto position = arguments.points[point];");
     }
-    line_("  await_turn();");
+    line_("  await_previous_kernel();");
     const CellWriter cell{program_, *this, program_.results(), line_, "  "};
     for (const ir::Row& row : program_.rows) {
       line_("  arguments.{}.at(now, point) = {};",
@@ -113,13 +114,13 @@ class PointEmitter final : CellDialect {
     line_(
         "  const EntriesOfCell<Set> entries{{arguments.points, arguments.index, point_thread() % "
         "arguments.threads}};");
-    line_("  if (!entries.exists) {{\n    await_turn();\n    return;\n  }}");
+    line_("  if (!entries.exists) {{\n    await_previous_kernel();\n    return;\n  }}");
     if (!table_of(scatter)) {
       line_("  auto& cell = arguments.{}[entries.corner().cell];",
             cells_identifier(program_, scatter.operands[0], false));
     }
     if (reads_results()) {
-      line_("  await_turn();");
+      line_("  await_previous_kernel();");
     }
     line_("  const {0} total = entries.total<{0}, {1}>([&]([[maybe_unused]] long long point) {{",
           type_name(type), adds);
@@ -129,7 +130,7 @@ class PointEmitter final : CellDialect {
     const CellWriter cell{program_, *this, {scatter.operands[1]}, line_, "    "};
     line_("    return {};\n  }});", cell.code_of(scatter.operands[1], type));
     if (!reads_results()) {
-      line_("  await_turn();");
+      line_("  await_previous_kernel();");
     }
     if (table_of(scatter)) {
       line_("  arguments.table{}.at(row, entries.key) = total;", scatter.whole);
@@ -147,7 +148,7 @@ class PointEmitter final : CellDialect {
   SourceWriter line_;
 };
 
-/// It has a block for each step.
+/// The kernel that combines the partials of passes into series, with a block for each step.
 KernelCode emit_totals(const ir::Program& totals) {
   SourceWriter line;
   line.declare_reductions(totals);
@@ -184,9 +185,9 @@ KernelCode emit_order(const ir::Program& program, std::size_t points, std::size_
   }
   line("  order_points(arguments.points, arguments.job, {});\n}}",
        batch_rank > 0 ? "item.number" : "0");
-  std::vector<std::string> blocks = point_blocks(batch_rank);
-  blocks.emplace_back("points/order");
-  return {name, blocks, line.take()};
+  std::vector<std::string> headers = point_headers(batch_rank);
+  headers.emplace_back("points/order");
+  return {name, headers, line.take()};
 }
 
 std::vector<KernelCode> emit_tables(const TablePlan& plan) {

@@ -20,28 +20,28 @@ class SweepEmitter final : CellDialect {
     emit_types();
     line_("\n{}", declare_sweep_arguments(group_));
     emit_kernel();
-    std::vector<std::string> blocks = common_blocks(program_, group_.layouts);
-    blocks.insert(blocks.end(), {"stencil/tile", "stencil/line", "stencil/window"});
+    std::vector<std::string> headers = common_headers(program_, group_.layouts);
+    headers.insert(headers.end(), {"stencil/tile", "stencil/line", "stencil/window"});
     if (std::ranges::any_of(cells_, [&](const Stores& cell) { return goes_through_warp(cell); })) {
-      blocks.emplace_back("stencil/warp_store");
+      headers.emplace_back("stencil/warp_store");
     }
     if (group_.staging != Staging::none) {
-      blocks.emplace_back("stencil/stage");
+      headers.emplace_back("stencil/staged_window");
     }
     if (is_marched(group_.tiling)) {
-      blocks.insert(blocks.end(), {"stencil/shared", "stencil/ring"});
+      headers.insert(headers.end(), {"stencil/shared", "stencil/ring"});
     }
     if (!program_.reductions.empty()) {
       emit_finish();
-      blocks.emplace_back("stencil/reduce");
+      headers.emplace_back("stencil/reduce");
     }
-    return {name_, blocks, line_.take()};
+    return {name_, headers, line_.take()};
   }
 
  private:
   /// A layout and a rule.
   using Window = std::pair<std::size_t, std::size_t>;
-  /// Those that one instruction of the source writes.
+  /// The stores that one statement writes: all the lanes of a cell, or a lone store.
   using Stores = std::vector<std::size_t>;
 
   bool is_read(ir::Id value) const override { return program_[value].op == ir::Op::field; }
@@ -94,16 +94,13 @@ class SweepEmitter final : CellDialect {
                        place_of_read(second));
   }
 
-  std::size_t place_of(std::size_t axis) const {
-    return static_cast<std::size_t>(std::ranges::find(axes_, axis) - axes_.begin());
-  }
-
   std::string index(std::size_t axis) const override {
-    return fmt::format("(0LL + tile.start[{}] + cell.{})", place_of(axis), "xyz"[place_of(axis)]);
+    const std::size_t place = place_in(axes_, axis);
+    return fmt::format("(0LL + tile.start[{}] + cell.{})", place, "xyz"[place]);
   }
 
   std::string extent(std::size_t axis) const override {
-    return fmt::format("arguments.domain.extent[{}]", place_of(axis));
+    return fmt::format("arguments.grid.extent[{}]", place_in(axes_, axis));
   }
 
   std::string is_in_box() const override { return "true"; }
@@ -141,7 +138,8 @@ class SweepEmitter final : CellDialect {
                                 : "results");
   }
 
-  /// A long cell for each thread would be written in parts of many lines.
+  /// Whether to store by `store_through_warp`. Threads that each wrote a long cell would touch
+  /// parts of many cache lines.
   bool goes_through_warp(const Stores& cell) const {
     const auto& [cells, threads, min_blocks] = group_.tiling;
     const Layouts::Field& array = group_.layouts.fields[program_.stores[cell[0]].field];
@@ -191,20 +189,20 @@ class SweepEmitter final : CellDialect {
     line_.declare_reductions(program_);
   }
 
-  /// Whether it touches memory only for its active cells. It then works out their places before it
-  /// waits for the kernel before it, which also takes fewer instructions.
+  /// Whether the sweep touches memory only for its active cells. It can then compute their
+  /// addresses before it waits for the previous kernel, which also takes fewer instructions.
   bool can_wait_late() const {
-    const auto is_on_device = [](const ir::Scalar& scalar) { return scalar.element.has_value(); };
     return !is_marched(group_.tiling) && program_.reductions.empty() && !has_clock(program_) &&
-           std::ranges::none_of(program_.scalars, is_on_device) &&
-           std::ranges::none_of(cells_,
-                                [&](const Stores& cell) { return goes_through_warp(cell); });
+           !has_device_scalars(program_) && std::ranges::none_of(cells_, [&](const Stores& cell) {
+             return goes_through_warp(cell);
+           });
   }
 
   void emit_kernel() {
     const std::size_t batch_rank = group_.layouts.batch_rank;
     line_.open_kernel(name_, "Tile::threads", group_.tiling.min_blocks, program_, batch_rank);
-    line_("  Tile tile{{arguments.domain}};{}", can_wait_late() ? "" : "\n  await_turn();");
+    line_("  Tile tile{{arguments.grid}};{}",
+          can_wait_late() ? "" : "\n  await_previous_kernel();");
     line_.fetch_scalars(program_);
     for (std::size_t slot = 0; batch_rank > 0 && slot < program_.fields.size(); ++slot) {
       line_("  item.move(arguments.{0}, given.{0}_batch);", field_identifier(program_, slot));
@@ -235,7 +233,7 @@ class SweepEmitter final : CellDialect {
       line_("  if (tile.is_active()) {{");
       emit_windows("    ");
       if (can_wait_late() && group_.staging == Staging::none) {  // A staged window has waited.
-        line_("    await_turn();");
+        line_("    await_previous_kernel();");
       }
       emit_prefetches();
     }
@@ -245,7 +243,7 @@ class SweepEmitter final : CellDialect {
     for (const Stores& cell : cells_) {
       if (const std::size_t field = program_.stores[cell[0]].field; goes_through_warp(cell)) {
         line_(
-            "  store_through_warp(tile, arguments.domain, arguments.layouts[{}], arguments.{}, "
+            "  store_through_warp(tile, arguments.grid, arguments.layouts[{}], arguments.{}, "
             "{});",
             group_.layouts.fields[field].layout, field_identifier(program_, field),
             results_of(cell));
@@ -264,13 +262,13 @@ class SweepEmitter final : CellDialect {
   void emit_windows(std::string_view indent) {
     const auto staged = std::ranges::find(program_.values, ir::Op::field, &ir::Value::op);
     for (std::ptrdiff_t number = 0; const auto& [layout, rule] : windows_) {
-      const bool stages =
+      const bool is_staged =
           group_.staging != Staging::none && window_of(staged->slot, staged->rule) == number;
       line_(
           "{6}{0}Window<Tile, Rule{3}, {4}> window{1}{{tile, arguments.layouts[{2}], "
           "arguments.rule{3}{5}}};",
-          stages ? "Staged" : "", number++, layout, rule, group_.layouts.x_strides[layout],
-          stages ? ", arguments." + field_identifier(program_, staged->slot) : "", indent);
+          is_staged ? "Staged" : "", number++, layout, rule, group_.layouts.x_strides[layout],
+          is_staged ? ", arguments." + field_identifier(program_, staged->slot) : "", indent);
     }
   }
 
@@ -318,7 +316,7 @@ class SweepEmitter final : CellDialect {
 
   void emit_stores() {
     for (std::size_t slot = 0; slot < program_.reductions.size(); ++slot) {
-      line_("    pin({});", reduction_identifier(program_, slot, "total"));
+      line_("    materialise({});", reduction_identifier(program_, slot, "total"));
     }
     for (const Stores& cell : cells_) {
       line_("    finish_reading({});", results_of(cell));
@@ -341,7 +339,7 @@ class SweepEmitter final : CellDialect {
   void emit_finish() {
     line_("\nextern \"C\" __global__ void __launch_bounds__({})\n{}(const Arguments arguments) {{",
           finish_threads, finish_name(name_));
-    line_("  await_turn();");
+    line_("  await_previous_kernel();");
     for (std::size_t slot = 0; slot < program_.reductions.size(); ++slot) {
       line_(
           "  reduce_partials<{}, {}>(\n      arguments.partials + {} * arguments.blocks, "

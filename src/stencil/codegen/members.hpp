@@ -9,16 +9,22 @@
 
 namespace kiln::detail {
 
-/// Takes each member as a function for its declaration and one for its value, and calls one.
+/// Builds either the declaration of an `Arguments` or its bytes, from one list of members, so that
+/// the two cannot disagree. Each member comes as a function for its declaration and one for its
+/// value, of which only one is called.
 class Members {
  public:
   explicit Members(bool declares) : declares_{declares} {}
 
   void add(const auto& declaration, const auto& value) {
-    declares_ ? void(text_ += fmt::format("  {};\n", declaration())) : append(value());
+    if (declares_) {
+      text_ += fmt::format("  {};\n", declaration());
+    } else {
+      append(value());
+    }
   }
 
-  /// `value` takes the index.
+  /// `value` maps an index to that element.
   void add_array(std::string_view declaration, std::size_t count, const auto& value) {
     if (declares_ && count > 0) {
       text_ += fmt::format("  {}[{}];\n", declaration, count);
@@ -56,11 +62,11 @@ class Members {
     }
   }
 
-  /// `array_of` takes a field.
+  /// `array_of` maps a field's slot to its array.
   void add_layouts(const Layouts& layouts, const Axes& axes, std::size_t rank,
                    const auto& array_of) {
     add_array("Layout layouts", layouts.x_strides.size(), [&](std::size_t layout) {
-      return layout_of(array_of(layouts.models[layout]), axes, rank);
+      return layout_of(array_of(layouts.prototypes[layout]), axes, rank);
     });
   }
 
@@ -94,8 +100,7 @@ class Members {
     }
   }
 
-  /// The strides in a batch of what is named `name`, which are those of `array` from axis `first`
-  /// on.
+  /// Adds the member `NAME_batch`, with the strides of `array` from axis `first` on.
   void add_batch_strides(const auto& name, std::size_t batch_rank, std::size_t first,
                          const auto& array) {
     add_array(declares_ ? fmt::format("long long {}_batch", name()) : "", batch_rank,

@@ -71,7 +71,7 @@ void list_points(Members& members, std::size_t batch_rank, const Binding& bindin
   members.add_batch_strides([] { return "points"; }, batch_rank, 0, array);
 }
 
-/// For each step.
+/// The threads that a group at points needs for each step.
 std::int64_t threads_of(const Group& group, const Binding& binding) {
   return !group.points
              ? 1
@@ -80,7 +80,7 @@ std::int64_t threads_of(const Group& group, const Binding& binding) {
 }
 
 void list_point_members(Members& members, const Group& group, const PointValues& values,
-                        SweepArguments& places) {
+                        SweepArguments& packed) {
   const ir::Program& program = group.program;
   const Binding& binding = values.binding;
   const Axes& axes = group.layouts.axes;
@@ -114,7 +114,7 @@ void list_point_members(Members& members, const Group& group, const PointValues&
   });
   members.add_series(program, batch_rank, binding.series);
   members.add_tables(program, values.tables);
-  places.first_scalar = members.words.size();
+  packed.first_scalar = members.words.size();
   members.add_scalars(program, binding.scalars);
 }
 
@@ -165,8 +165,8 @@ void for_each_cells(const ir::Program& program, const std::function<void(ir::Id,
 
 std::string declare_point_arguments(const Group& group) {
   Members members{true};
-  SweepArguments places;
-  list_point_members(members, group, {Binding{}}, places);
+  SweepArguments packed;
+  list_point_members(members, group, {Binding{}}, packed);
   return members.declaration();
 }
 

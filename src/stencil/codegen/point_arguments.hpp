@@ -3,7 +3,7 @@
 #include "stencil/codegen/arguments.hpp"
 #include "stencil/schedule/tables.hpp"
 
-// As arguments.hpp, for the kernels of points and tables.
+// The struct `Arguments` of the kernels for points and tables; see arguments.hpp.
 namespace kiln::detail {
 
 /// What one launch of a group at points works on.
@@ -14,15 +14,15 @@ struct PointValues {
   std::int64_t steps = 1;
 };
 
-/// The names of the members for a `field` value: its array, and that of its cells outside the box.
+/// The name of the `Cells` member for a `field` value: that for its array, or that for its rim.
 std::string cells_identifier(const ir::Program& program, ir::Id field, bool is_rim);
-/// Calls `visit` with each of those that a group has.
+/// Calls `visit` with the field and `is_rim` of each `Cells` member that a group has.
 void for_each_cells(const ir::Program& program, const std::function<void(ir::Id, bool)>& visit);
 
 std::string declare_point_arguments(const Group& group);
 SweepArguments pack_point_arguments(const Group& group, const PointValues& values);
 
-/// The device's `Ordering`, but for its bounds.
+/// The device's `Ordering`, without the bounds at its end.
 struct Ordering {
   static constexpr std::int64_t first_run = 64;
   static constexpr std::int64_t ways = 8;

@@ -5,10 +5,11 @@
 namespace kiln::detail {
 namespace {
 
-/// Each round more of a march's loop spares some moves from register to register, until a plane is
-/// back in its first. A lone field has them all, if they have no more values than this.
+/// Unrolling a march spares moves from register to register, and spares them all if it covers every
+/// plane that is kept. A sweep with one ring is unrolled that far if that makes no more than
+/// `max_unrolled_values`. Any other is unrolled by at most `capped_ring_unroll`.
 constexpr std::size_t max_unrolled_values = 4000;
-constexpr int least_ring_unroll = 3;
+constexpr int capped_ring_unroll = 3;
 
 std::string reach_name(const Reach& reach) {
   return fmt::format("Reach<{}, {}>", reach.before, reach.after);
@@ -17,15 +18,15 @@ std::string reach_name(const Reach& reach) {
 }  // namespace
 
 void RingWriter::declare_types(const std::function<std::size_t(const ir::Value&)>& rule_of) const {
-  std::string rooms;
+  std::string members;
   for (std::size_t number = 0; const auto& [value, reach, around] : rings_.fields) {
     out_("using Ring{} = Ring<Tile, Rule{}, Real, {}, {}, {}, {}, {}>;", number,
          rule_of(group_.program[value]), reach_name(reach[0]), reach_name(reach[1]),
          reach_name(reach[2]), reach_name(around), rings_.ahead);
-    rooms += fmt::format("  Ring{0}::Room room{0};\n", number++);
+    members += fmt::format("  Ring{0}::SharedStorage storage{0};\n", number++);
   }
-  if (!rooms.empty()) {
-    out_("\nstruct Shared {{\n{}}};", rooms);
+  if (!members.empty()) {
+    out_("\nstruct Shared {{\n{}}};", members);
     out_("static_assert(sizeof(Shared) <= {}, \"more than the launch gives\");",
          rings_.shared_memory);
   }
@@ -37,7 +38,7 @@ void RingWriter::open_march() const {
     const ir::Value& field = program[ring.value];
     out_(
         "  Ring{0} ring{0}{{tile, arguments.layouts[{1}], arguments.{2}, {3},\n"
-        "              static_cast<Shared*>(shared_memory())->room{0}}};",
+        "              static_cast<Shared*>(shared_memory())->storage{0}}};",
         number++, group_.layouts.fields[field.slot].layout, field_identifier(program, field.slot),
         field.component);
   }
@@ -50,7 +51,7 @@ void RingWriter::open_march() const {
   out_("#pragma unroll\n  for (int turn = 0; turn < {}; ++turn, tile.move_on()) {{",
        rings_.fields.size() == 1 && values <= max_unrolled_values
            ? rounds
-           : std::min(rounds, least_ring_unroll));
+           : std::min(rounds, capped_ring_unroll));
   out_("    await_copies<{}>();\n    __syncthreads();", rings_.ahead - 1);
   fetch("    ");
   for (std::size_t number = 0; number < rings_.fields.size(); ++number) {
@@ -67,7 +68,7 @@ void RingWriter::fetch(std::string_view indent) const {
   for (std::size_t number = 0; number < rings_.fields.size(); ++number) {
     out_("{}ring{}.fetch();", indent, number);
   }
-  out_("{}group_copies();", indent);
+  out_("{}commit_copies();", indent);
 }
 
 }  // namespace kiln::detail

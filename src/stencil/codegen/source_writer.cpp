@@ -8,14 +8,10 @@
 
 namespace kiln::detail {
 
-namespace {
-
 bool has_device_scalars(const ir::Program& program) {
   return std::ranges::any_of(program.scalars,
                              [](const ir::Scalar& scalar) { return scalar.element.has_value(); });
 }
-
-}  // namespace
 
 void SourceWriter::declare_axis(std::size_t place, const Axes& axes,
                                 std::pair<int, int> cells_and_threads, std::pair<int, int> reach,
@@ -60,9 +56,10 @@ void SourceWriter::open_kernel(const std::string& name, std::string_view threads
               series_identifier(program, part));
     }
   }
-  for (const std::size_t table :
-       batch_rank > 0 ? tables_in_use(program) : std::set<std::size_t>{}) {
-    (*this)("  arguments.table{}.move(item.number);", table + 1);
+  if (batch_rank > 0) {
+    for (const std::size_t table : tables_in_use(program)) {
+      (*this)("  arguments.table{}.move(item.number);", table + 1);
+    }
   }
 }
 
@@ -75,13 +72,13 @@ void SourceWriter::fetch_scalars(const ir::Program& program) {
 }
 
 std::string identifier(std::string_view name, std::string_view ending, std::size_t slot) {
-  std::string plain;
+  std::string ascii;
   for (const char c : name) {
-    plain += static_cast<unsigned char>(c) < 0x80
+    ascii += static_cast<unsigned char>(c) < 0x80
                  ? std::string{c == '.' ? '_' : c}
                  : fmt::format("x{:02x}", static_cast<unsigned char>(c));
   }
-  return fmt::format("{}_{}{}", plain, ending, plain == name ? "" : fmt::format("x{}", slot));
+  return fmt::format("{}_{}{}", ascii, ending, ascii == name ? "" : fmt::format("x{}", slot));
 }
 
 std::string field_identifier(const ir::Program& program, std::size_t slot,
@@ -176,26 +173,26 @@ std::string to_element(const ir::Program& program, const ir::Element& element,
              : fmt::format("Element<{}>::from({})", element_name(program, element), code);
 }
 
-std::vector<std::string> common_blocks(const ir::Program& program, const Layouts& layouts) {
-  std::vector<std::string> blocks{"stencil/axis", "stencil/pack", "stencil/arithmetic",
-                                  "stencil/turn"};
+std::vector<std::string> common_headers(const ir::Program& program, const Layouts& layouts) {
+  std::vector<std::string> headers{"stencil/axis", "stencil/pack", "stencil/arithmetic",
+                                   "stencil/dependent_launch"};
   if (std::ranges::any_of(
           program.fields,
           [&](const ir::Field& field) { return field.element != program.real(); }) ||
       std::ranges::count(program.values, ir::Op::convert, &ir::Value::op) > 0 ||
       has_device_scalars(program) || has_clock(program)) {
-    blocks.emplace_back("stencil/element");
+    headers.emplace_back("stencil/element");
   }
   if (std::ranges::count(program.values, ir::ValueType::wide, &ir::Value::type) > 0) {
-    blocks.emplace_back("stencil/wide");
+    headers.emplace_back("stencil/wide");
   }
   if (has_clock(program)) {
-    blocks.emplace_back("stencil/series");
+    headers.emplace_back("stencil/series");
   }
   if (layouts.batch_rank > 0) {
-    blocks.emplace_back("stencil/batch");
+    headers.emplace_back("stencil/batch");
   }
-  return blocks;
+  return headers;
 }
 
 std::vector<std::vector<std::size_t>> stores_by_cell(const ir::Program& program,

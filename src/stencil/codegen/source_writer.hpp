@@ -20,7 +20,7 @@ class SourceWriter {
   /// Declares `AxisX`, `AxisY` or `AxisZ`.
   void declare_axis(std::size_t place, const Axes& axes, std::pair<int, int> cells_and_threads,
                     std::pair<int, int> reach, bool wraps);
-  /// Declares the type of a rule, from those three.
+  /// Declares the type `Rule<number>`. The three axes must have been declared.
   void declare_rule(std::size_t number, const ir::Rule& rule, const Axes& axes);
 
   /// Declares the operator of each reduction.
@@ -39,8 +39,8 @@ class SourceWriter {
   std::string text_;
 };
 
-/// The C++ name for something of the user's. Its ending keeps it from being a keyword, a macro, or
-/// the name for anything else.
+/// The C++ name for one of the user's names. `ending` keeps it from being a keyword, a macro, or
+/// the name of anything else.
 std::string identifier(std::string_view name, std::string_view ending, std::size_t slot);
 std::string field_identifier(const ir::Program& program, std::size_t slot,
                              std::string_view ending = "field");
@@ -54,7 +54,7 @@ ir::ValueType type_of_total(const ir::Reduction& reduction);
 struct SeriesPart {
   std::size_t slot;
   int component = 0;
-  bool is_reduced = false;  ///< Then it has no batch.
+  bool is_reduced = false;  ///< Whether it keeps a reduction, and so has no batch axes.
 
   auto operator<=>(const SeriesPart&) const = default;
 };
@@ -67,23 +67,25 @@ std::string keep_total(const ir::Program& program, std::size_t series, std::stri
                        const std::string& total);
 
 std::string_view type_name(ir::ValueType type);
-/// The same, but a narrower type for a whole number that fits one.
+/// The name of a value's type, or of a narrower one for a whole number that fits it.
 std::string_view narrowest_name(const ir::Value& value);
 std::string element_name(const ir::Program& program, const ir::Element& element);
-/// The code of a value as an array of `element` takes it.
+/// Wraps `code` in the conversion that an array of `element` needs, if any.
 std::string to_element(const ir::Program& program, const ir::Element& element,
                        const std::string& code);
 
-/// The files of kernels/ that any kernel of `program` needs.
-std::vector<std::string> common_blocks(const ir::Program& program, const Layouts& layouts);
+bool has_device_scalars(const ir::Program& program);
 
-/// The stores from `begin` to `end`, with those that fill all the lanes of a cell together, in the
-/// order of those. Any other is alone.
+/// The files of kernels/ that any kernel of `program` needs.
+std::vector<std::string> common_headers(const ir::Program& program, const Layouts& layouts);
+
+/// Groups the stores from `begin` to `end`. Those that together fill all the lanes of a cell form a
+/// group, in the order of the lanes. Any other store is alone.
 std::vector<std::vector<std::size_t>> stores_by_cell(const ir::Program& program,
                                                      const Layouts& layouts, std::size_t begin,
                                                      std::size_t end);
 
-/// The rules by which a program reads at offsets; or else the text's own.
+/// The boundary rules of a program's reads at offsets, or rule 0 if it has no such reads.
 std::set<std::size_t> rules_in_use(const ir::Program& program);
 
 }  // namespace kiln::detail

@@ -6,7 +6,7 @@ namespace kiln::detail {
 
 class Loop;
 
-/// All of a `BoundStencil`.
+/// The implementation of a `BoundStencil`: its arguments, plans and memory.
 struct BoundState {
   /// Throws `ArgumentError`.
   BoundState(StencilState& of, std::vector<StencilArgument> given_arguments,
@@ -17,24 +17,24 @@ struct BoundState {
 
   void run(StreamRef stream);
 
-  /// Makes an idle state that of a new user, whose arguments differ only in their numbers.
-  void pass_on(const std::vector<StencilArgument>& others, std::int64_t first);
-  /// Must come before any use of its memory. What an earlier user allocated is kept only for work
-  /// on the same stream.
-  void take_over(std::optional<StreamRef> stream = {});
+  /// Readies an idle state for a new user, whose arguments differ only in the values of scalars.
+  void rebind(const std::vector<StencilArgument>& others, std::int64_t first);
+  /// Must come before any use of the state's memory. After `rebind`, it frees what the earlier user
+  /// allocated, unless the new work is on the same stream.
+  void claim_memory(std::optional<StreamRef> stream = {});
 
   StencilState* const stencil;  ///< Each handle keeps it alive.
   const std::vector<StencilArgument> arguments;
   const BindOptions options;
-  LongMutex mutex;      ///< For its loops too.
-  const Binding bound;  ///< As it was given; `step` has the scalars of the moment.
+  LongMutex mutex;      ///< Guards this state and its loops.
+  const Binding bound;  ///< As first bound; `step` has the current scalars.
   const std::shared_ptr<StepPlans> plans = stencil->plan(bound, pins());
   Spares spares{stencil->options.name, bound, plans->layouts.width, options.spares,
                 options.allocate};
   PointIndices indices{*stencil, *plans, bound};
   Step step{*stencil, bound, plans, spares, indices};
   std::int64_t first_step = options.first_step;
-  std::shared_ptr<Loop> last_loop;  ///< Of `BoundStencil::iterate`.
+  std::shared_ptr<Loop> last_loop;  ///< Kept from the last `BoundStencil::iterate`.
 
  private:
   bool is_inherited_ = false;

@@ -12,7 +12,7 @@
 namespace kiln::detail {
 namespace {
 
-/// A stored weight counts these.
+/// A weight is stored as a whole number of these units.
 constexpr double weight_unit = 1e-6;
 /// The share of the memory's nominal rate that a copy reaches.
 constexpr double copy_share = 0.88;
@@ -35,7 +35,7 @@ Hardware hardware_of(Device device) {
           overlaps_launches(device)};
 }
 
-/// Those that are not stored keep their built-in values.
+/// Weights that are not stored keep their built-in values.
 Weights weights_of(Device device) {
   Weights weights;
   for (const auto& [name, value] : weights_file(device).load().value_or(Winner{}).variant.values) {
@@ -55,7 +55,7 @@ bool overlaps_launches(Device device) {
   return device.compute_capability() >= 90 && driver().version >= CudaVersion{12, 3};
 }
 
-// The driver takes half a millisecond to tell a clock's rate.
+// Models are kept, as the driver takes half a millisecond to tell a clock's rate.
 const CostModel& model_of(Device device) {
   struct Known {
     Mutex mutex;

@@ -8,10 +8,11 @@ namespace kiln::detail {
 /// Whether a kernel can be launched while the one before it still runs.
 bool overlaps_launches(Device device);
 
-/// With the weights that are stored for its kind, or else the built-in ones. It is made once.
+/// The cost model of a device, made on first use. It has the weights that are stored for that kind
+/// of device, or else the built-in ones.
 const CostModel& model_of(Device device);
 
-/// Among the results of tuning, for later processes.
+/// Stores the weights among the results of tuning, for later processes.
 void store_weights(Device device, const Weights& weights);
 
 }  // namespace kiln::detail

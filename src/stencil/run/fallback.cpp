@@ -32,9 +32,10 @@ std::optional<std::string> try_plan(bool is_another, const std::function<void()>
   }
 }
 
-void warn_of_fallback(const std::string& stencil, const LoopPlan& plan, const std::string& cause) {
+void warn_of_fallback(const std::string& stencil, const LoopPlan& plan,
+                      const std::string& failure) {
   log(LogLevel::warning, "{}: the plan \"{}\" failed, so a slower one is used: {}", stencil,
-      to_string(plan), cause);
+      to_string(plan), failure);
 }
 
 }  // namespace kiln::detail

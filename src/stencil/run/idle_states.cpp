@@ -8,7 +8,8 @@ namespace kiln::detail {
 namespace {
 
 constexpr std::size_t max_idle_states = 8;
-/// Of device memory, for all together. Beyond it, kernels take longer than allocations do.
+/// The most device memory of all idle states together. With more, kernels take longer than
+/// allocations do.
 constexpr std::size_t max_idle_bytes = 8 << 20;
 
 bool is_same_argument(const StencilArgument& left, const StencilArgument& right) {
@@ -44,7 +45,7 @@ std::shared_ptr<BoundState> IdleStates::take(const std::vector<StencilArgument>&
     state = std::move(*found);
     states_.erase(found);
   }
-  state->pass_on(arguments, options.first_step);
+  state->rebind(arguments, options.first_step);
   return state;
 }
 

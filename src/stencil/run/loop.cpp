@@ -17,7 +17,8 @@
 namespace kiln::detail {
 namespace {
 
-/// Chains of two, three, four or six arrays are back where they were after it.
+/// The steps in a graph. After so many, chains of two, three, four or six arrays are back where
+/// they were.
 constexpr int graph_steps = 48;
 constexpr int out_of_memory = 2;  // The CUresult.
 
@@ -34,7 +35,7 @@ Loop::Loop(BoundState& bound, Feed feed, LoopOptions options)
                bound.pins(),
                arrays_.why_no_passes(),
                [this](const std::optional<LoopPlan>& plan) { return step_by(plan); }} {
-  bound.take_over();
+  bound.claim_memory();
 }
 
 bool Loop::is_for(const Feed& feed, const LoopOptions& options) const {
@@ -154,13 +155,13 @@ void Loop::take_steps(StreamRef stream, std::int64_t steps, CallPiece piece) {
   }
   note_use(stream, steps > 1 || !piece.is_last);
   if (was_captured_) {
-    bring_home(stream);
+    move_to_bound_arrays(stream);
   }
 }
 
 void Loop::free_scratch(StreamRef stream) {
-  if (is_in_spares_ && !bound_.plans->scratch_models().empty()) {
-    bring_home(stream);
+  if (is_in_spares_ && !bound_.plans->scratch_prototypes().empty()) {
+    move_to_bound_arrays(stream);
   }
 }
 
@@ -186,7 +187,7 @@ void Loop::stop_if_interrupted(StreamRef stream) {
     detail::check_interrupt();
   } catch (...) {
     drain_tables(stream);
-    bring_home(stream);
+    move_to_bound_arrays(stream);
     note_use(stream, true);
     throw;
   }
@@ -216,13 +217,13 @@ std::int64_t Loop::run_passes(StreamRef stream, std::int64_t steps) {
       break;
     }
     const auto count = static_cast<int>(std::min<std::int64_t>(steps, chosen.depth));
-    const std::optional<std::string> cause =
+    const std::optional<std::string> failure =
         try_plan(may_fall_back_, [&] { run_pass(stream, count, steps); });
-    if (cause) {
+    if (failure) {
       drain_tables(stream);
       failed_.push_back(chosen);
       if (failed_.size() == 1) {
-        warn_of_fallback(stencil_.options.name, chosen, *cause);
+        warn_of_fallback(stencil_.options.name, chosen, *failure);
       }
       adopt(next_plan(device).value_or(LoopPlan{}), device);
       continue;
@@ -275,7 +276,7 @@ void Loop::run_pass(StreamRef stream, int steps, std::int64_t all) {
 std::int64_t Loop::run_graphs(StreamRef stream, std::int64_t steps) {
   const bool has_graphs = plan(stream.device()).method == LoopMethod::graph;
   if (has_graphs && is_in_spares_) {
-    bring_home(stream);
+    move_to_bound_arrays(stream);
   }
   for (; has_graphs && steps >= graph_steps && !stream.is_capturing(); steps -= graph_steps) {
     const Rotation::State before = rotation_.state();
@@ -321,10 +322,10 @@ std::optional<Loop::Replay> Loop::record_graph(StreamRef stream) {
 void Loop::settle(StreamRef stream) {
   use_device(stream.device());
   note_capture(stream);
-  bring_home(stream);
+  move_to_bound_arrays(stream);
 }
 
-void Loop::bring_home(StreamRef stream) {
+void Loop::move_to_bound_arrays(StreamRef stream) {
   Actions actions;
   rotation_.settle(actions);
   is_in_spares_ = false;

@@ -18,10 +18,10 @@ LoopArrays::LoopArrays(const BoundState& bound, const Roles& roles, const LoopOp
     const std::size_t count =
         chain.states.size() - (chain.source && !chain.is_source_shared ? 1 : 0);
     wanted_.insert(wanted_.end(), count, index);
-    models_.insert(models_.end(), count, arrays_[chain.states.front()]);
+    prototypes_.insert(prototypes_.end(), count, arrays_[chain.states.front()]);
   }
-  spares_.accept(models_);
-  spares_.accept_rest(bound.plans->scratch_models());
+  spares_.accept(prototypes_);
+  spares_.accept_rest(bound.plans->scratch_prototypes());
 }
 
 std::vector<bool> LoopArrays::rim_readers() const {
@@ -42,7 +42,7 @@ std::vector<bool> LoopArrays::rim_readers() const {
 
 void LoopArrays::add_spares(StreamRef stream, Rotation& rotation) {
   if (arrays_.size() < bound_.bound.fields.size() + wanted_.size()) {
-    std::ranges::copy(spares_.take(stream, models_), std::back_inserter(arrays_));
+    std::ranges::copy(spares_.take(stream, prototypes_), std::back_inserter(arrays_));
     std::ranges::for_each(wanted_, [&](std::size_t chain) { rotation.add_spare(chain); });
   }
 }
@@ -50,7 +50,9 @@ void LoopArrays::add_spares(StreamRef stream, Rotation& rotation) {
 std::size_t LoopArrays::number_of(const AnyArrayView& array) {
   const auto number = static_cast<std::size_t>(
       std::ranges::find(arrays_, array.address(), &AnyArrayView::address) - arrays_.begin());
-  arrays_.insert(arrays_.end(), number == arrays_.size() ? 1 : 0, array);
+  if (number == arrays_.size()) {
+    arrays_.push_back(array);
+  }
   return number;
 }
 

@@ -7,7 +7,7 @@
 
 namespace kiln::detail {
 
-/// The arrays that a time loop hands round, and the copies between them.
+/// The arrays that a time loop rotates, by their numbers in `Action`, and the copies between them.
 class LoopArrays {
  public:
   /// Throws `ArgumentError` if the caller's spare arrays do not suit.
@@ -17,17 +17,19 @@ class LoopArrays {
   /// By field: whether it is read outside the box. Empty if no state has cells there.
   std::vector<bool> rim_readers() const;
 
-  /// Steps take their scratch from these too, so the state must then be in none of them.
+  /// Single steps take their scratch arrays from the spares too, so the state must then be in none
+  /// of them.
   Spares& spares() { return spares_; }
   /// Why a pass would lack its arrays. Empty if it would not.
-  std::string why_no_passes() const { return spares_.why_too_few(models_); }
+  std::string why_no_passes() const { return spares_.why_too_few(prototypes_); }
   /// Gives `rotation` the arrays that passes need, once.
   void add_spares(StreamRef stream, Rotation& rotation);
 
-  /// The number of one of the caller's, which it adds if it is new. A loop of passes can have none.
+  /// The number of an array of the caller's, which is added if it is new. Not for a loop of passes.
   std::size_t number_of(const AnyArrayView& array);
 
-  /// Does beforehand what a capture must not. Both take any action but a step or a pass.
+  /// `prepare` compiles and allocates for `run`, as a capture must not. Both take any action but a
+  /// step or a pass.
   void prepare(StreamRef stream, const Action& action);
   void run(StreamRef stream, const Action& action);
 
@@ -36,8 +38,8 @@ class LoopArrays {
   const Roles& roles_;
   Spares spares_;
   std::vector<AnyArrayView> arrays_;
-  std::vector<std::size_t> wanted_;   ///< The chain of each spare array that a pass needs.
-  std::vector<AnyArrayView> models_;  ///< And what that must be like.
+  std::vector<std::size_t> wanted_;       ///< The chain of each spare array that a pass needs.
+  std::vector<AnyArrayView> prototypes_;  ///< The prototype of each of those spares.
   std::map<std::size_t, std::vector<AnyArrayView>> saved_rims_;  ///< By state.
   std::optional<Kernel> transfer_;
 };

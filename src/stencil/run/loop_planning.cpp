@@ -1,4 +1,4 @@
-// How a loop comes by its plan.
+// The members of `Loop` that choose its plan, and print it.
 
 #include <algorithm>
 
@@ -14,7 +14,7 @@
 namespace kiln::detail {
 namespace {
 
-/// Each costs a compile, so after as many failures no further pass is tried.
+/// Each attempt costs a compile, so after this many failures no further pass is tried.
 constexpr std::size_t max_failed_passes = 3;
 
 }  // namespace
@@ -65,7 +65,7 @@ std::optional<LoopPlan> Loop::next_plan(Device device) const {
   std::vector<Estimate> ranked = planner_.rank(model_of(device));
   std::erase_if(ranked, [&](const Estimate& each) {
     return std::ranges::count(failed_, each.plan) > 0 ||
-           (failed_.size() >= max_failed_passes && !each.is_firm);
+           (failed_.size() >= max_failed_passes && !each.is_final);
   });
   return ranked.empty() ? std::nullopt : std::optional{choose(std::move(ranked), device)};
 }

@@ -1,7 +1,8 @@
+// `Loop::tune`, which times the likeliest plans and stores the winner.
+
 #include <algorithm>
 
 #include "kiln/module.hpp"
-#include "stencil/codegen/emit.hpp"
 #include "stencil/front/bind_series.hpp"
 #include "stencil/run/device_model.hpp"
 #include "stencil/run/loop.hpp"
@@ -66,7 +67,8 @@ std::vector<Trial> Loop::tune(StreamRef stream, TuneOptions options) {
     }
     return pass_program(candidate, device);
   };
-  // Each count brings a chain of two or three arrays home without a copy.
+  // Each count of steps below returns a chain of two or three arrays to its bound ones without a
+  // copy.
   const bool is_small = arrays_.all()[binding_.lead].size() < std::size_t{1} << 22;
   const auto load = [&](const Variant& variant, const std::optional<ObjectCode>& code) {
     const LoopPlan candidate = to_plan(variant).value_or(LoopPlan{});

@@ -19,32 +19,34 @@ Pass::Pass(const MarchShape& shape, Kernel kernel, Device device)
     : shape_{shape}, kernel_{std::move(kernel)} {
   const ir::Program& program = shape.fusion.program;
   const Binding& binding = shape.fusion.binding;
-  course_.stride =
-      layout_of(binding.fields[shape.fusion.leader], shape.march.axes, program.rank).stride;
+  grid_.stride =
+      layout_of(binding.fields[shape.fusion.reference_field], shape.march.axes, program.rank)
+          .stride;
   for (std::size_t place = 0; place < 3; ++place) {
     const MarchShape::Axis& axis = shape.axes[place];
     const std::size_t own = shape.march.axes[place];
     const bool exists = own < program.rank;
-    course_.begin[place] = exists ? static_cast<int>(binding.box.begin[own]) : 0;
-    course_.end[place] = exists ? static_cast<int>(binding.box.end[own]) : 1;
-    course_.extent[place] = axis.extent;
-    course_.plain_begin[place] = axis.edges ? axis.edges->before : -far;
-    course_.plain_end[place] = axis.edges ? axis.extent - axis.edges->after : far;
+    grid_.begin[place] = exists ? static_cast<int>(binding.box.begin[own]) : 0;
+    grid_.end[place] = exists ? static_cast<int>(binding.box.end[own]) : 1;
+    grid_.extent[place] = axis.extent;
+    grid_.interior_begin[place] = axis.edges ? axis.edges->before : -far;
+    grid_.interior_end[place] = axis.edges ? axis.extent - axis.edges->after : far;
   }
   const int active = kernel_.max_active_blocks(device, shape.threads(), shape.shared_memory);
-  const Cut cut = cut_columns(shape, std::max(active, 1) * device.multiprocessor_count());
-  course_.columns = {shape.axes[0].columns, shape.axes[1].columns};
-  course_.length = cut.length;
-  course_.edge_length = cut.edge_length;
-  config_ = {.grid = launch_grid(cut.blocks, binding),
+  const ColumnSplit split =
+      split_columns(shape, std::max(active, 1) * device.multiprocessor_count());
+  grid_.columns = {shape.axes[0].columns, shape.axes[1].columns};
+  grid_.length = split.length;
+  grid_.edge_length = split.edge_length;
+  config_ = {.grid = launch_grid(split.blocks, binding),
              .block = shape.threads(),
              .shared_memory = shape.shared_memory,
              .dependent = overlaps_launches(device)};
   // The next pass is placed while this one holds most multiprocessors, so two of its blocks could
   // land on one that is free, unless each asks for half of it.
-  if (const int places = device.multiprocessor_count();
-      config_.dependent && binding.batch.empty() && cut.blocks <= places &&
-      2 * cut.blocks > places) {
+  if (const int multiprocessors = device.multiprocessor_count();
+      config_.dependent && binding.batch.empty() && split.blocks <= multiprocessors &&
+      2 * split.blocks > multiprocessors) {
     const int half = device.attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR) / 2;
     config_.shared_memory = std::max(config_.shared_memory, static_cast<std::size_t>(half));
   }
@@ -52,7 +54,7 @@ Pass::Pass(const MarchShape& shape, Kernel kernel, Device device)
 
 std::int64_t Pass::warps() const {
   return config_.grid.x * shape_.fusion.binding.batch_size() *
-         (shape_.threads() / shape_.stages / 32);
+         (shape_.threads() / shape_.pipeline_warps / 32);
 }
 
 void Pass::run(StreamRef stream, const Action& action, const std::vector<AnyArrayView>& arrays,
@@ -72,14 +74,14 @@ void Pass::run(StreamRef stream, const Action& action, const std::vector<AnyArra
             ? fusion.sum->weights(fusion.program, scalars)
             : std::vector<double>{};
     MarchValues values{
-        course_,
+        grid_,
         [&](std::size_t field) -> const AnyArrayView& { return arrays[action.from[field]]; },
         [&](std::size_t field) -> const AnyArrayView& { return arrays[action.to[field]]; },
         scalars,
         weights,
         binding.series,
         &tables};
-    values.course.steps = action.steps;
+    values.grid.steps = action.steps;
     found = packed_.emplace(found, action, pack_march_arguments(shape_, values));
   }
   launch(stream, found->second, clock, false);
@@ -88,8 +90,8 @@ void Pass::run(StreamRef stream, const Action& action, const std::vector<AnyArra
 void Pass::run(StreamRef stream, int steps, const std::vector<AnyArrayView>& arrays,
                const Binding& binding, const Clock& clock) const {
   const auto array_of = [&](std::size_t field) -> const AnyArrayView& { return arrays[field]; };
-  MarchValues values{course_, array_of, array_of, binding.scalars, {}, binding.series};
-  values.course.steps = steps;
+  MarchValues values{grid_, array_of, array_of, binding.scalars, {}, binding.series};
+  values.grid.steps = steps;
   Words arguments = pack_march_arguments(shape_, values);
   launch(stream, arguments, clock, steps == 0);
 }
@@ -100,7 +102,8 @@ void Pass::launch(StreamRef stream, Words& arguments, const Clock& clock, bool i
   }
   void* const words = arguments.data();
   LaunchConfig config = config_;
-  config.dependent = config.dependent && !is_idle;  // An idle one does not wait for its turn.
+  // An idle pass never waits for the previous kernel.
+  config.dependent = config.dependent && !is_idle;
   launch_unchecked(stream, config, kernel_, &words);
 }
 

@@ -14,10 +14,12 @@ class Pass {
   /// The warps that take each step, in all blocks together.
   std::int64_t warps() const;
 
-  /// For a time loop. `arrays` are those that `action` names, and `tables` must stay the same.
+  /// Launches a pass of a time loop. `action` names `arrays` by their places, and `tables` must be
+  /// the same in every call.
   void run(StreamRef stream, const Action& action, const std::vector<AnyArrayView>& arrays,
            const Binding& binding, const Tables& tables, const Clock& clock);
-  /// For a group, whose `arrays` are by field. With no `steps` it touches none of them.
+  /// Launches the march of a group, whose `arrays` are by field. With 0 `steps` it touches none of
+  /// them, which tests that the launch works.
   void run(StreamRef stream, int steps, const std::vector<AnyArrayView>& arrays,
            const Binding& binding, const Clock& clock) const;
 
@@ -28,8 +30,9 @@ class Pass {
   Kernel kernel_;
   LaunchConfig config_;
   bool has_clock_ = has_clock(shape_.fusion.program);
-  Course course_;
-  /// A loop comes back to a few actions, and on a small grid the host's time for each counts.
+  PassGrid grid_;
+  /// Packed arguments by action. A loop repeats a few, and on a small grid the host's time for each
+  /// launch counts.
   std::vector<std::pair<Action, Words>> packed_;
   std::vector<double> packed_scalars_;
 };

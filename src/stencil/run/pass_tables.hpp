@@ -8,8 +8,8 @@ namespace kiln::detail {
 /// Each `fill` is followed by passes for some of its steps, and then by a `drain`.
 class PassTables {
  public:
-  /// It compiles and allocates. `warps` are those that take each of a pass's `depth` steps. It
-  /// refers to `bound` and `plan`.
+  /// Compiles the kernels and allocates the tables. `warps` is the count that takes each of a
+  /// pass's `depth` steps. It refers to `bound` and `plan`.
   PassTables(StreamRef stream, BoundState& bound, const TablePlan& plan, int depth,
              std::int64_t warps);
 
@@ -22,11 +22,12 @@ class PassTables {
     return !plan_.is_used() || (is_filled() && first + steps <= end_);
   }
 
-  /// For as many of those steps as it has rows.
+  /// Fills the tables of scatters for `steps` from `first` on, or for as many as they have rows.
   void fill(StreamRef stream, const Binding& binding, std::int64_t first, std::int64_t steps);
   /// Writes the series up to step `end`. `binding` has the arrays that now hold the state.
   void drain(StreamRef stream, const Binding& binding, std::int64_t end);
-  /// For the start of a call, before which points and series may have changed.
+  /// Drops what was filled. It is for the start of a call, before which points and series may have
+  /// changed.
   void forget();
 
  private:
@@ -41,7 +42,7 @@ class PassTables {
   std::int64_t rows_ = 0;
   std::list<Workspace> workspaces_;
   bool are_marked_ = false;
-  std::int64_t first_ = 0;  ///< The steps that it has been filled for.
+  std::int64_t first_ = 0;  ///< The range of steps that the tables are filled for.
   std::int64_t end_ = 0;
 };
 

@@ -2,7 +2,7 @@
 
 #include "stencil/run/device_model.hpp"
 #include "stencil/run/loop.hpp"
-#include "stencil/schedule/effort.hpp"
+#include "stencil/schedule/thread_work.hpp"
 #include "support/access.hpp"
 
 namespace kiln::detail {
@@ -22,8 +22,8 @@ std::vector<Estimate> PlanStudy::rank(const CostModel& model) const {
 }
 
 LoopPlan PlanStudy::choose(std::vector<Estimate> ranked, const CostModel& model,
-                           const Prober& probe) const {
-  return choose_among(std::move(ranked), loop_->planner(), model, probe);
+                           const PassCompiler& compiler) const {
+  return choose_among(std::move(ranked), loop_->planner(), model, compiler);
 }
 
 std::optional<double> PlanStudy::seconds(const LoopPlan& plan, const CostModel& model,
@@ -39,7 +39,7 @@ std::optional<double> PlanStudy::uncompiled_seconds(const LoopPlan& plan,
 
 PlanStudy::Registers PlanStudy::registers(const LoopPlan& plan, const CostModel& model) const {
   const MarchShape shape = loop_->planner().shape_of(plan, model, true);
-  return {Effort{shape, model.weights}.registers, register_room(shape)};
+  return {ThreadWork{shape, model.weights}.registers, register_limit(shape)};
 }
 
 std::vector<std::optional<Resources>> PlanStudy::compile(const std::vector<LoopPlan>& plans,

@@ -7,14 +7,14 @@ namespace kiln::detail {
 
 class Loop;
 
-/// The planner's view of one time loop, under any weights. It is how tools/planner reaches it, and
-/// only `compile` needs a GPU.
+/// Gives tools/planner and the tests access to the planner of one time loop, under any weights.
+/// Only `compile` needs a GPU.
 class KILN_API PlanStudy {
  public:
   /// The registers that a pass is expected to want, and the most that it can have.
   struct Registers {
     double wanted;
-    int room;
+    int limit;
   };
 
   static CostModel model_of(Device device);
@@ -23,11 +23,13 @@ class KILN_API PlanStudy {
   PlanStudy(BoundStencil step, const Feed& feed);
 
   std::vector<Estimate> rank(const CostModel& model) const;
-  LoopPlan choose(std::vector<Estimate> ranked, const CostModel& model, const Prober& probe) const;
-  /// `resources` are those of a plan that takes passes, and else nothing.
+  LoopPlan choose(std::vector<Estimate> ranked, const CostModel& model,
+                  const PassCompiler& compiler) const;
+  /// The estimated time of one step. Give `resources` for a plan that takes passes, and for no
+  /// other.
   std::optional<double> seconds(const LoopPlan& plan, const CostModel& model,
                                 const std::optional<Resources>& resources) const;
-  /// Of a pass, with the registers that the model expects.
+  /// The estimated time of one step by passes, with the registers that the model expects.
   std::optional<double> uncompiled_seconds(const LoopPlan& plan, const CostModel& model) const;
   Registers registers(const LoopPlan& plan, const CostModel& model) const;
   /// Compiles passes side by side, for any later loop of the same stencil too.

@@ -7,7 +7,7 @@
 namespace kiln::detail {
 namespace {
 
-// Those of the device's `Entry` and `Word`.
+// The sizes of the device's `Entry` and `Word`.
 constexpr std::int64_t entry_size = 16;
 constexpr std::int64_t word_size = 8;
 
@@ -41,32 +41,33 @@ PointIndices::Index& PointIndices::index_of(StreamRef stream, const Use& use) {
   const auto extent = [&](std::size_t place) {
     return place < program_.rank ? binding_.grid[axes_[place]] : 1;
   };
-  PointIndex places{
+  PointIndex on_device{
       .count = length_of(binding_.points[use.points]) * corners_of(program_, use.points),
       .pitch = 32 * divide_up(extent(0), 32),
       .rows = extent(1)};
-  places.entries = allocate(stream, places.count * entry_size);
-  void* const other =
-      places.count > Ordering::first_run ? allocate(stream, places.count * entry_size) : nullptr;
-  return indices_.emplace(key, Index{kernel, places, other}).first->second;
+  on_device.entries = allocate(stream, on_device.count * entry_size);
+  void* const other = on_device.count > Ordering::first_run
+                          ? allocate(stream, on_device.count * entry_size)
+                          : nullptr;
+  return indices_.emplace(key, Index{kernel, on_device, other}).first->second;
 }
 
 PointIndex PointIndices::sorted(StreamRef stream, const Use& use) {
-  return index_of(stream, use).places;
+  return index_of(stream, use).on_device;
 }
 
 PointIndex PointIndices::marked(StreamRef stream, const Use& use) {
-  PointIndex& places = index_of(stream, use).places;
-  if (places.gaps == nullptr) {
+  PointIndex& on_device = index_of(stream, use).on_device;
+  if (on_device.gaps == nullptr) {
     const std::size_t rank = program_.rank;
     const std::int64_t planes = rank > 1 ? binding_.grid[axes_[rank - 1]] : 1;
-    const std::int64_t words = places.pitch / 32 * places.rows * (rank == 3 ? planes : 1);
-    places.words = allocate(stream, words * word_size);
-    places.gaps = allocate(stream, planes * 4);
-    places.word_count = words;
-    places.plane_count = planes;
+    const std::int64_t words = on_device.pitch / 32 * on_device.rows * (rank == 3 ? planes : 1);
+    on_device.words = allocate(stream, words * word_size);
+    on_device.gaps = allocate(stream, planes * 4);
+    on_device.word_count = words;
+    on_device.plane_count = planes;
   }
-  return places;
+  return on_device;
 }
 
 void PointIndices::launch(StreamRef stream, const Use& use, const Ordering& job,
@@ -81,11 +82,11 @@ void PointIndices::launch(StreamRef stream, const Use& use, const Ordering& job,
 
 void PointIndices::sort(StreamRef stream, const Use& use) {
   const Index& index = index_of(stream, use);
-  const std::int64_t count = index.places.count;
-  Ordering job{.index = index.places, .keeps_parts = use.is_gathered ? 1 : 0};
+  const std::int64_t count = index.on_device.count;
+  Ordering job{.index = index.on_device, .keeps_parts = use.is_gathered ? 1 : 0};
   void* other = index.other_entries;
   for (std::int64_t run = Ordering::first_run; run < count; run *= Ordering::ways) {
-    std::swap(job.index.entries, other);  // So that the last merge ends in `places`.
+    std::swap(job.index.entries, other);  // So that the last merge ends in `on_device`.
   }
   launch(stream, use, job, count);
   job.task = Ordering::Task::merge_runs;
@@ -106,8 +107,9 @@ void PointIndices::mark(StreamRef stream, const Use& use) {
   if (use.is_gathered) {
     sort(stream, use);
   }
-  const PointIndex places = marked(stream, use);
-  launch(stream, use, {.index = places, .task = Ordering::Task::mark_cells}, places.word_count);
+  const PointIndex on_device = marked(stream, use);
+  launch(stream, use, {.index = on_device, .task = Ordering::Task::mark_cells},
+         on_device.word_count);
 }
 
 void PointIndices::note_use(StreamRef stream) {

@@ -16,30 +16,32 @@ class PointIndices {
   /// there, so each has an index of its own.
   using Use = TablePlan::Table;
 
-  /// It refers to all three.
+  /// It refers to all three arguments.
   PointIndices(StencilState& stencil, const StepPlans& plans, const Binding& binding);
 
-  /// Where the index is to be, which stays the same. The second has what a pass needs too.
+  /// Both allocate an index on first use and return its addresses, which stay the same; neither
+  /// fills it. `marked` also has the bitmap and the gaps that a pass needs.
   PointIndex sorted(StreamRef stream, const Use& use);
   PointIndex marked(StreamRef stream, const Use& use);
 
   /// Sorts the points of every scatter.
   void sort_scattered(StreamRef stream);
-  /// Completes an index for passes. `sort_scattered` must have come first.
+  /// Fills in the bitmap and the gaps of an index, for passes. `sort_scattered` must have come
+  /// first.
   void mark(StreamRef stream, const Use& use);
 
-  /// Says that the work just put on `stream` uses them.
+  /// Records that the work just put on `stream` uses the indices.
   void note_use(StreamRef stream);
 
  private:
   struct Index {
     Kernel kernel;
-    PointIndex places;
+    PointIndex on_device;
     void* other_entries;  ///< Each merge goes from one array to the other.
   };
 
   Index& index_of(StreamRef stream, const Use& use);
-  /// Room for `bytes` for each grid of the batch.
+  /// Allocates `bytes` for each grid of the batch.
   void* allocate(StreamRef stream, std::int64_t bytes);
   void sort(StreamRef stream, const Use& use);
   void launch(StreamRef stream, const Use& use, const Ordering& job, std::int64_t threads);

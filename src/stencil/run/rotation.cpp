@@ -40,10 +40,11 @@ void Rotation::divert(std::size_t state, std::size_t array) {
   diverted_[state] = array;
 }
 
-std::vector<std::size_t> Rotation::held_by_states(std::size_t chain) const {
-  std::vector<std::size_t> held = roles_.chains[chain].states;
-  std::ranges::transform(held, held.begin(), [&](std::size_t state) { return array_of(state); });
-  return held;
+std::vector<std::size_t> Rotation::arrays_of_states(std::size_t chain) const {
+  std::vector<std::size_t> arrays = roles_.chains[chain].states;
+  std::ranges::transform(arrays, arrays.begin(),
+                         [&](std::size_t state) { return array_of(state); });
+  return arrays;
 }
 
 std::size_t Rotation::pick_free(std::size_t chain, const std::vector<std::size_t>& taken,
@@ -98,7 +99,7 @@ void Rotation::step(Actions& actions) {
     } else if (chain.source) {
       arrays[*chain.source] = chain.is_source_shared
                                   ? array_of(chain.states.front())
-                                  : pick_free(index, held_by_states(index), chain.states.back());
+                                  : pick_free(index, arrays_of_states(index), chain.states.back());
     }
     for (std::size_t place = 0; place < chain.states.size(); ++place) {
       state_.arrays[chain.states[place]] = arrays[chain.value_of(place)];
@@ -111,7 +112,7 @@ void Rotation::step(Actions& actions) {
 Action Rotation::pass(int steps) {
   Action action{Action::Kind::pass, state_.arrays, state_.arrays, steps};
   for (std::size_t chain = 0; chain < pools_.size(); ++chain) {
-    std::vector<std::size_t> taken = held_by_states(chain);
+    std::vector<std::size_t> taken = arrays_of_states(chain);
     const std::vector<std::size_t> before = taken;
     const auto is_away = [&](std::size_t state) { return std::ranges::count(before, state) == 0; };
     std::ranges::copy_if(roles_.chains[chain].states, std::back_inserter(taken), is_away);
@@ -136,21 +137,22 @@ void Rotation::settle_in_place(Actions& actions) {
 
 void Rotation::settle(Actions& actions) {
   for (const Roles::Chain& chain : roles_.chains) {
-    const auto tenant_of = [&](std::size_t array) {
+    const auto occupant_of = [&](std::size_t array) {
       return std::ranges::find(chain.states, array,
                                [&](std::size_t state) { return array_of(state); });
     };
-    const auto ease = [&](std::size_t state) {
-      return array_of(state) == state ? 0 : tenant_of(state) == chain.states.end() ? 2 : 1;
+    const auto priority = [&](std::size_t state) {
+      return array_of(state) == state ? 0 : occupant_of(state) == chain.states.end() ? 2 : 1;
     };
-    for (std::size_t state = 0; ease(state = std::ranges::max(chain.states, {}, ease)) > 0;) {
-      const auto tenant = tenant_of(state);
+    for (std::size_t state = 0;
+         priority(state = std::ranges::max(chain.states, {}, priority)) > 0;) {
+      const auto occupant = occupant_of(state);
       actions.push_back(
-          {tenant == chain.states.end() ? Action::Kind::copy_box : Action::Kind::swap_box,
+          {occupant == chain.states.end() ? Action::Kind::copy_box : Action::Kind::swap_box,
            {array_of(state)},
            {state}});
-      if (tenant != chain.states.end()) {
-        state_.arrays[*tenant] = array_of(state);
+      if (occupant != chain.states.end()) {
+        state_.arrays[*occupant] = array_of(state);
       }
       state_.arrays[state] = state;
     }

@@ -8,11 +8,11 @@
 
 namespace kiln::detail {
 
-/// The third of the compiler's levels: what a time loop launches. An array is named by a number:
-/// first the fields' own, by slot, and then the spare ones.
+/// One thing that a time loop launches; actions are the compiler's last level. An array is named by
+/// a number: first the fields' bound arrays, by slot, and then the spare ones.
 struct Action {
   enum class Kind : std::uint8_t {
-    step,  ///< All the groups of one.
+    step,  ///< All the groups of one step.
     pass,
     copy_box,
     swap_box,
@@ -22,17 +22,19 @@ struct Action {
   };
 
   Kind kind;
-  /// By field, for a step or a pass; else one each, where a saved rim is named by its state.
+  /// For a step or a pass, an array for each field. For a copy, one array each; a saved rim is
+  /// named by its state.
   std::vector<std::size_t> from{};
   std::vector<std::size_t> to{};
-  int steps = 0;  ///< Of a pass.
+  int steps = 0;  ///< The steps of a pass.
 
   bool operator==(const Action&) const = default;
 };
 
 using Actions = std::vector<Action>;
 
-/// Which array holds what, as steps hand them round. It only says what to launch.
+/// Tracks which array holds each field as steps rotate them, and lists the actions for that. It
+/// launches nothing itself.
 ///
 /// A state's rim is its cells outside the box, which must stay as they first were. So an array is
 /// given a state's rim before it is read there, and the last copy of a rim is saved before it goes.
@@ -49,17 +51,19 @@ class Rotation {
   /// Has the next step leave such a state in an array that no other step is given to write.
   void divert(std::size_t state, std::size_t array);
 
-  /// After it each state whose rim is read has that rim, where it is now.
+  /// Lists one step. Afterwards, each state whose rim is read has that rim in its current array.
   void step(Actions& actions);
-  /// Gives each state its rim, where it is now.
+  /// Gives each state its rim in its current array.
   void restore_rims(Actions& actions);
-  /// Each chain must have twice as many arrays as states, and each state its rim.
+  /// The action for a pass. Each chain must have twice as many arrays as states, and each state its
+  /// rim.
   Action pass(int steps);
-  /// Brings home the fields that update themselves.
+  /// Moves the fields that update themselves back to their bound arrays.
   void settle_in_place(Actions& actions);
-  /// Brings each state home. The caller may then change any cell.
+  /// Moves each state back to its bound array. The caller may then change any cell.
   void settle(Actions& actions);
-  /// The same for a caller who is about to replace all cells in the box, and no others.
+  /// As `settle`, but restores only the rims, for a caller who is about to replace all cells in the
+  /// box and no others.
   void restart(Actions& actions);
 
   std::size_t array_of(std::size_t field) const { return state_.arrays[field]; }
@@ -81,7 +85,7 @@ class Rotation {
   /// An array of the chain that is not among `taken`, by preference `wanted`.
   std::size_t pick_free(std::size_t chain, const std::vector<std::size_t>& taken,
                         std::size_t wanted) const;
-  std::vector<std::size_t> held_by_states(std::size_t chain) const;
+  std::vector<std::size_t> arrays_of_states(std::size_t chain) const;
   void give_rim(std::size_t state, Actions& actions);
   void ready_rims(Actions& actions);
   void forget_rims();

@@ -58,12 +58,12 @@ void check_placements(const Lowered& text, const Pins& pins) {
 
 }  // namespace
 
-std::vector<AnyArrayView> StepPlans::scratch_models() const {
-  std::vector<AnyArrayView> models;
+std::vector<AnyArrayView> StepPlans::scratch_prototypes() const {
+  std::vector<AnyArrayView> prototypes;
   for (const Schedule& schedule : schedules) {
-    models.insert(models.end(), schedule.scratch.begin(), schedule.scratch.end());
+    prototypes.insert(prototypes.end(), schedule.scratch.begin(), schedule.scratch.end());
   }
-  return models;
+  return prototypes;
 }
 
 std::optional<std::shared_ptr<StepPlans>> StepPlans::tuned(Device device) const {
@@ -119,7 +119,9 @@ StencilState::StencilState(const StencilState& whole, const Cuts& cuts)
 StencilState& StencilState::cut(const Cuts& cuts) {
   const std::scoped_lock lock{plans_mutex_};
   std::unique_ptr<StencilState>& known = cut_[cuts];
-  known = known ? std::move(known) : std::make_unique<StencilState>(*this, cuts);
+  if (!known) {
+    known = std::make_unique<StencilState>(*this, cuts);
+  }
   return *known;
 }
 
@@ -131,7 +133,7 @@ std::shared_ptr<StepPlans> StencilState::plan(const Binding& binding, const Pins
   PlanKey key{find_layouts(binding, axes_of(binding)), pins, binding.is_double,
               size_classes(binding)};
   if (is_one_sweep_ && pins.plan == LoopPlan{}) {
-    key.pins.plan.reset();  // It has no other.
+    key.pins.plan.reset();  // That is its only plan.
   }
   if (!is_one_sweep_) {
     key.geometry = geometry;
@@ -173,7 +175,7 @@ std::shared_ptr<StencilState> StencilState::derive(const std::string& other_text
   rules.line_info = options.line_info;
   rules.cache = options.cache;
   const auto made = std::make_shared<StencilState>(other_text, std::move(rules));
-  std::shared_ptr<StencilState> dropped;  // After the lock.
+  std::shared_ptr<StencilState> dropped;  // Destroyed after the lock is released.
   const std::scoped_lock lock{plans_mutex_};
   derived_.push_front(made);
   if (derived_.size() > max_derived) {

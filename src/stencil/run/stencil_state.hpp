@@ -15,7 +15,7 @@
 
 namespace kiln::detail {
 
-/// What the kernels of one group are.
+/// The loaded kernels of one group.
 struct GroupKernels {
   Kernel main;
   std::optional<Kernel> finish{};  ///< If there are reductions.
@@ -23,7 +23,7 @@ struct GroupKernels {
 
 GroupKernels kernels_in(const Module& module, const Schedule& schedule, std::size_t group);
 
-/// The ways to take one step over some arrays. All that bind such arrays share it.
+/// The schedules for one step over some arrays. All bindings of like arrays share it.
 struct StepPlans {
   StepPlans(ir::Program specialised, Layouts of_arrays, Pins given, std::vector<Schedule> ranked)
       : program{std::move(specialised)},
@@ -31,10 +31,11 @@ struct StepPlans {
         pins{std::move(given)},
         schedules{std::move(ranked)} {}
 
-  /// Of all the schedules together.
-  std::vector<AnyArrayView> scratch_models() const;
+  /// The scratch arrays of all the schedules together.
+  std::vector<AnyArrayView> scratch_prototypes() const;
 
-  /// Those that a winner leads on that device, or null if there is none. Nothing until it is known.
+  /// The plans with the tuner's winner for `device` first. Null if there is no winner, and nothing
+  /// if none has been looked for.
   std::optional<std::shared_ptr<StepPlans>> tuned(Device device) const;
   void set_tuned(Device device, std::shared_ptr<StepPlans> plans);
 
@@ -53,30 +54,33 @@ struct StepPlans {
   std::map<int, std::shared_ptr<StepPlans>> tuned_;
 };
 
-/// What all the uses of one stencil share. Any thread may call it.
+/// The implementation of a `Stencil`: its program, and the plans and code that all its bindings
+/// share. Any thread may call it.
 struct StencilState {
   StencilState(std::string_view given_text, StencilOptions given);
-  /// The same text for a part of a grid; see `for_part`.
+  /// The stencil `whole`, rewritten for a part of a grid; see `for_part`.
   StencilState(const StencilState& whole, const Cuts& cuts);
 
-  /// It remembers the last few. Throws `ArgumentError`.
+  /// Plans a step over the arrays of `binding`. The last few results are cached. Throws
+  /// `ArgumentError`.
   std::shared_ptr<StepPlans> plan(const Binding& binding, const Pins& pins);
 
-  /// `size` is the count of values that the source was made from.
+  /// The program for a generated source. `size` is the count of values that it was made from, which
+  /// decides how hard the compiler optimises.
   Program compilable(std::string source, std::size_t size, Device device) const;
-  /// Both compile on first request; the first does so for all groups side by side.
+  /// Both compile on first request. `kernels` compiles all groups of the schedule side by side.
   std::vector<GroupKernels> kernels(StepPlans& plans, std::size_t schedule, Device device);
   Kernel kernel(const std::string& source, std::size_t size, const char* name, Device device);
-  /// Compiles them side by side, and gives what the kernel `name` of each uses; nothing if it
-  /// fails.
+  /// Compiles `programs` side by side, and returns the resources of the kernel `name` in each, or
+  /// nothing for one that fails.
   std::vector<std::optional<Resources>> resources(const std::vector<Program>& programs,
                                                   const char* name, Device device);
 
-  /// A stencil that is made from this one, such as its adjoint, and is compiled as this one is. It
-  /// remembers the last few.
+  /// A stencil that is made from this one, such as its adjoint, and is compiled with the same
+  /// options. The last few are cached.
   std::shared_ptr<StencilState> derive(const std::string& other_text, StencilOptions rules = {});
 
-  /// It remembers each.
+  /// This stencil for a part of a grid that is cut as `cuts` says. It lives as long as this one.
   StencilState& cut(const Cuts& cuts);
 
   /// For tests, while no other thread uses it: calls `visit` with each source that it or a derived
@@ -119,15 +123,16 @@ struct StencilState {
     std::optional<Module> module{};
   };
 
-  /// Gives for each a function that waits for its code, and keeps that.
+  /// Starts the compiles, and returns for each program a function that waits for its code and
+  /// caches it.
   std::vector<std::function<ObjectCode()>> start_compiles(const std::vector<Program>& programs,
                                                           Device device);
-  /// Gives a module for each, in their order.
+  /// Compiles and loads each program, in their order.
   std::vector<Module> modules_of(const std::vector<Program>& programs, Device device);
 
   bool has_stages_;
   bool is_one_sweep_;
-  Mutex plans_mutex_;  // The other is held during a compile.
+  Mutex plans_mutex_;  // Apart from `mutex_`, which is held during a compile.
   std::deque<std::pair<PlanKey, std::shared_ptr<StepPlans>>> plans_;
   std::deque<std::shared_ptr<StencilState>> derived_;
   std::map<Cuts, std::unique_ptr<StencilState>> cut_;

@@ -105,13 +105,13 @@ void Step::prepare(StreamRef stream) {
     if (is_another && !why_not_on(model_of(stream.device()), chosen).empty()) {
       continue;
     }
-    const std::optional<std::string> cause =
+    const std::optional<std::string> failure =
         try_plan(is_another, [&] { prepare_launches(stream); });
-    if (!cause) {
+    if (!failure) {
       break;
     }
     if (!plans_->has_failed[choice_].exchange(true) && !std::exchange(has_warned, true)) {
-      warn_of_fallback(stencil_.options.name, chosen.plan, *cause);
+      warn_of_fallback(stencil_.options.name, chosen.plan, *failure);
     }
   }
   place_reductions(stream);
@@ -123,12 +123,13 @@ Step::SweepLaunch Step::sweep_launch(const Group& group, const Binding& binding,
   const Dim3 size = group.tiling.threads;
   const auto threads = static_cast<int>(size.x * size.y * size.z);
   const std::size_t shared_memory = group.rings.shared_memory;
-  SweepRoom room{device.attribute(CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE)};
+  DeviceCapacity capacity{device.attribute(CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE)};
   if (is_marched(group.tiling)) {
-    room.places = std::int64_t{device.multiprocessor_count()} *
-                  std::max(kernels.main.max_active_blocks(device, threads, shared_memory), 1);
+    capacity.concurrent_blocks =
+        std::int64_t{device.multiprocessor_count()} *
+        std::max(kernels.main.max_active_blocks(device, threads, shared_memory), 1);
   }
-  SweepArguments arguments = pack_sweep_arguments(group, binding, room);
+  SweepArguments arguments = pack_sweep_arguments(group, binding, capacity);
   const LaunchConfig config{.grid = launch_grid(arguments.blocks, binding),
                             .block = threads,
                             .shared_memory = shared_memory,
@@ -146,9 +147,9 @@ void Step::prepare_launches(StreamRef stream) {
   for (const std::size_t points : chosen.saved_gathers) {
     std::vector<std::int64_t> shape(binding_.batch.begin(), binding_.batch.end());
     shape.insert(shape.end(), {1, length_of(binding_.points[points])});
-    double* const room =
+    double* const memory =
         allocate(stream, static_cast<std::size_t>(shape.back() * binding_.batch_size()) + 1);
-    saved_gathers_.push_back(as_only_row({room, type_of<double>(), shape}));
+    saved_gathers_.push_back(as_only_row({memory, type_of<double>(), shape}));
   }
   for (const Group& group : chosen.groups) {
     const GroupKernels& own = kernels[launches_.size()];
@@ -165,8 +166,8 @@ void Step::prepare_launches(StreamRef stream) {
       SweepArguments arguments = pack_point_arguments(
           group,
           {binding, scatters ? indices_.sorted(stream, {*group.points, false}) : PointIndex{}});
-      // It reads its points at once, so it may overlap only a kernel that is known not to move
-      // them.
+      // A kernel at points reads them before it waits, so it may overlap only a kernel that is
+      // known not to move them.
       const auto* const last =
           launches_.empty() ? nullptr : std::get_if<SweepLaunch>(&launches_.back());
       const LaunchConfig config{
@@ -182,11 +183,11 @@ void Step::prepare_launches(StreamRef stream) {
 
 double* Step::allocate(StreamRef stream, std::size_t partials) {
   const std::size_t count = results_.empty() ? binding_.results.size() : 0;
-  double* const room = workspaces_.emplace_back(stream, count + partials).data();
+  double* const memory = workspaces_.emplace_back(stream, count + partials).data();
   for (std::size_t slot = 0; slot < count; ++slot) {
-    results_.push_back(binding_.results[slot] != nullptr ? binding_.results[slot] : room + slot);
+    results_.push_back(binding_.results[slot] != nullptr ? binding_.results[slot] : memory + slot);
   }
-  return room + count;
+  return memory + count;
 }
 
 const std::vector<double*>& Step::results(StreamRef stream) {

@@ -21,33 +21,35 @@ class Step {
         spares_{spares},
         indices_{indices} {}
 
-  /// Compiles for the stream's device, and finds scratch arrays and room for reductions there. If a
-  /// schedule fails, it goes on to the next.
+  /// Compiles for the stream's device, and finds scratch arrays and memory for reductions there. If
+  /// a schedule fails, it goes on to the next.
   void prepare(StreamRef stream);
   /// Without `reduces`, it may leave the results of the reductions as they were. The points that
   /// it scatters to must have been sorted.
   void run(StreamRef stream, const Clock& clock, bool reduces = true);
   void set_scalar(std::size_t slot, double value);
-  /// Says that work just put on `stream` uses its reductions' room.
+  /// Records that the work just put on `stream` uses the step's own allocations.
   void note_use(StreamRef stream);
-  /// Whether another user's work on `stream` can take it over as it is.
+  /// Whether another user's work on `stream` can reuse this step as it is prepared.
   bool can_go_on(StreamRef stream) const;
   std::size_t allocated_bytes() const { return bytes_of(workspaces_); }
-  /// Makes it as it was before its first step.
+  /// Frees the step's allocations, so that its next run prepares anew.
   void forget_device();
 
-  /// The places of the reductions' results. It allocates those that the caller gave none for.
+  /// The device address of each reduction's result. It allocates those that the caller gave none
+  /// for.
   const std::vector<double*>& results(StreamRef stream);
-  /// Waits for one of them. Throws if none has been made.
+  /// Waits for the result of a reduction, and returns it. Throws if no step has made one.
   double fetch(StreamRef stream, std::size_t slot) const;
 
-  /// From its next step on, it uses any winner that is known for that device.
+  /// From the next step on, uses any winner of the tuner's that is known for `device`.
   void take_tuned_plans(Device device);
 
-  /// Of its last sweep. Any thread may ask.
+  /// The tiling of the step's last sweep. Any thread may ask.
   const Tiling& tiling() const noexcept { return *tiling_; }
   const Binding& binding() const { return binding_; }
-  /// The one in use, or else the first that has its scratch arrays. Throws if there is none.
+  /// The schedule in use, or else the first that can have its scratch arrays. Throws if there is
+  /// none.
   const Schedule& schedule() const { return plans_->schedules[first_usable(choice_)]; }
 
  private:
@@ -70,17 +72,18 @@ class Step {
   std::size_t first_usable(std::size_t from) const;
   void prepare_launches(StreamRef stream);
   void use_device(Device device);
-  /// Gives room for `partials`, after that of the results if those have none yet.
+  /// Allocates `partials` doubles. The first call also allocates the results of the reductions.
   double* allocate(StreamRef stream, std::size_t partials);
   void place_reductions(StreamRef stream);
 
   StencilState& stencil_;
   Binding binding_;
   std::shared_ptr<StepPlans> planned_;
-  std::shared_ptr<StepPlans> plans_ = planned_;  ///< Those, or the ones that a winner leads.
-  int tunings_ = 0;                              ///< Of `planned_`, when it last looked.
+  std::shared_ptr<StepPlans> plans_ = planned_;  ///< `planned_`, or those with a winner first.
+  int tunings_ = 0;                              ///< `planned_->tunings` when last read.
   std::atomic<const Tiling*> tiling_ = &tiling_of(*plans_);
-  std::vector<std::shared_ptr<StepPlans>> former_;  ///< Lest a reference to a tiling dangle.
+  /// Earlier `plans_`, so that no tiling dangles.
+  std::vector<std::shared_ptr<StepPlans>> former_;
   Spares& spares_;
   PointIndices& indices_;
   std::size_t choice_ = 0;
@@ -89,8 +92,8 @@ class Step {
   std::vector<std::variant<SweepLaunch, MarchLaunch>> launches_;
   std::vector<double*> results_;
   std::vector<AnyArrayView> saved_gathers_;
-  /// The first begins with the results that have no other place; the rest is for partials, and for
-  /// saved gathers.
+  /// The first workspace begins with the results that have no other place. The rest is for
+  /// partials, and for saved gathers.
   std::deque<Workspace> workspaces_;
 };
 

@@ -44,21 +44,24 @@ class StepTuner {
     for (const LoopPlan& plan : bound_.plans->program.has_stages()
                                     ? pass_plans(bound_.plans->program, 1, 1)
                                     : std::vector<LoopPlan>{}) {
-      if (const auto plans = led_by(to_variant(Pins{.plan = plan}), *bound_.plans, binding_)) {
-        timed.emplace(model_.by_groups(plans->schedules.front(), binding_).value_or(no_chance),
+      if (const auto plans =
+              with_winner_first(to_variant(Pins{.plan = plan}), *bound_.plans, binding_)) {
+        timed.emplace(model_.by_groups(plans->schedules.front(), binding_).value_or(infinite_time),
                       plan);
       }
     }
     std::vector<LoopPlan> plans;
     for (const auto& [time, plan] : timed) {
-      plans.insert(plans.end(), time < no_chance && plans.size() < max_step_marches ? 1 : 0, plan);
+      if (time < infinite_time && plans.size() < max_step_marches) {
+        plans.push_back(plan);
+      }
     }
     return plans;
   }
 
   void add(const Pins& pins) {
     const Variant variant = to_variant(pins);
-    const std::shared_ptr<StepPlans> plans = led_by(variant, *bound_.plans, binding_);
+    const std::shared_ptr<StepPlans> plans = with_winner_first(variant, *bound_.plans, binding_);
     if (plans && why_not_on(model_, plans->schedules.front()).empty() &&
         !plans_.contains(to_string(variant))) {
       plans->schedules.resize(1);  // One that fails must not be timed as its fallback.
@@ -106,10 +109,14 @@ class StepTuner {
 std::vector<AnyArrayView> written_arrays(const ir::Program& program, const Binding& binding) {
   std::vector<AnyArrayView> arrays;
   for (std::size_t slot = 0; slot < program.fields.size(); ++slot) {
-    arrays.insert(arrays.end(), program.fields[slot].written.empty() ? 0 : 1, binding.fields[slot]);
+    if (!program.fields[slot].written.empty()) {
+      arrays.push_back(binding.fields[slot]);
+    }
   }
   for (std::size_t slot = 0; slot < program.series.size(); ++slot) {
-    arrays.insert(arrays.end(), program.series[slot].is_written ? 1 : 0, binding.series[slot]);
+    if (program.series[slot].is_written) {
+      arrays.push_back(binding.series[slot]);
+    }
   }
   for (double* const result : binding.results) {
     if (result != nullptr) {
@@ -132,7 +139,7 @@ std::vector<Trial> tune_step(BoundState& bound, StreamRef stream, TuneOptions op
                         step_problem(stencil, *bound.plans, bound.bound)};
   const std::optional<Winner> stored = options.retune ? std::nullopt : file.load();
   std::shared_ptr<StepPlans> tuned =
-      stored ? led_by(stored->variant, *bound.plans, bound.bound) : nullptr;
+      stored ? with_winner_first(stored->variant, *bound.plans, bound.bound) : nullptr;
   std::vector<Trial> trials;
   if (!tuned) {
     std::ranges::move(written_arrays(stencil.program, bound.bound),
@@ -140,7 +147,7 @@ std::vector<Trial> tune_step(BoundState& bound, StreamRef stream, TuneOptions op
     StepTuner tuner{bound, stream};
     trials = search(stream, tuner.candidates(), options, stencil.options.name);
     file.store({trials.front().variant, trials.front().time.value_or(Milliseconds{})});
-    tuned = led_by(trials.front().variant, *bound.plans, bound.bound);
+    tuned = with_winner_first(trials.front().variant, *bound.plans, bound.bound);
   }
   bound.plans->set_tuned(device, std::move(tuned));
   bound.step.take_tuned_plans(device);

@@ -9,7 +9,7 @@
 namespace kiln::detail {
 namespace {
 
-// These are those of kernels/pass/transfer.cuh.
+// These constants and structs mirror those of kernels/pass/transfer.cuh.
 constexpr std::int64_t transfer_threads = 128;
 constexpr std::int64_t transfer_run = 1024;
 

@@ -5,6 +5,7 @@
 #include "kiln/kernel.hpp"
 #include "kiln/stencil.hpp"
 
+// Copies, swaps and sums between strided arrays on the device, by kernels/pass/transfer.cuh.
 namespace kiln::detail {
 
 /// The source of the kernel `transfer`.
@@ -18,12 +19,12 @@ enum class Motion : std::uint8_t { copy, swap, add };
 
 inline constexpr std::size_t max_transfers = 6;
 
-/// Up to so many pairs, in one launch.
+/// Moves up to `max_transfers` pairs in one launch. `kernel` is compiled from `transfer_source`.
 void transfer(StreamRef stream, const Kernel& kernel, const ViewPairs& pairs, Motion motion);
 
 /// The cells of `array` within `box`, with all their components.
 AnyArrayView part_of(const AnyArrayView& array, const Box& box);
-/// The parts that make up the rest.
+/// The cells of `array` outside `box`, as up to two views for each axis.
 std::vector<AnyArrayView> rim_of(const AnyArrayView& array, const Box& box);
 
 }  // namespace kiln::detail

@@ -83,8 +83,8 @@ std::optional<Pins> to_pins(const Variant& variant, Pins given) try {
   return std::nullopt;
 }
 
-std::shared_ptr<StepPlans> led_by(const Variant& winner, const StepPlans& plans,
-                                  const Binding& binding) try {
+std::shared_ptr<StepPlans> with_winner_first(const Variant& winner, const StepPlans& plans,
+                                             const Binding& binding) try {
   const std::optional<Pins> pins = to_pins(winner, plans.pins);
   if (!pins) {
     return nullptr;
@@ -107,7 +107,7 @@ std::shared_ptr<StepPlans> tuned_plans(const StencilState& stencil,
   std::optional<std::shared_ptr<StepPlans>> tuned = plans->tuned(device);
   if (!tuned) {
     const auto winner = WinnerFile{{}, device, step_problem(stencil, *plans, binding)}.load();
-    tuned = winner ? led_by(winner->variant, *plans, binding) : nullptr;
+    tuned = winner ? with_winner_first(winner->variant, *plans, binding) : nullptr;
     plans->set_tuned(device, *tuned);
     if (winner && *tuned) {
       log(LogLevel::info, "{} takes its steps as tuned: {}", stencil.options.name,

@@ -3,26 +3,28 @@
 #include "kiln/tune.hpp"
 #include "stencil/run/stencil_state.hpp"
 
-// The stored winners of stencils. Users keep them, so their names must not change.
+// How the tuner's winners for stencils are stored. Users keep those files, so the keys and the
+// names in variants must not change.
 namespace kiln::detail {
 
-/// What a loop's winner is stored under.
+/// The key under which a loop's winner is stored.
 std::string loop_problem(const StencilState& stencil, const StepPlans& plans,
                          const Binding& binding, const Feed& feed, bool has_spares);
-/// The same for one step.
+/// The key under which a single step's winner is stored.
 std::string step_problem(const StencilState& stencil, const StepPlans& plans,
                          const Binding& binding);
 
-/// A step's variant names its plan and, for sweeps, any tiling. Its pins have the rest of `given`.
+/// A step's variant names its plan and, for sweeps, any tiling. `to_pins` adds those to `given`,
+/// and returns nothing if the variant is invalid or goes against `given`.
 Variant to_variant(const Pins& pins);
 std::optional<Pins> to_pins(const Variant& variant, Pins given);
 
-/// `plans`, led by the schedule of a winner. Null if that no longer fits, or goes against their
-/// pins.
-std::shared_ptr<StepPlans> led_by(const Variant& winner, const StepPlans& plans,
-                                  const Binding& binding);
+/// A copy of `plans` with the schedule of `winner` first. Null if that no longer fits, or goes
+/// against their pins.
+std::shared_ptr<StepPlans> with_winner_first(const Variant& winner, const StepPlans& plans,
+                                             const Binding& binding);
 
-/// `plans` or, if a winner is known for that device, those that it leads.
+/// `plans`, with the stored winner for `device` first if there is one.
 std::shared_ptr<StepPlans> tuned_plans(const StencilState& stencil,
                                        const std::shared_ptr<StepPlans>& plans,
                                        const Binding& binding, Device device);

@@ -2,9 +2,10 @@
 
 #include "stencil/run/loop.hpp"
 
+// Iterating until reductions fall below their bounds.
 namespace kiln::detail {
 
-/// By the slot of each reduction. Throws `ArgumentError`.
+/// The bounds of `until`, by the slot of each reduction. Throws `ArgumentError`.
 std::map<std::size_t, double> bounds_of(const ir::Program& program, const Until& until);
 
 /// Takes up to `steps` steps, settles the loop, and gives their count. Throws `ArgumentError`

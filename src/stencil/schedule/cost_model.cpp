@@ -3,16 +3,16 @@
 #include <algorithm>
 #include <cmath>
 
-#include "stencil/schedule/effort.hpp"
+#include "stencil/schedule/thread_work.hpp"
 
 namespace kiln::detail {
 namespace {
 
 constexpr double microsecond = 1e-6;
-constexpr int schedulers = 4;  // Of a multiprocessor.
+constexpr int schedulers = 4;  // The warp schedulers of a multiprocessor.
 /// Passes of more instructions take long to compile, and are never the fastest.
 constexpr double max_pass_code = 12'000;
-/// A graph is not worth its making for longer kernels.
+/// Kernels that take longer than this gain too little from a graph to pay for making it.
 constexpr double max_graph_kernel = 20 * microsecond;
 /// What the gap between two kernels grows by, on a device that cannot overlap them.
 constexpr double serial_gap = 1.15;
@@ -35,7 +35,7 @@ double cells_of(const Box& box) {
   return cells;
 }
 
-/// How far arrays of so many bytes stay in the L2 cache, from 0 to 1.
+/// The share of arrays of so many bytes that stays in the L2 cache, from 0 to 1.
 double share_in_cache(const CostModel& model, double bytes) {
   return 1 / (1 + std::pow(bytes / (model.weights.cache_share * model.hardware.cache_size), 4));
 }
@@ -106,7 +106,7 @@ std::pair<double, double> bytes_of_cell(const Fusion& fusion) {
   };
   double read = 0;
   double written = 0;
-  for (const std::size_t slot : fusion.fixed) {
+  for (const std::size_t slot : fusion.reloaded) {
     const ir::Field& field = fusion.program.fields[slot];
     read += size_of(slot) * std::max(field.components, 1) * (field.is_complex ? 2 : 1);
   }
@@ -140,11 +140,11 @@ int blocks_at_once(const Hardware& hardware, const MarchShape& shape, int regist
 class PassCost {
  public:
   /// `spilled` counts words, and `at_once` blocks.
-  PassCost(const CostModel& model, const MarchShape& shape, const Effort& effort, double spilled,
+  PassCost(const CostModel& model, const MarchShape& shape, const ThreadWork& work, double spilled,
            int at_once)
       : model_{model},
         shape_{shape},
-        effort_{effort},
+        work_{work},
         spilled_{spilled * spilled / (spilled + weights_.free_spills)},
         at_once_{at_once} {}
 
@@ -153,7 +153,7 @@ class PassCost {
     const auto [read_bytes, written_bytes] = bytes_of_cell(shape_.fusion);
     const double cells = grids_ * x.extent * y.extent * z.extent;
     const double read =
-        all_blocks_ * x.threads * y.threads * shape_.cells() * (cut_.length + z.halo);
+        all_blocks_ * x.threads * y.threads * shape_.cells() * (split_.length + z.halo);
     const double footprint = cells * (read_bytes + written_bytes);
     const double cached = share_in_cache(model_, footprint);
     const double rate =
@@ -172,94 +172,95 @@ class PassCost {
   }
 
  private:
-  /// Of one step of one warp, with `more` beside its usual ones.
+  /// The issue slots of one step of one warp, with `more` beside its usual ones.
   double slots(double more) const {
-    const double others = effort_.others + more;
+    const double others = work_.other_slots + more;
     const double cost = shape_.fusion.program.is_double ? model_.hardware.double_cost : 1;
-    return std::max((effort_.arithmetic * cost) + (weights_.double_overlap * others),
-                    effort_.arithmetic + others);
+    return std::max((work_.arithmetic * cost) + (weights_.double_overlap * others),
+                    work_.arithmetic + others);
   }
 
-  /// It waits for its slowest blocks, however few, and none computes while it moves its tile.
+  /// A resident pass waits for its slowest blocks, however few, and no block computes while it
+  /// moves its tile.
   double resident_cycles() const {
     const double warps = blocks_ * shape_.threads() / 32;
     const bool has_sides = share_at_sides(shape_) > 0;
     const bool has_rule = shape_.axes[0].has_rule || shape_.axes[1].has_rule;
-    const double issue = slots((has_sides ? weights_.tile_edge_share * effort_.at_sides
-                                          : weights_.tile_index_slots * effort_.indices) +
-                               (has_rule ? weights_.tile_rule_share * effort_.at_edges : 0) +
+    const double issue = slots((has_sides ? weights_.tile_edge_share * work_.side_slots
+                                          : weights_.tile_index_slots * work_.indices) +
+                               (has_rule ? weights_.tile_rule_share * work_.all_edge_slots : 0) +
                                (weights_.tile_spill_slots * spilled_));
     const double barrier =
         weights_.tile_barrier_cycles + (weights_.tile_meeting_cycles * shape_.threads() / 32);
-    const double wait =
-        (barrier * effort_.barriers) + (weights_.tile_index_cycles * effort_.indices) +
-        (weights_.tile_stall_cycles * issue) + (weights_.routine_cycles * effort_.routines) +
-        (weights_.tile_tap_cycles * taps_);
+    const double wait = (barrier * work_.barriers) + (weights_.tile_index_cycles * work_.indices) +
+                        (weights_.tile_stall_cycles * issue) +
+                        (weights_.routine_cycles * work_.routines) +
+                        (weights_.tile_tap_cycles * point_ops_);
     const double step = (warps * std::hypot(weights_.tile_slot_cycles * issue,
-                                            weights_.tile_exchange_cycles * effort_.exchanges)) +
+                                            weights_.tile_exchange_cycles * work_.exchanges)) +
                         (waves_ * wait);
-    const bool changes_hands = shape_.axes[0].cells != shape_.pack;
-    const double move = (has_sides ? 0 : weights_.tile_wrap_cycles) +
-                        (effort_.state * (weights_.tile_move_cycles +
-                                          (changes_hands ? weights_.tile_handover_cycles : 0)));
+    const double move =
+        (has_sides ? 0 : weights_.tile_wrap_cycles) +
+        (work_.moved_words *
+         (weights_.tile_move_cycles + (shape_.has_handover() ? weights_.tile_handover_cycles : 0)));
     return (warps * move) + (waves_ * weights_.tile_wave_cycles) + (shape_.plan.depth * step);
   }
 
-  /// Of one step at one plane, for all the blocks that run at once.
+  /// The cycles of one step at one plane, for all the blocks that run at once.
   double step_cycles(double edge_slots) const {
     const double warps = std::min<double>(at_once_, blocks_) * shape_.threads() / 32;
-    const double rounds = 1.0 / shape_.stage_depth();
+    const double rounds = 1.0 / shape_.warp_depth();
     const double issue = slots(edge_slots + (weights_.spill_slots * spilled_ * rounds));
-    const double exchanges = effort_.exchanges + (weights_.spill_exchanges * spilled_ * rounds);
+    const double exchanges = work_.exchanges + (weights_.spill_exchanges * spilled_ * rounds);
     const double throughput =
         std::hypot(weights_.slot_cycles * issue * std::ceil(warps / schedulers),
                    weights_.exchange_cycles * exchanges * warps);
-    const double misses = std::clamp((effort_.code / weights_.cached_code) - 1, 0.0, 0.5);
-    const bool meets = shape_.stages > 1 || shape_.needs_last_barrier();
-    const double meetings = effort_.barriers + (meets ? rounds : 0);
-    const double wait = (weights_.barrier_cycles * effort_.barriers) +
-                        (weights_.meeting_cycles * meetings * shape_.threads() / 32) +
+    const double misses = std::clamp((work_.code_size / weights_.cached_code) - 1, 0.0, 0.5);
+    const bool synchronizes = shape_.pipeline_warps > 1 || shape_.needs_last_barrier();
+    const double synchronizations = work_.barriers + (synchronizes ? rounds : 0);
+    const double wait = (weights_.barrier_cycles * work_.barriers) +
+                        (weights_.meeting_cycles * synchronizations * shape_.threads() / 32) +
                         (weights_.phase_cycles * static_cast<double>(shape_.march.phases.size())) +
                         (weights_.round_cycles * rounds) + (weights_.stall_cycles * issue) +
-                        (weights_.routine_cycles * effort_.routines) +
-                        (shape_.march.fixed_reads > 0 ? weights_.direct_cycles : 0);
+                        (weights_.routine_cycles * work_.routines) +
+                        (shape_.march.reloads > 0 ? weights_.direct_cycles : 0);
     return ((throughput * (1 + (weights_.code_miss_share * misses))) + wait) *
-           (1 + (weights_.pipeline_share * (shape_.stages - 1)));
+           (1 + (weights_.pipeline_share * (shape_.pipeline_warps - 1)));
   }
 
   double marching_cycles() const {
     const double sides = share_at_sides(shape_);
-    const bool waits_for_sides = sides > 0 && waves_ == 1 && cut_.edge_length == cut_.length;
+    const bool waits_for_sides = sides > 0 && waves_ == 1 && split_.edge_length == split_.length;
     const double edge_share = waits_for_sides ? mix(sides, 1, weights_.side_wait) : sides;
     const double idle = waves_ > 1 ? 1 - (blocks_ / (waves_ * at_once_)) : 0;
     // The planes at the ends of z, and those near points, go through the code for all edges.
     const MarchShape::Axis& z = shape_.axes[2];
     const double slow_planes = z.halo * ((z.extent > 1 && !z.wraps ? weights_.end_planes : 0) +
-                                         (taps_ > 0 ? weights_.tap_planes : 0));
-    const double planes = cut_.rounds * (1 - (weights_.tail_share * idle));
+                                         (point_ops_ > 0 ? weights_.tap_planes : 0));
+    const double planes = split_.rounds * (1 - (weights_.tail_share * idle));
     return (waves_ * weights_.start_cycles) +
-           (shape_.stage_depth() * ((planes * step_cycles(edge_share * effort_.at_sides)) +
-                                    (slow_planes * step_cycles(2 * effort_.at_edges))));
+           (shape_.warp_depth() * ((planes * step_cycles(edge_share * work_.side_slots)) +
+                                   (slow_planes * step_cycles(2 * work_.all_edge_slots))));
   }
 
   const CostModel& model_;
   const Weights& weights_ = model_.weights;
   const MarchShape& shape_;
-  const Effort& effort_;
+  const ThreadWork& work_;
   double spilled_;
   int at_once_;
-  Cut cut_ = cut_columns(shape_, at_once_* model_.hardware.multiprocessors);
+  ColumnSplit split_ = split_columns(shape_, at_once_* model_.hardware.multiprocessors);
   double grids_ = static_cast<double>(shape_.fusion.binding.batch_size());
-  double all_blocks_ = static_cast<double>(cut_.blocks) * grids_;
+  double all_blocks_ = static_cast<double>(split_.blocks) * grids_;
   double blocks_ = std::ceil(all_blocks_ / model_.hardware.multiprocessors);
   double waves_ = std::ceil(blocks_ / at_once_);
-  double taps_ = static_cast<double>(shape_.fusion.taps.of_plane.size());
+  double point_ops_ = static_cast<double>(shape_.fusion.point_ops.of_plane.size());
 };
 
 }  // namespace
 
 std::optional<double> CostModel::by_groups(const Schedule& schedule, const Binding& binding,
-                                           double caution) const {
+                                           double march_penalty) const {
   double total = 0;
   for (const Group& group : schedule.groups) {
     const std::optional<double> time =
@@ -269,7 +270,7 @@ std::optional<double> CostModel::by_groups(const Schedule& schedule, const Bindi
     if (!time) {
       return std::nullopt;
     }
-    total += *time * (group.march ? caution : 1);
+    total += *time * (group.march ? march_penalty : 1);
   }
   return total;
 }
@@ -293,17 +294,17 @@ std::optional<double> CostModel::by_passes(const MarchShape& shape,
   if (!shape.why_not.empty()) {
     return std::nullopt;
   }
-  const Effort effort{shape, weights};
-  const int room = register_room(shape);
+  const ThreadWork work{shape, weights};
+  const int limit = register_limit(shape);
   const int registers =
-      resources ? resources->registers : std::min(static_cast<int>(effort.registers), room);
+      resources ? resources->registers : std::min(static_cast<int>(work.registers), limit);
   const double spilled = resources ? static_cast<double>(resources->local_memory) / 4
-                                   : std::max(effort.registers - room, 0.0);
+                                   : std::max(work.registers - limit, 0.0);
   const int at_once = blocks_at_once(hardware, shape, registers);
-  if (at_once < 1 || (!resources && (spilled > room / 4.0 || effort.code > max_pass_code))) {
+  if (at_once < 1 || (!resources && (spilled > limit / 4.0 || work.code_size > max_pass_code))) {
     return std::nullopt;
   }
-  return PassCost{*this, shape, effort, spilled, at_once}.seconds() / shape.plan.depth;
+  return PassCost{*this, shape, work, spilled, at_once}.seconds() / shape.plan.depth;
 }
 
 }  // namespace kiln::detail

@@ -5,17 +5,18 @@
 
 namespace kiln::detail {
 
-/// What the model knows of a GPU. By default, of an H200.
+/// What the cost model knows of a GPU. The defaults are those of an H200.
 struct Hardware {
   int multiprocessors = 132;
   double clock = 1.98e9;
-  double bandwidth = 4.23e12;  ///< Of a copy, in bytes read and written.
+  double bandwidth = 4.23e12;  ///< The bytes that a copy reads and writes in a second.
   double cache_size = 60 << 20;
-  double double_cost = 2;                 ///< In operations on floats.
+  double double_cost = 2;                 ///< An operation on doubles, in operations on floats.
   std::size_t shared_memory = 227 << 10;  ///< The most that a block can have.
   bool overlaps_launches = true;          ///< Whether a kernel starts while the last still runs.
 };
 
+/// The fitted constants of the cost model. weights.def explains each.
 struct Weights {
 #define KILN_WEIGHT(name, value) double name = (value);
 #include "stencil/schedule/weights.def"
@@ -30,21 +31,21 @@ inline constexpr auto weight_names = std::to_array<WeightName>({
 #undef KILN_WEIGHT
 });
 
-/// The time of a plan that has no chance.
-inline constexpr double no_chance = std::numeric_limits<double>::infinity();
-/// A march whose registers are only estimated must promise a clear gain: its time counts for so
-/// much.
-inline constexpr double march_caution = 1.2;
+/// The estimate for a plan that cannot run, or is not worth compiling.
+inline constexpr double infinite_time = std::numeric_limits<double>::infinity();
+/// The factor on the time of a step's march whose registers are only estimated, so that it is
+/// chosen only for a clear gain.
+inline constexpr double uncompiled_march_penalty = 1.2;
 
 /// Estimates the seconds that one step takes, well enough to rank plans.
 struct CostModel {
-  /// Nothing if one of its marches does not fit the device.
+  /// With a launch for each group. Nothing if one of the marches does not fit the device.
   std::optional<double> by_groups(const Schedule& schedule, const Binding& binding,
-                                  double caution = 1) const;
-  /// Nothing if its sweeps are too long to gain from a graph.
+                                  double march_penalty = 1) const;
+  /// With the groups replayed as a graph. Nothing if the sweeps are too long to gain from that.
   std::optional<double> by_graph(const Schedule& schedule, const Binding& binding) const;
-  /// Nothing if the shape does not fit the device. Unless its kernel has been compiled, and so its
-  /// `resources` are known, those are estimated too.
+  /// With passes of `shape`, or nothing if that does not fit the device. `resources` are those of
+  /// the compiled kernel; without them, its registers and spills are estimated too.
   std::optional<double> by_passes(const MarchShape& shape,
                                   const std::optional<Resources>& resources = {}) const;
 

@@ -5,17 +5,17 @@
 namespace kiln::detail {
 namespace {
 
-/// How many plans are compiled side by side, until one that has been compiled leads.
-constexpr std::array<std::size_t, 3> heats{1, 4, 4};
+/// How many plans are compiled side by side in each attempt, until a final estimate leads.
+constexpr std::array<std::size_t, 3> compile_counts{1, 4, 4};
 
 }  // namespace
 
 LoopPlan choose_among(std::vector<Estimate> ranked, const LoopPlanner& planner,
-                      const CostModel& model, const Prober& probe) {
-  for (const std::size_t count : heats) {
+                      const CostModel& model, const PassCompiler& compiler) {
+  for (const std::size_t count : compile_counts) {
     std::vector<LoopPlan> finalists;
     for (const Estimate& each : ranked) {
-      if (each.is_firm || finalists.size() == count) {
+      if (each.is_final || finalists.size() == count) {
         break;
       }
       finalists.push_back(each.plan);
@@ -23,15 +23,15 @@ LoopPlan choose_among(std::vector<Estimate> ranked, const LoopPlanner& planner,
     if (finalists.empty()) {
       break;
     }
-    // One that fails keeps its place, so that its first use reports the failure.
-    for (std::size_t place = 0; const std::optional<Resources>& resources : probe(finalists)) {
+    // A plan that fails to compile keeps its place, so that its first use reports the failure.
+    for (std::size_t place = 0; const std::optional<Resources>& resources : compiler(finalists)) {
       Estimate& each = ranked[place++];
-      each.seconds = planner.time_of_passes(each.plan, model, resources).value_or(no_chance);
-      each.is_firm = true;
+      each.seconds = planner.time_of_passes(each.plan, model, resources).value_or(infinite_time);
+      each.is_final = true;
     }
     std::ranges::stable_sort(ranked, {}, &Estimate::seconds);
   }
-  return std::ranges::find_if(ranked, &Estimate::is_firm)->plan;
+  return std::ranges::find_if(ranked, &Estimate::is_final)->plan;
 }
 
 }  // namespace kiln::detail

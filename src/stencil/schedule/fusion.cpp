@@ -32,38 +32,39 @@ std::vector<Id> states_of(const ir::Program& program) {
   return states;
 }
 
-bool is_plain(const Fusion& fusion, std::size_t field) {
+bool can_be_buffered(const Fusion& fusion, std::size_t field) {
   const Extents& strides = fusion.binding.fields[field].strides();
   return fusion.program.fields[field].element == fusion.program.real() &&
          fusion.layouts.fields[field].lanes == 1 &&
          std::equal(strides.begin(), strides.begin() + fusion.program.rank,
-                    fusion.binding.fields[fusion.leader].strides().begin());
+                    fusion.binding.fields[fusion.reference_field].strides().begin());
 }
 
-bool are_outputs_plain(const Fusion& fusion) {
-  return std::ranges::all_of(std::span{fusion.program.stores}.first(fusion.outputs),
-                             [&](const ir::Store& store) { return is_plain(fusion, store.field); });
+bool can_buffer_outputs(const Fusion& fusion) {
+  return std::ranges::all_of(
+      std::span{fusion.program.stores}.first(fusion.outputs),
+      [&](const ir::Store& store) { return can_be_buffered(fusion, store.field); });
 }
 
-/// Puts the plain ones first, and counts them.
-std::size_t sort_plain_first(const Fusion& fusion, std::vector<Id>& fields) {
+/// Moves the fields that can be buffered to the front, and returns their count.
+std::size_t sort_buffered_first(const Fusion& fusion, std::vector<Id>& fields) {
   return fields.size() - std::ranges::stable_partition(fields, [&](Id id) {
-                           return is_plain(fusion, fusion.program[id].slot);
+                           return can_be_buffered(fusion, fusion.program[id].slot);
                          }).size();
 }
 
-std::vector<Id> find_held(const Fusion& fusion) {
+std::vector<Id> find_z_invariant(const Fusion& fusion) {
   const ir::Program& program = fusion.program;
   const std::size_t z = fusion.layouts.axes[program.rank - 1];
-  std::vector<Id> held;
+  std::vector<Id> z_invariant;
   for (Id id = 0; id < program.values.size(); ++id) {
     if (const ir::Value& value = program[id]; value.op == Op::field &&
                                               !program.fields[value.slot].has_neighbours_read &&
                                               fusion.binding.fields[value.slot].strides()[z] == 0) {
-      held.push_back(id);
+      z_invariant.push_back(id);
     }
   }
-  return held;
+  return z_invariant;
 }
 
 /// Stores each real field that is only read, as if it were a state that stays the same.
@@ -75,12 +76,12 @@ void hand_on_coefficients(Fusion& fusion) {
     const ir::Value& value = program[id];
     if (value.op == Op::field && value.type == ir::ValueType::real &&
         program.fields[value.slot].written.empty() && std::ranges::count(states, id) == 0 &&
-        std::ranges::count(fusion.held, id) == 0) {
+        std::ranges::count(fusion.z_invariant, id) == 0) {
       coefficients.push_back(id);
     }
   }
-  const std::size_t plain = sort_plain_first(fusion, coefficients);
-  fusion.plain_inputs += fusion.plain_inputs > 0 ? plain : 0;
+  const std::size_t buffered = sort_buffered_first(fusion, coefficients);
+  fusion.buffered_inputs += fusion.buffered_inputs > 0 ? buffered : 0;
   for (const Id id : coefficients) {
     program.stores.push_back({program[id].slot, program[id].component, id});
   }
@@ -88,7 +89,7 @@ void hand_on_coefficients(Fusion& fusion) {
 
 std::optional<WeightedSum> as_weighted_sum(const ir::Program& program) {
   if (program.stores.size() != 1 || program[program.stores[0].value].op != Op::update ||
-      !program.reductions.empty() || !Taps{program, states_of(program)}.stages.empty()) {
+      !program.reductions.empty() || !PointOps{program, states_of(program)}.stages.empty()) {
     return std::nullopt;
   }
   const std::vector<Id>& operands = program[program.stores[0].value].operands;
@@ -146,9 +147,7 @@ std::string why_not_for_arrays(const Fusion& fusion) {
 
 std::string why_not_along(const Fusion& fusion, std::size_t axis) {
   const auto [before, after] = reach_along(fusion.program, axis);
-  const auto place = static_cast<std::size_t>(std::ranges::find(fusion.marching.axes, axis) -
-                                              fusion.marching.axes.begin());
-  const Reach halo = fusion.marching.halo[place];
+  const Reach halo = fusion.marching.halo[place_in(fusion.marching.axes, axis)];
   const std::int64_t extent = fusion.binding.grid[axis];
   if (fusion.wraps[axis] && sides_along(fusion.program, axis).size() > 1) {
     return "an axis wraps on one side only, or for some names only";
@@ -156,8 +155,8 @@ std::string why_not_along(const Fusion& fusion, std::size_t axis) {
   if (std::max(before, after) > max_fused_reach) {
     return fmt::format("the stencil reaches further than {} cells", max_fused_reach);
   }
-  if (std::ranges::any_of(fusion.marching.levels,
-                          [](const March::Level& level) { return level.ages > max_age; })) {
+  if (std::ranges::any_of(fusion.marching.queues,
+                          [](const March::Queue& queue) { return queue.ages > max_age; })) {
     return fmt::format("a stage would be kept for more than {} planes", max_age);
   }
   return extent <= 2 * std::max({before, after, halo.before, halo.after, 1}) || extent >= 1 << 29
@@ -169,14 +168,14 @@ void arrange(Fusion& fusion) {
   const ir::Program& program = fusion.program;
   for (Id id = 0; id < program.values.size(); ++id) {
     if (program[id].op == Op::field && std::ranges::count(fusion.inputs, id) == 0 &&
-        std::ranges::count(fusion.held, id) == 0 &&
-        std::ranges::count(fusion.fixed, program[id].slot) == 0) {
-      fusion.fixed.push_back(program[id].slot);
+        std::ranges::count(fusion.z_invariant, id) == 0 &&
+        std::ranges::count(fusion.reloaded, program[id].slot) == 0) {
+      fusion.reloaded.push_back(program[id].slot);
     }
   }
-  std::ranges::sort(fusion.fixed);
-  fusion.taps = {program, fusion.inputs};
-  const MarchRoles roles{fusion.inputs, fusion.held, fusion.taps.stages};
+  std::ranges::sort(fusion.reloaded);
+  fusion.point_ops = {program, fusion.inputs};
+  const MarchRoles roles{fusion.inputs, fusion.z_invariant, fusion.point_ops.stages};
   Axes axes = fusion.layouts.axes;
   if (program.rank < 3) {
     fusion.resident = arrange_march(program, roles, axes);
@@ -185,8 +184,8 @@ void arrange(Fusion& fusion) {
     std::swap(axes[1], axes[2]);
   }
   fusion.marching_for_costs = fusion.marching = arrange_march(program, roles, axes);
-  for (const March::Level& level : fusion.marching.levels) {
-    if (program[level.value].needs_128_bits() && fusion.why_not.empty()) {
+  for (const March::Queue& queue : fusion.marching.queues) {
+    if (program[queue.value].needs_128_bits() && fusion.why_not.empty()) {
       fusion.why_not = "an intermediate that is made from a uint64 would be kept on the chip";
     }
   }
@@ -201,18 +200,18 @@ void arrange(Fusion& fusion) {
 }  // namespace
 
 std::set<std::size_t> Fusion::read_directly() const {
-  std::set<std::size_t> fields(fixed.begin(), fixed.end());
-  for (const Id input : std::span{inputs}.subspan(plain_inputs)) {
+  std::set<std::size_t> fields(reloaded.begin(), reloaded.end());
+  for (const Id input : std::span{inputs}.subspan(buffered_inputs)) {
     fields.insert(program[input].slot);
   }
-  std::ranges::for_each(held, [&](Id id) { fields.insert(program[id].slot); });
+  std::ranges::for_each(z_invariant, [&](Id id) { fields.insert(program[id].slot); });
   return fields;
 }
 
 std::set<std::size_t> Fusion::written_directly() const {
   std::set<std::size_t> fields;
   for (const ir::Store& store :
-       std::span{program.stores}.subspan(plain_outputs, outputs - plain_outputs)) {
+       std::span{program.stores}.subspan(buffered_outputs, outputs - buffered_outputs)) {
     fields.insert(store.field);
   }
   return fields;
@@ -236,13 +235,14 @@ Fusion fuse_steps(const ir::Program& program, const Binding& binding, const Layo
   fusion.program = multiply_by_reciprocals(fusion.program);
   fusion.sum = as_weighted_sum(fusion.program);
   fusion.outputs = fusion.program.stores.size();
-  fusion.leader = fusion.program.stores[0].field;
-  fusion.plain_inputs = fusion.plain_outputs = are_outputs_plain(fusion) ? fusion.outputs : 0;
-  if (fusion.plain_outputs == 0 && roles.has_uneven_components) {
+  fusion.reference_field = fusion.program.stores[0].field;
+  fusion.buffered_inputs = fusion.buffered_outputs =
+      can_buffer_outputs(fusion) ? fusion.outputs : 0;
+  if (fusion.buffered_outputs == 0 && roles.has_uneven_components) {
     fusion.why_not = "the arrays of a state differ in their strides";
     return fusion;
   }
-  fusion.held = find_held(fusion);
+  fusion.z_invariant = find_z_invariant(fusion);
   if (options.carries_coefficients) {
     hand_on_coefficients(fusion);
   }
@@ -270,9 +270,9 @@ Fusion fuse_group(const ir::Program& program, const Binding& binding, const Layo
     }
   }
   if (fusion.why_not.empty()) {
-    fusion.leader = program.stores[0].field;
-    fusion.plain_inputs = sort_plain_first(fusion, fusion.inputs);
-    fusion.plain_outputs = are_outputs_plain(fusion) ? fusion.outputs : 0;
+    fusion.reference_field = program.stores[0].field;
+    fusion.buffered_inputs = sort_buffered_first(fusion, fusion.inputs);
+    fusion.buffered_outputs = can_buffer_outputs(fusion) ? fusion.outputs : 0;
     arrange(fusion);
   }
   return fusion;

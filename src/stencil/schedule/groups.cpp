@@ -2,8 +2,8 @@
 
 #include "runtime/overlap.hpp"
 #include "stencil/ir/builder.hpp"
+#include "stencil/schedule/generations.hpp"
 #include "stencil/schedule/point_groups.hpp"
-#include "stencil/schedule/rounds.hpp"
 
 namespace kiln::detail {
 namespace {
@@ -13,7 +13,7 @@ using ir::Op;
 
 /// What one kernel is to store and reduce.
 struct Task {
-  int round;
+  int generation;
   Box region;
   std::vector<Id> stores{};
   std::vector<std::size_t> reductions{};
@@ -26,7 +26,7 @@ struct Location {
   int component = 0;
 };
 
-/// That of a scratch array which holds a value exactly.
+/// The element of a scratch array that holds `value` exactly.
 ir::Element element_for(const ir::Program& program, const ir::Value& value) {
   switch (value.type) {
     case ir::ValueType::whole: return {TypeKind::signed_integer, value.bound < 0x1p31 ? 4U : 8U};
@@ -36,7 +36,7 @@ ir::Element element_for(const ir::Program& program, const ir::Value& value) {
   }
 }
 
-/// Gives a group's program its fields.
+/// Builds a group's program, and gives it a field for each of the step's arrays that it uses.
 class GroupBuilder {
  public:
   GroupBuilder(const ir::Program& step, const std::vector<ir::Field>& arrays)
@@ -84,7 +84,7 @@ class GroupBuilder {
 class GroupFormer {
  public:
   GroupFormer(const ir::Program& program, const Binding& binding, const std::vector<bool>& on_chip)
-      : program_{program}, binding_{binding}, rounds_{program, on_chip, aliases_} {}
+      : program_{program}, binding_{binding}, generations_{program, on_chip, aliases_} {}
 
   Schedule form() && {
     const std::vector<Task> tasks = list_tasks();
@@ -108,38 +108,40 @@ class GroupFormer {
     for (Id id = 0; id < program_.values.size(); ++id) {
       if (program_[id].op == Op::temporary) {
         schedule_.placements.emplace(
-            program_[id].name, rounds_.is_stored[id] ? Placement::stored : Placement::on_chip);
+            program_[id].name, generations_.is_stored[id] ? Placement::stored : Placement::on_chip);
       }
     }
     return std::move(schedule_);
   }
 
  private:
-  /// One for each round and region. Within a round the box comes last, as it writes the fields.
+  /// A task for each generation and region. Within a generation the box comes last, as its task
+  /// writes the fields.
   std::vector<Task> list_tasks() const {
     const std::vector<Box> regions = needed_regions(program_, geometry_);
-    std::map<int, std::vector<Task>> by_round;
-    const auto task_for = [&](int round, const Box& region) -> Task& {
-      std::vector<Task>& tasks = by_round[round];
+    std::map<int, std::vector<Task>> by_generation;
+    const auto task_for = [&](int generation, const Box& region) -> Task& {
+      std::vector<Task>& tasks = by_generation[generation];
       const auto found = std::ranges::find(tasks, region, &Task::region);
-      return found != tasks.end() ? *found : tasks.emplace_back(Task{round, region});
+      return found != tasks.end() ? *found : tasks.emplace_back(Task{generation, region});
     };
     for (Id id = 0; id < regions.size(); ++id) {
-      if (rounds_.is_stored[id] && !is_scattered(id)) {
+      if (generations_.is_stored[id] && !is_scattered(id)) {
         const bool is_on_box = program_[id].op == Op::update || is_empty(binding_.box);
-        task_for(rounds_.of_value[id], is_on_box ? binding_.box : regions[id]).stores.push_back(id);
+        task_for(generations_.of_value[id], is_on_box ? binding_.box : regions[id])
+            .stores.push_back(id);
       }
     }
     for (std::size_t slot = 0; slot < program_.reductions.size(); ++slot) {
-      task_for(rounds_.of_reduction[slot], binding_.box).reductions.push_back(slot);
+      task_for(generations_.of_reduction[slot], binding_.box).reductions.push_back(slot);
     }
-    for (auto& [round, tasks] : by_round) {
+    for (auto& [generation, tasks] : by_generation) {
       std::ranges::stable_partition(tasks,
                                     [&](const Task& task) { return task.region != binding_.box; });
     }
-    add_point_tasks(by_round);
+    add_point_tasks(by_generation);
     std::vector<Task> all;
-    for (auto& [round, tasks] : by_round) {
+    for (auto& [generation, tasks] : by_generation) {
       std::ranges::move(tasks, std::back_inserter(all));
     }
     return all;
@@ -149,21 +151,21 @@ class GroupFormer {
     return program_[id].op == Op::update && program_[program_[id].operands[0]].is_scatter();
   }
 
-  /// In the order of the text.
-  void add_point_tasks(std::map<int, std::vector<Task>>& by_round) const {
+  /// Appends the scatters and rows to their generations, in the order of the text.
+  void add_point_tasks(std::map<int, std::vector<Task>>& by_generation) const {
     std::multimap<Id, Task> ordered;
     for (Id id = 0; id < program_.values.size(); ++id) {
       if (is_scattered(id)) {
         ordered.emplace(
-            id, Task{rounds_.of_value[id], {}, {id}, {}, PointTask{program_[id].operands[0]}});
+            id, Task{generations_.of_value[id], {}, {id}, {}, PointTask{program_[id].operands[0]}});
       }
     }
     for (std::size_t place = 0; const ir::Row& row : program_.rows) {
       ordered.emplace(row.value,
-                      Task{rounds_.of_row[place++], {}, {}, {}, PointTask{.rows = {row}}});
+                      Task{generations_.of_row[place++], {}, {}, {}, PointTask{.rows = {row}}});
     }
     for (const auto& [id, task] : ordered) {
-      std::vector<Task>& tasks = by_round[task.round];
+      std::vector<Task>& tasks = by_generation[task.generation];
       std::optional<PointTask> none;
       std::optional<PointTask>& last = tasks.empty() ? none : tasks.back().at_points;
       if (!last || !task.at_points || !last->absorb(*task.at_points, program_)) {
@@ -175,7 +177,7 @@ class GroupFormer {
   Location add_scratch(const std::string& name, const ir::Element& element, ir::ValueType type,
                        std::size_t like, const Extents& shape) {
     arrays_.push_back({{name}, 0, {}, element, false, type});
-    models_.push_back(model_like(binding_.fields[like], shape, element));
+    prototypes_.push_back(prototype_like(binding_.fields[like], shape, element));
     return {arrays_.size() - 1};
   }
 
@@ -188,7 +190,7 @@ class GroupFormer {
       return;
     }
     Id old = value.operands[1];
-    while (program_[old].op == Op::update && !rounds_.is_stored[old]) {
+    while (program_[old].op == Op::update && !generations_.is_stored[old]) {
       old = program_[old].operands[1];
     }
     overwritten_in_.emplace(old, task);
@@ -289,34 +291,34 @@ class GroupFormer {
   Group extract(const Task& task, std::size_t number) {
     const auto is_loaded = [&](Id id) {
       return program_[id].op == Op::field ||
-             (rounds_.is_stored[id] && rounds_.of_value[id] < task.round);
+             (generations_.is_stored[id] && generations_.of_value[id] < task.generation);
     };
     GroupBuilder group{program_, arrays_};
-    std::map<Id, Id> places;
+    std::map<Id, Id> new_ids;
     for (const auto& [id, is_around] : values_of(task, is_loaded)) {
       ir::Value value = program_[id];
       if (is_loaded(id)) {
-        places[id] = group.load(locate(id, number, is_around), value.rule);
+        new_ids[id] = group.load(locate(id, number, is_around), value.rule);
       } else if (value.op == Op::update ||
-                 (value.op == Op::temporary && (!is_around || rounds_.is_stored[id]))) {
-        places[id] = places.at(value.operands[0]);
-        group.builder.name(places[id], value.name, value.line);
+                 (value.op == Op::temporary && (!is_around || generations_.is_stored[id]))) {
+        new_ids[id] = new_ids.at(value.operands[0]);
+        group.builder.name(new_ids[id], value.name, value.line);
       } else {
         std::ranges::transform(value.operands, value.operands.begin(),
-                               [&](Id old) { return places.at(old); });
-        places[id] = group.builder.add(std::move(value));
+                               [&](Id old) { return new_ids.at(old); });
+        new_ids[id] = group.builder.add(std::move(value));
       }
     }
     for (const Id id : task.stores) {
       const ir::Value& value = program_[id];
       group.store(
           value.op == Op::update ? Location{value.slot, value.component} : scratch_of_.at(id),
-          places.at(id));
+          new_ids.at(id));
     }
     for (const std::size_t slot : task.reductions) {
       std::vector<Id>& terms =
           group.builder.program.reductions.emplace_back(program_.reductions[slot]).terms;
-      std::ranges::transform(terms, terms.begin(), [&](Id old) { return places.at(old); });
+      std::ranges::transform(terms, terms.begin(), [&](Id old) { return new_ids.at(old); });
     }
     Group made = std::move(group).finish();
     made.reductions = task.reductions;
@@ -324,7 +326,7 @@ class GroupFormer {
     return made;
   }
 
-  /// Hands an array on to another value once its last reader has run.
+  /// Reuses each scratch array for another value once its last reader has run.
   void share_scratch() {
     const std::size_t first = program_.fields.size();
     std::vector<const Group*> last_users(arrays_.size());
@@ -333,13 +335,13 @@ class GroupFormer {
     }
     std::map<std::size_t, std::size_t> given;
     std::vector<std::size_t> idle;
-    const auto take = [&](const AnyArrayView& model) {
+    const auto take = [&](const AnyArrayView& prototype) {
       const auto found = std::ranges::find_if(idle, [&](std::size_t place) {
-        return is_same_array(schedule_.scratch[place], model) &&
-               schedule_.scratch[place].element().kind == model.element().kind;
+        return is_same_array(schedule_.scratch[place], prototype) &&
+               schedule_.scratch[place].element().kind == prototype.element().kind;
       });
       if (found == idle.end()) {
-        schedule_.scratch.push_back(model);
+        schedule_.scratch.push_back(prototype);
         return schedule_.scratch.size() - 1;
       }
       const std::size_t place = *found;
@@ -350,9 +352,12 @@ class GroupFormer {
       std::vector<std::size_t> freed;
       for (std::size_t& array : group.arrays) {
         if (array >= first) {
-          const std::size_t place =
-              given.contains(array) ? given[array] : given[array] = take(models_[array - first]);
-          freed.insert(freed.end(), last_users[array] == &group ? 1 : 0, place);
+          const std::size_t place = given.contains(array)
+                                        ? given[array]
+                                        : given[array] = take(prototypes_[array - first]);
+          if (last_users[array] == &group) {
+            freed.push_back(place);
+          }
           array = first + place;
         }
       }
@@ -364,12 +369,12 @@ class GroupFormer {
   const Binding& binding_;
   const Geometry geometry_ = binding_.geometry();
   const std::vector<std::uint64_t> aliases_ = find_aliases(program_, binding_);
-  const Rounds rounds_;
+  const Generations generations_;
   std::vector<ir::Field> arrays_ = program_.fields;
-  std::vector<AnyArrayView> models_;  ///< Of the arrays after the fields.
+  std::vector<AnyArrayView> prototypes_;  ///< For the arrays that come after the fields.
   std::map<Id, Location> scratch_of_;
   std::vector<ir::Series> series_ = program_.series;
-  std::map<Id, std::size_t> saved_gathers_;  ///< Their places in `series_`.
+  std::map<Id, std::size_t> saved_gathers_;  ///< The place of each in `series_`.
   std::map<Id, std::size_t> overwritten_in_;
   std::map<std::size_t, std::size_t> first_write_;  ///< By field.
   std::map<std::size_t, std::vector<Id>> saved_before_;

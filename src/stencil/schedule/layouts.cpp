@@ -12,7 +12,8 @@ namespace {
 
 constexpr std::int64_t max_lanes = 32;
 
-/// The count of its components if they lie side by side, in cells that do too along x. Else 1.
+/// The count of an array's components if they are interleaved in cells that are contiguous along x,
+/// and else 1.
 std::int64_t components_in_lanes(const AnyArrayView& array, const Axes& axes, std::size_t rank) {
   const std::int64_t count =
       array.rank() > rank && array.strides()[rank] == 1 && !is_complex(array.element())
@@ -47,7 +48,7 @@ bool needs_wide_indices(const AnyArrayView& array) {
   return span.last - span.first > 2'000'000'000 || std::ranges::max(array.shape()) > 1'000'000'000;
 }
 
-/// An axis that is broadcast comes last.
+/// The key that sorts axes by stride. An axis that is broadcast comes last.
 std::uint64_t order_of(std::int64_t stride) {
   return static_cast<std::uint64_t>(std::abs(stride)) - 1;
 }
@@ -69,7 +70,8 @@ unsigned count_marching_threads(const Binding& binding, const Layouts& layouts) 
 }
 
 /// A field with no components can take the layout of one that has some, and so share its indices.
-const AnyArrayView& model_of(const AnyArrayView& array, const Binding& binding, const Axes& axes) {
+const AnyArrayView& prototype_of(const AnyArrayView& array, const Binding& binding,
+                                 const Axes& axes) {
   const std::size_t rank = binding.grid.size();
   const auto has_components = [&](const AnyArrayView& each) {
     return each.rank() > rank && each.shape()[rank] > 1;
@@ -127,13 +129,13 @@ Layouts find_layouts(const Binding& binding, const Axes& axes) {
   }
   std::vector<Layout> distinct;
   for (const AnyArrayView& array : binding.fields) {
-    const AnyArrayView& model = model_of(array, binding, axes);
-    const Layout layout = layout_of(model, axes, binding.grid.size());
+    const AnyArrayView& prototype = prototype_of(array, binding, axes);
+    const Layout layout = layout_of(prototype, axes, binding.grid.size());
     const auto index =
         static_cast<std::size_t>(std::ranges::find(distinct, layout) - distinct.begin());
     if (index == distinct.size()) {
       distinct.push_back(layout);
-      found.models.push_back(static_cast<std::size_t>(&model - binding.fields.data()));
+      found.prototypes.push_back(static_cast<std::size_t>(&prototype - binding.fields.data()));
       found.x_strides.push_back(layout.stride[0] == 1 ? 1 : layout.stride[0] == 0 ? 0 : -1);
       found.stride_sets.push_back(static_cast<std::size_t>(
           std::ranges::find(distinct, layout.stride, &Layout::stride) - distinct.begin()));
@@ -151,8 +153,8 @@ Layouts find_layouts(const Binding& binding, const Axes& axes) {
   return found;
 }
 
-AnyArrayView model_like(const AnyArrayView& array, const Extents& shape,
-                        const ir::Element& element) {
+AnyArrayView prototype_like(const AnyArrayView& array, const Extents& shape,
+                            const ir::Element& element) {
   const std::size_t rank = shape.size();
   const std::size_t all = array.rank() > rank + 1 ? array.rank() : rank;
   std::vector<std::int64_t> extents(array.shape().begin(), array.shape().begin() + all);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <vector>
@@ -8,10 +9,15 @@
 
 namespace kiln::detail {
 
-/// The array's axis for x, y and z. Those from the rank on do not exist, and have one cell.
+/// The array's axis for each of x, y and z. Axes from the rank on do not exist, and have one cell.
 using Axes = std::array<std::size_t, 3>;
 
-/// All that generated code knows of its arrays.
+/// Which of x, y and z (0, 1 or 2) an axis of the array is.
+inline std::size_t place_in(const Axes& axes, std::size_t axis) {
+  return static_cast<std::size_t>(std::ranges::find(axes, axis) - axes.begin());
+}
+
+/// All that generated code assumes of its arrays, so that one kernel serves all with equal layouts.
 struct Layouts {
   struct Field {
     TypeKind kind;
@@ -34,12 +40,13 @@ struct Layouts {
   Axes axes{};
   unsigned width = 1;  ///< How many cells along x one instruction can read.
   bool has_wide_indices = false;
-  /// The most threads along x that leave few idle. It is 0 unless the grid is a large volume.
+  /// For a marched sweep: the most threads along x that leave few idle. It is 0 unless the grid is
+  /// a large volume.
   unsigned marching_threads = 0;
   std::vector<Field> fields{};
-  std::vector<std::size_t> models{};  ///< By layout: a field that has it, components and all.
-  std::vector<int> x_strides{};       ///< By layout: 1, 0, or -1 for any other.
-  /// By layout: the first one with its strides, whatever its components and extents.
+  std::vector<std::size_t> prototypes{};  ///< By layout: a field that has it, components and all.
+  std::vector<int> x_strides{};           ///< By layout: 1, 0, or -1 for any other.
+  /// By layout: the first layout with the same strides, whatever its components and extents.
   std::vector<std::size_t> stride_sets{};
   std::size_t batch_rank = 0;
   std::map<std::size_t, ir::Element> device_scalars{};
@@ -63,17 +70,17 @@ struct Layout {
 
 Layout layout_of(const AnyArrayView& array, const Axes& axes, std::size_t rank);
 
-/// An offset along x, y and z.
+/// Reorders an offset from the array's axes to x, y and z.
 ir::Offset along(const Axes& axes, const ir::Offset& offset);
 
-/// From the leading field's least stride to its greatest.
+/// Sorts the axes by the strides of the leading field, the least first.
 Axes axes_of(const Binding& binding);
 Layouts find_layouts(const Binding& binding, const Axes& axes);
 
 /// A scratch array with no address yet, for one component of `array` at the cells of `shape`. It
 /// has the same strides, unless those would waste much memory or make cells share it.
-AnyArrayView model_like(const AnyArrayView& array, const Extents& shape,
-                        const ir::Element& element);
+AnyArrayView prototype_like(const AnyArrayView& array, const Extents& shape,
+                            const ir::Element& element);
 
 inline std::int64_t divide_up(std::int64_t count, std::int64_t size) {
   return (count + size - 1) / size;

@@ -23,15 +23,15 @@ LoopPlanner::LoopPlanner(const ir::Program& program, const Binding& binding, con
       find_step_{std::move(find_step)},
       tables_{program, roles, layouts},
       fusion_{fuse_steps(prepare_for_chip(tables_.program, binding, pins), binding, layouts, roles,
-                         {!pins.places(Placement::on_chip)})} {
-  if (pins.places(Placement::stored)) {
+                         {!pins.has_placement(Placement::on_chip)})} {
+  if (pins.has_placement(Placement::stored)) {
     fusion_.why_not = "an intermediate is placed in an array";
   } else if (!tables_.why_not.empty()) {
     fusion_.why_not = tables_.why_not;
   } else if (!why_no_spares.empty()) {
     fusion_.why_not = why_no_spares;
   }
-  if (fusion_.why_not.empty() && !fusion_.fixed.empty()) {
+  if (fusion_.why_not.empty() && !fusion_.reloaded.empty()) {
     carrying_ = fuse_steps(prepare_for_chip(tables_.program, binding, pins), binding, layouts,
                            roles, {.carries_coefficients = true});
   }
@@ -54,7 +54,7 @@ std::shared_ptr<const Schedule> LoopPlanner::step_by(const std::optional<LoopPla
   try {
     return find_step_(plan);
   } catch (const PlanError& error) {
-    why_not = error.cause();
+    why_not = error.why_not();
     return nullptr;
   }
 }
@@ -93,8 +93,9 @@ std::vector<Estimate> LoopPlanner::rank(const CostModel& model) const {
                         : nullptr;
   const bool has_groups = step && uses_passes(step->plan) && !takes_passes(step->plan, model);
   if (has_groups) {
-    const std::optional<double> time = model.by_groups(*step, fusion_.binding, march_caution);
-    ranked.push_back({step->plan, time.value_or(no_chance), true});
+    const std::optional<double> time =
+        model.by_groups(*step, fusion_.binding, uncompiled_march_penalty);
+    ranked.push_back({step->plan, time.value_or(infinite_time), true});
   }
   const bool saves_launches = has_stages || tables_.is_used();
   for (const LoopPlan& plan : fusion_.why_not.empty()
@@ -115,7 +116,7 @@ std::vector<Estimate> LoopPlanner::rank(const CostModel& model) const {
 
 LoopPlan LoopPlanner::with_tiling(const LoopPlan& plan, const CostModel& model) const {
   return std::ranges::min(with_tilings(plan, program_), {}, [&](const LoopPlan& each) {
-    return std::pair{time_of_passes(each, model).value_or(no_chance),
+    return std::pair{time_of_passes(each, model).value_or(infinite_time),
                      !why_unusable(each, model).empty()};
   });
 }
@@ -147,13 +148,14 @@ std::string why_not_on(const CostModel& model, const MarchShape& shape) {
 }
 
 std::string why_not_on(const CostModel& model, const Schedule& schedule) {
-  std::string why_not;
   for (const Group& group : schedule.groups) {
-    why_not = !why_not.empty() ? why_not
-              : group.march    ? why_not_on(model, {*group.march, schedule.plan})
-                               : why_too_large(model, group.rings.shared_memory);
+    std::string why_not = group.march ? why_not_on(model, {*group.march, schedule.plan})
+                                      : why_too_large(model, group.rings.shared_memory);
+    if (!why_not.empty()) {
+      return why_not;
+    }
   }
-  return why_not;
+  return {};
 }
 
 }  // namespace kiln::detail

@@ -6,11 +6,11 @@
 
 namespace kiln::detail {
 
-/// What the model expects of one step by a plan.
+/// The time that the cost model expects for one step by a plan.
 struct Estimate {
   LoopPlan plan;
   double seconds;
-  bool is_firm;  ///< Whether a compile could teach the model nothing more of it.
+  bool is_final;  ///< Whether `seconds` stands. That of a pass changes once it is compiled.
 };
 
 /// Chooses how a time loop takes its steps on one device. A `fused` or `resident` plan means passes
@@ -18,7 +18,8 @@ struct Estimate {
 /// faster or there can be no pass.
 class LoopPlanner {
  public:
-  /// Gives the schedule of one step by a plan, or else by the planner's. Throws `PlanError`.
+  /// Returns the schedule of one step by the given plan, or by the step planner's own choice if
+  /// there is none. Throws `PlanError`.
   using StepFinder = std::function<std::shared_ptr<const Schedule>(const std::optional<LoopPlan>&)>;
 
   /// `program` is specialised. `why_no_spares` says why a pass would lack its arrays, if so.
@@ -29,17 +30,18 @@ class LoopPlanner {
   /// Why there can be no passes. Empty if there can.
   const std::string& why_no_fusion() const { return fusion_.why_not; }
   const TablePlan& tables() const { return tables_; }
-  /// Of the passes that a plan means. It refers to this planner.
+  /// The shape of the passes of `plan`. The result refers to this planner.
   MarchShape shape_of(const LoopPlan& plan, const CostModel& model,
                       bool is_for_costs = false) const;
 
   /// The plans that the device can run, from the likely fastest on.
   std::vector<Estimate> rank(const CostModel& model) const;
-  /// Both give nothing for a plan that has no chance. The second is for one that takes no passes.
+  /// The seconds of one step by passes, and by the groups of single steps. Nothing if the plan
+  /// cannot run that way, or is not worth it.
   std::optional<double> time_of_passes(const LoopPlan& plan, const CostModel& model,
                                        const std::optional<Resources>& resources = {}) const;
   std::optional<double> time_of_steps(const LoopPlan& plan, const CostModel& model) const;
-  /// Gives a pinned pass its likely best tiling, if it has none.
+  /// Completes a pinned plan that has no tiling with the likely best one.
   LoopPlan with_tiling(const LoopPlan& plan, const CostModel& model) const;
   bool takes_passes(const LoopPlan& plan, const CostModel& model) const;
   /// Why the device cannot run `plan`. Empty if it can.
@@ -55,10 +57,10 @@ class LoopPlanner {
   StepFinder find_step_;
   TablePlan tables_;
   Fusion fusion_;
-  std::optional<Fusion> carrying_;  ///< The same with its coefficients as inputs, if it has any.
+  std::optional<Fusion> carrying_;  ///< `fusion_` with its coefficients as inputs, if it has any.
 };
 
-/// Both say why a device cannot run it. Empty if it can.
+/// Why the model's device cannot run a shape or a schedule. Empty if it can.
 std::string why_not_on(const CostModel& model, const MarchShape& shape);
 std::string why_not_on(const CostModel& model, const Schedule& schedule);
 

@@ -11,7 +11,7 @@ namespace {
 using ir::Id;
 using ir::Op;
 
-/// The lag of what waits for no plane.
+/// The lag of a value that depends on no plane, such as a constant.
 constexpr int no_lag = -1000;
 /// To keep a plane for one more round costs about as much as this many operations on each cell.
 constexpr double plane_cost = 3;
@@ -28,36 +28,37 @@ std::array<Reach, 3> span_of_read(const ir::Rule& rule, const ir::Offset& offset
   return span;
 }
 
-void note_read(March::Use& use, March::Level& level, const std::array<Reach, 3>& span, int age,
-               int cross_age) {
+void note_read(March::Use& use, March::Queue& queue, const std::array<Reach, 3>& span, int age,
+               int row_delay) {
   const bool is_along_x = span[0].before != 0;
   const bool is_along_y = span[1].before != 0;
-  level.ages = std::max(level.ages, age + 1);
-  use.sides |= is_along_x ? 1U << age : 0;
-  use.crosses |= is_along_y ? 1U << cross_age : 0;
-  use.corners |= is_along_x && is_along_y ? 1U << cross_age : 0;
+  queue.ages = std::max(queue.ages, age + 1);
+  use.x_ages |= is_along_x ? 1U << age : 0;
+  use.y_ages |= is_along_y ? 1U << row_delay : 0;
+  use.xy_ages |= is_along_x && is_along_y ? 1U << row_delay : 0;
   use.columns.widen(span[0]);
-  level.rows.widen(span[1]);
-  level.crosses |= use.crosses;
+  queue.rows.widen(span[1]);
+  queue.shared_ages |= use.y_ages;
 }
 
 void place_barriers(March& march) {
-  std::vector<bool> is_fresh(march.levels.size(), true);
+  std::vector<bool> is_fresh(march.queues.size(), true);
   for (March::Phase& phase : march.phases) {
     phase.needs_barrier = std::ranges::any_of(phase.uses, [&](const March::Use& use) {
-      return is_fresh[use.level] && (use.crosses & 1) != 0;
+      return is_fresh[use.queue] && (use.y_ages & 1) != 0;
     });
     if (phase.needs_barrier) {
       is_fresh.assign(is_fresh.size(), false);
     }
-    std::ranges::for_each(phase.makes, [&](std::size_t level) { is_fresh[level] = true; });
+    std::ranges::for_each(phase.makes, [&](std::size_t queue) { is_fresh[queue] = true; });
   }
 }
 
-/// What a value waits for: planes, and the phases before it. And how much of the halo it spoils.
+/// When a value can be made: the halo that it needs, which gives its lag, and the longest chain of
+/// stages that leads to it.
 struct Timing {
   std::array<Reach, 3> halo{{{no_lag, no_lag}, {no_lag, no_lag}, {no_lag, no_lag}}};
-  int wave = 0;
+  int chain_length = 0;
 
   int lag() const { return halo[2].after; }
 };
@@ -69,13 +70,13 @@ class Arranger {
       : program_{program}, roles_{roles}, is_stage_{is_stage}, march_{axes} {}
 
   March arrange() {
-    std::ranges::for_each(roles_.inputs, [&](Id input) { add_level(input, 0); });
-    std::map<std::pair<int, int>, std::vector<Id>> stages;  // By wave and lag.
+    std::ranges::for_each(roles_.inputs, [&](Id input) { add_queue(input, 0); });
+    std::map<std::pair<int, int>, std::vector<Id>> stages;  // By chain length and lag.
     for (Id id = 0; id < program_.values.size(); ++id) {
       timings.push_back(time(id));
       if (is_stage_[id]) {
-        stages[{timings[id].wave, timings[id].lag()}].push_back(id);
-        add_level(id, timings[id].lag());
+        stages[{timings[id].chain_length, timings[id].lag()}].push_back(id);
+        add_queue(id, timings[id].lag());
       }
     }
     for (const auto& [key, values] : stages) {
@@ -88,10 +89,10 @@ class Arranger {
       }
     }
     // A stage can lag behind an output that reads only its earlier planes.
-    for (const March::Level& level : march_.levels) {
-      march_.halo[2].after = std::max(march_.halo[2].after, level.lag);
+    for (const March::Queue& queue : march_.queues) {
+      march_.halo[2].after = std::max(march_.halo[2].after, queue.lag);
     }
-    outputs.resize(outputs.size() - program_.rows.size());  // Those are taps.
+    outputs.resize(outputs.size() - program_.rows.size());  // Point operations do the gathers.
     add_phase(march_.halo[2].after, outputs, false);
     place_barriers(march_);
     return march_;
@@ -100,9 +101,9 @@ class Arranger {
   std::vector<Timing> timings;
 
  private:
-  void add_level(Id value, int lag) {
-    level_of_.emplace(value, march_.levels.size());
-    march_.levels.push_back({value, lag});
+  void add_queue(Id value, int lag) {
+    queue_of_.emplace(value, march_.queues.size());
+    march_.queues.push_back({value, lag});
   }
 
   Timing time(Id id) const {
@@ -115,33 +116,33 @@ class Arranger {
         const Reach& halo = timings[operand].halo[axis];
         own.halo[axis].widen({halo.before + span[axis].before, halo.after + span[axis].after});
       }
-      own.wave = std::max(own.wave, timings[operand].wave);
+      own.chain_length = std::max(own.chain_length, timings[operand].chain_length);
     }
-    if (is_stage_[id] || level_of_.contains(id)) {
+    if (is_stage_[id] || queue_of_.contains(id)) {
       std::ranges::for_each(own.halo, [](Reach& halo) { halo.widen({}); });
-      own.wave += is_stage_[id] ? 1 : 0;
+      own.chain_length += is_stage_[id] ? 1 : 0;
     }
     return own;
   }
 
-  void add_phase(int lag, const std::vector<Id>& roots, bool makes_levels) {
+  void add_phase(int lag, const std::vector<Id>& roots, bool makes_queues) {
     March::Phase& phase = march_.phases.emplace_back(March::Phase{lag});
     const auto is_kept = [&](Id id) {
-      return level_of_.contains(id) && !(makes_levels && std::ranges::binary_search(roots, id));
+      return queue_of_.contains(id) && !(makes_queues && std::ranges::binary_search(roots, id));
     };
     std::map<std::size_t, March::Use> uses;
-    std::set<std::pair<Id, ir::Offset>> fixed_reads;
+    std::set<std::pair<Id, ir::Offset>> reloads;
     const auto read = [&](Id id, const ir::Offset& offset) {
       if (is_kept(id)) {
-        const std::size_t level = level_of_.at(id);
+        const std::size_t queue = queue_of_.at(id);
         const std::array<Reach, 3> span = span_of_read(program_.rule_of(id), offset, march_.axes);
         for (int z = -span[2].before; z <= span[2].after; ++z) {
-          const int age = std::min(lag - march_.levels[level].lag - z, max_age);
-          note_read(uses.try_emplace(level, March::Use{level}).first->second, march_.levels[level],
+          const int age = std::min(lag - march_.queues[queue].lag - z, max_age);
+          note_read(uses.try_emplace(queue, March::Use{queue}).first->second, march_.queues[queue],
                     span, age, age);
         }
-      } else if (program_[id].op == Op::field && std::ranges::count(roles_.held, id) == 0) {
-        fixed_reads.emplace(id, offset);
+      } else if (program_[id].op == Op::field && std::ranges::count(roles_.z_invariant, id) == 0) {
+        reloads.emplace(id, offset);
       }
     };
     std::vector<Id> values = needed_by(program_, roots, is_kept);
@@ -151,27 +152,29 @@ class Arranger {
       std::ranges::for_each(program_[id].operands,
                             [&](Id operand) { read(operand, program_[id].offset); });
     }
-    for (const auto& [level, use] : uses) {
+    for (const auto& [queue, use] : uses) {
       phase.uses.push_back(use);
     }
-    for (const Id root : makes_levels ? roots : std::vector<Id>{}) {
-      phase.makes.push_back(level_of_.at(root));
+    if (makes_queues) {
+      for (const Id root : roots) {
+        phase.makes.push_back(queue_of_.at(root));
+      }
     }
     march_.operations += count_operations(program_, values);
-    march_.fixed_reads += fixed_reads.size();
+    march_.reloads += reloads.size();
   }
 
   const ir::Program& program_;
   const MarchRoles& roles_;
   const std::vector<bool>& is_stage_;
   March march_;
-  std::map<Id, std::size_t> level_of_;
+  std::map<Id, std::size_t> queue_of_;
 };
 
 double cost_of(const March& march) {
-  double cost = march.operations + (plane_cost * static_cast<double>(march.fixed_reads));
-  for (const March::Level& level : march.levels) {
-    cost += plane_cost * (level.ages - 1);
+  double cost = march.operations + (plane_cost * static_cast<double>(march.reloads));
+  for (const March::Queue& queue : march.queues) {
+    cost += plane_cost * (queue.ages - 1);
   }
   return cost;
 }
@@ -204,19 +207,19 @@ March arrange_march(const ir::Program& program, const MarchRoles& roles, const A
   }
   std::ranges::for_each(roles.stages, [&](Id id) { is_stage[id] = true; });
   Arranger first{program, roles, axes, is_stage};
-  March plain = first.arrange();
+  March basic = first.arrange();
   if (!program.has_stages()) {
-    return plain;
+    return basic;
   }
   March early =
       Arranger{program, roles, axes, with_early_values(program, first.timings, is_stage)}.arrange();
-  return cost_of(early) < cost_of(plain) ? std::move(early) : std::move(plain);
+  return cost_of(early) < cost_of(basic) ? std::move(early) : std::move(basic);
 }
 
 March with_running_sums(March march, const ir::Program& program,
                         const std::vector<ir::Offset>& offsets) {
-  March::Level& level = march.levels[0];
-  const ir::Rule& rule = program.rule_of(level.value);
+  March::Queue& queue = march.queues[0];
+  const ir::Rule& rule = program.rule_of(queue.value);
   const AxisBoundary& y = rule[march.axes[1]];
   if (ir::folds(rule[march.axes[2]])) {
     return march;
@@ -225,15 +228,15 @@ March with_running_sums(March march, const ir::Program& program,
     return offset[march.axes[1]] == 0 || offset[march.axes[2]] < march.halo[2].after;
   };
   march.is_running_sum = true;
-  march.cross_age = level.rows.both() > 0 && !ir::folds(y) && y.low != Boundary::constant &&
+  march.row_delay = queue.rows.both() > 0 && !ir::folds(y) && y.low != Boundary::constant &&
                             y.high != Boundary::constant && std::ranges::all_of(offsets, can_wait)
                         ? 1
                         : 0;
-  level = {level.value, 0, 1 + march.cross_age};
+  queue = {queue.value, 0, 1 + march.row_delay};
   march.phases[0].uses = {{0}};
   for (const ir::Offset& offset : offsets) {
-    note_read(march.phases[0].uses[0], level, span_of_read(rule, offset, march.axes), 0,
-              march.cross_age);
+    note_read(march.phases[0].uses[0], queue, span_of_read(rule, offset, march.axes), 0,
+              march.row_delay);
   }
   place_barriers(march);
   return march;

@@ -12,18 +12,18 @@ using Axis = MarchShape::Axis;
 
 constexpr int max_depth = 64;
 
-/// A multiprocessor's instruction cache holds about this many.
+/// About as many instructions as a multiprocessor's instruction cache holds.
 constexpr double max_unrolled_code = 2000;
-/// Of shared memory, for the planes on their way.
+/// The most shared memory for the prefetcher's planes, before it fetches fewer ahead.
 constexpr int max_planes_bytes = 176 << 10;
-/// How much longer a column at a side takes than the rest, and what it adds if it tests all its
-/// cells; twice that under a boundary rule.
+/// The factor by which a column at a side takes longer than the rest, and what is added to that if
+/// it tests all its cells. A boundary rule doubles the addition.
 constexpr double side_slowness = 1.04;
-constexpr double rim_slowness = 0.3;
+constexpr double edge_cell_slowness = 0.3;
 
 int round_up(int count, int unit) { return (count + unit - 1) / unit * unit; }
 
-std::string check_march_tiling(const MarchShape& shape) {
+std::string why_not_for_tiling(const MarchShape& shape) {
   const auto& [cells, threads, min_blocks] = shape.plan.tiling;
   const std::size_t rank = shape.fusion.program.rank;
   const bool has_y = shape.march.axes[1] < rank;
@@ -84,9 +84,10 @@ Axis measure_axis(const MarchShape& shape, std::size_t place) {
   if (!axis.wraps || begin > 0 || beyond > 0) {
     const auto [before, after] = reach_along(fusion.program, own);
     axis.edges = {std::max(begin, before), std::max(beyond, after)};
-    axis.rim = axis.wraps || axis.columns == 1 ? Reach{axis.cells, axis.cells}
-                                               : Reach{std::min(axis.edges->before, axis.cells),
-                                                       std::min(axis.edges->after, axis.cells)};
+    axis.edge_cells = axis.wraps || axis.columns == 1
+                          ? Reach{axis.cells, axis.cells}
+                          : Reach{std::min(axis.edges->before, axis.cells),
+                                  std::min(axis.edges->after, axis.cells)};
   }
   return axis;
 }
@@ -94,40 +95,40 @@ Axis measure_axis(const MarchShape& shape, std::size_t place) {
 int bytes_of_planes(const MarchShape& shape) {
   const auto& [x, y, z] = shape.axes;
   const int word = shape.fusion.program.is_double ? 8 : 4;
-  const bool changes_hands = x.cells != shape.pack || shape.stages > 1;
   const int pitch = (x.cells * word) + (x.cells * word % 32 == 0 ? 16 : 0);
-  return (shape.behind + 1 + shape.ahead + (changes_hands ? 2 * shape.stages : 0)) *
-         shape.plain_channels() * y.cells * x.threads * y.threads * pitch;
+  return (shape.behind + 1 + shape.ahead + (shape.has_handover() ? 2 * shape.pipeline_warps : 0)) *
+         shape.buffered_channels() * y.cells * x.threads * y.threads * pitch;
 }
 
 std::size_t count_shared_memory(const MarchShape& shape) {
   const ir::Program& program = shape.fusion.program;
   const auto& [x, y, z] = shape.axes;
   auto bytes = static_cast<std::size_t>(bytes_of_planes(shape));
-  for (const March::Level& level : shape.march.levels) {
+  for (const March::Queue& queue : shape.march.queues) {
     const std::size_t word =
-        program[level.value].type != ir::ValueType::real || program.is_double ? 8 : 4;
-    const int slots = static_cast<int>(std::bit_width(level.crosses));
+        program[queue.value].type != ir::ValueType::real || program.is_double ? 8 : 4;
+    const int slots = static_cast<int>(std::bit_width(queue.shared_ages));
     const int buffers = slots <= 1 ? 2 * slots : shape.plan.depth * slots;
-    bytes += 16 + (word * static_cast<std::size_t>(buffers * std::min(level.rows.both(), y.cells) *
+    bytes += 16 + (word * static_cast<std::size_t>(buffers * std::min(queue.rows.both(), y.cells) *
                                                    x.cells * shape.threads()));
   }
   return bytes;
 }
 
-/// A plane that moves from register to register comes back to its first after as many rounds.
+/// The rounds to unroll. Unrolling by the length of a queue turns its moves from register to
+/// register into renamings.
 int choose_unroll(const MarchShape& shape) {
   const March& march = shape.march;
   if (shape.is_resident || march.is_running_sum) {
     return shape.is_resident ? 1 : 2;
   }
   int ages = 1;
-  std::ranges::for_each(march.levels,
-                        [&](const March::Level& level) { ages = std::max(ages, level.ages); });
+  std::ranges::for_each(march.queues,
+                        [&](const March::Queue& queue) { ages = std::max(ages, queue.ages); });
   if (march.phases.size() == 1) {
     return std::min(ages, 5);
   }
-  const double code = march.operations * shape.cells() * shape.stage_depth();
+  const double code = march.operations * shape.cells() * shape.warp_depth();
   return std::clamp(static_cast<int>(max_unrolled_code / code), 1, std::min(ages, 3));
 }
 
@@ -140,14 +141,14 @@ MarchShape::MarchShape(const Fusion& of, const LoopPlan& loop_plan, const MarchS
       march{is_resident            ? of.resident
             : setting.is_for_costs ? of.marching_for_costs
                                    : of.marching} {
-  why_not = fusion.why_not.empty() ? check_march_tiling(*this) : fusion.why_not;
+  why_not = fusion.why_not.empty() ? why_not_for_tiling(*this) : fusion.why_not;
   if (!why_not.empty()) {
     return;
   }
   if (!is_resident && fusion.program.rank == 2) {
-    stages = static_cast<int>(plan.tiling.threads.y);
+    pipeline_warps = static_cast<int>(plan.tiling.threads.y);
   }
-  if (stages > 1 && fusion.plain_outputs < fusion.outputs) {
+  if (pipeline_warps > 1 && fusion.buffered_outputs < fusion.outputs) {
     why_not = "a pipeline takes a state of the type of the arithmetic, with its components apart";
   }
   pack =
@@ -162,48 +163,51 @@ MarchShape::MarchShape(const Fusion& of, const LoopPlan& loop_plan, const MarchS
   // Many channels keep enough reads in flight with fewer planes of each.
   ahead = channels() > 3 ? 2 : fusion.program.rank == 2 ? 4 : 3;
   ahead = channels() > 3 && bytes_of_planes(*this) > max_planes_bytes ? 1 : ahead;
-  ahead = is_resident ? 0 : fusion.plain_inputs == 0 ? 1 : ahead;
+  ahead = is_resident ? 0 : fusion.buffered_inputs == 0 ? 1 : ahead;
   unroll = choose_unroll(*this);
   has_sides = !axes[0].wraps || (axes[1].extent > 1 && !axes[1].wraps);
   const bool has_rim = !std::ranges::equal(fusion.binding.box.end, fusion.binding.grid) ||
                        std::ranges::max(fusion.binding.box.begin) > 0;
   if (march.is_running_sum && fusion.program.is_double && axes[1].extent > 1 && has_sides &&
-      has_rim && fusion.plain_inputs == 1 && !is_resident) {
+      has_rim && fusion.buffered_inputs == 1 && !is_resident) {
     behind = plan.depth * axes[2].after;
     behind = count_shared_memory(*this) <= setting.shared_memory ? behind : 0;
   }
   shared_memory = count_shared_memory(*this);
 }
 
-double MarchShape::rim_share() const {
-  const auto safe = [](const Axis& axis) { return std::max(axis.cells - axis.rim.both(), 0); };
+double MarchShape::edge_cell_share() const {
+  const auto safe = [](const Axis& axis) {
+    return std::max(axis.cells - axis.edge_cells.both(), 0);
+  };
   return 1 - (static_cast<double>(safe(axes[0])) * safe(axes[1]) / cells());
 }
 
 bool MarchShape::needs_last_barrier() const {
-  const auto keeps_old_rows = [](const March::Level& level) { return level.crosses > 1; };
+  const auto keeps_old_rows = [](const March::Queue& queue) { return queue.shared_ages > 1; };
   return march.has_barrier_each_step()
-             ? plan.depth == 1 && std::ranges::any_of(march.levels, keeps_old_rows)
-             : march.has_crosses();
+             ? plan.depth == 1 && std::ranges::any_of(march.queues, keeps_old_rows)
+             : march.shares_rows();
 }
 
-Cut cut_columns(const MarchShape& shape, int places) {
+ColumnSplit split_columns(const MarchShape& shape, int concurrent_blocks) {
   const auto& [x, y, z] = shape.axes;
   // In 2-D all the blocks run at once, so the pass would wait for the two slow columns.
   const bool has_slow_ends = y.extent == 1 && x.columns > 8 && !x.wraps;
   const double slowness =
-      !has_slow_ends ? 1
-                     : side_slowness + ((x.has_rule ? 2 : 1) * rim_slowness * shape.rim_share());
+      !has_slow_ends
+          ? 1
+          : side_slowness + ((x.has_rule ? 2 : 1) * edge_cell_slowness * shape.edge_cell_share());
   const std::int64_t grids = std::max<std::int64_t>(shape.fusion.binding.batch_size(), 1);
-  const auto warm_up = static_cast<double>(z.halo + shape.stages + 3);
-  Cut best{.rounds = std::numeric_limits<double>::max()};
+  const auto warm_up = static_cast<double>(z.halo + shape.pipeline_warps + 3);
+  ColumnSplit best{.rounds = std::numeric_limits<double>::max()};
   for (int length = z.extent; length > 0; length = std::min(length - 1, length * 63 / 64)) {
     const std::int64_t parts = divide_up(z.extent, length);
     const auto even = static_cast<int>(divide_up(z.extent, parts));
     const std::int64_t even_blocks = parts * x.columns * y.columns;
-    const std::int64_t waves = divide_up(even_blocks * grids, places);
-    // The places that are left go to the slow columns, until those keep up.
-    const std::int64_t spare = ((waves * places / grids) - even_blocks) / 2;
+    const std::int64_t waves = divide_up(even_blocks * grids, concurrent_blocks);
+    // What is left of the last wave goes to the slow columns as more blocks, until they keep up.
+    const std::int64_t spare = ((waves * concurrent_blocks / grids) - even_blocks) / 2;
     const auto keeps_up = static_cast<std::int64_t>(((even + warm_up) / slowness) - warm_up);
     const std::int64_t edge_parts = std::min(
         parts + spare, divide_up(z.extent, std::max<std::int64_t>(keeps_up, (even + 3) / 4)));

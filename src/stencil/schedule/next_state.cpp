@@ -23,12 +23,12 @@ class StateBuilder {
     program.stores.clear();
     program.rows.clear();
     for (const ir::Value& value : step_.values) {
-      places_.push_back(copy(value));
+      new_ids_.push_back(copy(value));
     }
     std::erase_if(program.reductions, [](const ir::Reduction& each) { return !each.series; });
     for (ir::Reduction& reduction : program.reductions) {
       std::ranges::transform(reduction.terms, reduction.terms.begin(),
-                             [&](Id old) { return places_[old]; });
+                             [&](Id old) { return new_ids_[old]; });
     }
     for (const Roles::Chain& chain : roles_.chains) {
       for (std::size_t place = 0; place < chain.states.size(); ++place) {
@@ -43,7 +43,7 @@ class StateBuilder {
 
   Id copy(ir::Value value) {
     std::ranges::transform(value.operands, value.operands.begin(),
-                           [&](Id old) { return places_[old]; });
+                           [&](Id old) { return new_ids_[old]; });
     if (table_of(value)) {
       value.operands[0] = in_box(value.operands[0]);
     }
@@ -77,7 +77,7 @@ class StateBuilder {
     const auto store = std::ranges::find_if(step_.stores, [&](const ir::Store& each) {
       return each.field == slot && each.component == component;
     });
-    return store != step_.stores.end() ? places_[store->value] : first_of(slot, component);
+    return store != step_.stores.end() ? new_ids_[store->value] : first_of(slot, component);
   }
 
   /// Gives `state` the last value of the field `source`.
@@ -103,7 +103,7 @@ class StateBuilder {
   const Binding& binding_;
   const Roles& roles_;
   ir::Builder builder_{step_};
-  std::vector<Id> places_;  ///< By the step's value.
+  std::vector<Id> new_ids_;  ///< By the step's value.
 };
 
 }  // namespace

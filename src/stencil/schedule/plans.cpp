@@ -31,7 +31,7 @@ std::vector<LoopPlan> pass_plans(const ir::Program& program, int min_depth, int 
   if (rank == 1) {
     add(LoopMethod::resident, {1, 4, 8, 16, 32, 64}, {2 * width, 4 * width, 8 * width}, {32});
   } else if (rank == 2) {
-    // Other counts of stages load a multiprocessor's four schedulers unevenly.
+    // Pipelines of other lengths load a multiprocessor's four schedulers unevenly.
     add(LoopMethod::fused, {1, 2, 3, 4, 6, 8, 12, 16, 24}, {width, 2 * width, 3 * width, 4 * width},
         {{32, 1}, {32, 2}, {32, 4}});
     add(LoopMethod::resident, {1, 2, 4, 6, 8, 12, 16, 24, 32},

@@ -57,7 +57,7 @@ Group make_point_group(const ir::Program& step, const PointTask& task,
                        .series = series,
                        .points = step.points,
                        .rows = task.rows}};
-  std::map<Id, Id> places;
+  std::map<Id, Id> new_ids;
   for (const Id id : needed_by(step, roots_of(task),
                                [&](Id id) { return step[id].is_array() || saved.contains(id); })) {
     ir::Value value = step[id];
@@ -67,14 +67,14 @@ Group make_point_group(const ir::Program& step, const PointTask& task,
       value = {.op = Op::series, .slot = saved.at(id)};
     }
     std::ranges::transform(value.operands, value.operands.begin(),
-                           [&](Id old) { return places.at(old); });
-    places[id] = builder.add(std::move(value));
+                           [&](Id old) { return new_ids.at(old); });
+    new_ids[id] = builder.add(std::move(value));
   }
   if (task.scatter) {
     const ir::Value& old = step[step[*task.scatter].operands[0]];
     builder.program.stores.push_back({old.slot, old.component, *task.scatter});
   }
-  Group group{std::move(builder).finish([&](Id old) { return places.at(old); }),
+  Group group{std::move(builder).finish([&](Id old) { return new_ids.at(old); }),
               std::vector<std::size_t>(step.fields.size())};
   std::iota(group.arrays.begin(), group.arrays.end(), 0);
   group.is_at_points = true;

@@ -64,8 +64,8 @@ std::string march_text(const MarchShape& shape) {
   std::string text = arrays_text(shape.fusion.program);
   for (const March::Phase& phase : march.phases) {
     std::vector<std::string> names;
-    for (const std::size_t level : phase.makes) {
-      const std::string& name = shape.fusion.program[march.levels[level].value].name;
+    for (const std::size_t queue : phase.makes) {
+      const std::string& name = shape.fusion.program[march.queues[queue].value].name;
       names.push_back(name.empty() ? "a partial result" : name);
     }
     text += list_text(

@@ -5,7 +5,7 @@
 namespace kiln::detail {
 namespace {
 
-/// Beyond it, a field's planes would not fit in registers.
+/// With a greater reach, a field's planes would not fit in registers.
 constexpr int max_ring_reach = 8;
 constexpr std::size_t max_ring_bytes = 224 << 10;
 
@@ -33,8 +33,8 @@ bool can_have_ring(const ir::Program& program, const Layouts& layouts, const Rin
          });
 }
 
-/// The size of the device's `Ring::Room`.
-std::size_t room_of(const Ring& ring, const Tiling& tiling, int ahead, std::size_t word) {
+/// The size of the device's `Ring::SharedStorage`.
+std::size_t storage_size(const Ring& ring, const Tiling& tiling, int ahead, std::size_t word) {
   const auto& [x, y, z] = ring.reach;
   const std::int64_t width = tiling.cells.x;
   const std::int64_t pitch =
@@ -67,7 +67,7 @@ Rings find_rings(const ir::Program& program, const Layouts& layouts, const Tilin
       continue;
     }
     const Ring ring = measure_ring(program, layouts.axes, id);
-    const std::size_t bytes = room_of(ring, tiling, rings.ahead, program.real().size);
+    const std::size_t bytes = storage_size(ring, tiling, rings.ahead, program.real().size);
     if (can_have_ring(program, layouts, ring) && rings.shared_memory + bytes <= max_ring_bytes) {
       rings.fields.push_back(ring);
       rings.shared_memory += bytes;

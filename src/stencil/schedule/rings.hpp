@@ -16,22 +16,23 @@ inline bool is_marched(const Tiling& tiling) {
 struct Ring {
   ir::Id value;
   std::array<Reach, 3> reach{};  ///< Along x, y and z.
-  Reach around{};                ///< Along z, of the reads that also go along x or y.
+  Reach around{};                ///< The reach along z of the reads that also go along x or y.
 };
 
-/// All that a marching sweep keeps. It reads the other fields from memory, as any sweep does.
+/// The rings of a marching sweep. It reads the other fields from memory, as any sweep does.
 struct Rings {
   std::vector<Ring> fields{};
-  int ahead = 2;  ///< The planes of each that are on their way.
+  int ahead = 2;  ///< The planes of each ring that are on their way from memory.
   std::size_t shared_memory = 0;
 
   /// The rounds before the first plane can be written.
   int warm_up() const;
-  /// Null if that value has none.
+  /// Null if `value` has no ring.
   const Ring* find(ir::Id value) const;
 };
 
-/// None unless the tiling is marched.
+/// Gives a ring to each field that can have one, while shared memory lasts. There are none unless
+/// the tiling is marched.
 Rings find_rings(const ir::Program& program, const Layouts& layouts, const Tiling& tiling);
 
 }  // namespace kiln::detail

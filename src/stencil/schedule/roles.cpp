@@ -154,7 +154,7 @@ class Assigner {
     roles_.has_outputs = true;
   }
 
-  // Every array of a chain comes to be written.
+  // Every array of a chain is written sooner or later, so none may overlap another field's.
   void check_overlaps() const {
     const auto is_allowed = [&](std::size_t source, std::size_t state) {
       return std::ranges::any_of(roles_.chains, [&](const Roles::Chain& chain) {

@@ -6,27 +6,30 @@
 #include "stencil/schedule/rings.hpp"
 #include "stencil/schedule/tiling.hpp"
 
-// The second of the compiler's three levels: the kernels that make up one step.
+// A schedule lists the kernels that make up one step. It is the compiler's level between the
+// program and the actions of a time loop.
 namespace kiln::detail {
 
 /// The stages that one kernel runs, as a program of their own. Its fields are arrays of the step,
 /// it has all the step's scalars, and it writes no array whose neighbours it reads.
 struct Group {
   ir::Program program;
-  /// By field. The step's own fields come first, and its scratch arrays are numbered on from those.
+  /// The step's array for each field of `program`. The step's own fields are numbered first, and
+  /// its scratch arrays after them.
   std::vector<std::size_t> arrays{};
-  std::vector<std::size_t> reductions{};  ///< The step's slot for each.
+  std::vector<std::size_t> reductions{};  ///< The step's slot for each reduction.
   std::optional<Box> region{};            ///< The cells that it writes, if those are not the box.
 
   Layouts layouts{};
   double operations = 0;  ///< For each cell, in multiply-adds.
-  /// A march if it keeps temporaries on the chip, and else a sweep with this tiling.
+  /// Set if the group keeps temporaries on the chip, which makes it a march. A sweep has the next
+  /// three members instead.
   std::shared_ptr<const Fusion> march{};
   Tiling tiling{};
   Staging staging = Staging::none;
   Rings rings{};
-  /// Or else it has a thread for each of some `points`, or a single one, and scatters or writes
-  /// rows.
+  /// A group at points is neither. It scatters or writes rows of series, with a thread for each of
+  /// the set `points`, or with a single thread if there is no set.
   bool is_at_points = false;
   std::optional<std::size_t> points{};
 };
@@ -34,19 +37,20 @@ struct Group {
 struct Schedule {
   LoopPlan plan{};  ///< Its tiling is that of the marches.
   std::vector<Group> groups{};
-  std::vector<AnyArrayView> scratch{};  ///< With no addresses.
-  /// The set of each gather that is kept for a later group, in a series after the step's own.
+  std::vector<AnyArrayView> scratch{};  ///< Prototypes, which have no addresses.
+  /// The set of points of each gather that is saved for a later group. Each goes into a series that
+  /// is numbered after the step's own.
   std::vector<std::size_t> saved_gathers{};
-  /// Of the intermediates that are not recomputed.
+  /// By name, for the intermediates that are not recomputed.
   std::map<std::string, Placement> placements{};
 };
 
 /// Cuts a step into groups, and finds scratch arrays for what passes between them. `on_chip` says
-/// of each value whether it is a temporary that needs none.
+/// of each value whether it is a temporary that needs no array.
 Schedule form_groups(const ir::Program& program, const Binding& binding,
                      const std::vector<bool>& on_chip);
 
-/// By field: a bit for each written one that is bound to the same memory, itself included.
+/// By field: a bit for each written field that is bound to the same memory, itself included.
 std::vector<std::uint64_t> find_aliases(const ir::Program& program, const Binding& binding);
 
 /// A group's own arguments, from those of the step.
@@ -57,7 +61,7 @@ Binding binding_of(const Group& group, const Binding& step,
 /// `points_3`.
 std::string kernel_name(const Schedule& schedule, std::size_t group);
 
-/// Both list each of the text's `intermediates` with its place.
+/// Prints a schedule or a pass for people, with the placement of each of `intermediates`.
 std::string to_string(const Schedule& schedule, const std::vector<std::string>& intermediates);
 std::string to_string(const MarchShape& pass, const std::vector<std::string>& intermediates);
 

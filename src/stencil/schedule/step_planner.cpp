@@ -86,7 +86,6 @@ std::vector<int> cut_into_runs(const ir::Program& program, double budget) {
     }
     cost += program[id].varies ? ir::operation(program[id].op).cost : 0;
     stages += program[id].op == ir::Op::temporary ? 1 : 0;
-
     if (program[id].op == ir::Op::temporary && share() >= 0.5 &&
         (end == none || live[id] <= live[end])) {
       end = id;
@@ -96,7 +95,8 @@ std::vector<int> cut_into_runs(const ir::Program& program, double budget) {
   return runs;
 }
 
-/// Those that are read at offsets only within their own run.
+/// By value: whether it is a temporary that stays on the chip. Unless pinned, one does if it is
+/// read at offsets only within its own run.
 std::vector<bool> choose_on_chip(const ir::Program& program, const Pins& pins, double budget) {
   const std::vector<int> runs = cut_into_runs(program, budget);
   std::vector<bool> on_chip(program.values.size());
@@ -111,7 +111,8 @@ std::vector<bool> choose_on_chip(const ir::Program& program, const Pins& pins, d
   return on_chip;
 }
 
-/// As the text is spelled, a sweep may do a few more. It is planned by those of the plain sum.
+/// The multiply-adds of a sweep for each cell. Divisions count as multiplications by reciprocals
+/// where they could be, so that spelling does not change the plan; the sweep may do a few more.
 double count_sweep_operations(const ir::Program& group) {
   const ir::Program program = multiply_by_reciprocals(group);
   std::vector<Id> stored(program.stores.size());
@@ -142,7 +143,7 @@ Schedule make_schedule(const ir::Program& program, const Binding& binding, const
   return schedule;
 }
 
-/// Why its marches cannot have its plan. Empty if they can.
+/// Why the schedule's marches cannot have its plan. Empty if they can.
 std::string why_unusable(const Schedule& schedule) {
   std::string why_not =
       "no intermediate is left to keep on the chip; one that is needed beyond the grid under ghost "
@@ -158,7 +159,8 @@ std::string why_unusable(const Schedule& schedule) {
   return why_not;
 }
 
-/// The same with those sweeps marched that gain from it. Nothing if none does.
+/// A copy of `schedule` in which the sweeps that gain from marching are marched. Nothing if none
+/// does.
 std::optional<Schedule> with_marched_sweeps(Schedule schedule) {
   bool has_any = false;
   for (Group& group : schedule.groups) {
@@ -181,13 +183,13 @@ class StepPlanner {
 
   std::vector<Schedule> plan() && {
     const bool must_march =
-        pins_.places(Placement::on_chip) || (pins_.plan && uses_passes(*pins_.plan));
+        pins_.has_placement(Placement::on_chip) || (pins_.plan && uses_passes(*pins_.plan));
     const bool may_march = !pins_.plan || uses_passes(*pins_.plan);
     if (!must_march) {
       const ir::Program swept = recompute_up_to(max_recomputed_cost, program_, binding_, pins_);
       Schedule schedule =
           make_schedule(swept, binding_, axes_, pins_, std::vector<bool>(swept.values.size()));
-      // The plain one stays, for a device with less shared memory.
+      // The unmarched schedule stays, for a device with less shared memory.
       if (std::optional<Schedule> marched =
               pins_.tiling ? std::nullopt : with_marched_sweeps(schedule)) {
         timed_.emplace(model_.by_groups(*marched, binding_).value_or(0), std::move(*marched));
@@ -221,23 +223,28 @@ class StepPlanner {
   }
 
  private:
-  /// Adds it with its best tiling. One that is pinned is used even if the model gives it no chance.
+  /// Adds a schedule of marches with its best tiling. A pinned one is added even if the model
+  /// rejects it.
   void add_marches(Schedule schedule) {
     std::optional<std::pair<double, LoopPlan>> best;
     for (const LoopPlan& plan :
          pins_.plan ? with_tilings(*pins_.plan, program_) : pass_plans(program_, 1, 1)) {
       schedule.plan = plan;
       if (const std::string why_not = why_unusable(schedule); !why_not.empty()) {
-        why_not_ = is_why_not_known_ ? why_not_ : why_not;
-        is_why_not_known_ = true;
+        if (!is_why_not_known_) {
+          why_not_ = why_not;
+          is_why_not_known_ = true;
+        }
         continue;
       }
-      const double time = model_.by_groups(schedule, binding_, march_caution).value_or(no_chance);
+      const double time =
+          model_.by_groups(schedule, binding_, uncompiled_march_penalty).value_or(infinite_time);
       if (!best || time < best->first) {
         best = {time, plan};
       }
     }
-    if (best && (best->first < no_chance || pins_.plan || pins_.places(Placement::on_chip))) {
+    if (best &&
+        (best->first < infinite_time || pins_.plan || pins_.has_placement(Placement::on_chip))) {
       schedule.plan = best->second;
       timed_.emplace(best->first, std::move(schedule));
     }

@@ -6,7 +6,7 @@
 
 namespace kiln::detail {
 
-/// What the user has pinned.
+/// The choices that the user has made for the planner.
 struct Pins {
   std::optional<Tiling> tiling{};
   std::optional<LoopPlan> plan{};
@@ -14,35 +14,35 @@ struct Pins {
 
   bool operator==(const Pins&) const = default;
 
-  bool places(Placement placement) const {
+  bool has_placement(Placement placement) const {
     return std::ranges::any_of(placements,
                                [&](const auto& pair) { return pair.second == placement; });
   }
 };
 
-/// A plan cannot be used.
+/// Thrown when a plan cannot be used, with the reason apart for planners that try another.
 class PlanError : public ArgumentError {
  public:
-  PlanError(const std::string& file, const std::string& subject, const std::string& cause)
-      : ArgumentError{fmt::format("{}: {} cannot be used: {}", file, subject, cause)},
-        start_of_cause_{std::strlen(what()) - cause.size()} {}
+  PlanError(const std::string& file, const std::string& subject, const std::string& why_not)
+      : ArgumentError{fmt::format("{}: {} cannot be used: {}", file, subject, why_not)},
+        start_of_why_not_{std::strlen(what()) - why_not.size()} {}
 
-  std::string cause() const { return what() + start_of_cause_; }
+  std::string why_not() const { return what() + start_of_why_not_; }
 
  private:
-  std::size_t start_of_cause_;
+  std::size_t start_of_why_not_;
 };
 
-/// The passes that fit a text's program to its arrays, in their order. The temporaries that are
-/// left are the intermediates. Throws `ArgumentError` if the arrays do not hold all that is read.
+/// Runs the transforms that fit a text's program to its arrays. The temporaries that are left are
+/// the intermediates. Throws `ArgumentError` if the arrays do not hold all that is read.
 ir::Program specialise(const ir::Program& text, const Binding& binding, const Axes& axes);
 
 /// Recomputes the intermediates that are not worth a place on the chip, or are pinned so.
 ir::Program prepare_for_chip(const ir::Program& program, const Binding& binding, const Pins& pins);
 
-/// The ways to take one step of a specialised program, from the likely fastest on. They suit any
-/// device, but that a march may need more shared memory than it has. Throws `ArgumentError` if what
-/// is pinned cannot work.
+/// The schedules for one step of a specialised program, from the likely fastest on. They do not
+/// depend on the device, so a march may need more shared memory than it has. Throws `ArgumentError`
+/// if what is pinned cannot work.
 std::vector<Schedule> plan_step(const ir::Program& program, const Binding& binding,
                                 const Layouts& layouts, const Pins& pins);
 

@@ -12,7 +12,8 @@
 // A table has rows for the steps of many passes, so the kernels before and after run seldom.
 namespace kiln::detail {
 
-/// The scatters of a step, and its gathers of fields that change.
+/// The tables of a pass, and the groups that fill and drain them. There is a table for each
+/// scatter, and for each gather of a field that changes.
 struct TablePlan {
   struct Table {
     std::size_t points;
@@ -27,11 +28,11 @@ struct TablePlan {
   /// Whether a pass needs any kernel but its own.
   bool is_used() const { return !before.empty() || !after.empty() || !reductions.empty(); }
 
-  ir::Program program;  ///< The step, with the number of its table in each of those values.
+  ir::Program program;  ///< The step. Each value with a table has its number in `whole`.
   std::vector<Table> tables;
   std::vector<Group> before;
   std::vector<Group> after;
-  std::vector<std::size_t> reductions;  ///< Those that a series keeps.
+  std::vector<std::size_t> reductions;  ///< The slots of those that a series keeps.
   std::string why_not;                  ///< Why there can be no pass. Empty if there can.
 };
 

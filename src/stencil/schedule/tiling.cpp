@@ -10,9 +10,9 @@
 namespace kiln::detail {
 namespace {
 
-/// Of all a tile's cells. It keeps the compile to about a second.
+/// The most operations for all a tile's cells together, which keeps a compile to about a second.
 constexpr std::size_t max_operations = 8000;
-/// So many that the launch decides how to cut them.
+/// The depth of a marched tile. It is so great that the launch decides the real one.
 constexpr unsigned marched_planes = 1024;
 
 /// One read of a sweep, with its offset along x, y and z.
@@ -50,8 +50,8 @@ std::size_t count_words(const ir::Program& program, std::set<Read> reads, Dim3 c
   return values.size() * (program.is_double ? 2 : 1);
 }
 
-/// Whether it reads one field and has no branch, so that a value is dropped soon after it is read.
-/// Divisions and most functions branch to a slow path.
+/// Whether a sweep reads one field and has no branch, so that a value is dropped soon after it is
+/// read. Divisions and most functions branch to a slow path.
 bool is_simple(const ir::Program& program) {
   using enum ir::Op;
   return program.fields.size() <= 2 &&
@@ -108,7 +108,7 @@ std::vector<Candidate> candidates_of_many_fields(unsigned width) {
   return {{{{width, 2, 2}, {32, 2, 2}, 4}}, {{{width, 1, 2}, {16, 8, 1}, 4}}};
 }
 
-/// Whether it reads most of the 27 nearest cells, and no others.
+/// Whether a sweep reads most of the 27 nearest cells, and no others.
 bool reads_a_cube(const ir::Program& program, const Axes& axes) {
   constexpr std::size_t min_reads = 19;
   return reads_of(program, axes).size() >= min_reads &&
@@ -250,7 +250,8 @@ std::optional<Tiling> choose_marched_tiling(const ir::Program& program, const La
   const Tiling tiling = !is_simple(program)
                             ? Tiling{{layouts.width, 1, marched_planes}, {16, 16}, blocks}
                             : Tiling{{layouts.width, 2, marched_planes}, {across, 512 / across}};
-  // It pays only if all comes through rings, and if one field alone keeps planes, and only its own.
+  // Marching pays only if every field comes through a ring, and just one is read along z, with no
+  // offset along x or y in those reads.
   const std::vector<Ring> rings = find_rings(program, layouts, tiling).fields;
   const bool suits =
       std::ssize(rings) == std::ranges::count(program.values, ir::Op::field, &ir::Value::op) &&
@@ -307,13 +308,13 @@ Staging choose_staging(const ir::Program& program, const Layouts& layouts, const
     return Staging::none;
   }
   const std::set<Read> reads = reads_of(program, layouts.axes);
-  const auto is_plain = [](const ir::Field& field) {
+  const auto is_one_float = [](const ir::Field& field) {
     return field.components == 0 && !field.is_complex &&
            field.element == ir::Element{TypeKind::floating, 4};
   };
   const std::size_t staged = std::get<0>(*reads.begin());
   if (staged != std::get<0>(*reads.rbegin()) || !program.fields[staged].written.empty() ||
-      !std::ranges::all_of(program.fields, is_plain) ||
+      !std::ranges::all_of(program.fields, is_one_float) ||
       std::ranges::any_of(program.reductions,
                           [](const ir::Reduction& each) { return each.op == ir::Op::add; })) {
     return Staging::none;
@@ -329,7 +330,7 @@ Staging choose_staging(const ir::Program& program, const Layouts& layouts, const
   const std::size_t rows = rows_along(1, tiling.cells.y) * rows_along(2, tiling.cells.z);
   const std::size_t bytes = (rows + 3) / 4 * 16 * static_cast<std::size_t>(before + 32 + after) *
                             volume(tiling.threads) / 32;
-  // More would leave too little of the L1 cache.
+  // More shared memory would leave too little for the L1 cache.
   return bytes > 16 << 10 ? Staging::none : is_star ? Staging::own_rows : Staging::all_rows;
 }
 

@@ -20,8 +20,8 @@ struct Divisor {
   std::uint32_t shift;
 };
 
-/// The device's `Domain`.
-struct Domain {
+/// The device's `SweepGrid`, which kernels/stencil/tile.cuh explains.
+struct SweepGrid {
   std::array<std::int64_t, 3> origin{};
   std::array<std::int64_t, 3> begin{};
   std::array<std::int64_t, 3> end{1, 1, 1};
@@ -32,14 +32,15 @@ struct Domain {
   std::uint32_t length = 0;
 };
 
-/// What a device has for a sweep.
-struct SweepRoom {
-  std::int64_t cache_size = 0;  ///< Of L2, in bytes.
-  std::int64_t places = 1;      ///< The blocks that run at once. Only a march needs it.
+/// What a sweep's division into blocks needs to know of the device.
+struct DeviceCapacity {
+  std::int64_t cache_size = 0;         ///< The bytes of the L2 cache.
+  std::int64_t concurrent_blocks = 1;  ///< Only a marched sweep needs it.
 };
 
-/// Gives the count of blocks for each grid too. Throws `ArgumentError` if they are too many.
-std::pair<Domain, std::int64_t> divide_sweep(const Group& group, const Binding& binding,
-                                             const SweepRoom& room);
+/// Divides the box among blocks, and returns their count for each grid of a batch too. Throws
+/// `ArgumentError` if they are too many.
+std::pair<SweepGrid, std::int64_t> divide_sweep(const Group& group, const Binding& binding,
+                                                const DeviceCapacity& capacity);
 
 }  // namespace kiln::detail

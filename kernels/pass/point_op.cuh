@@ -1,14 +1,14 @@
-/// Where a pass meets the points of one table, at one plane. A march takes the planes near points
-/// by its code for all edges, so that its fast loops have nothing of them. A resident tile has one
-/// plane, and looks once.
+/// A pass's gather or scatter for one table, at one plane. A march takes the planes near points by
+/// its code for `Edges::all`, so that its fast loops have no code for points. A resident tile has
+/// one plane, and looks for its points once.
 template <class Column>
-class Tap {
+class PointOp {
   using Real = typename Column::Real;
 
  public:
   template <Edges edges, int lag>
-  __device__ __forceinline__ Tap(const Table<Real>& table, const Step<Column, edges, lag>& step,
-                                 bool is_resident)
+  __device__ __forceinline__ PointOp(const Table<Real>& table, const Step<Column, edges, lag>& step,
+                                     bool is_resident)
       : table_{table}, column_{step.column}, plane_{step.column.plane_inside(step.plane)} {
     if (is_resident || (edges == Edges::all && table.index.gaps[plane_] == 0)) {
 #pragma unroll
@@ -57,7 +57,7 @@ class Tap {
 
   __device__ __forceinline__ long long key_of(int at) const {
     const Cell cell = Column::cell(at - at % Column::pack);
-    const int* const extent = column_.course.extent;
+    const int* const extent = column_.grid.extent;
     const int x = inside<typename Column::X>(column_.start[0] + cell.x, extent[0]);
     const int y = inside<typename Column::Y>(column_.start[1] + cell.y, extent[1]);
     return (1LL * plane_ * extent[1] + y) * table_.index.pitch + (x & -Column::pack) +

@@ -1,28 +1,35 @@
-/// What one step keeps of an input or a stage that is `lag` planes behind: a thread's own cells of
-/// the last planes. A plane's age counts the planes since. `crosses` has a bit for each age at
-/// which rows of other threads are read, up to `above` and `below` a thread's own.
+/// The last planes of an input or a stage that is `lag` planes behind, as one step keeps them: a
+/// thread's own cells, in registers. A plane's age is the count of rounds since it was pushed.
+/// `shared_ages` has a bit for each age at which rows of other threads are read, up to `above` and
+/// `below` a thread's own.
 ///
-/// Neighbours along x come by shuffles, and those along y through shared memory.
-template <class Column, class T, int lag, int ages, unsigned crosses, int above, int below>
-class LevelOf {
+/// `gather` adds the neighbours, to make a `Patch`. For one plane:
+///
+///     c y y y y c      o  the thread's own cells
+///     x o o o o x      x  by shuffles
+///     x o o o o x      y  through shared memory
+///     c y y y y c      c  by shuffles of those rows
+template <class Column, class T, int lag, int ages, unsigned shared_ages, int above, int below>
+class PlaneQueue {
   using X = typename Column::X;
   using Y = typename Column::Y;
   static constexpr int pack = X::cells % (16 / sizeof(T)) == 0 ? 16 / sizeof(T) : 1;
   static constexpr int edge_rows = above + below < Y::cells ? above + below : Y::cells;
 
   static constexpr int slots_for(unsigned mask) { return mask == 0 ? 0 : 1 + slots_for(mask / 2); }
-  static constexpr int slots = slots_for(crosses);
+  static constexpr int slots = slots_for(shared_ages);
 
  public:
   /// Rows that are read only as they arrive take turns in two buffers, whatever their step.
-  struct Room {
+  struct SharedStorage {
     Pack<T, pack> packs[slots <= 1 ? 1 + slots : Column::depth * slots][slots > 0 ? edge_rows : 1]
                        [slots > 0 ? X::cells / pack : 1][slots > 0 ? Column::threads : 1];
   };
 
   /// The cells that a thread reads for some stages, up to `left` and `right` of its own. Each mask
-  /// has a bit for each age at which those read neighbours: along x alone, along y, and along both.
-  template <int left, int right, unsigned sides, unsigned rows, unsigned corners>
+  /// has a bit for each age at which those read neighbours: along x, along y, and along both at
+  /// once.
+  template <int left, int right, unsigned x_ages, unsigned y_ages, unsigned xy_ages>
   struct Patch {
     template <class Step>
     __device__ __forceinline__ T at(const Step& /*step*/, Cell cell) const {
@@ -33,7 +40,7 @@ class LevelOf {
   };
 
   template <class Step>
-  __device__ __forceinline__ void push(const Step& step, Room& room,
+  __device__ __forceinline__ void push(const Step& step, SharedStorage& storage,
                                        const T (&plane)[Column::cells]) {
 #pragma unroll
     for (int at = 0; at < Column::cells; ++at) {
@@ -43,12 +50,12 @@ class LevelOf {
       }
       own_[0][at] = plane[at];
     }
-    if constexpr (crosses != 0) {
+    if constexpr (shared_ages != 0) {
 #pragma unroll
       for (int at = 0; at < Column::cells; at += pack) {
         const Cell cell = Column::cell(at);
         if (cell.y < below || cell.y >= Y::cells - above) {
-          room.packs[buffer(step, 0)][edge_row(cell.y)][cell.x / pack][threadIdx.x] =
+          storage.packs[buffer(step, 0)][edge_row(cell.y)][cell.x / pack][threadIdx.x] =
               pack_of<pack>(plane + at);
         }
       }
@@ -56,9 +63,9 @@ class LevelOf {
   }
 
   /// Every thread of the block must get here.
-  template <class Step, int left, int right, unsigned sides, unsigned rows, unsigned corners>
-  __device__ __forceinline__ void gather(const Step& step, const Room& room,
-                                         Patch<left, right, sides, rows, corners>& patch) const {
+  template <class Step, int left, int right, unsigned x_ages, unsigned y_ages, unsigned xy_ages>
+  __device__ __forceinline__ void gather(const Step& step, const SharedStorage& storage,
+                                         Patch<left, right, x_ages, y_ages, xy_ages>& patch) const {
 #pragma unroll
     for (int age = 0; age < ages; ++age) {
 #pragma unroll
@@ -70,10 +77,10 @@ class LevelOf {
           for (int x = 0; x < X::cells; ++x) {
             row[x] = own_[age][y * X::cells + x];
           }
-        } else if (rows >> age & 1) {
-          read_row(room, buffer(step, age), y, row);
+        } else if (y_ages >> age & 1) {
+          read_row(storage, buffer(step, age), y, row);
         }
-        if ((is_own ? sides : corners) >> age & 1) {
+        if ((is_own ? x_ages : xy_ages) >> age & 1) {
           extend<left, right>(row);
         }
       }
@@ -96,15 +103,16 @@ class LevelOf {
     }
   }
 
-  // What the threads at a block's sides read in place of a neighbour is in the halo.
-  static __device__ __forceinline__ void read_row(const Room& room, int buffer, int y, T* row) {
+  // A thread at a block's side has no neighbour, and reads a wrong row. That only affects the halo.
+  static __device__ __forceinline__ void read_row(const SharedStorage& storage, int buffer, int y,
+                                                  T* row) {
     const int away = floor_div(y, Y::cells);
     const unsigned other = threadIdx.x + away * X::threads;
     const unsigned thread = other < Column::threads ? other : threadIdx.x;
 #pragma unroll
     for (int x = 0; x < X::cells; ++x) {
-      row[x] =
-          read_lane(&room.packs[buffer][edge_row(y - away * Y::cells)][x / pack][thread], x % pack);
+      row[x] = read_lane(&storage.packs[buffer][edge_row(y - away * Y::cells)][x / pack][thread],
+                         x % pack);
     }
   }
 

@@ -1,4 +1,4 @@
-#include "stencil/schedule/taps.hpp"
+#include "stencil/schedule/point_ops.hpp"
 
 #include <algorithm>
 
@@ -8,9 +8,10 @@ namespace {
 using ir::Id;
 using ir::Op;
 
-class TapPlacer {
+class PointOpPlacer {
  public:
-  TapPlacer(const ir::Program& program, Taps& taps) : program_{program}, taps_{taps} {
+  PointOpPlacer(const ir::Program& program, PointOps& point_ops)
+      : program_{program}, point_ops_{point_ops} {
     for (Id id = 0; id < program.values.size(); ++id) {
       if (program[id].op == Op::gather) {
         gathers_.emplace(program[id].operands[0], id);
@@ -33,47 +34,48 @@ class TapPlacer {
     }
     for (Id id = is_stage.size(); id-- > 0;) {
       if (program_[id].is_scatter() && !is_placed_[id]) {
-        taps_.stages.push_back(id);
+        point_ops_.stages.push_back(id);
         attach_to(id);
       }
     }
     for (const auto& [operand, gather] : gathers_) {
-      taps_.stages.push_back(gather);
-      taps_.of_plane[gather] = {gather};
+      point_ops_.stages.push_back(gather);
+      point_ops_.of_plane[gather] = {gather};
     }
   }
 
  private:
-  /// Goes back through the scatters that nothing else needs.
+  /// Attaches to `plane` its gathers, and the scatters that lead to it and that nothing else needs.
   void attach_to(Id plane) {
-    std::vector<Id> taps;
+    std::vector<Id> point_ops;
     for (Id id = program_[plane].op == Op::update ? program_[plane].operands[0] : plane;;
          id = program_[id].operands[0]) {
       while (const auto gather = gathers_.extract(id)) {
-        taps.push_back(gather.mapped());
+        point_ops.push_back(gather.mapped());
       }
       if (!program_[id].is_scatter() || (id != plane && uses_[id] > 1)) {
         break;
       }
       is_placed_[id] = true;
-      taps.push_back(id);
+      point_ops.push_back(id);
     }
-    if (!taps.empty()) {
-      taps_.of_plane[plane].assign(taps.rbegin(), taps.rend());
+    if (!point_ops.empty()) {
+      point_ops_.of_plane[plane].assign(point_ops.rbegin(), point_ops.rend());
     }
   }
 
   const ir::Program& program_;
-  Taps& taps_;
-  std::multimap<Id, Id> gathers_;  ///< Those that have no place yet, by what they read.
-  std::vector<int> uses_ = std::vector<int>(program_.values.size());  ///< But by gathers.
+  PointOps& point_ops_;
+  std::multimap<Id, Id> gathers_;  ///< Those not yet attached, by the value that they read.
+  /// By value: its uses, not counting gathers.
+  std::vector<int> uses_ = std::vector<int>(program_.values.size());
   std::vector<bool> is_placed_ = std::vector<bool>(program_.values.size());
 };
 
 }  // namespace
 
-Taps::Taps(const ir::Program& program, const std::vector<Id>& inputs) {
-  TapPlacer{program, *this}.place(inputs);
+PointOps::PointOps(const ir::Program& program, const std::vector<Id>& inputs) {
+  PointOpPlacer{program, *this}.place(inputs);
 }
 
 }  // namespace kiln::detail

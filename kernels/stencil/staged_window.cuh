@@ -1,6 +1,9 @@
 /// A window on one unaligned float field, where a warp is a run of 32 cells. Such a sweep is bound
-/// by its count of memory instructions. So the warp lays its rows side by side in shared memory,
-/// and one instruction then reads a neighbour along x for four rows.
+/// by its count of memory instructions. So the warp interleaves its rows in shared memory, and one
+/// instruction then reads a neighbour along x for four rows:
+///
+///     rows a to d in memory   a0 a1 a2 ...   b0 b1 b2 ...   c0 c1 c2 ...   d0 d1 d2 ...
+///     in shared memory        a0 b0 c0 d0 | a1 b1 c1 d1 | a2 b2 c2 d2 | ...   a pack for each lane
 template <class Tile, class Rule, int x_stride>
 class StagedWindow : public Window<Tile, Rule, x_stride> {
   using Index = typename Tile::Index;
@@ -18,15 +21,15 @@ class StagedWindow : public Window<Tile, Rule, x_stride> {
   __device__ StagedWindow(const Tile& tile, const Layout& layout, const Rule& rule,
                           const float* field)
       : Window<Tile, Rule, x_stride>{tile, layout, rule} {
-    __shared__ Pack<float, 4> room[Tile::threads / 32][groups * length];
+    __shared__ Pack<float, 4> storage[Tile::threads / 32][groups * length];
     const int lane = threadIdx.x % 32;
-    own_ = room[threadIdx.x / 32] + X::before + lane;
+    own_ = storage[threadIdx.x / 32] + X::before + lane;
     // The first lanes also fetch the cells on either side of the run.
     const bool fetches_more = lane < X::before + X::after;
     const int more = !fetches_more ? 0 : lane < X::before ? -X::before : 32 - X::before;
     own_offset_ = offset_of(tile.start[0], layout);
     const Index more_offset = offset_of(tile.start[0] + more, layout);
-    await_turn();
+    await_previous_kernel();
 #pragma unroll
     for (int group = 0; group < groups; ++group) {
       const Pack<float, 4> others = read_group(field, group, more_offset);
