@@ -15,7 +15,7 @@
 namespace kiln {
 
 namespace detail {
-class Ticket;
+class FutureState;
 }
 
 /// The result of a job of a `CompileService`, which it keeps alive. Copies share it, and any thread
@@ -40,10 +40,10 @@ class KILN_API CodeFuture {
 
  private:
   friend detail::Access;
-  CodeFuture(std::shared_ptr<detail::Ticket> ticket, std::shared_ptr<void> service)
-      : state_{std::move(ticket)}, service_{std::move(service)} {}
+  CodeFuture(std::shared_ptr<detail::FutureState> state, std::shared_ptr<void> service)
+      : state_{std::move(state)}, service_{std::move(service)} {}
 
-  detail::Shared<detail::Ticket> state_;
+  detail::Shared<detail::FutureState> state_;
   std::shared_ptr<void> service_;
 };
 

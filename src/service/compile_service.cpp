@@ -100,10 +100,10 @@ std::vector<CodeFuture> CompileService::submit(const std::vector<Job>& batch,
   std::vector<CodeFuture> futures;
   futures.reserve(batch.size());
   for (const Job& job : batch) {
-    const auto ticket =
-        std::make_shared<Ticket>(Ticket::Options{time_limit, meter, futures.size(), pending});
-    futures.push_back(Access::make<CodeFuture>(ticket, state_.owner()));
-    scheduler.submit(job, options.priority, ticket);
+    const auto future = std::make_shared<FutureState>(
+        FutureState::Options{time_limit, meter, futures.size(), pending});
+    futures.push_back(Access::make<CodeFuture>(future, state_.owner()));
+    scheduler.submit(job, options.priority, future);
   }
   return futures;
 }

@@ -14,7 +14,7 @@ thread_local const Scheduler* served = nullptr;
 
 }  // namespace
 
-void Scheduler::submit(const Job& job, int priority, const std::shared_ptr<Ticket>& ticket) {
+void Scheduler::submit(const Job& job, int priority, const std::shared_ptr<FutureState>& future) {
   Lock lock{mutex_};
   ++counters_.submitted;
   const bool is_closed = is_closed_;
@@ -25,36 +25,36 @@ void Scheduler::submit(const Job& job, int priority, const std::shared_ptr<Ticke
     }
     auto work = std::make_unique<Work>(job);
     if (const auto code = work->find_local()) {
-      ticket->settle(*code);
+      future->settle(*code);
     } else {
-      enqueue(std::move(work), priority, ticket);
+      enqueue(std::move(work), priority, future);
     }
   } catch (const std::exception&) {
-    ticket->settle(std::current_exception());
+    future->settle(std::current_exception());
   }
 }
 
 void Scheduler::enqueue(std::unique_ptr<Work> work, int priority,
-                        const std::shared_ptr<Ticket>& ticket) {
+                        const std::shared_ptr<FutureState>& future) {
   const Digest identity = work->identity();
   const Lock lock{mutex_};
   if (is_closed_) {
     throw CancelledError{std::string{closed}};
+  }
+  if (!groups_.contains(identity)) {
+    wake_or_add_thread();  // First, so that a job which gets no thread is not left in the queue.
   }
   const auto [entry, is_new] = groups_.try_emplace(identity);
   Group& group = entry->second;
   if (is_new) {
     group = {std::move(work), identity, priority, next_number_++};
   }
-  group.requests.push_back({ticket, Clock::now(), group.is_running});
+  group.requests.push_back({future, Clock::now(), group.is_running});
   counters_.shared += is_new ? 0 : 1;
   const bool is_queued = is_new || queue_.erase(&group) > 0;
   group.priority = std::max(group.priority, priority);
   if (is_queued) {
     queue_.insert(&group);
-  }
-  if (is_new) {
-    wake_or_add_thread();
   }
 }
 
@@ -148,15 +148,15 @@ void Scheduler::check_on(Group& group, Clock::time_point start) {
   Lock lock{mutex_};
   const std::vector<Request> requests = group.requests;
   lock.unlock();
-  for (const auto& [ticket, joined, is_late] : requests) {
-    if (const auto limit = ticket->time_limit();
-        ticket->is_open() && Clock::now() - limit > std::max(start, joined)) {
-      ticket->settle(std::make_exception_ptr(
+  for (const auto& [future, joined, is_late] : requests) {
+    if (const auto limit = future->time_limit();
+        future->is_open() && Clock::now() - limit > std::max(start, joined)) {
+      future->settle(std::make_exception_ptr(
           TimeLimitError{fmt::format("{} was stopped at its time limit of {} s", group.work->name(),
                                      std::chrono::duration<double>{limit}.count())}));
     }
   }
-  if (std::ranges::none_of(requests, &Ticket::is_open, &Request::ticket)) {
+  if (std::ranges::none_of(requests, &FutureState::is_open, &Request::future)) {
     throw CancelledError{"no one wants the job any longer"};
   }
 }
@@ -181,14 +181,14 @@ void Scheduler::finish(Group& group, const Outcome& outcome) {
       has_late && std::holds_alternative<ObjectCode>(outcome) && group.work->is_current();
 
   lock.lock();
-  std::vector<std::shared_ptr<Ticket>> served_now;
+  std::vector<std::shared_ptr<FutureState>> served_now;
   std::vector<Request> requests = std::exchange(group.requests, {});
   for (std::size_t index = 0; index < requests.size(); ++index) {
     Request& request = requests[index];
-    if (!request.is_late || (serves_late && index < known) || !request.ticket->is_open()) {
-      served_now.push_back(std::move(request.ticket));
+    if (!request.is_late || (serves_late && index < known) || !request.future->is_open()) {
+      served_now.push_back(std::move(request.future));
     } else {
-      group.requests.push_back({std::move(request.ticket), request.joined});
+      group.requests.push_back({std::move(request.future), request.joined});
     }
   }
   group.is_running = false;
@@ -199,8 +199,8 @@ void Scheduler::finish(Group& group, const Outcome& outcome) {
     queue_.insert(&group);
   }
   lock.unlock();
-  for (const auto& ticket : served_now) {
-    ticket->settle(outcome);
+  for (const auto& future : served_now) {
+    future->settle(outcome);
   }
 }
 
@@ -237,7 +237,7 @@ void Scheduler::close() {
   }
   lock.unlock();
   for (const Request& request : requests) {
-    request.ticket->cancel(closed);
+    request.future->cancel(closed);
   }
   lock.lock();
   changed_.wait(lock, [&] { return threads_ == 0 || served == this; });

@@ -16,8 +16,8 @@ class Scheduler : public std::enable_shared_from_this<Scheduler> {
  public:
   explicit Scheduler(ServiceOptions options) : options_{std::move(options)} {}
 
-  /// Settles `ticket` at once on a hit or an error, and else queues it.
-  void submit(const Job& job, int priority, const std::shared_ptr<Ticket>& ticket);
+  /// Settles `future` at once on a hit or an error, and else queues it.
+  void submit(const Job& job, int priority, const std::shared_ptr<FutureState>& future);
   /// Returns a token for a batch. `wait` returns only once all tokens have been dropped.
   std::shared_ptr<void> make_pending();
   void wait();
@@ -31,7 +31,7 @@ class Scheduler : public std::enable_shared_from_this<Scheduler> {
   using Lock = std::unique_lock<std::mutex>;
 
   struct Request {
-    std::shared_ptr<Ticket> ticket;
+    std::shared_ptr<FutureState> future;
     Clock::time_point joined;
     /// It joined during a run, which may have read a header that has since changed.
     bool is_late = false;
@@ -54,7 +54,8 @@ class Scheduler : public std::enable_shared_from_this<Scheduler> {
     }
   };
 
-  void enqueue(std::unique_ptr<Work> work, int priority, const std::shared_ptr<Ticket>& ticket);
+  void enqueue(std::unique_ptr<Work> work, int priority,
+               const std::shared_ptr<FutureState>& future);
   void wake_or_add_thread();
   void serve();
   /// Waits for the next group to run. Null once this thread should end.

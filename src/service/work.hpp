@@ -1,7 +1,7 @@
 #pragma once
 
+#include "service/future_state.hpp"
 #include "service/runner.hpp"
-#include "service/ticket.hpp"
 
 namespace kiln::detail {
 

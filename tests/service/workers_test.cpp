@@ -1,3 +1,4 @@
+#include <pthread.h>
 #include <sched.h>
 #include <sys/wait.h>
 
@@ -10,6 +11,24 @@ namespace kiln::test {
 namespace {
 
 using Workers = ServiceTest;
+
+TEST_F(Workers, AJobThatGotNoThreadCanBeAskedForAgain) {
+  SKIP_UNDER_SANITIZER("it has its own ideas of stacks");
+  const auto set_default_stack = [](std::size_t bytes) {
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, bytes);
+    pthread_setattr_default_np(&attributes);
+  };
+  const CompileService fresh;
+  set_default_stack(std::size_t{1} << 60);
+  const CodeFuture refused = fresh.compile(small(1));
+  set_default_stack(8 << 20);
+  EXPECT_ERROR(WorkerError, "cannot start a thread", refused.get());
+  const CodeFuture again = fresh.compile(small(1));
+  ASSERT_TRUE(again.wait_for(60s));
+  EXPECT_THAT(signatures(again.get()), ElementsAre("k1(int*)"));
+}
 
 TEST_F(Workers, ACrashFailsOnlyItsOwnJob) {
   const CompileService service{{.max_workers = 2}};

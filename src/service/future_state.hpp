@@ -27,8 +27,8 @@ class ProgressMeter {
   Progress progress_;
 };
 
-/// The shared state behind the `CodeFuture`s of one request. Equal requests have a ticket each.
-class Ticket {
+/// The shared state behind the `CodeFuture`s of one request. Equal requests have one each.
+class FutureState {
  public:
   struct Options {
     std::chrono::milliseconds time_limit;
@@ -37,7 +37,7 @@ class Ticket {
     std::shared_ptr<void> pending;  ///< The batch's token, dropped once the callbacks have run.
   };
 
-  explicit Ticket(Options options) : options_{std::move(options)} {}
+  explicit FutureState(Options options) : options_{std::move(options)} {}
 
   /// Sets the outcome. Only the first call counts, and returns true. It runs callbacks, so hold no
   /// lock.

@@ -1,4 +1,4 @@
-#include "service/ticket.hpp"
+#include "service/future_state.hpp"
 
 #include <algorithm>
 
@@ -45,7 +45,7 @@ void ProgressMeter::count(std::size_t index, const Outcome& outcome) noexcept {
   call_back([this] { callback_(Progress{progress_}); });
 }
 
-bool Ticket::settle(const Outcome& outcome) noexcept {
+bool FutureState::settle(const Outcome& outcome) noexcept {
   if (!is_open_.exchange(false)) {
     return false;
   }
@@ -63,12 +63,12 @@ bool Ticket::settle(const Outcome& outcome) noexcept {
   return true;
 }
 
-bool Ticket::cancel(std::string_view reason) noexcept {
+bool FutureState::cancel(std::string_view reason) noexcept {
   return is_open() && owner_ == process_id() &&
          settle(std::make_exception_ptr(CancelledError{std::string{reason}}));
 }
 
-const Outcome* Ticket::wait_for(std::chrono::milliseconds time) const {
+const Outcome* FutureState::wait_for(std::chrono::milliseconds time) const {
   const auto deadline = std::chrono::steady_clock::now() + std::clamp(time, {}, forever);
   while (!is_settled_) {
     check_not_forked(owner_);
@@ -83,7 +83,7 @@ const Outcome* Ticket::wait_for(std::chrono::milliseconds time) const {
   return outcome_ ? &*outcome_ : nullptr;
 }
 
-void Ticket::on_done(std::function<void()> callback) {
+void FutureState::on_done(std::function<void()> callback) {
   if (!is_settled_) {
     check_not_forked(owner_);
     const std::scoped_lock lock{mutex_};
@@ -110,9 +110,9 @@ void CodeFuture::wait() const { wait_for(forever); }
 
 // The copy keeps a forked child from destroying a condition that this thread waits on.
 bool CodeFuture::wait_for(std::chrono::milliseconds time) const {
-  const std::shared_ptr<Ticket> ticket =
+  const std::shared_ptr<FutureState> future =
       state_.owner();  // NOLINT(performance-unnecessary-copy-initialization)
-  return ticket->wait_for(time) != nullptr;
+  return future->wait_for(time) != nullptr;
 }
 
 bool CodeFuture::cancel() const { return state_->cancel("the job was cancelled"); }
