@@ -91,7 +91,10 @@ LoopPlan choose_common_plan(const DomainStep& step, const Feed& feed, const Loop
       fail("{}: the plan \"{}\" cannot be used: {}", step.program.file, to_string(plan), why_not);
     }
   });
-  const LoopPlan common = domain.communicator.or_of_ranks(!why_not.empty()) ? LoopPlan{} : plan;
+  LoopPlan common = domain.communicator.or_of_ranks(!why_not.empty()) ? LoopPlan{} : plan;
+  if (!uses_passes(common)) {
+    common = {common.method};  // A cycle takes `depth` steps, and only that of a pass is checked.
+  }
   log(LogLevel::info, "{} is iterated on {} blocks by the plan: {}", step.program.file,
       to_string(domain.decomposition.blocks), to_string(common));
   return common;

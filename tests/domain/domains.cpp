@@ -202,6 +202,12 @@ TEST_F(Domains, WhatCannotBeCutIsRefusedOnAllRanks) {
   });
 }
 
+TEST_F(Domains, TheDepthOfPinnedSweepsDoesNotCount) {
+  const Plate plate{stream(), {(3 * rank_count()) + 1, 16}, {.blocks = {0, 1}, .loopback = {0}}};
+  const auto bound = plate.bind(Stencil{smoothing, {.boundary = Boundary::wrap}});
+  EXPECT_EQ(bound.traffic(feed, {.plan = LoopPlan{LoopMethod::sweeps, 0}}).steps, 1);
+}
+
 TEST_F(Domains, AFailureOfOneRankInALoopEndsItOnAll) {
   const Stencil stencil{smoothing};
   const Plate plate{stream(), {18, 8}};
