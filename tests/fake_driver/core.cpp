@@ -28,9 +28,11 @@ thread_local std::array<CUcontext, 16> stack{};
 thread_local std::size_t depth = 0;
 
 int device_attribute(CUdevice_attribute attribute, int device) {
+  if (device == 0 && record().attributes_of_device_0.contains(attribute)) {
+    return record().attributes_of_device_0.at(attribute);
+  }
   switch (attribute) {
-    case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR:
-      return device == 0 ? record().major_of_device_0 : 8;
+    case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR: return device == 0 ? 9 : 8;
     case CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X: return 0x7fffffff;
     case CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Y:
     case CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z: return 65535;

@@ -43,7 +43,8 @@ struct Record {
   /// Makes `cuLaunchKernel` return at once, as a driver that costs nothing would.
   bool ignore_launches = false;
   std::size_t device_memory = SIZE_MAX;  ///< Allocations beyond it fail.
-  int major_of_device_0 = 9;
+  /// Attributes that replace those of the sm_90 device.
+  std::map<CUdevice_attribute, int> attributes_of_device_0;
 
   int count(const std::string& name) const;
 };

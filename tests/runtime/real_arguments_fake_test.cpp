@@ -129,7 +129,7 @@ TEST_F(RealArguments, AVectorValueTakesOnlyItsOwnNumbers) {
 TEST_F(RealArguments, ASmallTensorMapGetsTheRemedyOnBlackwellAlone) {
   const Buffer<float> memory{Stream{}, 1 << 16};
   const auto has_bit_85 = [&](int major, int rows) {
-    fake::record().major_of_device_0 = major;
+    fake::record().attributes_of_device_0[CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR] = major;
     const TensorMap map{ArrayView{memory, {rows, 16}, {32, 1}}, {1, 4}};
     return (std::bit_cast<std::array<std::uint64_t, 16>>(map)[1] >> 21 & 1) != 0;
   };
