@@ -10,11 +10,14 @@
 #include "code/demangle.hpp"
 #include "code/readers.hpp"
 #include "compile/diagnostics.hpp"
+#include "compile/nvrtc/nvrtc_log.hpp"
 #include "compile/signatures/kernel_scan.hpp"
 #include "compile/source/conditions.hpp"
+#include "compile/source/depth.hpp"
 #include "compile/source/host_uses.hpp"
 #include "compile/source/lexer.hpp"
 #include "compile/source/listing.hpp"
+#include "compile/source/macro_growth.hpp"
 #include "compile/tracking/dependencies.hpp"
 #include "fuzz_seeds.hpp"
 #include "service/messages.hpp"
@@ -45,11 +48,12 @@ std::string bytes_of(CodeType type) {
   return {reinterpret_cast<const char*>(code.bytes().data()), code.bytes().size()};
 }
 
-void read_stencil(std::string_view text) {
-  const Stencil stencil{text, {.boundary = static_cast<Boundary>(text.size() % 7)}};
-  stencil.source();
-  stencil.ir();
-  stencil.schedule();
+Stencil parse_stencil(std::string_view text) {
+  return Stencil{text, {.boundary = static_cast<Boundary>(text.size() % 7)}};
+}
+
+/// Arrays that are nowhere, which is enough for planning.
+std::vector<StencilArgument> arguments_for(const Stencil& stencil) {
   std::vector<StencilArgument> arguments;
   for (const std::string& name : stencil.fields()) {
     arguments.emplace_back(name, ArrayView{std::bit_cast<float*>((arguments.size() + 1) << 30),
@@ -65,7 +69,28 @@ void read_stencil(std::string_view text) {
     arguments.emplace_back(
         name, ArrayView{std::bit_cast<int*>((arguments.size() + 1) << 30), {1, stencil.rank()}});
   }
-  const TimeLoop loop{stencil.bind(arguments), {{"u", "next"}}};
+  return arguments;
+}
+
+void read_stencil(std::string_view text) {
+  const Stencil stencil = parse_stencil(text);
+  stencil.source();
+  stencil.ir();
+  stencil.schedule();
+  const TimeLoop loop{stencil.bind(arguments_for(stencil)), {{"u", "next"}}};
+  stencil.source(text.size() % 2 == 0 ? type_of<std::uint8_t>() : type_of<double>());
+}
+
+/// Kiln writes an adjoint as text, and then parses that.
+void differentiate(std::string_view text) {
+  const Stencil stencil = parse_stencil(text);
+  Gradient{stencil, arguments_for(stencil), {.by = {"u"}, .steps = 3, .feed = {{"u", "next"}}}}
+      .adjoint();
+}
+
+Seeds smooth_stencils() {
+  return {"d(f) = f[1,0] - f\nt = d(u)*k[0,0]\nnext[0,0] = u + dt*sin(d(t)); e max= abs(next)",
+          "next[0] = u[1] > 0 ? sqrt(u) : u[-1]; next[s] += w[step()] * u[s]; t[step()] = next[r]"};
 }
 
 Seeds stencils() {
@@ -91,9 +116,16 @@ void read_code(std::string_view bytes) {
   const ObjectCode code = ObjectCode::from_bytes(std::as_bytes(std::span{bytes}));
   if (code.type() == CodeType::cubin) {
     cubin_definitions(bytes);
+    cubin_imports(bytes);
+    cubin_shapes(bytes);
   } else if (code.type() == CodeType::ptx) {
     ptx_definitions(bytes);
     ptx_imports(bytes);
+    ptx_shapes(bytes);
+    ptx_variables(bytes);
+    ptx_state_size(bytes);
+  } else if (code.type() == CodeType::fatbin) {
+    fatbin_image_for(bytes, 90);
   }
   describe(code);
 }
@@ -163,6 +195,7 @@ Seeds messages() {
 
 void read_log(std::string_view log) {
   parse_diagnostics(log);
+  with_host_classes_blamed(log);
   without_messages(log, [](std::string_view message) { return message.size() % 2 == 0; });
   split_function(demangle_within(log));
 }
@@ -176,11 +209,29 @@ Seeds logs() {
 
 void read_source(std::string_view text) {
   tokens_of(text);
+  check_depth(text, "k.cu");
   scan_preprocessed(text);
   if (const auto top = read_listing(text, true)) {
     preprocessed_text(*top);
     find_divergences(*top, "k.cu", {});
   }
+}
+
+void read_macros(std::string_view text) {
+  if (text.find("include") != std::string_view::npos) {
+    return;  // It would read files.
+  }
+  const std::string name = "k.cu";
+  const std::string source{text};
+  const Headers headers;
+  const CompileRequest request{name, source, headers, {}, {}, CodeType::ptx};
+  macros_may_nest_deeply(SourceTree{request, Roots{name, {}}});
+}
+
+Seeds macros() {
+  return {
+      "#define A(x, ...) (x + (x) __VA_ARGS__)\n#define B(x) A(A(x))\n#if C\n#define C B(B(1))\n"
+      "#endif\nint a = C, b = B(C);\r\n"};
 }
 
 void set_host_code_aside(std::string_view text) {
@@ -216,6 +267,7 @@ Seeds sources() {
 const std::map<std::string, FuzzTarget>& fuzz_targets() {
   static const std::map<std::string, FuzzTarget> targets{
       {"stencil", {read_stencil, stencils}},
+      {"adjoint", {differentiate, smooth_stencils}},
       {"cubin", {read_code, cubins}},
       {"ptx", {read_code, [] { return Seeds{bytes_of(CodeType::ptx)}; }}},
       {"saved_code",
@@ -228,6 +280,7 @@ const std::map<std::string, FuzzTarget>& fuzz_targets() {
       {"message", {read_message, messages}},
       {"diagnostics", {read_log, logs}},
       {"source", {read_source, sources}},
+      {"macros", {read_macros, macros}},
       {"host_code", {set_host_code_aside, expanded_texts}},
       {"redis_url",
        {[](std::string_view url) { RedisAddress::parse(url).server(); },
