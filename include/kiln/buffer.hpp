@@ -61,8 +61,8 @@ class Buffer : public DeviceSpan<T> {
   /// Releases it in `stream`'s order instead, and makes that wait for the former one's work so far.
   void release_on(StreamRef stream) const { detail::release_on(allocation_.get(), stream); }
 
-  /// Says that streams unknown may use it, so that it is not reused before the device has been
-  /// idle.
+  /// Says that streams which Kiln does not know may use it, so that it is not reused before the
+  /// device has been idle.
   void mark_exported() const noexcept { detail::mark_exported(allocation_.get()); }
 
  private:

@@ -22,7 +22,7 @@ struct GradientState;
 using NamedArrays = std::map<std::string, AnyArrayView>;
 
 struct GradientOptions {
-  /// The fields, scalars and series by which it can differentiate.
+  /// The fields, scalars and series with respect to which it can differentiate.
   std::vector<std::string> by{};
   /// The results that can have seeds. By default all that are floating.
   std::optional<std::vector<std::string> > of{};
@@ -46,7 +46,7 @@ class KILN_API Gradient {
            const GradientOptions& options = {});
 
   /// The element and shape of each state, other written field, written series and reduction, with
-  /// the strides that spare a copy. Their addresses are null.
+  /// the strides that avoid a copy. Their addresses are null.
   NamedArrays results() const;
 
   /// Takes the steps, and writes any of the results. The checkpoints go to memory of its own,
@@ -54,8 +54,9 @@ class KILN_API Gradient {
   void forward(StreamRef stream, const NamedArrays& results,
                DeviceSpan<std::byte> checkpoints = {}) const;
 
-  /// From the gradients of some number by some results, to those by some arguments. Each has the
-  /// shape of what it is by; that by a reduction may be a number. It can be called again.
+  /// Takes the gradients of a loss with respect to some results, the `seeds`, and writes its
+  /// `gradients` with respect to some arguments. Each array has the shape of the result or argument
+  /// that it is named for, and a reduction's seed may be a number. It can be called again.
   void backward(StreamRef stream, const std::vector<StencilArgument>& seeds,
                 const NamedArrays& gradients, DeviceSpan<const std::byte> checkpoints = {}) const;
 

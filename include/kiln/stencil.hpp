@@ -23,7 +23,7 @@
 
 namespace kiln {
 
-/// What lies beyond an array's edge. All but the first and the last are SciPy's.
+/// What lies beyond an array's edge. All but `ghost` and `odd` mean what they do in SciPy.
 enum class Boundary : std::uint8_t {
   ghost,     ///< Nothing: only cells whose neighbours all exist are written.
   reflect,   ///< c b a | a b c
@@ -92,9 +92,9 @@ enum class LoopMethod : std::uint8_t {
 
 struct LoopPlan {
   LoopMethod method = LoopMethod::sweeps;
-  /// The rest is for `fused` and `resident`, whose tiles have no axis z.
-  int depth = 1;  ///< Steps a launch.
-  Tiling tiling{};
+  /// The depth and the tiling are for `fused` and `resident` alone.
+  int depth = 1;    ///< The steps that one launch takes.
+  Tiling tiling{};  ///< It has no axis z.
 
   bool operator==(const LoopPlan&) const = default;
 };
@@ -174,7 +174,7 @@ class KILN_API BoundStencil {
   void iterate(StreamRef stream, std::int64_t steps, const Feed& feed = {},
                const LoopOptions& options = {}) const;
 
-  /// The same for at most `steps` steps. Gives the count that it took.
+  /// Iterates until `until` holds, for at most `steps` steps. Returns the steps that it took.
   std::int64_t iterate_until(StreamRef stream, std::int64_t steps, const Until& until,
                              const Feed& feed = {}, const LoopOptions& options = {}) const;
 
@@ -192,7 +192,7 @@ class KILN_API BoundStencil {
 
   /// The cells that a sweep updates.
   const Box& box() const noexcept;
-  /// Of its last sweep.
+  /// The tiling of the last sweep of a step.
   const Tiling& tiling() const noexcept;
   /// How `run` takes a step.
   LoopPlan plan() const;
@@ -232,7 +232,7 @@ class KILN_API Stencil {
   std::size_t rank() const noexcept;
   /// The names of each kind, in the order in which the text first has them.
   std::vector<std::string> fields() const;
-  /// Those of the fields that are written.
+  /// The fields that are written.
   std::vector<std::string> outputs() const;
   std::vector<std::string> scalars() const;
   std::vector<std::string> reductions() const;

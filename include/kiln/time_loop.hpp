@@ -20,8 +20,8 @@ class LoopState;
 
 /// A bound stencil that is applied again and again, with its results fed back. It takes its scalars
 /// from the `BoundStencil`, and leaves the reductions of each call's last step there. It counts
-/// `step()` on from call to call, so one that has that cannot be captured. Copies share it. Its
-/// calls must not overlap in time on the device.
+/// `step()` on from call to call, so a graph cannot capture a loop whose text uses `step()`. Copies
+/// share it. Its calls must not overlap in time on the device.
 class KILN_API TimeLoop {
  public:
   /// Throws `ArgumentError`. Needs no GPU.
@@ -31,7 +31,7 @@ class KILN_API TimeLoop {
 
   /// Takes `steps` steps, and leaves the state in the arrays that it was bound to.
   void iterate(StreamRef stream, std::int64_t steps) const;
-  /// The same for at most `steps` steps. Gives the count that it took.
+  /// Iterates until `until` holds, for at most `steps` steps. Returns the steps that it took.
   std::int64_t iterate_until(StreamRef stream, std::int64_t steps, const Until& until) const;
 
   /// As `iterate`, but it leaves the state in whichever arrays it lands in, so one step is one

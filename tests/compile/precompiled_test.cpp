@@ -76,7 +76,7 @@ TEST_F(Precompiled, MacrosThatTheHeadersNeverMentionShareOne) {
   EXPECT_TRUE(is_sped_up("#ifndef TILE\n#define TILE 6\n#endif\n" + use, {"TILE=7"}));
   EXPECT_EQ(made(), 1);
   is_sped_up("#define TILE 8\n" + use, {"TILE=9"});
-  // No tripwire has shown that the headers leave these other names alone.
+  // No sentinel has shown that the headers leave these other names alone.
   EXPECT_FALSE(is_sped_up(use, {"TILE=TWICE(2)", "TWICE(x)=x + x"}));
   EXPECT_TRUE(is_sped_up(use, {"TILE=TWICE(3)", "TWICE(x)=2 * x"}));
 }

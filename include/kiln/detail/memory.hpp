@@ -34,7 +34,7 @@ KILN_API std::shared_ptr<void> allocate_pinned(Device device, std::size_t bytes)
 KILN_API void* address_of(const Allocation* allocation) noexcept;
 /// The primary context whose reset would take the memory away.
 KILN_API const Context* context_of(const Allocation* allocation) noexcept;
-/// Throws if that has happened.
+/// Throws if that context has been reset.
 KILN_API void require_usable(const Allocation* allocation);
 KILN_API void release_on(Allocation* allocation, StreamRef stream);
 KILN_API void mark_exported(Allocation* allocation) noexcept;

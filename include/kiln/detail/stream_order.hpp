@@ -35,14 +35,15 @@ class KILN_API OrderedMemory {
   ~OrderedMemory();
 
   const Buffer<std::byte>& memory() const { return memory_; }
-  /// That of its last write.
+  /// The stream of the last write.
   const Stream& stream() const { return writer_; }
 
   /// Whether work on `stream` has nothing to wait for.
   bool is_ready_on(StreamRef stream, bool to_write) const;
   /// Makes `stream` wait for the last write and, if it is to write, for the reads since.
   void prepare(const Stream& stream, bool to_write);
-  /// For use by streams unknown. Returns the stream after whose work so far it is free to use.
+  /// Readies the memory for streams that Kiln does not know. Returns the stream that they must
+  /// wait for.
   Stream prepare_export();
 
  private:
@@ -50,7 +51,7 @@ class KILN_API OrderedMemory {
 
   Buffer<std::byte> memory_;
   Stream writer_;
-  std::vector<Stream> readers_;  ///< Those other streams that have waited for the last write.
+  std::vector<Stream> readers_;  ///< The other streams that have waited for the last write.
 };
 
 /// One call that puts work on a stream: what must come before it, and what after.

@@ -20,7 +20,7 @@ class Transport {
   Transport& operator=(const Transport&) = delete;
   virtual ~Transport() = default;
 
-  /// Starts them all, and waits for them all. Those of one rank and tag keep their order.
+  /// Starts all the messages, and waits for them. Messages of one rank and tag keep their order.
   virtual void exchange(std::span<const Message> sends, std::span<const Message> receives) = 0;
   /// Gives each rank the bitwise or of all ranks' words.
   virtual void merge(std::span<std::uint64_t> words) = 0;
