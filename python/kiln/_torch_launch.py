@@ -11,6 +11,7 @@ from kiln._bridge import Registry, written_places
 from kiln._errors import ArgumentError
 from kiln._kiln import Kernel, torch_launch
 from kiln._torch_tracing import from_numbers, once, to_numbers
+from kiln._torch_views import copy_of_view
 
 _WRITTEN, _READ, _WHOLE, _REAL, _CONSTANT = range(5)
 
@@ -18,8 +19,8 @@ _WRITTEN, _READ, _WHOLE, _REAL, _CONSTANT = range(5)
 @dataclass(frozen=True)
 class _Call:
     kernel: Kernel
-    kinds: tuple[int, ...]
-    """Of each argument: which of the operator's lists has it."""
+    slots: tuple[tuple[int, int], ...]
+    """For each argument: which of the operator's lists has it, and at which index."""
     constants: tuple[Any, ...]
 
 
@@ -37,8 +38,9 @@ _library.define(
 
 def _run(key: int, config: list[int], *lists: Sequence[Any]) -> None:
     call = _calls[key]
-    rests = [iter(each) for each in (*lists, call.constants)]
-    _launch(None, from_numbers(config), call.kernel, *[next(rests[kind]) for kind in call.kinds])
+    by_kind = (*lists, call.constants)
+    arguments = [by_kind[kind][index] for kind, index in call.slots]
+    _launch(None, from_numbers(config), call.kernel, *arguments)
     _note_writes(lists[_WRITTEN])
 
 
@@ -46,17 +48,10 @@ _library.impl("launch", _run, "CompositeExplicitAutograd")
 torch.library.register_fake("kiln::launch", lambda *_: None, lib=_library)
 
 
-def _clone(view: torch.Tensor) -> torch.Tensor:
-    return view.clone()
-
-
-# A compiler would drop a plain clone.
-_copy = torch.library.custom_op("kiln::copy", _clone, mutates_args=())
-_copy.register_fake(_clone)
-
-
-def _register(kernel: Kernel, kinds: tuple[int, ...], constants: tuple[Any, ...]) -> int:
-    return _calls.add((kernel, kinds, constants), _Call(kernel, kinds, constants), identity=kernel)
+def _register(
+    kernel: Kernel, slots: tuple[tuple[int, int], ...], constants: tuple[Any, ...]
+) -> int:
+    return _calls.add((kernel, slots, constants), _Call(kernel, slots, constants), identity=kernel)
 
 
 def _written(kernel: Kernel) -> tuple[int, ...]:
@@ -72,29 +67,43 @@ def _check_write(place: int) -> None:
         )
 
 
+def _kind_of(value: Any) -> int:
+    """Which of the operator's lists takes an argument that is not written."""
+    if isinstance(value, torch.Tensor):
+        return _READ
+    if isinstance(value, torch.SymInt) or (
+        isinstance(value, int) and not isinstance(value, bool) and value < 1 << 63
+    ):
+        return _WHOLE
+    return _REAL if isinstance(value, float) else _CONSTANT
+
+
 def _launch_operator(config: Any, kernel: Kernel, /, *arguments: Any) -> None:
-    written = once(_written, kernel)
+    tensors = {at: each for at, each in enumerate(arguments) if isinstance(each, torch.Tensor)}
     lists: list[list[Any]] = [[], [], [], [], []]
-    kinds, copies = [], []
+    slots: dict[int, tuple[int, int]] = {}
+    copies = []
+    for place in once(_written, kernel):
+        if place not in tensors or place in slots:
+            continue
+        tensor = tensors[place]
+        if tensor.requires_grad:
+            _check_write(place)
+        # A tensor that is given several times has one slot, so the kernel sees one array.
+        same = [at for at, other in tensors.items() if other is tensor]
+        slots.update({at: (_WRITTEN, len(lists[_WRITTEN])) for at in same})
+        if tensor._base is not None and torch.compiler.is_compiling():
+            # Inductor loses a symbolic offset, and Dynamo 2.11 cannot tell if a view has one.
+            others = {at: other for at, other in tensors.items() if at not in same}
+            copies.append((tensor, tensor := copy_of_view(tensor, place, others)))
+        lists[_WRITTEN].append(tensor)
     for place, value in enumerate(arguments):
-        if isinstance(value, torch.Tensor):
-            kind = _WRITTEN if place in written else _READ
-            if kind == _WRITTEN and value.requires_grad:
-                _check_write(place)
-            if kind == _READ:
-                value = value.detach()
-            elif value._base is not None and torch.compiler.is_compiling():
-                # Inductor loses a symbolic offset, and Dynamo 2.11 cannot tell if a view has one.
-                copies.append((value, value := _copy(value)))
-        elif isinstance(value, torch.SymInt) or (
-            isinstance(value, int) and not isinstance(value, bool) and value < 1 << 63
-        ):
-            kind = _WHOLE
-        else:
-            kind = _REAL if isinstance(value, float) else _CONSTANT
-        kinds.append(kind)
-        lists[kind].append(value)
-    key = once(_register, kernel, tuple(kinds), tuple(lists[_CONSTANT]))
+        if place not in slots:
+            kind = _kind_of(value)
+            slots[place] = (kind, len(lists[kind]))
+            lists[kind].append(value.detach() if kind == _READ else value)
+    in_order = tuple(slots[place] for place in range(len(arguments)))
+    key = once(_register, kernel, in_order, tuple(lists[_CONSTANT]))
     torch.ops.kiln.launch(key, to_numbers(config), *lists[:_CONSTANT])
     for view, copy in copies:
         view.copy_(copy)

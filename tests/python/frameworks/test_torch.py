@@ -65,6 +65,113 @@ def test_a_compiled_launch_writes_a_view_at_its_offset(launches, saxpy, dynamic)
     assert (z[:, 4].tolist(), y[:, 4].tolist()) == ([2, 2, 6], [0, 0, 18])
 
 
+@pytest.fixture
+def increments(launches, monkeypatch):
+    """Stands in for a kernel that adds 1 to y and then reads x, which shows if the two alias."""
+
+    def launch(stream, config, kernel, x, y):
+        y.detach().numpy()[...] += 1
+        (x if kernel.name == "writes_both" else y).detach().numpy()[...] += x.detach().numpy()
+
+    monkeypatch.setattr("kiln._torch_launch._launch", launch)
+    return kiln.Program(
+        "__global__ void writes_y(const float* x, float* y) {}"
+        "__global__ void writes_both(float* x, float* y) {}"
+    )
+
+
+@pytest.mark.parametrize("backend", ["aot_eager", "inductor"])
+@pytest.mark.parametrize("name", ["writes_y", "writes_both"])
+def test_a_view_that_is_given_twice_is_one_array(increments, name, backend):
+    kernel = increments.get_kernel(name)
+
+    @torch.compile(fullgraph=True, dynamic=True, backend=backend)
+    def function(x):
+        z = x + 1
+        row = z[1]
+        kiln.torch.launch(ONE, kernel, row, row)
+        return z
+
+    assert function(torch.ones(2, 3)).tolist() == [[2, 2, 2], [6, 6, 6]]
+
+
+OVERLAPPING = {
+    "shifted": lambda z: (z[:4], z[3:7]),
+    "equal": lambda z: (z[4:], z[4:]),
+    "its base": lambda z: (z, z[4:]),
+    "detached": lambda z: (z.detach()[:4], z[3:7]),
+    "other dtype": lambda z: (z.view(torch.int16)[7:9], z[4:]),
+}
+
+
+@pytest.mark.parametrize("name", ["writes_y", "writes_both"])
+@pytest.mark.parametrize("way", OVERLAPPING)
+def test_what_overlaps_a_written_view_is_refused(increments, way, name):
+    kernel = increments.get_kernel(name)
+
+    def function(x):
+        z = x + 1
+        kiln.torch.launch(ONE, kernel, *OVERLAPPING[way](z))
+        return z
+
+    with pytest.raises(kiln.ArgumentError, match=r"argument [12] overlaps argument [12], a view"):
+        torch.compile(function, fullgraph=True)(torch.ones(8))
+
+
+@pytest.mark.parametrize("dynamic", [True, False])
+def test_overlap_is_checked_at_each_call(launches, saxpy, dynamic):
+    @torch.compile(fullgraph=True, dynamic=dynamic)
+    def of_inputs(x, y):
+        kiln.torch.launch(ONE, saxpy, 2.0, x, y, 3)
+
+    @torch.compile(fullgraph=True, dynamic=dynamic)
+    def of_both_ends(x):
+        z = x + 1
+        kiln.torch.launch(ONE, saxpy, 2.0, z[:3], z[-3:], 3)
+        return z
+
+    base = torch.ones(8)
+    of_inputs(base[2:5], base[5:])
+    assert base.tolist() == [1, 1, 1, 1, 1, 3, 3, 3]
+    assert of_both_ends(torch.zeros(6)).tolist() == [1, 1, 1, 3, 3, 3]
+    with pytest.raises(kiln.ArgumentError, match="argument 2 overlaps argument 3"):
+        of_inputs(base[3:6], base[5:])
+    with pytest.raises(kiln.ArgumentError, match="argument 2 overlaps argument 3"):
+        of_both_ends(torch.zeros(5))
+
+
+def test_views_of_an_input_with_an_offset_are_compared(launches, saxpy):
+    @torch.compile(fullgraph=True, dynamic=True)
+    def function(x):
+        kiln.torch.launch(ONE, saxpy, 2.0, x[:3], x[-3:], 3)
+
+    base = torch.ones(9)
+    function(base[3:])
+    assert base.tolist() == [1] * 6 + [3] * 3
+    with pytest.raises(kiln.ArgumentError, match="argument 2 overlaps argument 3"):
+        function(base[4:])
+
+
+APART = {
+    "disjoint": (lambda z: (z[:2], z[2:]), [1, 2, 5, 8]),
+    "interleaved": (lambda z: (z[::2], z[1::2]), [1, 4, 3, 10]),
+    "a clone": (lambda z: (z.clone()[2:], z[2:]), [1, 2, 9, 12]),  # Inductor drops the clone.
+}
+
+
+@pytest.mark.parametrize("way", APART)
+def test_views_that_do_not_overlap_are_accepted(launches, saxpy, way):
+    views, expected = APART[way]
+
+    @torch.compile(fullgraph=True, dynamic=True)
+    def function(x):
+        z = x + 1
+        kiln.torch.launch(ONE, saxpy, 2.0, *views(z), 2)
+        return z
+
+    assert function(torch.arange(4.0)).tolist() == expected
+
+
 def test_kernels_with_equal_code_stay_apart(launches, saxpy):
     other = kiln.Module(saxpy.module.code).get_kernel("saxpy")
 

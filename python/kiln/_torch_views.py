@@ -1,0 +1,96 @@
+"""The copy through which a compiled launch writes a view, and the check that goes with it.
+
+A kernel would not see through another argument what it writes to the copy. So an argument that
+overlaps the view is refused when the graph runs. Addresses alone cannot tell: the compiler may
+give two views of an intermediate a buffer each, or merge a tensor with its clone. So views of one
+tensor in the graph are compared by their offsets, and only inputs of the graph by their addresses.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+import torch
+
+from kiln._errors import ArgumentError
+
+_ANY_ADDRESS = 1 << 60
+_MAX_OVERLAP_WORK = 1_000_000  # Past this many steps, NumPy assumes an overlap.
+
+
+def _layout_of(tensor: torch.Tensor, start: int) -> list[int]:
+    """Where a tensor's bytes lie, as numbers that a graph can hold."""
+    size = tensor.element_size()
+    return [start, size, tensor.dim(), *tensor.shape, *(size * each for each in tensor.stride())]
+
+
+def _as_arrays(layouts: Sequence[int], origin: int) -> Iterator[Any]:
+    """A NumPy array for each of the concatenated layouts. Its memory must never be read."""
+    while layouts:
+        start, size, rank, *rest = layouts
+        interface = {
+            "version": 3,
+            "data": (origin + start, True),
+            "typestr": f"V{size}",
+            "shape": tuple(rest[:rank]),
+            "strides": tuple(rest[rank : 2 * rank]),
+        }
+        yield np.asarray(SimpleNamespace(__array_interface__=interface))
+        layouts = rest[2 * rank :]
+
+
+def _check_and_clone(
+    view: torch.Tensor, places: list[int], layouts: list[int], inputs: list[torch.Tensor]
+) -> torch.Tensor:
+    """`layouts` starts with the view's. `places` numbers those arguments, and then `inputs`."""
+    for each in inputs:
+        layouts = [*layouts, *_layout_of(each, each.data_ptr() - view.data_ptr())]
+    written, *others = _as_arrays(layouts, _ANY_ADDRESS)
+    for place, other in zip(places[1:], others, strict=True):
+        if np.may_share_memory(written, other, _MAX_OVERLAP_WORK):  # type: ignore[arg-type, unused-ignore]
+            raise ArgumentError(
+                f"argument {place + 1} overlaps argument {places[0] + 1}, a view that "
+                "torch.compile writes through a copy; pass the very same tensor for both, or "
+                "launch outside the compiled function"
+            )
+    return view.clone()
+
+
+# A compiler would drop a plain clone.
+_copy = torch.library.custom_op("kiln::copy", _check_and_clone, mutates_args=())
+_copy.register_fake(lambda view, *_: view.clone())
+
+
+def _trace_copy(
+    view: torch.Tensor,
+    place: int,
+    others: list[torch.Tensor],
+    other_places: list[int],
+    same_base: list[bool],
+) -> Any:
+    """Runs when the graph is lowered, where offsets and storages can be seen, unlike in Dynamo."""
+    origin = view.storage_offset() * view.element_size()
+    places, layouts, inputs = [place], _layout_of(view, 0), {}
+    for other, other_place, has_same_base in zip(others, other_places, same_base, strict=True):
+        if torch._C._is_alias_of(view, other):
+            places.append(other_place)
+            layouts += _layout_of(other, other.storage_offset() * other.element_size() - origin)
+        elif has_same_base:  # Here each input of the graph has a storage of its own.
+            inputs[other_place] = other
+    return _copy(view, [*places, *inputs], layouts, [*inputs.values()])
+
+
+_library = torch.library.Library("kiln", "FRAGMENT")
+_library.define(
+    "copy_view(Tensor view, int place, Tensor[] others, int[] other_places, bool[] same_base) "
+    "-> Tensor"
+)
+_library.impl("copy_view", _trace_copy, "CompositeImplicitAutograd")
+
+
+def copy_of_view(view: torch.Tensor, place: int, others: Mapping[int, torch.Tensor]) -> Any:
+    """A copy of the argument at `place`. `others` has the launch's other tensors, by place."""
+    same_base = [each is view._base or each._base is view._base for each in others.values()]
+    detached = [each.detach() for each in others.values()]
+    return torch.ops.kiln.copy_view(view, place, detached, [*others], same_base)
