@@ -20,14 +20,14 @@ Entry = TypeVar("Entry")
 
 
 class Registry(Generic[Entry]):
-    """Gives equal things equal keys in every process, so that caches of compiled graphs hit."""
+    """Stores entries under a digest, which is the same in every process, so graph caches hit."""
 
     def __init__(self) -> None:
         self._entries: dict[int, tuple[Hashable, Entry]] = {}
         self._lock = threading.Lock()
 
     def add(self, contents: object, entry: Entry, identity: Hashable = None) -> int:
-        """`identity` tells apart what has equal contents, such as two loads of one module."""
+        """Returns the key. `identity` tells equal `contents` apart, as two loads of one module."""
         key = int.from_bytes(hashlib.sha256(pickle.dumps(contents)).digest()[:7])
         with self._lock:
             while self._entries.setdefault(key, (identity, entry))[0] != identity:
@@ -41,27 +41,27 @@ class Registry(Generic[Entry]):
 
 
 @functools.lru_cache(1024)
-def written_places(kernel: Kernel) -> tuple[int, ...]:
-    """Those of the parameters that are pointers or views, and are not `const`."""
+def written_positions(kernel: Kernel) -> tuple[int, ...]:
+    """The positions of the parameters that are pointers or views, and are not `const`."""
     return tuple(
-        place
-        for place, parameter in enumerate(kernel.info.parameters)
-        if takes_array(kernel, place) and not parameter.read_only
+        position
+        for position, parameter in enumerate(kernel.info.parameters)
+        if takes_array(kernel, position) and not parameter.read_only
     )
 
 
-def takes_array(kernel: Kernel, place: int) -> bool:
-    return kernel.info.parameters[place].pointee is not None
+def takes_array(kernel: Kernel, position: int) -> bool:
+    return kernel.info.parameters[position].pointee is not None
 
 
 @dataclass(frozen=True)
 class Steps:
-    """One way to call `apply`, for arrays of any shape."""
+    """A stencil with the options of one call of `apply`, for arrays of any shape."""
 
     function: StencilFunction
-    by: tuple[str, ...]
+    by: tuple[str, ...]  # The arguments to differentiate by.
     results: tuple[str, ...]
-    contents: object
+    contents: object  # What a Registry digests for its key.
 
 
 def make_steps(
@@ -82,7 +82,7 @@ def make_steps(
 def as_options(
     stencil: Any, steps: Any, feed: Mapping[str, str] | None, memory: Any
 ) -> tuple[int, tuple[tuple[str, str], ...], int | None]:
-    """The last three, as `make_steps` takes them. PyTorch can trace it, and gets constants."""
+    """Checks `steps`, `feed` and `memory`, and makes them constants that PyTorch can trace."""
     if not isinstance(stencil, Stencil):
         raise ArgumentError(f"apply takes a kiln.Stencil, and not a {type(stencil).__name__}")
     budget = None if memory is None else _as_count("memory", memory, 0)

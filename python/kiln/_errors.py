@@ -68,7 +68,7 @@ class TimeLimitError(WorkerError):
 
 
 def _publish(error: type[Error]) -> None:
-    """Tracebacks and pickles then have the public names."""
+    """Sets the module of `error` and its subclasses, so tracebacks and pickles use public names."""
     error.__module__ = "kiln"
     for derived in error.__subclasses__():
         _publish(derived)

@@ -53,7 +53,7 @@ def to_axes(axes: Any, rank: int) -> list[int]:
 
 
 def for_each_axis(value: Any, count: int, name: str) -> list[Any]:
-    """A value for each of `count` axes, from one for all or a sequence."""
+    """A value for each of `count` axes, given either one value for all or a sequence."""
     if isinstance(value, str) or not np.iterable(value):
         return [value] * count
     values = list(value)

@@ -160,7 +160,7 @@ class Array:
 
     def _layout_of_tensor(self) -> Layout:
         tensor, producer = self.source, None
-        if tensor.is_cuda:  # Its own interface names no stream, and refuses a gradient.
+        if tensor.is_cuda:  # PyTorch's array interface names no stream, and refuses a gradient.
             producer = sys.modules["torch"].cuda.current_stream(tensor.device).cuda_stream or 1
         strides = tuple(stride * self.dtype.itemsize for stride in tensor.stride())
         return Layout(tensor.data_ptr(), strides, producer=producer)
@@ -212,9 +212,9 @@ def _idle_program(writes: bool) -> _kiln.Program:
 
 
 def _announce_use(buffer: _kiln.Buffer, stream: _kiln.Stream, writes: bool) -> None:
-    """Has a Buffer order its other users around all the work that the stream is about to get.
+    """Tells a Buffer that the stream is about to use it, so that it orders its other users.
 
-    It cannot see work on a view of its memory, so this gives it a kernel that does nothing.
+    A Buffer cannot see work on a view of its memory, so this launches an empty kernel on it.
     """
     kernel = _idle_program(writes).get_kernel("use")
     _kiln.launch(stream, _kiln.LaunchConfig(), kernel, buffer)

@@ -40,11 +40,11 @@ class Filter(NamedTuple):
     divisor: int = 1
 
     def form(self) -> "Filter":
-        """All that its code depends on."""
+        """The filter without its run-time values, so that filters with the same code are equal."""
         return self if self.is_built_in else self._replace(weights=(), sign=1.0)
 
     def offsets(self) -> list[Offset]:
-        """Those of all the cells that it reads."""
+        """The offsets of all the cells that it reads."""
         return [offset for tap in self.taps for offset in tap if offset is not None]
 
     def part(self, begin: int, end: int) -> "Filter":
@@ -57,7 +57,7 @@ class Filter(NamedTuple):
 
 
 class Line(NamedTuple):
-    """Where a filter of one axis lies."""
+    """The axis of a 1-D filter in an array of `rank` axes, with its boundary rule."""
 
     rank: int
     axis: int
@@ -77,7 +77,7 @@ class Line(NamedTuple):
 
 
 def dense(weights: Weights, centre: Sequence[int], boundary: str, built_in: bool) -> Filter:
-    """The filter of `correlate`, whose weights have the input's axes. It passes over zeros."""
+    """The filter of `correlate`, whose weights have the input's axes. It skips zero weights."""
     return _dense(weights.tobytes(), weights.shape, tuple(centre), boundary, built_in)
 
 

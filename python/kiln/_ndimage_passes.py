@@ -11,7 +11,7 @@ from kiln import _kiln
 from kiln import _ndimage_text as text
 from kiln._ndimage_arrays import Array
 from kiln._ndimage_filters import Filter, Tap
-from kiln._ndimage_memory import note_run
+from kiln._ndimage_memo import note_run
 from kiln._protocols import StreamLike
 
 # The limits of a stencil.
@@ -42,14 +42,14 @@ def run_stencil(
     arguments: dict[str, Any],
     stream: StreamLike | None,
 ) -> None:
-    """Puts one step of a text on the stream, with those of the arguments that it has."""
-    stencil = _stencil(source, boundary, repr(cval), is_double)  # A NaN would be no key.
+    """Puts one step of a text on the stream, with the arguments that the text names."""
+    stencil = _stencil(source, boundary, repr(cval), is_double)  # A NaN never equals itself.
     names = [*stencil.fields, *stencil.scalars]
     stencil.bind({name: arguments[name] for name in names}).run(stream)
     note_run(stencil, arguments)
 
 
-class Passes:
+class FilterRunner:
     """Puts the stencils of one call on the stream that the caller named, if any.
 
     Arrays are real, have one shape and at least one axis, and do not overlap.
@@ -159,7 +159,7 @@ class Passes:
                 self._run(text.fill(setting), setting, scalars={"value": cval}, output=margin)
             elif count:
                 for at, first, length, step in _runs(
-                    _images(begin - before, count, size, boundary)
+                    _source_indices(begin - before, count, size, boundary)
                 ):
                     source = input.sliced(axis, first, length, step)
                     self.copy(source, padded.sliced(axis, begin + at, length))
@@ -168,9 +168,9 @@ class Passes:
     def _setting(self, filters: Sequence[Filter], input: Array, output: Array) -> text.Setting:
         """The text's axes are those that are filtered, and then the last, which need no view."""
         filtered = _boundaries(filters)
-        by_merit = sorted(range(len(output.shape)), key=lambda axis: (axis in filtered, axis))
+        by_preference = sorted(range(len(output.shape)), key=lambda axis: (axis in filtered, axis))
         is_double = not (self._allows_float and output.dtype == np.float32)
-        axes = tuple(sorted(by_merit[-_MAX_TEXT_AXES:]))
+        axes = tuple(sorted(by_preference[-_MAX_TEXT_AXES:]))
         return text.Setting(axes, input.dtype, output.dtype, is_double)
 
     def _run(
@@ -247,8 +247,8 @@ def _on_windows(
     return filter._replace(taps=tuple(taps)), windows
 
 
-def _images(begin: int, count: int, size: int, boundary: str) -> list[int]:
-    """The cells to which a rule takes `count` indices from `begin` on."""
+def _source_indices(begin: int, count: int, size: int, boundary: str) -> list[int]:
+    """The cells that a boundary rule reads for the `count` indices from `begin` on."""
     indices = np.arange(begin, begin + count)
     if boundary == "nearest":
         images = indices.clip(0, size - 1)

@@ -18,7 +18,7 @@ Dtype = np.dtype[Any]
 class Setting(NamedTuple):
     """What a text depends on, besides its filters."""
 
-    axes: tuple[int, ...]  # Those of the arrays that are the text's own.
+    axes: tuple[int, ...]  # The arrays' axes that the text indexes. The rest form a batch.
     input: Dtype
     output: Dtype
     is_double: bool
@@ -54,7 +54,7 @@ def stages(filters: tuple[Filter, ...], setting: Setting) -> str:
 
 @functools.lru_cache(maxsize=256)
 def total(filters: tuple[Filter, ...], setting: Setting) -> str:
-    """Adds up the filters of one input, in the output's type. That is no integer of 64 bits."""
+    """Adds up the filters of one input, in the output's type, which is no 64-bit integer."""
     lines = []
     for number, filter in enumerate(filters):
         name = "term" if number else "total"

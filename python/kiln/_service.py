@@ -35,7 +35,11 @@ class Progress:
 
 @dataclass(frozen=True)
 class ServiceCounters:
-    """Requests, those that joined an equal one, jobs that no cache had, and the workers now."""
+    """Counts of a CompileService.
+
+    `shared` counts the requests that joined an equal one, `runs` the jobs that no cache had, and
+    `workers` the processes that are running now.
+    """
 
     submitted: int
     shared: int
@@ -58,8 +62,8 @@ class CodeFuture(Future[ObjectCode]):
             job[0].cancel()
         return self.cancelled()
 
-    def _disown(self) -> None:
-        """In a forked child. Another thread may have held its lock, and none will finish it."""
+    def _fail_after_fork(self) -> None:
+        """Fails it in a forked child, where its lock may be held and no thread will finish it."""
         self._condition = threading.Condition()
         self._done_callbacks: list[Callable[[Future[ObjectCode]], object]] = []
         self._waiters = []
@@ -156,7 +160,7 @@ class CompileService:
         return [CodeFuture(native, self) for native in natives]
 
     def wait(self) -> None:
-        """Until every job is done, and those that their callbacks submit."""
+        """Waits until every job is done, including those that their callbacks submit."""
         self._native.counters()  # It raises in a forked child.
         with self._changed:
             self._changed.wait_for(lambda: self._pending == 0)
@@ -172,7 +176,7 @@ class CompileService:
         return self._closed
 
     def counters(self) -> ServiceCounters:
-        """What it has done."""
+        """Counts of its requests, jobs and workers."""
         return ServiceCounters(*self._native.counters())
 
     def __enter__(self) -> Self:
@@ -195,16 +199,16 @@ _services: weakref.WeakSet[NativeService] = weakref.WeakSet()
 _futures: weakref.WeakSet[CodeFuture] = weakref.WeakSet()
 
 
-def _disown_futures() -> None:
+def _fail_futures_after_fork() -> None:
     for future in list(_futures):
-        future._disown()
+        future._fail_after_fork()
 
 
-os.register_at_fork(after_in_child=_disown_futures)
+os.register_at_fork(after_in_child=_fail_futures_after_fork)
 
 
 @atexit.register
 def _close_all() -> None:
-    """Their threads call into the interpreter, so they must end before it does."""
+    """Closes all services. Their threads call into the interpreter, so they must end first."""
     for service in list(_services):
         service.close()

@@ -9,7 +9,7 @@ import torch
 from kiln._bridge import Registry, Steps, as_number, as_options, make_steps
 from kiln._errors import ArgumentError
 from kiln._kiln import Stencil
-from kiln._torch_tracing import once
+from kiln._torch_tracing import call_while_tracing
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ def _register(
 def _empty_results(
     key: int, tensors: list[torch.Tensor], numbers: list[float]
 ) -> list[torch.Tensor]:
-    """The checkpoints come last."""
+    """Allocates the results in the order of their names, and then the checkpoints."""
     call, device = _calls[key], tensors[0].device
     described = [
         (each.dtype, tuple(map(int, each.shape)), tuple(map(int, each.stride())), True)
@@ -93,7 +93,7 @@ _forward_operator.register_fake(_empty_results)
 _backward_operator.register_fake(_empty_gradients)
 
 
-def _keep(ctx: Any, inputs: tuple[Any, ...], output: list[torch.Tensor]) -> None:
+def _setup_context(ctx: Any, inputs: tuple[Any, ...], output: list[torch.Tensor]) -> None:
     ctx.key, tensors, ctx.numbers = inputs
     ctx.save_for_backward(*tensors, output[-1])
     ctx.set_materialize_grads(False)
@@ -112,7 +112,7 @@ def _differentiate(ctx: Any, seeds: list[torch.Tensor | None]) -> tuple[Any, ...
     return None, [gradients.get(name) for name in call.tensors], None if ctx.numbers else []
 
 
-_forward_operator.register_autograd(_differentiate, setup_context=_keep)
+_forward_operator.register_autograd(_differentiate, setup_context=_setup_context)
 
 
 def apply(
@@ -138,6 +138,8 @@ def apply(
         raise ArgumentError("a stencil needs a tensor, which gives it a grid and a device")
     by = [name for name, each in tensors.items() if each.requires_grad and torch.is_grad_enabled()]
     options = as_options(stencil, steps, feed, memory)
-    key, names = once(_register, stencil, tuple(tensors), tuple(numbers), tuple(by), *options)
+    key, names = call_while_tracing(
+        _register, stencil, tuple(tensors), tuple(numbers), tuple(by), *options
+    )
     results = _forward_operator(key, list(tensors.values()), list(numbers.values()))
     return dict(zip(names, results[:-1], strict=True))

@@ -7,13 +7,14 @@ from typing import Any
 import torch
 
 import kiln
-from kiln._bridge import Registry, written_places
+from kiln._bridge import Registry, written_positions
 from kiln._errors import ArgumentError
 from kiln._kiln import Kernel, torch_launch
-from kiln._torch_tracing import from_numbers, once, to_numbers
+from kiln._torch_tracing import call_while_tracing, from_numbers, to_numbers
 from kiln._torch_views import copy_of_view
 
-_WRITTEN, _READ, _WHOLE, _REAL, _CONSTANT = range(5)
+# Kinds of argument. The first four index the operator's lists; constants stay in the `_Call`.
+_WRITTEN, _READ, _INTEGER, _REAL, _CONSTANT = range(5)
 
 
 @dataclass(frozen=True)
@@ -55,14 +56,15 @@ def _register(
 
 
 def _written(kernel: Kernel) -> tuple[int, ...]:
-    return written_places(kernel)
+    """`written_positions` as a plain function, without the wrapper of its cache."""
+    return written_positions(kernel)
 
 
-def _check_write(place: int) -> None:
-    """For a tensor that requires a gradient."""
+def _check_write(position: int) -> None:
+    """Refuses to write a tensor that requires a gradient, unless gradients are off."""
     if torch.is_grad_enabled():
         raise ArgumentError(
-            f"argument {place + 1} requires a gradient, which autograd cannot follow through a "
+            f"argument {position + 1} requires a gradient, which autograd cannot follow through a "
             "kernel that writes it; launch within a torch.autograd.Function, or under no_grad()"
         )
 
@@ -74,7 +76,7 @@ def _kind_of(value: Any) -> int:
     if isinstance(value, torch.SymInt) or (
         isinstance(value, int) and not isinstance(value, bool) and value < 1 << 63
     ):
-        return _WHOLE
+        return _INTEGER
     return _REAL if isinstance(value, float) else _CONSTANT
 
 
@@ -83,32 +85,33 @@ def _launch_operator(config: Any, kernel: Kernel, /, *arguments: Any) -> None:
     lists: list[list[Any]] = [[], [], [], [], []]
     slots: dict[int, tuple[int, int]] = {}
     copies = []
-    for place in once(_written, kernel):
-        if place not in tensors or place in slots:
+    for position in call_while_tracing(_written, kernel):
+        if position not in tensors or position in slots:
             continue
-        tensor = tensors[place]
+        tensor = tensors[position]
         if tensor.requires_grad:
-            _check_write(place)
+            _check_write(position)
         # A tensor that is given several times has one slot, so the kernel sees one array.
         same = [at for at, other in tensors.items() if other is tensor]
         slots.update({at: (_WRITTEN, len(lists[_WRITTEN])) for at in same})
         if tensor._base is not None and torch.compiler.is_compiling():
             # Inductor loses a symbolic offset, and Dynamo 2.11 cannot tell if a view has one.
             others = {at: other for at, other in tensors.items() if at not in same}
-            copies.append((tensor, tensor := copy_of_view(tensor, place, others)))
+            copies.append((tensor, tensor := copy_of_view(tensor, position, others)))
         lists[_WRITTEN].append(tensor)
-    for place, value in enumerate(arguments):
-        if place not in slots:
+    for position, value in enumerate(arguments):
+        if position not in slots:
             kind = _kind_of(value)
-            slots[place] = (kind, len(lists[kind]))
+            slots[position] = (kind, len(lists[kind]))
             lists[kind].append(value.detach() if kind == _READ else value)
-    in_order = tuple(slots[place] for place in range(len(arguments)))
-    key = once(_register, kernel, in_order, tuple(lists[_CONSTANT]))
+    in_order = tuple(slots[position] for position in range(len(arguments)))
+    key = call_while_tracing(_register, kernel, in_order, tuple(lists[_CONSTANT]))
     torch.ops.kiln.launch(key, to_numbers(config), *lists[:_CONSTANT])
     for view, copy in copies:
         view.copy_(copy)
 
 
+# In the order of `Hook` in src/python/bind_torch.cpp.
 _hooks = [
     torch.Tensor,
     torch._C._len_torch_dispatch_stack,  # Not 0 under make_fx, export and fake tensors.

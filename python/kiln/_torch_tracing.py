@@ -20,7 +20,7 @@ def _call_on_object(function: Callable[..., Any], address: int, *constants: Any)
 torch.compiler.assume_constant_result(_call_on_object)
 
 
-def once(function: Callable[..., Result], native: object, *constants: Any) -> Result:
+def call_while_tracing(function: Callable[..., Result], native: object, *constants: Any) -> Result:
     """Calls `function(native, *constants)` while PyTorch traces, and not when the graph runs.
 
     Only constants can go to such a call. The object's id is one, and taking it makes PyTorch trace
@@ -54,7 +54,11 @@ def _fields_of(config: Any) -> tuple[Any, ...]:
 
 
 def to_numbers(config: Any) -> list[int]:
-    fields = _fields_of(config) if type(config) is TracedConfig else once(_fields_of, config)
+    fields = (
+        _fields_of(config)
+        if type(config) is TracedConfig
+        else call_while_tracing(_fields_of, config)
+    )
     grid, block, shared_memory, cluster_blocks, cooperative, dependent = fields
     return [*grid, *block, shared_memory, *cluster_blocks, int(cooperative), int(dependent)]
 
@@ -98,10 +102,10 @@ def _least_config(kernel: Kernel, shared_memory: int, device: int | None) -> tup
 
 
 def _config_for(self: Kernel, count: int, shared_memory: int = 0, device: Any = None) -> Any:
-    """At least `count` threads along x, in blocks of the highest occupancy."""
+    """A LaunchConfig with at least `count` threads along x, in blocks of the highest occupancy."""
     if not torch.compiler.is_compiling() and type(count) is not torch.SymInt:
         return _native_config_for(self, count, shared_memory, device)
-    (blocks, *others), block, *rest = once(_least_config, self, shared_memory, device)
+    (blocks, *others), block, *rest = call_while_tracing(_least_config, self, shared_memory, device)
     threads = blocks * block[0]
     return TracedConfig(((count + threads - 1) // threads * blocks, *others), block, *rest)
 

@@ -41,16 +41,16 @@ def _as_arrays(layouts: Sequence[int], origin: int) -> Iterator[Any]:
 
 
 def _check_and_clone(
-    view: torch.Tensor, places: list[int], layouts: list[int], inputs: list[torch.Tensor]
+    view: torch.Tensor, positions: list[int], layouts: list[int], inputs: list[torch.Tensor]
 ) -> torch.Tensor:
-    """`layouts` starts with the view's. `places` numbers those arguments, and then `inputs`."""
+    """`layouts` starts with the view's. `positions` numbers those arguments, and then `inputs`."""
     for each in inputs:
         layouts = [*layouts, *_layout_of(each, each.data_ptr() - view.data_ptr())]
     written, *others = _as_arrays(layouts, _ANY_ADDRESS)
-    for place, other in zip(places[1:], others, strict=True):
+    for position, other in zip(positions[1:], others, strict=True):
         if np.may_share_memory(written, other, _MAX_OVERLAP_WORK):  # type: ignore[arg-type, unused-ignore]
             raise ArgumentError(
-                f"argument {place + 1} overlaps argument {places[0] + 1}, a view that "
+                f"argument {position + 1} overlaps argument {positions[0] + 1}, a view that "
                 "torch.compile writes through a copy; pass the very same tensor for both, or "
                 "launch outside the compiled function"
             )
@@ -64,33 +64,35 @@ _copy.register_fake(lambda view, *_: view.clone())
 
 def _trace_copy(
     view: torch.Tensor,
-    place: int,
+    position: int,
     others: list[torch.Tensor],
-    other_places: list[int],
+    other_positions: list[int],
     same_base: list[bool],
 ) -> Any:
     """Runs when the graph is lowered, where offsets and storages can be seen, unlike in Dynamo."""
     origin = view.storage_offset() * view.element_size()
-    places, layouts, inputs = [place], _layout_of(view, 0), {}
-    for other, other_place, has_same_base in zip(others, other_places, same_base, strict=True):
+    positions, layouts, inputs = [position], _layout_of(view, 0), {}
+    for other, other_position, has_same_base in zip(
+        others, other_positions, same_base, strict=True
+    ):
         if torch._C._is_alias_of(view, other):
-            places.append(other_place)
+            positions.append(other_position)
             layouts += _layout_of(other, other.storage_offset() * other.element_size() - origin)
         elif has_same_base:  # Here each input of the graph has a storage of its own.
-            inputs[other_place] = other
-    return _copy(view, [*places, *inputs], layouts, [*inputs.values()])
+            inputs[other_position] = other
+    return _copy(view, [*positions, *inputs], layouts, [*inputs.values()])
 
 
 _library = torch.library.Library("kiln", "FRAGMENT")
 _library.define(
-    "copy_view(Tensor view, int place, Tensor[] others, int[] other_places, bool[] same_base) "
-    "-> Tensor"
+    "copy_view(Tensor view, int position, Tensor[] others, int[] other_positions, "
+    "bool[] same_base) -> Tensor"
 )
 _library.impl("copy_view", _trace_copy, "CompositeImplicitAutograd")
 
 
-def copy_of_view(view: torch.Tensor, place: int, others: Mapping[int, torch.Tensor]) -> Any:
-    """A copy of the argument at `place`. `others` has the launch's other tensors, by place."""
+def copy_of_view(view: torch.Tensor, position: int, others: Mapping[int, torch.Tensor]) -> Any:
+    """A copy of the argument at `position`. `others` has the other tensors, by position."""
     same_base = [each is view._base or each._base is view._base for each in others.values()]
     detached = [each.detach() for each in others.values()]
-    return torch.ops.kiln.copy_view(view, place, detached, [*others], same_base)
+    return torch.ops.kiln.copy_view(view, position, detached, [*others], same_base)

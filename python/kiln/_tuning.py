@@ -16,20 +16,20 @@ _Variant = dict[str, Any]
 
 @dataclass(frozen=True, kw_only=True)
 class TuneSpace:
-    """Every combination of its choices. The first value of each is tried first."""
+    """The variants to try: every combination of the choices, starting with their first values."""
 
     macros: Mapping[str, Iterable[object]] = field(default_factory=dict)
     template_arguments: Mapping[str, Iterable[object]] = field(default_factory=dict)
     """In the template's order."""
     launch: Mapping[str, Iterable[object]] = field(default_factory=dict)
-    """For the launch alone, such as a block's size."""
+    """Choices that affect only the launch, such as a block's size."""
     allows: Callable[[_Variant], object] | None = None
-    """By default, all."""
+    """Says whether to try a variant. By default all are tried."""
 
 
 @dataclass(frozen=True)
 class Tuned:
-    """The winner. Its trials have the fastest first, and are empty if it was stored."""
+    """The fastest variant. `trials` has the fastest first, and is empty for a stored winner."""
 
     variant: _Variant
     kernel: Kernel
@@ -38,7 +38,7 @@ class Tuned:
 
 
 class _Spellings:
-    """The library knows numbers and texts. This gives the caller back their own values."""
+    """Converts choices to the integers and strings that the C++ tuner takes, and back again."""
 
     def __init__(self) -> None:
         self._values: dict[tuple[str, int | str], object] = {}

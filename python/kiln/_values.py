@@ -11,7 +11,7 @@ from kiln._kiln import Cache
 
 
 class Backend(enum.StrEnum):
-    """What does a Program's or a Linker's work. Later releases may add more."""
+    """The tool that does a Program's or a Linker's work. Later releases may add more."""
 
     NVRTC = "nvrtc"
     NVJITLINK = "nvjitlink"
@@ -68,7 +68,7 @@ class ProgramOptions(_BuildOptions):
     headers: Mapping[str, str | bytes] = field(default_factory=dict)
     """Text by the name that an #include gives. They are found before any file."""
     relocatable: bool = False
-    """For a Linker. LTO-IR always is."""
+    """Makes code for a Linker. LTO-IR is always relocatable."""
     warnings_as_errors: bool = False
     backend: str | None = None
     """Pins "nvrtc" or "nvcc". By default KILN_BACKEND, and else NVRTC with nvcc to fall back on."""
@@ -138,7 +138,7 @@ class KernelInfo:
 
 @dataclass(frozen=True)
 class CacheCounters:
-    """What one Cache has done in this process."""
+    """The hits and misses of one Cache in this process."""
 
     memory_hits: int
     disk_hits: int

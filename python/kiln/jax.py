@@ -16,7 +16,7 @@ from kiln._bridge import (
     as_options,
     make_steps,
     takes_array,
-    written_places,
+    written_positions,
 )
 from kiln._errors import ArgumentError
 from kiln._kiln import Kernel, LaunchConfig, Stencil
@@ -46,44 +46,50 @@ def _call(
 
 
 def launch(config: LaunchConfig, kernel: Kernel, *arguments: Any) -> Any:
-    """Gives what the pointers that are not `const` hold afterwards: one array, or else a tuple.
+    """Launches a kernel, and returns the arrays of its non-`const` pointers: one, or a tuple.
 
     No argument changes. A `jax.ShapeDtypeStruct` stands for an array that is only written. What the
     kernel takes by value must be known while JAX traces.
     """
     if not isinstance(config, LaunchConfig) or not isinstance(kernel, Kernel):
         raise ArgumentError("launch takes a LaunchConfig, a Kernel and its arguments; no stream")
-    written = written_places(kernel)
+    written = written_positions(kernel)
     arrays: dict[int, Any] = {}
-    for place, value in enumerate(arguments[: len(kernel.info.parameters)]):
-        where = f"{kernel.name}: argument {place + 1}"
+    for position, value in enumerate(arguments[: len(kernel.info.parameters)]):
+        where = f"{kernel.name}: argument {position + 1}"
         if isinstance(value, jax.ShapeDtypeStruct):
-            if place not in written:
+            if position not in written:
                 raise ArgumentError(
                     f"{where} is a ShapeDtypeStruct, but the kernel does not write it"
                 )
-            arrays[place] = _shaped(value)
-        elif takes_array(kernel, place) and isinstance(value, jax.Array | np.ndarray):
-            arrays[place] = jax.numpy.asarray(value)
+            arrays[position] = _shaped(value)
+        elif takes_array(kernel, position) and isinstance(value, jax.Array | np.ndarray):
+            arrays[position] = jax.numpy.asarray(value)
         elif isinstance(value, jax.core.Tracer):
             raise ArgumentError(
                 f"{where} is traced, but is passed by value; make it static, or take a pointer"
             )
-    inputs = [place for place, each in arrays.items() if not isinstance(each, jax.ShapeDtypeStruct)]
-    outputs = [place for place in arrays if place in written]
-    buffers = {place: buffer for buffer, place in enumerate(inputs + outputs)}
-    slots = {place: (_describe(each), buffers[place]) for place, each in arrays.items()}
-    constants = tuple(None if place in arrays else each for place, each in enumerate(arguments))
+    inputs = [
+        position for position, each in arrays.items() if not isinstance(each, jax.ShapeDtypeStruct)
+    ]
+    outputs = [position for position in arrays if position in written]
+    buffers = {position: buffer for buffer, position in enumerate(inputs + outputs)}
+    slots = {position: (_describe(each), buffers[position]) for position, each in arrays.items()}
+    constants = tuple(
+        None if position in arrays else each for position, each in enumerate(arguments)
+    )
 
     key = _keys.add((kernel, config, constants, slots), None, identity=kernel)
     _kiln.add_xla_launch(key, len(inputs + outputs), config, kernel, constants, slots)
     results = _call(
         "kiln_launch",
         key,
-        [arrays[place] for place in inputs],
-        [_shaped(arrays[place]) for place in outputs],
+        [arrays[position] for position in inputs],
+        [_shaped(arrays[position]) for position in outputs],
         input_output_aliases={
-            inputs.index(place): number for number, place in enumerate(outputs) if place in inputs
+            inputs.index(position): number
+            for number, position in enumerate(outputs)
+            if position in inputs
         },
         has_side_effect=not outputs,
     )
@@ -153,13 +159,13 @@ def apply(
     def function(*values: Any) -> dict[str, Any]:
         return forward(values, ())[0]
 
-    def before(*given: Any) -> tuple[dict[str, Any], Any]:
+    def vjp_forward(*given: Any) -> tuple[dict[str, Any], Any]:
         by = tuple(name for name, each in zip(arrays, given, strict=True) if each.perturbed)
         values = [each.value for each in given]
         results, checkpoints = forward(values, by)
-        return results, (values, checkpoints, {by: None})  # A key is static.
+        return results, (values, checkpoints, {by: None})  # JAX treats a dict's keys as static.
 
-    def after(kept: Any, cotangents: dict[str, Any]) -> tuple[Any, ...]:
+    def vjp_backward(kept: Any, cotangents: dict[str, Any]) -> tuple[Any, ...]:
         values, checkpoints, (by,) = kept
         seeds = {
             name: each
@@ -172,5 +178,5 @@ def apply(
         gradients = dict(zip(wanted, found, strict=True))
         return tuple(gradients.get(name) for name in arrays)
 
-    function.defvjp(before, after, symbolic_zeros=True)
+    function.defvjp(vjp_forward, vjp_backward, symbolic_zeros=True)
     return dict(function(*arrays.values()))

@@ -33,33 +33,33 @@ def _free(communicator: MPI.Intracomm) -> None:
 
 
 class _Transport:
-    """It has a communicator of its own, so that its messages meet no others."""
+    """A duplicate of the user's communicator, so that Kiln's messages match no others."""
 
     def __init__(self, communicator: MPI.Intracomm) -> None:
         if not isinstance(communicator, MPI.Intracomm) or not communicator:
             raise kiln.ArgumentError(f"a Domain needs a communicator, but got {communicator!r}")
-        self.own = communicator.Dup()
-        weakref.finalize(self, _free, self.own)
-        self.rank, self.ranks = self.own.rank, self.own.size
-        node = self.own.Split_type(MPI.COMM_TYPE_SHARED, self.rank)
+        self.communicator = communicator.Dup()
+        weakref.finalize(self, _free, self.communicator)
+        self.rank, self.ranks = self.communicator.rank, self.communicator.size
+        node = self.communicator.Split_type(MPI.COMM_TYPE_SHARED, self.rank)
         self.rank_in_node = node.rank
         node.Free()
         query = getattr(ctypes.CDLL(MPI.__file__), "MPIX_Query_cuda_support", None)
         self.takes_device_memory = query is not None and query() == 1
         self.library = MPI
-        self.has_met = False
-        """Whether the present call has come to its first collective."""
+        self.has_communicated = False
+        """Whether the current call has reached its first collective operation."""
 
     @contextlib.contextmanager
     def collective(
         self, of_arguments: tuple[type[Exception], ...] = (TypeError, ValueError)
     ) -> Iterator[None]:
-        """Tells the other ranks of an error that comes before this one has met them."""
-        self.has_met = False
+        """Passes on to the other ranks an error raised before this call's first collective."""
+        self.has_communicated = False
         try:
             yield
         except BaseException as error:
-            if not self.has_met:
+            if not self.has_communicated:
                 is_of_arguments = isinstance(error, (kiln.ArgumentError, *of_arguments))
                 try:
                     _kiln.fail_together(self, str(error) or repr(error), is_of_arguments)
@@ -84,7 +84,7 @@ class Traffic(NamedTuple):
     """What one rank sends in each cycle of a loop."""
 
     steps: int
-    """Of a cycle."""
+    """The steps in one cycle."""
     messages: int
     bytes: int
 
@@ -133,7 +133,7 @@ class BoundStencil:
         self._native.set_first_step(step)
 
     def fetch(self, reduction: str) -> float:
-        """Its result over the whole grid, of the last step. All ranks have the same bits."""
+        """The last step's reduction over the whole grid. All ranks have the same bits."""
         return self._native.fetch(reduction)
 
     def plan(
@@ -199,16 +199,16 @@ class Domain:
         self.device: kiln.Device = self._native.device
         self.sends_device_memory: bool = self._native.sends_device_memory
         self.shape: tuple[int, ...] = self._native.shape
-        """Of the whole grid."""
+        """The shape of the whole grid."""
         self.blocks: tuple[int, ...] = self._native.blocks
-        """The count along each axis. Ranks take them in C order."""
+        """The number of blocks along each axis. Ranks take them in C order."""
         self.block: Box = self._native.block
         """This rank's cells of the whole grid."""
         self.slices: tuple[slice, ...] = tuple(map(slice, self.block.begin, self.block.end))
-        """The same, as an index of a whole field."""
+        """This rank's cells, as an index into a whole field."""
         self.halo: tuple[int, ...] = self._native.halo
         self.local_shape: tuple[int, ...] = self._native.local_shape
-        """Of this rank's arrays: its block, with the halo on both sides."""
+        """The shape of this rank's arrays: its block, with the halo on both sides."""
 
     def array(
         self,
@@ -250,7 +250,7 @@ class Domain:
                 raise kiln.ArgumentError(f"the whole field must be on the host, but is {whole!r}")
         self._native.together()
         # Unlike a broadcast, this does not hang if the ranks disagree on the root.
-        offers = self._transport.own.allgather(
+        offers = self._transport.communicator.allgather(
             None if field is None else (field.shape, field.dtype)
         )
         with self._transport.collective():
@@ -279,7 +279,7 @@ class Domain:
     ) -> None:
         """Collective. Fills an array's halo, corners too, from the ranks around.
 
-        Beyond the grid it is left as it is, but along the axes that `wrap`.
+        Halo cells outside the grid are left unchanged, except along the axes in `wrap`.
         """
         with self._transport.collective():
             self._native.exchange(local, _axes("wrap", wrap), batch_rank, stream)
@@ -300,7 +300,10 @@ class Domain:
 
     @contextlib.contextmanager
     def together(self) -> Iterator[None]:
-        """Collective. Its block, which may not be, raises on all ranks if it raises on any."""
+        """Collective. If the `with` block raises on any rank, it raises on all.
+
+        The block itself must make no collective call.
+        """
         with self._transport.collective(()):
             yield
         self._native.together()

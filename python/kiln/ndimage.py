@@ -25,8 +25,8 @@ from kiln._errors import ArgumentError
 from kiln._ndimage_arguments import FilterError
 from kiln._ndimage_arrays import Array, stream_of
 from kiln._ndimage_filters import Filter, Line, Weights
-from kiln._ndimage_memory import remembered
-from kiln._ndimage_passes import Passes
+from kiln._ndimage_memo import memoized
+from kiln._ndimage_passes import FilterRunner
 from kiln._protocols import StreamLike
 
 __all__ = [
@@ -43,7 +43,7 @@ __all__ = [
 _Arithmetic = Literal["float64", "float32"]
 
 
-@remembered
+@memoized
 def correlate(
     input: Any,
     weights: Any,
@@ -65,7 +65,7 @@ def correlate(
     return _correlate(call, False, mode, origin, axes, built_in)
 
 
-@remembered
+@memoized
 def convolve(
     input: Any,
     weights: Any,
@@ -84,7 +84,7 @@ def convolve(
     return _correlate(call, True, mode, origin, axes, built_in)
 
 
-@remembered
+@memoized
 def correlate1d(
     input: Any,
     weights: Any,
@@ -106,7 +106,7 @@ def correlate1d(
     return _correlate1d(call, False, axis, mode, origin, built_in)
 
 
-@remembered
+@memoized
 def convolve1d(
     input: Any,
     weights: Any,
@@ -125,7 +125,7 @@ def convolve1d(
     return _correlate1d(call, True, axis, mode, origin, built_in)
 
 
-@remembered
+@memoized
 def gaussian_filter(
     input: Any,
     sigma: float | Sequence[float],
@@ -152,10 +152,10 @@ def gaussian_filter(
             derivative = check.to_integer(each["order"], "the order")
             line, width, reach = call.line(axis, each["mode"]), each["sigma"], each["radius"]
             chain.append(filters.gaussian(line, width, derivative, truncate, reach, built_in))
-    return call.run(call.passes.chain, chain)
+    return call.run(call.runner.chain, chain)
 
 
-@remembered
+@memoized
 def uniform_filter(
     input: Any,
     size: int | Sequence[int] = 3,
@@ -175,10 +175,10 @@ def uniform_filter(
         if (count := int(each["size"])) > 1:
             centre = check.to_centre(each["origin"], count)
             chain.append(filters.uniform(call.line(axis, each["mode"]), count, centre))
-    return call.run(call.passes.chain, chain)
+    return call.run(call.runner.chain, chain)
 
 
-@remembered
+@memoized
 def sobel(
     input: Any,
     axis: int = -1,
@@ -194,10 +194,10 @@ def sobel(
     lines = [call.line(each, rest["mode"]) for each, rest in call.by_axis(None, mode=mode)]
     chain = [filters.three_point(lines.pop(check.to_axis(axis, call.rank)), -1, 0, 1)]
     chain += [filters.three_point(line, 1, 2, 1) for line in lines]
-    return call.run(call.passes.chain, chain)
+    return call.run(call.runner.chain, chain)
 
 
-@remembered
+@memoized
 def laplace(
     input: Any,
     output: Any = None,
@@ -211,7 +211,7 @@ def laplace(
     """Adds up the second differences along `axes`."""
     call = _Call(input, output, cval, stream, arithmetic)
     lines = [call.line(axis, each["mode"]) for axis, each in call.by_axis(axes, mode=mode)]
-    return call.run(call.passes.total, [filters.three_point(line, 1, -2, 1) for line in lines])
+    return call.run(call.runner.total, [filters.three_point(line, 1, -2, 1) for line in lines])
 
 
 _NO_WEIGHTS = np.zeros(0)
@@ -241,7 +241,7 @@ class _Call:
         on = stream_of(stream, device)
 
         self.rank = len(shape)
-        self.passes = Passes(stream, allows_float=arithmetic == "float32")
+        self.runner = FilterRunner(stream, allows_float=arithmetic == "float32")
         self.input = Array(input, shape, dtype, on)
         self.cval = check.to_cval(cval, dtype.kind == "c")
         self.weights = _on_host(weights, stream)
@@ -258,7 +258,7 @@ class _Call:
             self.output = Array(output, shape, given[1], on, is_written=True)
 
     def by_axis(self, axes: Any, **values: Any) -> list[tuple[int, dict[str, Any]]]:
-        """Each of the axes, with its own of the values."""
+        """Each of the axes, with the value of each keyword for that axis."""
         chosen = check.to_axes(axes, self.rank)
         lists = {
             name: check.for_each_axis(each, len(chosen), name) for name, each in values.items()
@@ -269,7 +269,7 @@ class _Call:
         ]
 
     def line(self, axis: int, mode: Any) -> Line:
-        """The place of a filter along one axis."""
+        """The axis and boundary rule of a 1-D filter."""
         return Line(self.rank, axis, check.to_boundary(mode))
 
     def run(
@@ -284,14 +284,14 @@ class _Call:
     def run_weights(self, weights: NDArray[Any], make: Callable[[Weights], Filter]) -> Any:
         """Applies the filter that `make` gives for weights that may be complex."""
         if weights.dtype.kind != "c" or 0 in self.input.shape:
-            return self.run(self.passes.chain, [make(weights.real)])
+            return self.run(self.runner.chain, [make(weights.real)])
         real, imaginary = make(weights.real), make(weights.imag)
         inputs, outputs, cvals = self._parts()
-        self.passes.chain([real], inputs[0], outputs[0], cvals[0])
-        self.passes.chain([imaginary], inputs[0], outputs[1], cvals[0])
+        self.runner.chain([real], inputs[0], outputs[0], cvals[0])
+        self.runner.chain([imaginary], inputs[0], outputs[1], cvals[0])
         for input in inputs[1:]:
-            self.passes.accumulate("-", imaginary, input, outputs[0], cvals[1], input.dtype)
-            self.passes.accumulate("+", real, input, outputs[1], cvals[1], input.dtype)
+            self.runner.accumulate("-", imaginary, input, outputs[0], cvals[1], input.dtype)
+            self.runner.accumulate("+", real, input, outputs[1], cvals[1], input.dtype)
         return self.output.source
 
     def _parts(self) -> tuple[list[Array], list[Array], list[float]]:
@@ -301,7 +301,7 @@ class _Call:
             originals = inputs
             inputs = [Array.empty(part.shape, part.dtype, part.stream) for part in originals]
             for original, copy in zip(originals, inputs, strict=True):
-                self.passes.copy(original, copy)
+                self.runner.copy(original, copy)
         return inputs, outputs, [self.cval.real, self.cval.imag]
 
 
@@ -347,7 +347,7 @@ def _correlate1d(
 
 
 def _real_parts(array: Array) -> list[Array]:
-    """Its parts, with one axis if it has none."""
+    """An array's real and imaginary parts. A scalar array is given one axis."""
     return (array if array.shape else array.view([1], [array.dtype.itemsize])).parts()
 
 
@@ -362,7 +362,7 @@ def _on_host(weights: Any, stream: StreamLike | None) -> NDArray[Any]:
         if 0 not in shape:
             parts = _real_parts(Array(weights, shape, dtype, on))
             for part, copied in zip(parts, _real_parts(copy), strict=True):
-                Passes(stream).copy(part, copied)
+                FilterRunner(stream).copy(part, copied)
         weights = copy.source.to_host()
     try:
         return np.asarray(weights, np.complex128 if np.iscomplexobj(weights) else np.float64)

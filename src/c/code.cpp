@@ -2,7 +2,7 @@
 
 #include <mutex>
 
-#include "c/boundary.hpp"
+#include "c/abi.hpp"
 #include "kiln/linker.hpp"
 #include "kiln/module.hpp"
 #include "kiln/program.hpp"
@@ -136,7 +136,7 @@ void kiln_kernel_release(kiln_kernel* kernel) { delete kernel; }
 
 kiln_status kiln_program_create(const char* source, const kiln_program_options* options,
                                 kiln_program** program) {
-  return give(program, [&] {
+  return create_handle(program, [&] {
     return make_program(required(source, "the source"),
                         read_or_default(options, "kiln_program_options"));
   });
@@ -144,7 +144,7 @@ kiln_status kiln_program_create(const char* source, const kiln_program_options* 
 
 kiln_status kiln_compile(const kiln_program* program, kiln_code_type type,
                          const char* const* name_expressions, size_t count, kiln_code** code) {
-  return give(code, [&] {
+  return create_handle(code, [&] {
     return required(program, "the program")
         ->value.compile(to_code_type(type),
                         texts_of({name_expressions, count}, "name_expressions"));
@@ -153,7 +153,7 @@ kiln_status kiln_compile(const kiln_program* program, kiln_code_type type,
 
 kiln_status kiln_link(kiln_code* const* inputs, size_t count, const kiln_link_options* options,
                       kiln_code_type type, kiln_code** code) {
-  return give(code, [&] {
+  return create_handle(code, [&] {
     return make_linker(required(inputs, count, "inputs"),
                        read_or_default(options, "kiln_link_options"))
         .link(to_code_type(type));
@@ -176,11 +176,11 @@ kiln_status kiln_code_serialize(kiln_code* code, const void** bytes, size_t* siz
 }
 
 kiln_status kiln_code_from_file(const char* path, kiln_code** code) {
-  return give(code, [&] { return ObjectCode::from_file(required(path, "the path")); });
+  return create_handle(code, [&] { return ObjectCode::from_file(required(path, "the path")); });
 }
 
 kiln_status kiln_code_from_bytes(const void* bytes, size_t size, kiln_code** code) {
-  return give(code, [&] {
+  return create_handle(code, [&] {
     return ObjectCode::from_bytes(required(static_cast<const std::byte*>(bytes), size, "bytes"));
   });
 }
@@ -207,13 +207,13 @@ const char* kiln_code_kernel_signature(const kiln_code* code, size_t index) {
 
 kiln_status kiln_program_kernel(const kiln_program* program, const char* name,
                                 kiln_kernel** kernel) {
-  return give(kernel, [&] {
+  return create_handle(kernel, [&] {
     return required(program, "the program")->value.kernel(required(name, "the name"));
   });
 }
 
 kiln_status kiln_code_kernel(const kiln_code* code, const char* name, kiln_kernel** kernel) {
-  return give(kernel, [&] {
+  return create_handle(kernel, [&] {
     return detail::shared_module(required(code, "the code")->value)
         .kernel(required(name, "the name"));
   });

@@ -2,14 +2,14 @@
 
 #include <algorithm>
 
-#include "c/boundary.hpp"
+#include "c/abi.hpp"
 #include "kiln/log.hpp"
 #include "kiln/version.hpp"
 
 namespace kiln::c {
 namespace {
 
-/// It holds the exception itself, so that noting one needs no memory.
+/// The exception itself is kept, so that recording a failure allocates nothing.
 thread_local std::exception_ptr last_failure;
 
 template <class Exception>
@@ -28,7 +28,7 @@ const Exception* last_failure_as() noexcept {
 
 }  // namespace
 
-kiln_status note_failure() noexcept {
+kiln_status record_failure() noexcept {
   last_failure = std::current_exception();
   return last_failure_as<ArgumentError>()    ? KILN_ERROR_ARGUMENT
          : last_failure_as<CompileError>()   ? KILN_ERROR_COMPILE
@@ -41,8 +41,8 @@ kiln_status note_failure() noexcept {
                                              : KILN_ERROR_OTHER;
 }
 
-void refuse(const char* what, const std::string& fault) {
-  throw ArgumentError{what + (" " + fault)};
+void refuse(const char* what, const std::string& why_not) {
+  throw ArgumentError{what + (" " + why_not)};
 }
 
 void check_other_size(const std::size_t* given, std::size_t known, const char* what) {

@@ -5,7 +5,7 @@
 #include <forward_list>
 #include <vector>
 
-#include "c/boundary.hpp"
+#include "c/abi.hpp"
 
 namespace kiln::c {
 namespace {
@@ -13,7 +13,8 @@ namespace {
 using detail::Argument;
 using Form = Argument::Form;
 
-/// By `kiln_element`. It is never destroyed, so that a handler of `atexit` can still launch.
+/// The type of each `kiln_element`. It is never destroyed, so that an `atexit` handler can still
+/// launch.
 const auto& element_types = *new std::array<Type, KILN_FLOAT64 + 1>{type_of<void>(),
                                                                     type_of<bool>(),
                                                                     type_of<std::int8_t>(),
@@ -29,14 +30,14 @@ const auto& element_types = *new std::array<Type, KILN_FLOAT64 + 1>{type_of<void
                                                                     type_of<float>(),
                                                                     type_of<double>()};
 
-[[noreturn, gnu::cold]] void refuse_argument(std::size_t index, const char* fault) {
-  refuse("argument", std::to_string(index + 1) + " " + fault);
+[[noreturn, gnu::cold]] void refuse_argument(std::size_t index, const char* why_not) {
+  refuse("argument", std::to_string(index + 1) + " " + why_not);
 }
 
 /// Erases the types of a launch's arguments, as the C++ template does.
 class ArgumentReader {
  public:
-  /// It fills `argument` where it stands, as a copy would cost more than all the rest.
+  /// Fills `argument` in place, as a copy would cost more than all the rest.
   [[gnu::always_inline]] void read(const kiln_argument& given, std::size_t index,
                                    Argument& argument) {
     struct Reading {

@@ -17,7 +17,7 @@
 namespace kiln::cli {
 namespace {
 
-/// Finds fault with the options once, before any file is blamed for it.
+/// Checks the options once, so that an error in them is not blamed on a file.
 void check_options(const ProgramOptions& options, CodeType type) {
   try {
     Program{"", SourceType::cpp, options}.flags(type);
@@ -29,7 +29,7 @@ void check_options(const ProgramOptions& options, CodeType type) {
   }
 }
 
-void check_spares_inputs(const fs::path& output, const std::vector<fs::path>& inputs) {
+void check_output_is_not_an_input(const fs::path& output, const std::vector<fs::path>& inputs) {
   for (const fs::path& input : inputs) {
     if (std::error_code ignored; fs::equivalent(input, output, ignored)) {
       throw UsageError{fmt::format("the output would overwrite the input {}", input.native())};
@@ -51,7 +51,7 @@ std::vector<fs::path> plan_outputs(const CompileCommand& command) {
   for (const fs::path& file : command.files) {
     const fs::path name = file.filename().replace_extension(to_string(command.type));
     const fs::path& path = outputs.emplace_back(is_folder ? output / name : output);
-    check_spares_inputs(path, command.files);
+    check_output_is_not_an_input(path, command.files);
     if (const auto [other, fresh] = sources.emplace(path, file); is_folder && !fresh) {
       throw UsageError{fmt::format("{} and {} would both be written to {}", other->second.native(),
                                    file.native(), path.native())};
@@ -157,7 +157,7 @@ Status run(const LinkCommand& command) {
     check_options({.arch = command.options.arch, .max_registers = command.options.max_registers},
                   command.type);
   }
-  check_spares_inputs(command.output, command.files);
+  check_output_is_not_an_input(command.output, command.files);
   return report(command.output, command.json, [&] {
     std::vector<ObjectCode> inputs;
     inputs.reserve(command.files.size());
@@ -171,7 +171,7 @@ Status run(const LinkCommand& command) {
 }
 
 Status run(const StencilCommand& command) {
-  check_spares_inputs(command.output, {command.file});
+  check_output_is_not_an_input(command.output, {command.file});
   const auto generate = [&] {
     const Stencil stencil = Stencil::from_file(command.file, command.options);
     const Type& element = command.element;

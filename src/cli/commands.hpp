@@ -11,6 +11,8 @@
 #include "kiln/program.hpp"
 #include "kiln/stencil.hpp"
 
+// The subcommands of `kiln`. main.cpp parses the command line into one of these structs, and calls
+// `run` on it.
 namespace kiln::cli {
 
 namespace fs = std::filesystem;
@@ -29,7 +31,7 @@ struct CompileCommand {
   CodeType type = CodeType::cubin;
   std::vector<std::string> kernels;
   fs::path output;
-  std::optional<int> jobs;  ///< With it, the compile service does the work.
+  std::optional<int> jobs;  ///< If set, the compile service does the work.
   std::optional<double> time_limit;
   bool json = false;
 };

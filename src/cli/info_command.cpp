@@ -23,7 +23,7 @@ Json describe(const ToolkitComponent& part) {
   return object;
 }
 
-Json gather() {
+Json collect_info() {
   ToolkitInfo toolkit = toolkit_info();
   Json devices = Json::array();
   try {
@@ -72,9 +72,9 @@ Status run(const InfoCommand& command) {
   } else if (command.include_path) {
     fmt::print("{}\n", include_path().native());
   } else if (command.json) {
-    print_json(gather());
+    print_json(collect_info());
   } else {
-    print_text(gather());
+    print_text(collect_info());
   }
   return Status::done;
 }

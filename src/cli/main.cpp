@@ -24,7 +24,7 @@ CLI::App& add_command(CLI::App& app, const std::string& name, const std::string&
   return parser;
 }
 
-/// An option that takes one value each time that it is given, and so leaves the files alone.
+/// Adds an option that may be repeated. It takes one value each time, so it swallows no file names.
 template <class T>
 void add_repeated(CLI::App& parser, const std::string& name, std::vector<T>& values,
                   const std::string& kind, const std::string& help) {
@@ -52,7 +52,7 @@ void add_build_options(CLI::App& parser, Options& options) {
   add_repeated(parser, "--extra", options.extra, "FLAG", "A raw flag, as in --extra=-ftz=true");
 }
 
-void describe_compile(CLI::App& parser, CompileCommand& command) {
+void add_compile_options(CLI::App& parser, CompileCommand& command) {
   parser.add_option("FILE", command.files, "C++, or PTX if it ends in .ptx")->required();
   parser.add_option("-o,--output", command.output,
                     "A file or a folder. A name that ends in .kiln keeps the signatures too");
@@ -97,7 +97,7 @@ void describe_compile(CLI::App& parser, CompileCommand& command) {
       ->check(CLI::Range(0.001, 1e9));
 }
 
-void describe_link(CLI::App& parser, LinkCommand& command) {
+void add_link_options(CLI::App& parser, LinkCommand& command) {
   parser.add_option("FILE", command.files, "Relocatable code of any type, or .cu")->required();
   parser
       .add_option("-o,--output", command.output, "A name that ends in .kiln keeps the signatures")
@@ -160,7 +160,7 @@ std::map<std::string, Type> elements() {
   return named;
 }
 
-void describe_stencil(CLI::App& parser, StencilCommand& command) {
+void add_stencil_options(CLI::App& parser, StencilCommand& command) {
   parser.add_option("FILE", command.file, "A stencil's text")->required();
   parser.add_option("-o,--output", command.output, "By default, text goes to the standard output");
   parser.add_option("--arch", command.arch, "The target of a cubin, as in sm_90");
@@ -203,16 +203,16 @@ Status parse_and_run(int count, char** arguments) {
   Status status = Status::done;
 
   CompileCommand compile;
-  describe_compile(add_command(app, "compile", "Compile C++ or PTX", compile, status), compile);
+  add_compile_options(add_command(app, "compile", "Compile C++ or PTX", compile, status), compile);
   LinkCommand link;
-  describe_link(add_command(app, "link", "Link relocatable code", link, status), link);
+  add_link_options(add_command(app, "link", "Link relocatable code", link, status), link);
   InspectCommand inspect;
   add_command(app, "inspect", "Show kernels, parameters and resources", inspect, status)
       .add_option("FILE", inspect.files, "Code of any type")
       ->required();
   StencilCommand stencil;
-  describe_stencil(add_command(app, "stencil", "Generate a stencil's kernels", stencil, status),
-                   stencil);
+  add_stencil_options(add_command(app, "stencil", "Generate a stencil's kernels", stencil, status),
+                      stencil);
   CacheCommand cache;
   CLI::App& cache_parser =
       add_command(app, "cache", "Show, empty, export or import the cache on disk", cache, status);
@@ -241,7 +241,7 @@ Status parse_and_run(int count, char** arguments) {
 
 int main(int count, char** arguments) {
   using namespace kiln::cli;
-  // A standard stream that was left closed is to swallow what it is given.
+  // Opens /dev/null on any closed standard descriptor, so that no file of ours takes its number.
   for (int number = 0; number >= 0 && number <= STDERR_FILENO;) {
     number = ::open("/dev/null", O_RDWR | O_CLOEXEC);
   }

@@ -9,7 +9,7 @@ namespace kiln::cli {
 
 using Json = nlohmann::ordered_json;
 
-/// Prints it on one line. Bytes that are not UTF-8 become U+FFFD.
+/// Prints `object` on one line. Bytes that are not UTF-8 become U+FFFD.
 void print_json(const Json& object);
 
 /// Prints the kernels of the code that `produce` gives for `file`, or the error that it throws.

@@ -50,7 +50,7 @@ Type padded_element(dlpack::DataType type) {
   return {TypeKind::structure, 1, names.at(type.code - 15U)};
 }
 
-/// Numbers that share bytes are seen as a run of those bytes.
+/// Views an array of packed sub-byte numbers as a 1-D array of its bytes.
 AnyArrayView as_packed(const AnyArrayView& numbers, int bits) {
   if (!numbers.is_contiguous()) {
     fail<BadValue>("has {}-bit elements, and so must be contiguous", bits);
@@ -79,7 +79,7 @@ Array from_tensor(const dlpack::Tensor& tensor, bool read_only, bool is_padded =
           device};
 }
 
-// Its attributes cost a third of what either protocol does.
+// Reading a CuPy array's attributes takes a third of the time of either protocol.
 Array from_cupy(nb::handle object) {
   static const auto names =
       std::to_array({interned("data"), interned("ptr"), interned("device_id"), interned("dtype"),
@@ -102,7 +102,7 @@ AnyArrayView as_untyped(const void* address, std::int64_t size) {
   return {address, {TypeKind::none, 1, "void"}, size};
 }
 
-/// What `cupy.cuda.alloc` and an array's `data` are.
+/// Reads CuPy's `MemoryPointer`, which `cupy.cuda.alloc` and an array's `data` return.
 Array from_cupy_pointer(nb::handle object) {
   const nb::object memory = object.attr("mem");
   const auto number = [](nb::handle of, const char* name) {
@@ -239,8 +239,8 @@ Array from_torch_exchange(nb::handle object, const dlpack::Exchange& exchange) {
   return array;
 }
 
-/// Before PyTorch 2.10. Its `__dlpack__` ignores a pending negation, and refuses a tensor that has
-/// a gradient or, in most versions, FP8.
+/// Reads a tensor before PyTorch 2.10. There `__dlpack__` ignores a pending negation, and refuses a
+/// tensor that has a gradient or, in most versions, FP8.
 Array from_older_torch(nb::handle object) {
   refuse_pending_sign(object, "is_conj");
   refuse_pending_sign(object, "is_neg");
@@ -358,7 +358,7 @@ std::optional<int> device_of_array(nb::handle object) {
   try {
     const std::optional<Array> array = read_array(object, nullptr);
     return array && array->device >= 0 ? std::optional{array->device} : std::nullopt;
-  } catch (const BadValue&) {  // Its use will report that, with its name.
+  } catch (const BadValue&) {  // The error is raised later, with the argument's name.
     return std::nullopt;
   }
 }
@@ -382,12 +382,12 @@ void require_unchanged(const AnyArrayView& now, const AnyArrayView& given, bool 
   }
 }
 
-bool is_for_kernels(const Array& array) {
+bool is_device_accessible(const Array& array) {
   return array.device != Array::host || detail::is_in_reach_of_kernels(array.view);
 }
 
 void require_on_device(const Array& array) {
-  if (!is_for_kernels(array)) {
+  if (!is_device_accessible(array)) {
     fail<BadValue>(
         "is a host array that is not pinned; move it to the GPU first, as with "
         "kiln.Buffer.from_array");

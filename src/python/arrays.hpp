@@ -2,20 +2,21 @@
 
 #include "python/buffer.hpp"
 
+// Reads any library's array: Kiln's, PyTorch's, CuPy's, or one with DLPack or an array interface.
 namespace kiln::bindings {
 
-/// Anyone's array, as it stands during one call.
+/// An array of any library, as it stands during one call.
 struct Array {
   static constexpr int host = -1;
   static constexpr int any_device = -2;  ///< Pinned or managed memory, or no elements.
 
   AnyArrayView view;
   int device = any_device;
-  /// The stream whose work so far must come first. Nothing if that has been seen to.
+  /// The stream whose work so far must come first. Empty if no wait is needed, or one was made.
   std::optional<StreamRef> producer{};
   SharedBuffer buffer{};  ///< Set for a kiln.Buffer, which knows its own streams.
   nb::object owner{};     ///< What keeps the memory, if the array itself may not.
-  /// Whether its library gives dropped memory only to later work on `producer`.
+  /// Whether its library's allocator reuses freed memory only for later work on `producer`.
   bool is_reused_in_order = false;
 
   /// Whether it is bytes that any pointer takes.
@@ -24,14 +25,14 @@ struct Array {
   }
 };
 
-/// Nothing if `object` is no array. A library that orders streams itself is
-/// told of `stream`, if one is given. Throws `BadValue`.
+/// Reads an array, or returns nothing if `object` is none. `stream`, if given, is passed to
+/// `__dlpack__`, so that the array's library makes it wait. Throws `BadValue`.
 std::optional<Array> read_array(nb::handle object, const StreamRef* stream);
 
-/// The same, for an object that must be an array.
+/// As `read_array`, but throws `BadValue` if `object` is no array.
 Array require_array(nb::handle object, const StreamRef* stream);
 
-/// Nothing unless `object` is a sound array on one device. It is quick for a number.
+/// The device of a valid array in one device's memory, or else nothing. It is quick for a number.
 std::optional<int> device_of_array(nb::handle object);
 
 /// Throws `BadValue` if an array has moved, or changed its shape, strides or type, since it was
@@ -39,9 +40,9 @@ std::optional<int> device_of_array(nb::handle object);
 /// axes.
 void require_unchanged(const AnyArrayView& now, const AnyArrayView& given, bool allows_reshape);
 
-/// False for a host array that is not pinned.
-bool is_for_kernels(const Array& array);
-/// Throws `BadValue` unless it is.
+/// Whether kernels can access the array: false for host memory that is not pinned.
+bool is_device_accessible(const Array& array);
+/// Throws `BadValue` unless `is_device_accessible(array)`.
 void require_on_device(const Array& array);
 
 }  // namespace kiln::bindings

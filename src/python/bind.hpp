@@ -3,6 +3,7 @@
 #include "kiln/python.hpp"
 #include "python/convert.hpp"
 
+// The functions that fill the extension module, and helpers that their classes share.
 namespace kiln::bindings {
 
 void bind_settings(nb::module_& module);
@@ -22,7 +23,8 @@ void bind_domain(nb::module_& module);
 void bind_torch(nb::module_& module);
 void bind_xla(nb::module_& module);
 
-/// What `_kiln_share` gives to `kiln::python::share`.
+/// A capsule with a copy of `value`. The method `_kiln_share` returns one, by which
+/// `kiln::python::share` hands the object to another C++ extension.
 template <class T>
 nb::capsule capsule_of(T value) {
   return {new T{std::move(value)}, detail::CapsuleName<T>::value,

@@ -29,7 +29,8 @@ ObjectCode from_bytes(const KILN_ANNOTATED("bytes | bytearray | memoryview") & d
        expected = to_expected(type)] { return ObjectCode::from_bytes(span, expected, name); });
 }
 
-/// It lives in the object's dictionary. Of two threads that both load one, the first wins.
+/// The code's module, cached in the object's `__dict__`. If two threads both load one, the first
+/// wins.
 nb::object module_of(nb::handle_t<ObjectCode> self) {
   const auto attributes = nb::cast<nb::dict>(self.attr("__dict__"));
   return attributes.contains("_module")
@@ -40,20 +41,20 @@ nb::object module_of(nb::handle_t<ObjectCode> self) {
 }  // namespace
 
 void bind_code(nb::module_& module) {
-  nb::class_<ObjectCode> type{
-      module, "ObjectCode",
-      "Device code, and what is known of it. Immutable, picklable, and in no need of a GPU.",
-      nb::dynamic_attr{}};
-  const auto unlocked = nb::call_guard<WithoutGil>{};
+  nb::class_<ObjectCode> type{module, "ObjectCode",
+                              "Device code, with its kernels' names and signatures. It is "
+                              "immutable and picklable, and needs no GPU.",
+                              nb::dynamic_attr{}};
+  const auto release_gil = nb::call_guard<WithoutGil>{};
   type.def_static("from_bytes", &from_bytes, "data"_a, "code_type"_a = nb::none(), "name"_a = "",
-                  "Code of any type, or what `serialize` made. The content tells which; "
-                  "`code_type` only checks it.")
+                  "Reads code of any type, or the result of `serialize`. The type is detected from "
+                  "the content; `code_type` only checks it.")
       .def_static(
           "from_ptx",
           [](const std::string& text, const std::string& name) {
             return ObjectCode::from_ptx(text, name);
           },
-          "text"_a, "name"_a = "", unlocked, "PTX from its text.")
+          "text"_a, "name"_a = "", release_gil, "Makes code from PTX text.")
       .def_static(
           "from_file",
           [](const fs::path& path, const CodeTypeObject& code_type) {
@@ -61,20 +62,21 @@ void bind_code(nb::module_& module) {
               return ObjectCode::from_file(path, expected);
             });
           },
-          "path"_a, "code_type"_a = nb::none(), "Code of any type, or what `save` wrote.")
+          "path"_a, "code_type"_a = nb::none(),
+          "Reads code of any type from a file, or a file that `save` wrote.")
       .def(
           "serialize", [](const ObjectCode& self) { return to_bytes(self.serialize()); },
           "The code with its names, signatures and log, in a form that later releases read.")
-      .def("save", &ObjectCode::save, "path"_a, unlocked,
-           "Writes `serialize()`, whole or not at all.")
-      .def("save_bare", &ObjectCode::save_bare, "path"_a, unlocked,
+      .def("save", &ObjectCode::save, "path"_a, release_gil,
+           "Writes `serialize()` to a file, atomically.")
+      .def("save_bare", &ObjectCode::save_bare, "path"_a, release_gil,
            "Writes the bare code, for other tools.")
       .def(
           "get_kernel",
           [](nb::handle_t<ObjectCode> self, const std::string& name) -> KILN_ANNOTATED("Kernel") {
             return module_of(self).attr("get_kernel")(name);
           },
-          "name"_a, "The kernel in `module`.")
+          "name"_a, "Returns a kernel of `module`, which it loads on first use.")
       .def_prop_ro(
           "module",
           [](nb::handle_t<ObjectCode> self) -> KILN_ANNOTATED("Module") { return module_of(self); },
@@ -90,27 +92,28 @@ void bind_code(nb::module_& module) {
           [](const ObjectCode& self, const std::string& name) { return self.lowered_name(name); },
           "name"_a, "The symbol of a kernel or variable.")
       .def_prop_ro(
-          "code", [](const ObjectCode& self) { return to_bytes(self.bytes()); }, "The bare code.")
+          "code", [](const ObjectCode& self) { return to_bytes(self.bytes()); },
+          "The bytes of the code alone, without Kiln's metadata.")
       .def_prop_ro(
           "code_type",
           [](const ObjectCode& self) -> KILN_ANNOTATED("kiln._values.CodeType") {
             return value_class("CodeType")(std::string{to_string(self.type())});
           },
-          "As in 'cubin'.")
-      .def_prop_ro("name", &ObjectCode::name, "For messages.")
+          "The type of the code, such as 'cubin'.")
+      .def_prop_ro("name", &ObjectCode::name, "The name that messages use for this code.")
       .def_prop_ro("arch", &ObjectCode::arch,
-                   "As in 'sm_90'. Empty if the code does not say, or holds several.")
+                   "The target, such as 'sm_90'. Empty if the code does not say, or holds several.")
       .def_prop_ro("log", &ObjectCode::log, "What the compiler or linker printed.")
       .def_prop_ro(
           "diagnostics", [](const ObjectCode& self) { return to_python(self.diagnostics()); },
-          "The log's messages.")
+          "The log, parsed into messages.")
       .def_prop_ro(
           "made_by",
           [](const ObjectCode& self) -> KILN_ANNOTATED("kiln._values.Backend | None") {
             const std::optional<Backend> backend = self.made_by();
             return backend ? nb::object{to_python(*backend)} : nb::none();
           },
-          "What compiled or linked it. None for code from elsewhere.")
+          "The back end that compiled or linked it. None for code from elsewhere.")
       .def_prop_ro(
           "origin",
           [](const ObjectCode& self) -> KILN_ANNOTATED("kiln._values.CacheOrigin") {

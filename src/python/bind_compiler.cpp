@@ -11,7 +11,7 @@ using ProgramOptionsObject = KILN_ANNOTATED("kiln._values.ProgramOptions");
 using LinkerOptionsObject = KILN_ANNOTATED("kiln._values.LinkerOptions");
 using Text = KILN_ANNOTATED("str");
 
-/// What programs and links have in common.
+/// Reads the options that ProgramOptions and LinkerOptions have in common.
 template <class Options>
 Options read_common(nb::handle given, const char* class_name) {
   require_value(given, class_name);
@@ -83,23 +83,16 @@ LinkerOptions to_linker_options(nb::handle given) {
   return options;
 }
 
-template <class Work>
-auto compiling(const Work& work) {
-  const WithoutGil released;
-  const Compiling scope;
-  return work();
-}
-
 /// Compiles or links, with cuda.core's `target_type` and `logs`.
 template <class Build>
 ObjectCode build_code(nb::handle code_type, nb::handle target_type, nb::handle logs,
                       const Build& build) {
-  const nb::handle given = one_spelling(code_type, "code_type", target_type, "target_type");
+  const nb::handle given = either_keyword(code_type, "code_type", target_type, "target_type");
   const CodeType type = given.is_none() ? CodeType::cubin : to_code_type(given);
   if (!logs.is_none() && !nb::hasattr(logs, "write")) {
     fail("logs must have a `write` method, but is {}", show(logs));
   }
-  ObjectCode code = compiling([&] { return build(type); });
+  ObjectCode code = compile_without_gil([&] { return build(type); });
   if (!logs.is_none() && !code.log().empty()) {
     logs.attr("write")(code.log());
   }
@@ -109,15 +102,15 @@ ObjectCode build_code(nb::handle code_type, nb::handle target_type, nb::handle l
 void make_program(PyProgram* self, const Text& source, const Text& source_type,
                   const ProgramOptionsObject& options, const Text& code, const Text& code_type) {
   constexpr auto names = std::to_array<std::string_view>({"c++", "ptx"});
-  const nb::handle type = one_spelling(source_type, "source_type", code_type, "code_type");
+  const nb::handle type = either_keyword(source_type, "source_type", code_type, "code_type");
   new (self) PyProgram{Program{
-      convert<std::string>(one_spelling(source, "source", code, "code"), "a program's source"),
+      convert<std::string>(either_keyword(source, "source", code, "code"), "a program's source"),
       type.is_none() ? SourceType::cpp
                      : static_cast<SourceType>(choose(type, "the source type", names)),
       to_program_options(options)}};
 }
 
-/// All but the cache, which is the process's own.
+/// The arguments of `kiln._pickles.program`. They leave out the cache, which is the process's own.
 nb::tuple stored_program(const PyProgram& self) {
   const Program program = self.get();
   const ProgramOptions& options = program.options();
@@ -163,9 +156,11 @@ nb::class_<Closable<Producer>> producer_class(nb::module_& module, const char* n
   return closed_by_with(closable_class<Producer>(module, name, doc))
       .def_prop_ro(
           "backend",
-          [](Self self) { return to_python(unlocked<Producer>(&Producer::backend)(self)); },
+          [](Self self) {
+            return to_python(method_without_gil<Producer>(&Producer::backend)(self));
+          },
           "The library that does the work.")
-      .def_prop_ro("handle", unlocked<Producer>(&Producer::handle),
+      .def_prop_ro("handle", method_without_gil<Producer>(&Producer::handle),
                    "The back end's own object, made on first request: it has its inputs, and has "
                    "not been run.")
       .def(
@@ -175,7 +170,8 @@ nb::class_<Closable<Producer>> producer_class(nb::module_& module, const char* n
               return producer.flags(type);
             });
           },
-          "code_type"_a = "cubin", "What the back end is told in order to make such code.")
+          "code_type"_a = "cubin",
+          "The flags that the back end is given to make this type of code.")
       .def("_kiln_share", &share_closable<Producer>);
 }
 
@@ -217,13 +213,14 @@ void bind_program(nb::module_& module) {
       .def(
           "get_kernel",
           [](const PyProgram& self, const std::string& name) {
-            return Closable{compiling([&, program = self.get()] { return program.kernel(name); })};
+            return Closable{
+                compile_without_gil([&, program = self.get()] { return program.kernel(name); })};
           },
           "name"_a,
-          "Compiles and loads a kernel, such as 'saxpy<float>', and remembers it.\n\n"
+          "Compiles and loads a kernel, such as 'saxpy<float>', and caches it.\n\n"
           "Equal code is loaded once for the process, and shares its variables.")
       .def_prop_ro(
-          "source", [](const PyProgram& self) { return self.get().source(); }, "Its text.");
+          "source", [](const PyProgram& self) { return self.get().source(); }, "The source text.");
 }
 
 void bind_linker(nb::module_& module) {
@@ -258,14 +255,14 @@ void bind_linker(nb::module_& module) {
 }  // namespace
 
 void bind_compiler(nb::module_& module) {
-  nb::class_<NativeHandle>{
-      module, "NativeHandle",
-      "An nvrtcProgram, nvJitLinkHandle or CUlinkState, which this keeps alive. int() gives it."}
+  nb::class_<NativeHandle>{module, "NativeHandle",
+                           "An nvrtcProgram, nvJitLinkHandle or CUlinkState, which this keeps "
+                           "alive. int() gives its address."}
       .def("__int__", [](const NativeHandle& self) { return as_integer(self.address()); })
       .def("__index__", [](const NativeHandle& self) { return as_integer(self.address()); })
       .def_prop_ro(
           "backend", [](const NativeHandle& self) { return to_python(self.backend()); },
-          "Whose it is.")
+          "The library that the handle belongs to.")
       .def(
           "function",
           [](const NativeHandle& self, const std::string& name) {

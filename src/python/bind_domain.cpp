@@ -1,4 +1,4 @@
-// What kiln.mpi is made of. Its messages go through mpi4py, so this links no MPI.
+// The native part of kiln.mpi. Messages go through mpi4py, so this links no MPI.
 
 #include "python/bind.hpp"
 #include "python/elements.hpp"
@@ -7,8 +7,8 @@
 namespace kiln::bindings {
 namespace {
 
-/// Has the communicator of a `kiln.mpi._Transport`. It runs no Python code, in which a signal's
-/// handler could raise, and leave the other ranks waiting.
+/// Sends through the communicator of a `kiln.mpi._Transport`. It calls only mpi4py's C code: in
+/// Python code a signal's handler could raise, and leave the other ranks waiting.
 class PythonTransport final : public detail::Transport {
  public:
   explicit PythonTransport(nb::handle object) : object_{share_object(object)} {
@@ -24,7 +24,7 @@ class PythonTransport final : public detail::Transport {
     for (const auto& [start, messages] : {std::pair{"Irecv", receives}, {"Isend", sends}}) {
       for (const Message& each : messages) {
         const nb::tuple bytes = message_of(each.data, static_cast<std::size_t>(each.bytes), "BYTE");
-        requests.append(object().attr("own").attr(start)(bytes, each.rank, each.tag));
+        requests.append(object().attr("communicator").attr(start)(bytes, each.rank, each.tag));
       }
     }
     mpi4py().attr("Request").attr("Waitall")(requests);
@@ -32,10 +32,12 @@ class PythonTransport final : public detail::Transport {
 
   void merge(std::span<std::uint64_t> words) override {
     const nb::gil_scoped_acquire gil;
-    object().attr("has_met") = true;
-    object().attr("own").attr("Allreduce")(mpi4py().attr("IN_PLACE"),
-                                           message_of(words.data(), words.size_bytes(), "UINT64_T"),
-                                           mpi4py().attr("BOR"));
+    object().attr("has_communicated") = true;
+    object()
+        .attr("communicator")
+        .attr("Allreduce")(mpi4py().attr("IN_PLACE"),
+                           message_of(words.data(), words.size_bytes(), "UINT64_T"),
+                           mpi4py().attr("BOR"));
   }
 
  private:
@@ -58,48 +60,34 @@ struct NativeDomain : mpi::BasicDomain {
 
 struct NativeStep {
   KeptArrays arrays;
-  std::vector<std::pair<std::string, Bound::Field>> fields;
+  NamedFields fields;
   mpi::BoundStencil stencil;
   Device device;
 };
 
-/// By default that of the domain's device, whichever the arrays are on.
+/// The given stream, or else the current one of the domain's device, whichever device the arrays
+/// are on.
 nb::object stream_for(Device device, const StreamObject& stream) {
-  return stream.is_none() ? nb::cast(Closable{implied_stream(device.id()).keep()})
+  return stream.is_none() ? nb::cast(Closable{implied_stream(device.id()).to_owned()})
                           : nb::borrow(stream);
 }
 
-/// Gives `enqueue` a stream that waits for a local array, and that array.
+/// Calls `enqueue` with a stream that waits for the array `local`, and with that array's view.
 void with_local(const NativeDomain& domain, const StreamObject& stream, nb::handle local,
                 bool is_written,
                 const std::function<void(StreamRef, const AnyArrayView&)>& enqueue) {
   const nb::object on = stream_for(domain.device(), stream);
-  Work work{on, std::array{local.ptr()}};
-  const AnyArrayView view = naming([] { return "the local array"; },
-                                   [&] {
-                                     const Array& array = work.require(local, is_written);
-                                     require_on_device(array);
-                                     return array.view;
-                                   });
-  work.submit([&](StreamRef given) {
-    const Compiling may_compile;
-    enqueue(given, view);
-  });
+  StreamWork work{on, std::array{local.ptr()}};
+  const AnyArrayView view = work.require_device_view("the local array", local, is_written);
+  work.submit_compiling([&](StreamRef given) { enqueue(given, view); });
 }
 
 void submit_step(const NativeStep& step, const StreamObject& stream, const KeptArrays& used,
                  const std::function<void(StreamRef)>& enqueue) {
   const nb::object on = stream_for(step.device, stream);
-  Work work{on, used.objects()};
+  StreamWork work{on, used.objects()};
   work.use_all(used);
-  work.submit([&](StreamRef given) {
-    const Compiling may_compile;
-    enqueue(given);
-  });
-}
-
-LoopOptions pinned_to(const PlanObject& plan) {
-  return {.plan = plan.is_none() ? std::nullopt : std::optional{to_loop_plan(plan)}};
+  work.submit_compiling(enqueue);
 }
 
 std::optional<std::int64_t> iterate_step(const NativeStep& self, std::int64_t steps,
@@ -109,18 +97,16 @@ std::optional<std::int64_t> iterate_step(const NativeStep& self, std::int64_t st
                                          std::optional<std::int64_t> first_step) {
   const Feed feed = to_feed(names);
   const std::optional<Until> until = to_until(bounds, every);
-  LoopOptions options = pinned_to(plan);
-  options.first_step = first_step;
+  const LoopOptions options{.plan = to_optional_plan(plan), .first_step = first_step};
   KeptArrays used = self.arrays;
-  for (const auto& [name, field] : self.fields) {
-    if (feed.contains(name)) {
-      used.mark_written(field.view);
-    }
-  }
+  mark_state_written(self.fields, feed, used);
   std::optional<std::int64_t> taken;
   submit_step(self, stream, used, [&](StreamRef on) {
-    until ? void(taken = self.stencil.iterate_until(on, steps, *until, feed, options))
-          : self.stencil.iterate(on, steps, feed, options);
+    if (until) {
+      taken = self.stencil.iterate_until(on, steps, *until, feed, options);
+    } else {
+      self.stencil.iterate(on, steps, feed, options);
+    }
   });
   return taken;
 }
@@ -128,14 +114,10 @@ std::optional<std::int64_t> iterate_step(const NativeStep& self, std::int64_t st
 /// Calls a method that describes a loop.
 auto describe_loop(const NativeStep& self, auto method, const FeedObject& feed,
                    const PlanObject& plan) {
-  return without_gil([&, pairs = to_feed(feed), options = pinned_to(plan)] {
-    const Compiling may_compile;
-    return (self.stencil.*method)(pairs, options);
-  });
-}
-
-BoxObject box_object(const Box& box) {
-  return value_class("Box")(to_python(box.begin), to_python(box.end));
+  return compile_without_gil(
+      [&, pairs = to_feed(feed), options = LoopOptions{.plan = to_optional_plan(plan)}] {
+        return (self.stencil.*method)(pairs, options);
+      });
 }
 
 void bind_step(nb::module_& module) {
@@ -155,7 +137,7 @@ void bind_step(nb::module_& module) {
            [](const NativeStep& self, std::int64_t step) { self.stencil.set_first_step(step); })
       .def("fetch", [](const NativeStep& self,
                        const std::string& reduction) { return self.stencil.fetch(reduction); })
-      .def_prop_ro("box", [](const NativeStep& self) { return box_object(self.stencil.box()); })
+      .def_prop_ro("box", [](const NativeStep& self) { return to_python(self.stencil.box()); })
       .def(
           "plan",
           [](const NativeStep& self, const FeedObject& feed, const PlanObject& plan) {
@@ -187,8 +169,8 @@ void make_domain(NativeDomain* self, const AnyObject& transport, const AnyObject
       device.is_none() ? std::nullopt : std::optional{to_device(device)}, sends_device_memory,
       std::move(loopback)};
   const Extents grid = to_extents(shape, "the shape");
-  const auto carrier = std::make_shared<PythonTransport>(transport);
-  without_gil([&] { new (self) NativeDomain{carrier, grid, options}; });
+  const auto python_transport = std::make_shared<PythonTransport>(transport);
+  without_gil([&] { new (self) NativeDomain{python_transport, grid, options}; });
 }
 
 void scatter_field(const NativeDomain& self, const AnyObject& whole, const AnyObject& local,
@@ -229,10 +211,11 @@ AnyObject gather_field(const NativeDomain& self, const AnyObject& local, int roo
 
 NativeStep bind_to_domain(const NativeDomain& self, const PyStencil& stencil,
                           const nb::args& mapping, const nb::kwargs& named) {
-  const Configured of = stencil.get();
-  StencilArguments given{of, by_name(mapping, named)};
-  return {std::move(given.kept), std::move(given.fields),
-          without_gil([&] { return self.bind(of.stencil, given.values, of.options); }),
+  const ConfiguredStencil configured = stencil.get();
+  StencilArguments given{configured, by_name(mapping, named)};
+  return {std::move(given.kept), std::move(given.fields), without_gil([&] {
+            return self.bind(configured.stencil, given.values, configured.options);
+          }),
           self.device()};
 }
 
@@ -243,10 +226,13 @@ void bind_domain(nb::module_& module) {
   module.def(
       "fail_together",
       [](const AnyObject& transport, const std::string& message, bool is_of_arguments) {
-        const auto carrier = std::make_shared<PythonTransport>(transport);
+        const auto python_transport = std::make_shared<PythonTransport>(transport);
         without_gil([&] {
-          detail::together(carrier, [&] {
-            is_of_arguments ? throw ArgumentError{message} : throw Error{message};
+          detail::together(python_transport, [&] {
+            if (is_of_arguments) {
+              throw ArgumentError{message};
+            }
+            throw Error{message};
           });
         });
       },
@@ -259,7 +245,7 @@ void bind_domain(nb::module_& module) {
       .def_prop_ro("shape", [](const NativeDomain& self) { return to_python(self.shape()); })
       .def_prop_ro("blocks", [](const NativeDomain& self) { return to_python(self.blocks()); })
       .def_prop_ro("halo", [](const NativeDomain& self) { return to_python(self.halo()); })
-      .def_prop_ro("block", [](const NativeDomain& self) { return box_object(self.block()); })
+      .def_prop_ro("block", [](const NativeDomain& self) { return to_python(self.block()); })
       .def_prop_ro("local_shape",
                    [](const NativeDomain& self) { return to_python(self.local_shape()); })
       .def("together", [](const NativeDomain& self) { without_gil([&] { self.together([] {}); }); })

@@ -1,4 +1,4 @@
-// StencilFunction, on which both frameworks' `apply` stand.
+// StencilFunction, which `kiln.torch.apply` and `kiln.jax.apply` call.
 
 #include "python/bind.hpp"
 #include "python/elements.hpp"
@@ -7,7 +7,7 @@
 namespace kiln::bindings {
 namespace {
 
-/// What is no number goes to `read_array`, with its name.
+/// Reads arguments by name. Each that is no float is read by `read_array(name, value)`.
 std::vector<StencilArgument> read_named(const nb::dict& values, const auto& read_array) {
   std::vector<StencilArgument> arguments;
   for (const auto [key, value] : values) {
@@ -26,47 +26,34 @@ class CallReader {
       : work_{nb::none(), std::span{PySequence_Fast_ITEMS(arrays.ptr()), arrays.size()}} {}
 
   std::vector<StencilArgument> inputs(const nb::dict& values) {
-    return read_named(
-        values, [&](const std::string& name, nb::handle value) { return use(name, value, false); });
+    return read_named(values, [&](const std::string& name, nb::handle value) {
+      return work_.require_device_view(name, value, false);
+    });
   }
 
   NamedArrays outputs(const nb::dict& values) {
     NamedArrays arrays;
     for (const auto [key, value] : values) {
       const auto name = nb::cast<std::string>(key);
-      arrays.emplace(name, use(name, value, true));
+      arrays.emplace(name, work_.require_device_view(name, value, true));
     }
     return arrays;
   }
 
   DeviceSpan<std::byte> checkpoints(nb::handle array, bool to_write) {
-    const AnyArrayView view = use("the checkpoints", array, to_write);
+    const AnyArrayView view = work_.require_device_view("the checkpoints", array, to_write);
     return {static_cast<std::byte*>(const_cast<void*>(view.address())), view.size()};
   }
 
-  void submit(const auto& enqueue) {
-    work_.submit([&](StreamRef stream) {
-      const Compiling may_compile;
-      enqueue(stream);
-    });
-  }
+  void submit(const auto& enqueue) { work_.submit_compiling(enqueue); }
 
  private:
-  AnyArrayView use(const std::string& name, nb::handle value, bool to_write) {
-    return naming([&] { return name; },
-                  [&] {
-                    const Array& array = work_.require(value, to_write);
-                    require_on_device(array);
-                    return array.view;
-                  });
-  }
-
-  Work work_;
+  StreamWork work_;
 };
 
 void make_function(StencilFunction* self, const PyStencil& stencil, std::vector<std::string> by,
                    std::int64_t steps, Feed feed, std::optional<std::size_t> memory) {
-  const Configured configured = stencil.get();
+  const ConfiguredStencil configured = stencil.get();
   new (self) StencilFunction{configured.stencil,
                              {.by = std::move(by),
                               .steps = steps,
@@ -94,8 +81,8 @@ void run_forward(const StencilFunction& self, const nb::dict& values, const nb::
                  const AnyObject& checkpoints) {
   CallReader reader{values.values()};
   reader.submit([&, arguments = reader.inputs(values), outputs = reader.outputs(results),
-                 room = reader.checkpoints(checkpoints, true)](StreamRef stream) {
-    self.on(arguments).forward(stream, outputs, room);
+                 storage = reader.checkpoints(checkpoints, true)](StreamRef stream) {
+    self.on(arguments).forward(stream, outputs, storage);
   });
 }
 
@@ -104,16 +91,16 @@ void run_backward(const StencilFunction& self, const nb::dict& values, const nb:
   CallReader reader{values.values()};
   reader.submit([&, arguments = reader.inputs(values), given = reader.inputs(seeds),
                  outputs = reader.outputs(gradients),
-                 room = reader.checkpoints(checkpoints, false)](StreamRef stream) {
-    self.on(arguments).backward(stream, given, outputs, room);
+                 storage = reader.checkpoints(checkpoints, false)](StreamRef stream) {
+    self.on(arguments).backward(stream, given, outputs, storage);
   });
 }
 
 }  // namespace
 
 AnyArrayView read_description(nb::handle description) {
-  constexpr std::uintptr_t somewhere = 1 << 20;
-  return {std::bit_cast<void*>(nb::cast<bool>(description[3]) ? somewhere : 0),
+  constexpr std::uintptr_t placeholder = 1 << 20;
+  return {std::bit_cast<void*>(nb::cast<bool>(description[3]) ? placeholder : 0),
           element_of(to_dtype(description[0])), to_extents(description[1], "a shape"),
           to_extents(description[2], "the strides")};
 }

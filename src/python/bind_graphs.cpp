@@ -1,17 +1,17 @@
 // Graph and its capture.
 
 #include "python/bind.hpp"
-#include "python/work.hpp"
+#include "python/stream_work.hpp"
 
 namespace kiln::bindings {
 namespace {
 
-struct Recorded {
+struct RecordedGraph {
   std::shared_ptr<KeptArrays> arrays{};
-  std::optional<Graph> graph{};  ///< Nothing until its capture has ended well.
+  std::optional<Graph> graph{};  ///< Empty until its capture has succeeded.
 };
 
-using PyGraph = Closable<std::shared_ptr<Recorded>>;
+using PyGraph = Closable<std::shared_ptr<RecordedGraph>>;
 
 Graph graph_of(const PyGraph& self) {
   const std::optional<Graph> graph = self.get()->graph;
@@ -24,7 +24,7 @@ Graph graph_of(const PyGraph& self) {
 void replay(const PyGraph& self, const StreamObject& stream) {
   const Graph graph = graph_of(self);
   const std::shared_ptr<KeptArrays> arrays = self.get()->arrays;
-  Work work{stream, arrays->objects()};
+  StreamWork work{stream, arrays->objects()};
   work.use_all(*arrays, true);
   work.submit([&](StreamRef on) { graph.launch(on); });
 }
@@ -33,15 +33,15 @@ void replay(const PyGraph& self, const StreamObject& stream) {
 class CaptureBlock {
  public:
   /// `updated` is null for a new graph.
-  CaptureBlock(const StreamObject& stream, std::shared_ptr<Recorded> updated)
-      : stream_{stream.is_none() ? Stream{} : to_stream(stream).keep()},
+  CaptureBlock(const StreamObject& stream, std::shared_ptr<RecordedGraph> updated)
+      : stream_{stream.is_none() ? Stream{} : to_stream(stream).to_owned()},
         updated_{std::move(updated)} {}
 
   PyGraph enter() {
     if (capture_) {
       fail("this capture has begun already");
     }
-    recorded_ = updated_ ? updated_ : std::make_shared<Recorded>();
+    recorded_ = updated_ ? updated_ : std::make_shared<RecordedGraph>();
     arrays_ = std::make_shared<KeptArrays>();
     capture_ = without_gil([&] { return std::make_unique<GraphCapture>(stream_); });
     recording_ = record_arrays(arrays_);
@@ -52,7 +52,7 @@ class CaptureBlock {
   void exit(bool has_failed) {
     leave_stream(this);
     recording_.reset();
-    const std::shared_ptr<Recorded> recorded = std::move(recorded_);
+    const std::shared_ptr<RecordedGraph> recorded = std::move(recorded_);
     std::unique_ptr<GraphCapture> capture = std::move(capture_);
     std::shared_ptr<KeptArrays> arrays = std::move(arrays_);
     if (!capture || has_failed) {
@@ -72,8 +72,8 @@ class CaptureBlock {
  private:
   Stream stream_;
   std::unique_ptr<GraphCapture> capture_;
-  std::shared_ptr<Recorded> updated_;
-  std::shared_ptr<Recorded> recorded_;
+  std::shared_ptr<RecordedGraph> updated_;
+  std::shared_ptr<RecordedGraph> recorded_;
   std::shared_ptr<KeptArrays> arrays_;
   std::shared_ptr<void> recording_;
 };
@@ -82,13 +82,13 @@ class CaptureBlock {
 
 void bind_graphs(nb::module_& module) {
   nb::class_<CaptureBlock>{module, "GraphCapture",
-                           "What Graph.capture and update give, for a `with` block."}
+                           "The context manager that Graph.capture and Graph.update return."}
       .def("__enter__", &CaptureBlock::enter)
       .def("__exit__",
            [](CaptureBlock& self, const nb::args& error) { self.exit(!error[0].is_none()); });
 
   closed_by_with(
-      closable_class<std::shared_ptr<Recorded>>(
+      closable_class<std::shared_ptr<RecordedGraph>>(
           module, "Graph",
           "Work that was recorded once, and is replayed for the cost of about one launch.\n\n"
           "It keeps alive the kernels and arrays that Kiln's calls in it were given."))
@@ -109,7 +109,7 @@ void bind_graphs(nb::module_& module) {
           "If only arguments and shapes differ, it is quicker than a new graph. A failure changes "
           "nothing.")
       .def("launch", &replay, "stream"_a = nb::none(),
-           "Replays it, after the work that its arrays wait for.")
+           "Replays the graph, after any pending work on its arrays.")
       .def_prop_ro(
           "handle", [](const PyGraph& self) { return as_integer(graph_of(self).handle()); },
           "The cudaGraph_t.")

@@ -48,10 +48,12 @@ void bind_config(nb::module_& module) {
            "that changes what `grid` counts.")
       .def_prop_ro(
           "grid", [](const LaunchConfig& self) { return to_python(self.grid); },
-          "In blocks, with clusters too.")
+          "The grid's size in blocks, even when there are clusters.")
       .def_prop_ro(
-          "block", [](const LaunchConfig& self) { return to_python(self.block); }, "In threads.")
-      .def_ro("shared_memory", &LaunchConfig::shared_memory, "Dynamic bytes for each block.")
+          "block", [](const LaunchConfig& self) { return to_python(self.block); },
+          "The block's size in threads.")
+      .def_ro("shared_memory", &LaunchConfig::shared_memory,
+              "The bytes of dynamic shared memory for each block.")
       .def_prop_ro(
           "cluster_blocks", [](const LaunchConfig& self) { return to_python(self.cluster_blocks); },
           "The blocks in each cluster.")
@@ -84,10 +86,11 @@ KernelAttribute to_attribute(const KILN_ANNOTATED("str | int") & name) {
 void bind_kernel(nb::module_& module) {
   nb::class_<Closable<Kernel>> type{
       module, "Kernel",
-      "A kernel in a Module, which it keeps loaded. Good for any device or thread."};
+      "A kernel in a Module, which it keeps loaded. Any thread may launch it, on any device."};
   using Self = const Closable<Kernel>&;
   type.def_prop_ro(
-          "name", [](Self self) { return self.get().name(); }, "As in 'saxpy<float>'.")
+          "name", [](Self self) { return self.get().name(); },
+          "The kernel's name, such as 'saxpy<float>'.")
       .def_prop_ro(
           "info", [](Self self) { return to_python(self.get().info()); },
           "Its parameters and resources.")
@@ -97,7 +100,7 @@ void bind_kernel(nb::module_& module) {
           [](Self self) -> KILN_ANNOTATED("Module") {
             return nb::cast(PyModule{self.get().module()});
           },
-          "For its variables.")
+          "The Module that holds the kernel, which gives access to its variables.")
       .def(
           "attribute",
           [](Self self, const KILN_ANNOTATED("str | int") & name, const DeviceObject& device) {
@@ -107,7 +110,7 @@ void bind_kernel(nb::module_& module) {
                 });
           },
           "name"_a, "device"_a = nb::none(),
-          "By a name such as 'registers', or by any CUfunction_attribute.")
+          "Returns an attribute, given a name such as 'registers' or any CUfunction_attribute.")
       .def(
           "set_attribute",
           [](Self self, const KILN_ANNOTATED("str | int") & name, int value,
@@ -115,7 +118,8 @@ void bind_kernel(nb::module_& module) {
             without_gil([&, kernel = self.get(), on = to_device(device),
                          which = to_attribute(name)] { kernel.set_attribute(on, which, value); });
           },
-          "name"_a, "value"_a, "device"_a = nb::none(), "Such as 'shared_memory_carveout'.")
+          "name"_a, "value"_a, "device"_a = nb::none(),
+          "Sets an attribute, such as 'shared_memory_carveout'.")
       .def(
           "max_active_blocks",
           [](Self self, const ShapeObject& block, std::size_t shared_memory,
@@ -155,7 +159,8 @@ void bind_kernel(nb::module_& module) {
             });
           },
           "count"_a, "shared_memory"_a = 0, "device"_a = nb::none(),
-          "At least `count` threads along x, in blocks of the highest occupancy.")
+          "A LaunchConfig with at least `count` threads along x, in blocks of the highest "
+          "occupancy.")
       .def(
           "__eq__", [](Self left, Self right) { return left.get() == right.get(); },
           nb::is_operator{}, nb::sig("def __eq__(self, other: object, /) -> bool"))
@@ -175,7 +180,7 @@ Closable<Kernel> get_kernel(const PyModule& self, const std::string& name) {
 Closable<SharedBuffer> get_variable(const PyModule& self, const std::string& name,
                                     const AnyObject& type, const StreamObject& stream) {
   const Module module = self.get();
-  const Stream on = given_or_implied(stream).keep();
+  const Stream on = given_or_implied(stream).to_owned();
   const DeviceSpan<std::byte> bytes = without_gil([&] { return module.variable(on, name); });
   const nb::object dtype = to_dtype(type);
   const Type element = element_of(dtype);
@@ -198,7 +203,8 @@ void bind_module(nb::module_& module) {
           },
           "code"_a)
       .def("get_kernel", &get_kernel, "name"_a,
-           "By name expression, name or symbol; an overload, as 'twin(float*)'.")
+           "Finds a kernel by name expression, name or symbol. For an overload, add its "
+           "parameters, as in 'twin(float*)'.")
       .def("get_variable", &get_variable, "name"_a, "dtype"_a = "uint8", "stream"_a = nb::none(),
            "A __device__ or __constant__ variable as kernels on the stream see it, as an array of "
            "one axis.")
@@ -206,15 +212,15 @@ void bind_module(nb::module_& module) {
           "kernels",
           [](const PyModule& self) {
             std::vector<Closable<Kernel>> all;
-            for (const Kernel& kernel : unlocked<Module> (&Module::kernels)(self)) {
+            for (const Kernel& kernel : method_without_gil<Module> (&Module::kernels)(self)) {
               all.emplace_back(kernel);
             }
             return all;
           },
-          "Sorted by name.")
+          "All its kernels, sorted by name.")
       .def_prop_ro(
           "code", [](const PyModule& self) { return self.get().code(); },
-          "What it was loaded from.")
+          "The ObjectCode that was loaded.")
       .def_prop_ro("handle", &handle_of<Module>, "The CUlibrary.")
       .def("_kiln_share", &share_closable<Module>);
 }
@@ -245,7 +251,7 @@ void bind_kernels(nb::module_& module) {
       "code"_a, "name"_a, "For pickles.");
   module.def("set_kept_code_max_size", &set_kept_code_max_size, "bytes"_a,
              nb::call_guard<WithoutGil>{},
-             "How much loaded code that nothing uses is kept for the process.");
+             "Sets how many bytes of unused code stay loaded, for reuse in this process.");
   module.attr("_quick_launch") = with_quick_path(module.attr("launch"));
 }
 

@@ -13,47 +13,45 @@ struct LoopSetup {
             const SparesObject& spares, bool allocate, std::optional<std::int64_t> first_step)
       : bound{step.get()},
         feed{to_feed(names)},
-        options{.plan = plan.is_none() ? std::nullopt : std::optional{to_loop_plan(plan)},
-                .allocate = allocate,
-                .first_step = first_step},
+        options{.plan = to_optional_plan(plan), .allocate = allocate, .first_step = first_step},
         used{bound->arrays},
         known{keep_spares(spares, used)} {
     options.spares = views_of(known);
     known.insert(known.end(), bound->spares.begin(), bound->spares.end());
     for (const auto& [name, field] : bound->fields) {
       known.push_back(field);
-      if (feed.contains(name)) {
-        used.mark_written(field.view);
-      }
     }
+    mark_state_written(bound->fields, feed, used);
   }
 
-  /// Null for an array that the loop has allocated. It needs no GIL.
+  /// The Python object of an array, or null if the loop has allocated it. It needs no GIL.
   PyObject* object_of(const AnyArrayView& view) const {
-    const auto found = std::ranges::find_if(known, [&](const Bound::Field& field) {
+    const auto found = std::ranges::find_if(known, [&](const BoundArray& field) {
       return field.view.address() == view.address() && field.view.shape() == view.shape();
     });
     return found != known.end() ? static_cast<PyObject*>(found->object.get()) : nullptr;
   }
 
-  std::shared_ptr<Bound> bound;
+  std::shared_ptr<BoundStencilState> bound;
   Feed feed;
   LoopOptions options;
   KeptArrays used;
-  std::vector<Bound::Field> known;
+  std::vector<BoundArray> known;  ///< The fields and spares that Python has objects for.
 };
 
-struct Stepper : LoopSetup {
+/// The state of a kiln.TimeLoop.
+struct TimeLoopState : LoopSetup {
   using LoopSetup::LoopSetup;
 
   TimeLoop loop = without_gil([&] { return TimeLoop{bound->stencil, feed, options}; });
 };
 
-using PyLoop = Closable<std::shared_ptr<Stepper>>;
+using PyLoop = Closable<std::shared_ptr<TimeLoopState>>;
 
 void submit_to(const PyLoop& self, const StreamObject& stream, const auto& enqueue) {
-  const std::shared_ptr<Stepper> stepper = self.get();
-  stepper->bound->submit(stream, stepper->used, [&](StreamRef on) { enqueue(*stepper, on); });
+  const std::shared_ptr<TimeLoopState> loop_state = self.get();
+  loop_state->bound->submit(stream, loop_state->used,
+                            [&](StreamRef on) { enqueue(*loop_state, on); });
 }
 
 std::optional<std::int64_t> iterate_loop(const PyLoop& self, std::int64_t steps,
@@ -61,9 +59,12 @@ std::optional<std::int64_t> iterate_loop(const PyLoop& self, std::int64_t steps,
                                          std::optional<std::int64_t> every) {
   const std::optional<Until> until = to_until(bounds, every);
   std::optional<std::int64_t> taken;
-  submit_to(self, stream, [&](const Stepper& stepper, StreamRef on) {
-    until ? void(taken = stepper.loop.iterate_until(on, steps, *until))
-          : stepper.loop.iterate(on, steps);
+  submit_to(self, stream, [&](const TimeLoopState& loop_state, StreamRef on) {
+    if (until) {
+      taken = loop_state.loop.iterate_until(on, steps, *until);
+    } else {
+      loop_state.loop.iterate(on, steps);
+    }
   });
   return taken;
 }
@@ -79,28 +80,31 @@ std::optional<std::int64_t> iterate_bound(const PyBound& self, std::int64_t step
   const BoundStencil& bound = setup.bound->stencil;
   std::optional<std::int64_t> taken;
   setup.bound->submit(stream, setup.used, [&](StreamRef on) {
-    until ? void(taken = bound.iterate_until(on, steps, *until, setup.feed, setup.options))
-          : bound.iterate(on, steps, setup.feed, setup.options);
+    if (until) {
+      taken = bound.iterate_until(on, steps, *until, setup.feed, setup.options);
+    } else {
+      bound.iterate(on, steps, setup.feed, setup.options);
+    }
   });
   return taken;
 }
 
-// The state must end in arrays that `array` can give.
+// Python can see only its own arrays, so a state that lands in one of the loop's is moved back.
 void advance_loop(const PyLoop& self, std::int64_t steps, const StreamObject& stream) {
-  submit_to(self, stream, [&](const Stepper& stepper, StreamRef on) {
-    stepper.loop.advance(on, steps);
-    if (std::ranges::any_of(stepper.feed, [&](const auto& pair) {
-          return stepper.object_of(stepper.loop.array(pair.first)) == nullptr;
+  submit_to(self, stream, [&](const TimeLoopState& loop_state, StreamRef on) {
+    loop_state.loop.advance(on, steps);
+    if (std::ranges::any_of(loop_state.feed, [&](const auto& pair) {
+          return loop_state.object_of(loop_state.loop.array(pair.first)) == nullptr;
         })) {
-      stepper.loop.settle(on);
+      loop_state.loop.settle(on);
     }
   });
 }
 
 AnyObject array_now(const PyLoop& self, const std::string& field) {
-  const std::shared_ptr<Stepper> stepper = self.get();
+  const std::shared_ptr<TimeLoopState> loop_state = self.get();
   PyObject* const object =
-      stepper->object_of(without_gil([&] { return stepper->loop.array(field); }));
+      loop_state->object_of(without_gil([&] { return loop_state->loop.array(field); }));
   if (object == nullptr) {
     fail("a call that failed has left {} in an array of the loop's own; call settle", field);
   }
@@ -109,14 +113,14 @@ AnyObject array_now(const PyLoop& self, const std::string& field) {
 
 PlanObject plan_for(const PyLoop& self, const DeviceObject& device) {
   return to_python(without_gil(
-      [stepper = self.get(), on = to_device(device)] { return stepper->loop.plan(on); }));
+      [loop_state = self.get(), on = to_device(device)] { return loop_state->loop.plan(on); }));
 }
 
 /// Binds a method that describes the loop's plan for a device.
 auto loop_text(std::string (TimeLoop::*describe)(Device) const) {
   return [describe](const PyLoop& self, const DeviceObject& device) {
-    return without_gil([&, stepper = self.get(), on = to_device(device)] {
-      return (stepper->loop.*describe)(on);
+    return without_gil([&, loop_state = self.get(), on = to_device(device)] {
+      return (loop_state->loop.*describe)(on);
     });
   };
 }
@@ -127,8 +131,9 @@ TrialsObject tune_loop(const PyLoop& self, const StreamObject& stream, double bu
   const CheckObject no_check = nb::object{nb::none()};
   const TuneOptions options = to_tune_options(budget, no_check, retune, directory, service);
   std::vector<Trial> trials;
-  submit_to(self, stream,
-            [&](const Stepper& stepper, StreamRef on) { trials = stepper.loop.tune(on, options); });
+  submit_to(self, stream, [&](const TimeLoopState& loop_state, StreamRef on) {
+    trials = loop_state.loop.tune(on, options);
+  });
   return to_python(trials);
 }
 
@@ -137,7 +142,7 @@ TrialsObject tune_bound(const PyBound& self, const StreamObject& stream, double 
                         const ServiceObject& service) {
   const CheckObject no_check = nb::object{nb::none()};
   const TuneOptions options = to_tune_options(budget, no_check, retune, directory, service);
-  const std::shared_ptr<Bound> bound = self.get();
+  const std::shared_ptr<BoundStencilState> bound = self.get();
   std::vector<Trial> trials;
   bound->submit(stream, bound->arrays,
                 [&](StreamRef on) { trials = bound->stencil.tune(on, options); });
@@ -145,7 +150,7 @@ TrialsObject tune_bound(const PyBound& self, const StreamObject& stream, double 
 }
 
 void bind_time_loop(nb::module_& module, const auto&... options) {
-  closed_by_with(closable_class<std::shared_ptr<Stepper>>(
+  closed_by_with(closable_class<std::shared_ptr<TimeLoopState>>(
                      module, "TimeLoop",
                      "A bound stencil that is applied again and again, with its results fed back. "
                      "Scalars and reductions stay those of the BoundStencil."))
@@ -153,11 +158,11 @@ void bind_time_loop(nb::module_& module, const auto&... options) {
           "__init__",
           [](PyLoop* self, const PyBound& step, const FeedObject& feed, const PlanObject& plan,
              const SparesObject& spares, bool allocate, std::optional<std::int64_t> first_step) {
-            new (self)
-                PyLoop{std::make_shared<Stepper>(step, feed, plan, spares, allocate, first_step)};
+            new (self) PyLoop{
+                std::make_shared<TimeLoopState>(step, feed, plan, spares, allocate, first_step)};
           },
           "step"_a, "feed"_a = nb::none(), nb::kw_only{}, options...,
-          "The arguments of `BoundStencil.iterate`.")
+          "`step` is the BoundStencil. The other arguments are as for its `iterate`.")
       .def("iterate", &iterate_loop, "steps"_a, nb::kw_only{}, "stream"_a = nb::none(),
            "until"_a = nb::none(), "every"_a = nb::none(),
            "Takes the steps, and leaves the state in the arrays that it was bound to. `until` and "
@@ -165,7 +170,7 @@ void bind_time_loop(nb::module_& module, const auto&... options) {
       .def_prop_ro(
           "step",
           [](const PyLoop& self) {
-            return without_gil([stepper = self.get()] { return stepper->loop.step(); });
+            return without_gil([loop_state = self.get()] { return loop_state->loop.step(); });
           },
           "What `step()` gives in its next step.")
       .def("advance", &advance_loop, "steps"_a = 1, nb::kw_only{}, "stream"_a = nb::none(),
@@ -176,8 +181,9 @@ void bind_time_loop(nb::module_& module, const auto&... options) {
       .def(
           "settle",
           [](const PyLoop& self, const StreamObject& stream) {
-            submit_to(self, stream,
-                      [](const Stepper& stepper, StreamRef on) { stepper.loop.settle(on); });
+            submit_to(self, stream, [](const TimeLoopState& loop_state, StreamRef on) {
+              loop_state.loop.settle(on);
+            });
           },
           "stream"_a = nb::none(), "Moves the state back to the arrays that it was bound to.")
       .def("plan", &plan_for, "device"_a = nb::none(),
@@ -222,36 +228,48 @@ LoopPlan to_loop_plan(nb::handle plan) {
           tiling.is_none() ? Tiling{} : to_tiling(tiling)};
 }
 
+std::optional<LoopPlan> to_optional_plan(nb::handle plan) {
+  return plan.is_none() ? std::nullopt : std::optional{to_loop_plan(plan)};
+}
+
 PlanObject to_python(const LoopPlan& plan) {
   return value_class("LoopPlan")(
       std::string{to_string(plan.method)}, plan.depth,
       plan.tiling == Tiling{} ? nb::object{nb::none()} : to_python(plan.tiling));
 }
 
-std::vector<Bound::Field> keep_spares(nb::handle spares, KeptArrays& kept) {
+std::vector<BoundArray> keep_spares(nb::handle spares, KeptArrays& kept) {
   if (!nb::isinstance<nb::list>(spares) && !nb::isinstance<nb::tuple>(spares)) {
     fail("spares must be a list of arrays, but is {}", show(spares));
   }
-  std::vector<Bound::Field> fields;
+  std::vector<BoundArray> fields;
   for (const nb::handle spare : spares) {
-    naming([] { return "a spare"; },
-           [&] {
-             const Array array = require_array(spare, nullptr);
-             require_on_device(array);
-             kept.add(spare, array, true, "a spare");
-             fields.push_back({share_object(spare), array.view});
-           });
+    with_subject([] { return "a spare"; },
+                 [&] {
+                   const Array array = require_array(spare, nullptr);
+                   require_on_device(array);
+                   kept.add(spare, array, true, "a spare");
+                   fields.push_back({share_object(spare), array.view});
+                 });
   }
   return fields;
 }
 
-std::vector<AnyArrayView> views_of(const std::vector<Bound::Field>& fields) {
+std::vector<AnyArrayView> views_of(const std::vector<BoundArray>& fields) {
   std::vector<AnyArrayView> views;
   views.reserve(fields.size());
-  for (const Bound::Field& field : fields) {
+  for (const BoundArray& field : fields) {
     views.push_back(field.view);
   }
   return views;
+}
+
+void mark_state_written(const NamedFields& fields, const Feed& feed, KeptArrays& kept) {
+  for (const auto& [name, field] : fields) {
+    if (feed.contains(name)) {
+      kept.mark_written(field.view);
+    }
+  }
 }
 
 void bind_loops(nb::module_& module, nb::class_<PyBound>& bound) {

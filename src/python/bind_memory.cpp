@@ -6,7 +6,7 @@
 #include "python/elements.hpp"
 #include "python/exports.hpp"
 #include "python/scalars.hpp"
-#include "python/work.hpp"
+#include "python/stream_work.hpp"
 
 namespace kiln::bindings {
 namespace {
@@ -14,21 +14,21 @@ namespace {
 using PyBuffer = Closable<SharedBuffer>;
 using HostArray = KILN_ANNOTATED("numpy.typing.NDArray[typing.Any]");
 
-const Array& use_contiguous(Work& work, const char* name, nb::handle object, bool to_write) {
-  return naming([&] { return name; },
-                [&]() -> const Array& {
-                  const Array& array = work.require(object, to_write);
-                  const AnyArrayView& view = array.view;
-                  if (!view.is_contiguous()) {
-                    fail<BadValue>(
-                        "has the shape {} and the strides {}, but must be contiguous in C order",
-                        to_string(view.shape()), to_string(view.strides()));
-                  }
-                  if (to_write && view.is_read_only()) {
-                    fail<BadValue>("is read-only");
-                  }
-                  return array;
-                });
+const Array& use_contiguous(StreamWork& work, const char* name, nb::handle object, bool to_write) {
+  return with_subject(
+      [&] { return name; },
+      [&]() -> const Array& {
+        const Array& array = work.require(object, to_write);
+        const AnyArrayView& view = array.view;
+        if (!view.is_contiguous()) {
+          fail<BadValue>("has the shape {} and the strides {}, but must be contiguous in C order",
+                         to_string(view.shape()), to_string(view.strides()));
+        }
+        if (to_write && view.is_read_only()) {
+          fail<BadValue>("is read-only");
+        }
+        return array;
+      });
 }
 
 bool is_raw(nb::handle object, const Array& array) {
@@ -36,7 +36,7 @@ bool is_raw(nb::handle object, const Array& array) {
 }
 
 void copy_array(const StreamObject& stream, const AnyObject& source, const AnyObject& destination) {
-  Work work{stream, std::array{destination.ptr(), source.ptr()}};
+  StreamWork work{stream, std::array{destination.ptr(), source.ptr()}};
   const Array& read = use_contiguous(work, "the source of a copy", source, false);
   const Array& written = use_contiguous(work, "the destination of a copy", destination, true);
   const AnyArrayView& from = read.view;
@@ -57,18 +57,19 @@ void copy_array(const StreamObject& stream, const AnyObject& source, const AnyOb
 }
 
 void fill_array(const StreamObject& stream, const AnyObject& destination, const AnyObject& value) {
-  Work work{stream, std::array{destination.ptr()}};
+  StreamWork work{stream, std::array{destination.ptr()}};
   const Array& array = use_contiguous(work, "the destination of a fill", destination, true);
-  naming([] { return "the destination of a fill"; }, [&] { require_on_device(array); });
+  with_subject([] { return "the destination of a fill"; }, [&] { require_on_device(array); });
   const AnyArrayView& to = array.view;
   const Type& element =
       to.element().kind == TypeKind::none ? type_of<std::uint8_t>() : to.element();
   Scalars scalars;
-  detail::Argument argument = naming([] { return "the value of a fill"; },
-                                     [&] {
-                                       const auto plain = scalars.read(value, element);
-                                       return plain ? *plain : scalars.read_other(value, element);
-                                     });
+  detail::Argument argument =
+      with_subject([] { return "the value of a fill"; },
+                   [&] {
+                     const auto plain = scalars.read(value, element);
+                     return plain ? *plain : scalars.read_other(value, element);
+                   });
   const void* const bytes = detail::convert_argument(argument, element);
   work.submit([&](StreamRef on) {
     detail::fill(on, const_cast<void*>(to.address()), to.size(), bytes, element.size);
@@ -78,21 +79,21 @@ void fill_array(const StreamObject& stream, const AnyObject& destination, const 
 PyBuffer from_array(const AnyObject& given, const StreamObject& stream) {
   const nb::module_ numpy = nb::module_::import_("numpy");
   nb::object source = given;
-  std::optional<Array> array =
-      naming([] { return "the source of a Buffer"; }, [&] { return read_array(source, nullptr); });
+  std::optional<Array> array = with_subject([] { return "the source of a Buffer"; },
+                                            [&] { return read_array(source, nullptr); });
   if (!array || (array->device == Array::host && !array->view.is_contiguous())) {
     source = nb::hasattr(source, "contiguous") ? source.attr("contiguous")()
                                                : numpy.attr("asarray")(source, "order"_a = "C");
-    array = naming([] { return "the source of a Buffer"; },
-                   [&] { return require_array(source, nullptr); });
+    array = with_subject([] { return "the source of a Buffer"; },
+                         [&] { return require_array(source, nullptr); });
   }
   const Type& element = array->view.element();
   const nb::object own_dtype = nb::getattr(source, "dtype", nb::none());
   const nb::object dtype = nb::hasattr(own_dtype, "hasobject") ? own_dtype : dtype_of(element);
 
-  Work work{stream, std::array{source.ptr()}};
+  StreamWork work{stream, std::array{source.ptr()}};
   const AnyArrayView& from = use_contiguous(work, "the source of a Buffer", source, false).view;
-  PyBuffer buffer = allocate_buffer(work.stream().keep(), from.shape(), dtype);
+  PyBuffer buffer = allocate_buffer(work.stream().to_owned(), from.shape(), dtype);
   const DeviceSpan<std::byte> to = buffer.get()->order().memory();
   work.submit([&](StreamRef on) {
     if (array->device == Array::host) {
@@ -108,7 +109,7 @@ HostArray to_host(nb::handle_t<PyBuffer> self, const StreamObject& stream) {
   const SharedBuffer buffer = nb::cast<const PyBuffer&>(self).get();
   const nb::object on =
       stream.is_none() ? nb::cast(Closable{buffer->order().stream()}) : nb::borrow(stream);
-  const HeldStream held = to_stream(on);
+  const BorrowedStream held = to_stream(on);
   if (held.ref.is_capturing()) {
     fail("a Buffer cannot be fetched during a capture, as nothing has run yet");
   }
@@ -159,8 +160,8 @@ nb::capsule share_buffer(const PyBuffer& self) {
 void close_after(nb::handle_t<PyBuffer> self, const StreamObject& stream) {
   auto& buffer = nb::cast<PyBuffer&>(self);
   if (!buffer.is_closed()) {
-    Work work{stream, std::array{self.ptr()}};
-    naming([] { return "the buffer"; }, [&] { work.require(self, false); });
+    StreamWork work{stream, std::array{self.ptr()}};
+    with_subject([] { return "the buffer"; }, [&] { work.require(self, false); });
     work.submit([](StreamRef /*on*/) {});
   }
   buffer.close();
@@ -175,7 +176,7 @@ void bind_buffer(nb::module_& module) {
           "__init__",
           [](PyBuffer* self, const ShapeObject& shape, const AnyObject& dtype,
              const StreamObject& stream) {
-            const Stream on = given_or_implied(stream).keep();
+            const Stream on = given_or_implied(stream).to_owned();
             new (self) PyBuffer{allocate_buffer(on, to_extents(shape, "the shape"), dtype)};
           },
           "shape"_a, "dtype"_a = nb::none(), "stream"_a = nb::none(),
@@ -204,12 +205,13 @@ void bind_buffer(nb::module_& module) {
           "The count of bytes.")
       .def_prop_ro(
           "device", [](const PyBuffer& self) { return Device{self.get()->device()}; },
-          "Where it is.")
+          "The device that holds the memory.")
       .def_prop_ro(
           "device_id", [](const PyBuffer& self) { return self.get()->device(); },
           "The number of its device.")
       .def("close", &close_after, "stream"_a,
-           "As in cuda.core: the release follows that stream's work too.")
+           "Closes the buffer, as in cuda.core: the memory is freed only after that stream's work "
+           "so far.")
       .def_prop_ro(
           "stream", [](const PyBuffer& self) { return Closable{self.get()->order().stream()}; },
           "The stream on which Kiln last wrote it.")

@@ -8,7 +8,8 @@
 namespace kiln::bindings {
 namespace {
 
-/// Takes memory from a function, and holds what that gives until the work on it is done.
+/// Allocates by calling a Python function, and holds the array that it returns until the work on it
+/// is done.
 class FunctionAllocator final : public Allocator {
  public:
   explicit FunctionAllocator(nb::handle function) : function_{share_object(function)} {}
@@ -19,8 +20,8 @@ class FunctionAllocator final : public Allocator {
     if (owner.is_none()) {
       return nullptr;
     }
-    const Array array = naming([] { return "what the allocator gave"; },
-                               [&] { return checked_array(owner, stream, bytes); });
+    const Array array = with_subject([] { return "what the allocator gave"; },
+                                     [&] { return checked_array(owner, stream, bytes); });
     if (array.buffer) {
       detail::follow(stream, array.buffer->order().prepare_export());
     } else if (array.producer) {
@@ -44,7 +45,7 @@ class FunctionAllocator final : public Allocator {
   }
 
  private:
-  /// `None` if there is no memory.
+  /// Calls the function. Returns `None` if it is out of memory.
   nb::object call(StreamRef stream, std::size_t bytes) const {
     try {
       return nb::handle{static_cast<PyObject*>(function_.get())}(
@@ -91,7 +92,7 @@ void set_allocator(const MemoryPool& self,
 }  // namespace
 
 void bind_pool(nb::module_& module) {
-  const auto unlocked = nb::call_guard<WithoutGil>{};
+  const auto release_gil = nb::call_guard<WithoutGil>{};
   nb::class_<MemoryPool>{module, "MemoryPool",
                          "Where one device's buffers and stencils get their memory. It keeps what "
                          "they release, for the next allocation."}
@@ -100,23 +101,24 @@ void bind_pool(nb::module_& module) {
           [](MemoryPool* self, const DeviceObject& device) {
             new (self) MemoryPool{to_device(device)};
           },
-          "device"_a = nb::none(), "That of the current device, by default.")
-      .def_prop_rw("max_size", &MemoryPool::max_size, &MemoryPool::set_max_size, unlocked,
+          "device"_a = nb::none(), "Refers to a device's pool, by default the current device's.")
+      .def_prop_rw("max_size", &MemoryPool::max_size, &MemoryPool::set_max_size, release_gil,
                    "The unused bytes that it keeps past a synchronisation.",
-                   nb::for_setter("Sets that cap."))
-      .def_prop_ro("used", &MemoryPool::used, unlocked,
+                   nb::for_setter("Sets how many unused bytes it keeps."))
+      .def_prop_ro("used", &MemoryPool::used, release_gil,
                    "The bytes that are in use or await their release.")
-      .def_prop_ro("reserved", &MemoryPool::reserved, unlocked,
+      .def_prop_ro("reserved", &MemoryPool::reserved, release_gil,
                    "The bytes that it has from the driver.")
-      .def("trim", &MemoryPool::trim, unlocked,
+      .def("trim", &MemoryPool::trim, release_gil,
            "Waits for the device, and gives all unused memory back to the driver.")
-      .def("set_allocator", &set_allocator, "function"_a.none(),
-           "Makes later allocations call `function(bytes, stream)`, or use the pool again if it is "
-           "None.\n\n"
-           "It gives any library's array, which is dropped once the work on it is done.")
-      .def_prop_ro("device", &MemoryPool::device, "Whose it is.")
+      .def(
+          "set_allocator", &set_allocator, "function"_a.none(),
+          "Makes later allocations call `function(bytes, stream)`, or use the pool again if it is "
+          "None.\n\n"
+          "The function returns any library's array, which is dropped once the work on it is done.")
+      .def_prop_ro("device", &MemoryPool::device, "The device that the pool belongs to.")
       .def_prop_ro(
-          "handle", [](const MemoryPool& self) { return as_integer(self.handle()); }, unlocked,
+          "handle", [](const MemoryPool& self) { return as_integer(self.handle()); }, release_gil,
           "The cudaMemPool_t.");
 }
 

@@ -60,8 +60,8 @@ std::optional<ObjectCode> result_of(const CodeFuture& future) {
 
 void bind_service(nb::module_& module) {
   nb::class_<PyFuture>{module, "NativeFuture"}
-      .def("result", unlocked<CodeFuture>(&result_of), "None if it was cancelled.")
-      .def("cancel", unlocked<CodeFuture>(&CodeFuture::cancel))
+      .def("result", method_without_gil<CodeFuture>(&result_of), "None if it was cancelled.")
+      .def("cancel", method_without_gil<CodeFuture>(&CodeFuture::cancel))
       .def("on_done", [](const PyFuture& self, const AnyObject& callback) {
         self.get().on_done([held = share_object(callback)](const CodeFuture& /*future*/) {
           with_gil([&] { nb::handle{static_cast<PyObject*>(held.get())}(); });
@@ -79,7 +79,7 @@ void bind_service(nb::module_& module) {
           },
           "max_workers"_a, "idle_time"_a, "time_limit"_a, "max_worker_memory"_a, "helper"_a.none())
       .def("submit", &submit, "jobs"_a, "priority"_a, "time_limit"_a.none(), "on_progress"_a.none())
-      .def("close", unlocked<CompileService>(&CompileService::close))
+      .def("close", method_without_gil<CompileService>(&CompileService::close))
       .def("counters", [](const PyService& self) {
         const ServiceCounters counts = self.get().counters();
         return std::vector<std::uint64_t>{counts.submitted, counts.shared, counts.runs,

@@ -33,7 +33,7 @@ void bind_cache(nb::module_& module) {
           "The sizes are in bytes, and 0 turns that part off. `max_wait` is the seconds to wait "
           "for someone else's compile of the same code. `remote` is a server's redis:// address, "
           "or '' for none; by default KILN_REMOTE_CACHE.")
-      .def_static("none", &Cache::none, "One that keeps nothing.")
+      .def_static("none", &Cache::none, "A cache that stores nothing.")
       .def(
           "counters",
           [](const Cache& self) -> KILN_ANNOTATED("kiln._values.CacheCounters") {
@@ -41,7 +41,7 @@ void bind_cache(nb::module_& module) {
             return value_class("CacheCounters")(counts.memory_hits, counts.disk_hits,
                                                 counts.remote_hits, counts.misses);
           },
-          "What it has done in this process.")
+          "Its hits and misses in this process.")
       .def(
           "usage",
           [](const Cache& self) -> KILN_ANNOTATED("kiln._values.CacheUsage") {
@@ -57,9 +57,9 @@ void bind_cache(nb::module_& module) {
            "Adds the entries of such a file to the disk, and gives their count.")
       .def("_kiln_share", &capsule_of<Cache>);
   module.def("default_cache", &default_cache, nb::call_guard<WithoutGil>{},
-             "The cache of all that is given none.");
+             "The cache that is used where options name none.");
   module.def("set_default_cache", &set_default_cache, "cache"_a, nb::call_guard<WithoutGil>{},
-             "Replaces the cache of all that is given none.");
+             "Replaces the cache that is used where options name none.");
 }
 
 void set_handler(const KILN_ANNOTATED("collections.abc.Callable[[str, str], object]") & handler) {
@@ -90,7 +90,7 @@ nb::object component_value(const ToolkitComponent& part) {
 void bind_settings(nb::module_& module) {
   bind_cache(module);
   module.def("set_precompiled_headers_max_size", &set_precompiled_headers_max_size, "size"_a,
-             "The bytes of disk for precompiled headers; 0 turns them off.");
+             "Sets the bytes of disk for precompiled headers; 0 turns them off.");
   module.def(
       "set_log_level",
       [](const nb::str& level) {

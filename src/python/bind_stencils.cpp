@@ -7,19 +7,20 @@
 namespace kiln::bindings {
 namespace {
 
-std::shared_ptr<Bound> bound_to(const Configured& of, StencilArguments given) {
-  return std::make_shared<Bound>(Bound{std::move(given.kept), std::move(given.fields), of.spares,
-                                       of.stencil.bind(given.values, of.options),
-                                       of.names->reduces});
+std::shared_ptr<BoundStencilState> bound_to(const ConfiguredStencil& configured,
+                                            StencilArguments given) {
+  return std::make_shared<BoundStencilState>(BoundStencilState{
+      std::move(given.kept), std::move(given.fields), configured.spares,
+      configured.stencil.bind(given.values, configured.options), configured.names->reduces});
 }
 
 PyBound bind_values(const PyStencil& self, const nb::args& mapping, const nb::kwargs& named) {
-  const Configured of = self.get();
-  return PyBound{bound_to(of, {of, by_name(mapping, named)})};
+  const ConfiguredStencil configured = self.get();
+  return PyBound{bound_to(configured, {configured, by_name(mapping, named)})};
 }
 
 PyBound bind_and_run(const PyStencil& self, const nb::args& mapping, const nb::kwargs& named) {
-  const Configured of = self.get();
+  const ConfiguredStencil configured = self.get();
   const std::array given = by_name(mapping, named);
   std::vector<PyObject*> objects;
   for (const nb::dict& all : given) {
@@ -27,33 +28,33 @@ PyBound bind_and_run(const PyStencil& self, const nb::args& mapping, const nb::k
       objects.push_back(value.ptr());
     }
   }
-  Work work{nb::none(), objects};
-  work.use_all(of.spare_arrays);
-  const std::shared_ptr<Bound> bound = bound_to(of, {of, given, &work});
+  StreamWork work{nb::none(), objects};
+  work.use_all(configured.spare_arrays);
+  const std::shared_ptr<BoundStencilState> bound = bound_to(configured, {configured, given, &work});
   bound->submit(work, [&](StreamRef on) { bound->stencil.run(on); });
   return PyBound{bound};
 }
 
 void run(const PyBound& self, const StreamObject& stream) {
-  const std::shared_ptr<Bound> bound = self.get();
+  const std::shared_ptr<BoundStencilState> bound = self.get();
   bound->submit(stream, bound->arrays, [&](StreamRef on) { bound->stencil.run(on); });
 }
 
 double fetch(const PyBound& self, const std::string& reduction, const StreamObject& stream) {
-  const std::shared_ptr<Bound> bound = self.get();
-  const Stream on = !stream.is_none()    ? to_stream(stream).keep()
+  const std::shared_ptr<BoundStencilState> bound = self.get();
+  const Stream on = !stream.is_none()    ? to_stream(stream).to_owned()
                     : bound->last_stream ? *bound->last_stream
-                                         : implied_stream(std::nullopt).keep();
+                                         : implied_stream(std::nullopt).to_owned();
   return interruptibly([&] { return bound->stencil.fetch(on, reduction); });
 }
 
 nb::class_<PyBound> bind_bound(nb::module_& module) {
   return closed_by_with(
-             closable_class<std::shared_ptr<Bound>>(
+             closable_class<std::shared_ptr<BoundStencilState>>(
                  module, "BoundStencil",
                  "A stencil with its arguments, checked and planned. It keeps the arrays alive."))
       .def("run", &run, "stream"_a = nb::none(),
-           "Puts one step on the stream. The first for a device compiles.")
+           "Puts one step on the stream. The first call for a device compiles.")
       .def(
           "set",
           [](const PyBound& self, const std::string& scalar, double value) {
@@ -69,15 +70,11 @@ nb::class_<PyBound> bind_bound(nb::module_& module) {
       .def("fetch", &fetch, "reduction"_a, "stream"_a = nb::none(),
            "A reduction's result. It waits for the stream, by default that of the last sweep.")
       .def_prop_ro(
-          "box",
-          [](const PyBound& self) -> BoxObject {
-            const Box box = self.get()->stencil.box();
-            return value_class("Box")(to_python(box.begin), to_python(box.end));
-          },
+          "box", [](const PyBound& self) { return to_python(self.get()->stencil.box()); },
           "The cells that a sweep updates.")
       .def_prop_ro(
           "tiling", [](const PyBound& self) { return to_python(self.get()->stencil.tiling()); },
-          "How its last sweep is cut up.")
+          "How its last sweep divides cells among threads and blocks.")
       .def(
           "plan",
           [](const PyBound& self) {
@@ -107,7 +104,7 @@ void bind_stencil(nb::module_& module, const Extra&... options) {
       });
     };
   };
-  auto type = closed_by_with(closable_class<Configured>(
+  auto type = closed_by_with(closable_class<ConfiguredStencil>(
       module, "Stencil", "An update rule, written as equations. Immutable."));
   behave_as_value(type, "stencil", &stored_stencil);
   type.def(
@@ -167,23 +164,25 @@ void bind_stencil(nb::module_& module, const Extra&... options) {
           "rank", [](const PyStencil& self) { return self.get().stencil.rank(); },
           "The count of axes.")
       .def_prop_ro("fields", names(&Stencil::fields), "The names of its arrays.")
-      .def_prop_ro("outputs", names(&Stencil::outputs), "Those of the fields that are written.")
+      .def_prop_ro("outputs", names(&Stencil::outputs), "The names of the fields that it writes.")
       .def_prop_ro("scalars", names(&Stencil::scalars), "The names of its run-time numbers.")
       .def_prop_ro("reductions", names(&Stencil::reductions), "The names of its reductions.")
       .def_prop_ro("series", names(&Stencil::series),
                    "The names of its arrays with a row for each step.")
       .def_prop_ro("written_series", names(&Stencil::written_series),
-                   "Those of them that are written.")
+                   "The names of the series that it writes.")
       .def_prop_ro("points", names(&Stencil::points), "The names of its sets of points.")
       .def_prop_ro("intermediates", names(&Stencil::intermediates),
                    "The names of the temporaries that are read at offsets.")
       .def("_kiln_share", [](const PyStencil& self) { return capsule_of(self.get().stencil); });
 }
 
-/// Its shape, its dtype, and its device's number, or None on the host. None if it is no array.
+/// An array's shape, dtype and device number, which is None on the host. Returns None for an object
+/// that is no array.
 KILN_ANNOTATED("tuple[tuple[int, ...], typing.Any, int | None] | None")
 describe(const AnyObject& object, const std::string& name) {
-  const auto array = naming([&] { return name; }, [&] { return read_array(object, nullptr); });
+  const auto array =
+      with_subject([&] { return name; }, [&] { return read_array(object, nullptr); });
   if (!array) {
     return nb::object{nb::none()};
   }

@@ -6,7 +6,7 @@
 namespace kiln::bindings {
 namespace {
 
-/// What `torch_launch` is given, in this order.
+/// Indices into `_hooks` of python/kiln/_torch_launch.py.
 enum Hook : std::uint8_t {
   tensor_type,
   count_modes,
@@ -79,8 +79,7 @@ void bind_torch(nb::module_& module) {
             METH_FASTCALL,
             "launch(config, kernel, /, *arguments)\n--\n\n"
             "As `kiln.launch` on the current stream, but PyTorch can trace it, and sees what it "
-            "writes. "
-            "That is each tensor whose pointer is not `const`."};
+            "writes: each tensor whose pointer is not `const`."};
         if (hooks.size() != note_writes + 1) {
           fail("torch_launch takes {} hooks", note_writes + 1);
         }

@@ -3,8 +3,8 @@
 #include <nanobind/stl/variant.h>
 
 #include "python/bind.hpp"
+#include "python/stream_work.hpp"
 #include "python/tuning.hpp"
-#include "python/work.hpp"
 #include "python/wrappers.hpp"
 
 namespace kiln::bindings {
@@ -50,20 +50,21 @@ std::vector<Choice> to_choices(const Choices& given) {
   return choices;
 }
 
-/// Notes the arrays among `values`, which must all be arrays if `are_arrays`.
-std::vector<AnyArrayView> arrays_of(Work& work, std::span<PyObject* const> values,
+/// Adds the arrays among `values` to `work`, and returns their views. With `are_arrays`, any other
+/// value is an error.
+std::vector<AnyArrayView> arrays_of(StreamWork& work, std::span<PyObject* const> values,
                                     bool are_arrays) {
   std::vector<AnyArrayView> views;
   for (PyObject* const value : values) {
-    naming([&] { return are_arrays ? "an element of in_place" : "an argument"; },
-           [&] {
-             const Array* const array =
-                 are_arrays ? &work.require(value, true) : work.use(array_behind(value), true);
-             if (array != nullptr && (are_arrays || is_for_kernels(*array))) {
-               require_on_device(*array);
-               views.push_back(array->view);
-             }
-           });
+    with_subject([&] { return are_arrays ? "an element of in_place" : "an argument"; },
+                 [&] {
+                   const Array* const array = are_arrays ? &work.require(value, true)
+                                                         : work.use(unwrap_array(value), true);
+                   if (array != nullptr && (are_arrays || is_device_accessible(*array))) {
+                     require_on_device(*array);
+                     views.push_back(array->view);
+                   }
+                 });
   }
   return views;
 }
@@ -76,7 +77,7 @@ AnyObject tune_kernel(const StreamObject& stream, const Closable<Program>& progr
                       bool retune, const std::optional<std::filesystem::path>& directory,
                       const ServiceObject& service) {
   const std::span values{PySequence_Fast_ITEMS(changed.ptr()), changed.size()};
-  Work work{stream, values};
+  StreamWork work{stream, values};
   TuneOptions options = to_tune_options(budget, check, retune, directory, service);
   options.size = size;
   options.in_place = arrays_of(work, values, are_arrays);
@@ -85,18 +86,17 @@ AnyObject tune_kernel(const StreamObject& stream, const Closable<Program>& progr
       [&](const Variant& variant) {
         return call_back([&] { return nb::cast<bool>(allows(to_dict(variant))); });
       }};
-  const nb::object own_stream = nb::cast(Closable{work.stream().keep()});
+  const nb::object own_stream = nb::cast(Closable{work.stream().to_owned()});
   const auto run_variant = [&](StreamRef /*on*/, const Kernel& candidate, const Variant& variant) {
-    const std::string problem = call_back([&] {
+    const std::string error = call_back([&] {
       return nb::cast<std::string>(run(own_stream, Closable{candidate}, to_dict(variant)));
     });
-    if (!problem.empty()) {
-      throw Error{problem};
+    if (!error.empty()) {
+      throw Error{error};
     }
   };
   nb::object result;
-  work.submit([&, source = program.get()](StreamRef on) {
-    const Compiling compiling;
+  work.submit_compiling([&, source = program.get()](StreamRef on) {
     const Tuned tuned = tune(on, source, kernel, space, options, run_variant);
     call_back([&] {
       result = nb::make_tuple(to_dict(tuned.variant), Closable{tuned.kernel}, tuned.time.count(),

@@ -11,19 +11,19 @@ namespace {
 
 ReinterpretedArray reinterpret_array(const AnyObject& given) {
   const nb::handle array =
-      nb::isinstance<ReinterpretedArray>(given) ? array_behind(given) : nb::handle{given};
-  naming([] { return "the array to reinterpret"; }, [&] { require_array(array, nullptr); });
+      nb::isinstance<ReinterpretedArray>(given) ? unwrap_array(given) : nb::handle{given};
+  with_subject([] { return "the array to reinterpret"; }, [&] { require_array(array, nullptr); });
   return {nb::borrow(array)};
 }
 
 void map_array(MappedArray* self, const AnyObject& object, const ShapeObject& tile, int swizzle,
                int l2_promotion, bool fill_with_nan) {
-  const Array array = naming([] { return "the array of a TensorMap"; },
-                             [&] {
-                               Array given = require_array(object, nullptr);
-                               require_on_device(given);
-                               return given;
-                             });
+  const Array array = with_subject([] { return "the array of a TensorMap"; },
+                                   [&] {
+                                     Array given = require_array(object, nullptr);
+                                     require_on_device(given);
+                                     return given;
+                                   });
   const TensorMap map{
       array.view, to_extents(tile, "the tile"), {swizzle, l2_promotion, fill_with_nan}};
   new (self) MappedArray{object, array.view, std::bit_cast<decltype(MappedArray::descriptor)>(map)};
@@ -32,14 +32,16 @@ void map_array(MappedArray* self, const AnyObject& object, const ShapeObject& ti
 }  // namespace
 
 void bind_wrappers(nb::module_& module) {
-  nb::class_<ReinterpretedArray>{module, "Reinterpreted", "What `reinterpret` gives, for `launch`."}
+  nb::class_<ReinterpretedArray>{module, "Reinterpreted",
+                                 "The result of `reinterpret`, to pass to `launch`."}
       .def_prop_ro(
           "array", [](const ReinterpretedArray& self) -> AnyObject { return self.array; },
           "The array that it passes.");
-  module.def("reinterpret", &reinterpret_array, "array"_a,
-             "Passes any dense array to any pointer parameter.\n\n"
-             "It waives the element type and the order of axes. The other checks, and the order of "
-             "streams, stay.");
+  module.def(
+      "reinterpret", &reinterpret_array, "array"_a,
+      "Passes any dense array to any pointer parameter.\n\n"
+      "The element type and the order of axes are not checked. The other checks, and the order of "
+      "streams, stay.");
   nb::class_<MappedArray>{
       module, "TensorMap",
       "A descriptor for the tensor memory accelerator, for a parameter declared "

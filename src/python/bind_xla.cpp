@@ -1,5 +1,5 @@
-// What XLA calls for kiln.jax. All that needs Python is done while JAX traces, and is kept under a
-// number, which the compiled code hands back.
+// The FFI handler that XLA calls for kiln.jax. All that needs Python is done while JAX traces, and
+// is registered under a key, which the compiled code passes back.
 
 #include <mutex>
 #include <unordered_map>
@@ -15,29 +15,29 @@ namespace {
 /// The addresses of a call's operands, and then those of its results.
 using Addresses = std::span<void* const>;
 
-struct XlaWork {
+struct XlaCallback {
   std::size_t buffers;
   std::function<void(StreamRef, Addresses)> enqueue;
 };
 
-/// It forgets none, as XLA does not say when it drops its code.
-class XlaWorks {
+/// The callbacks by key. None is ever removed, as XLA does not say when it drops its code.
+class XlaRegistry {
  public:
   /// Never destroyed, as XLA's threads may outlast Python.
-  static XlaWorks& all() {
-    static auto* const works = new XlaWorks;
-    return *works;
+  static XlaRegistry& all() {
+    static auto* const registry = new XlaRegistry;
+    return *registry;
   }
 
-  void add(std::int64_t key, const XlaWork& work) {
+  void add(std::int64_t key, const XlaCallback& callback) {
     const std::scoped_lock lock{mutex_};
-    works_.try_emplace(key, work);
+    callbacks_.try_emplace(key, callback);
   }
 
-  const XlaWork& at(std::int64_t key, std::size_t buffers) {
+  const XlaCallback& at(std::int64_t key, std::size_t buffers) {
     const std::scoped_lock lock{mutex_};
-    const auto found = works_.find(key);
-    if (found == works_.end() || found->second.buffers != buffers) {
+    const auto found = callbacks_.find(key);
+    if (found == callbacks_.end() || found->second.buffers != buffers) {
       fail("this process has not traced that call of kiln.jax, so compiled code cannot use it");
     }
     return found->second;
@@ -45,7 +45,7 @@ class XlaWorks {
 
  private:
   std::mutex mutex_;
-  std::unordered_map<std::int64_t, XlaWork> works_;
+  std::unordered_map<std::int64_t, XlaCallback> callbacks_;
 };
 
 template <bool can_be_captured>
@@ -67,7 +67,7 @@ xla::Error* handle_call(const xla::Call* call) noexcept try {
                    [](const xla::Buffer* buffer) { return buffer->data; });
   }
   const std::int64_t key = *static_cast<const std::int64_t*>(call->attributes.all[0]->value);
-  XlaWorks::all()
+  XlaRegistry::all()
       .at(key, addresses.size())
       .enqueue(static_cast<CUstream_st*>(query.stream), addresses);
   return nullptr;
@@ -80,10 +80,10 @@ AnyArrayView placed_at(const void* address, const AnyArrayView& array) {
   return {address, array.element(), array.shape(), array.strides(), array.is_read_only()};
 }
 
-/// A launch with all but its arrays' addresses.
+/// A launch whose arguments are all known, except for the arrays' addresses.
 class XlaLaunch {
  public:
-  /// `arrays` has, by the place of each among the values, its description and its buffer's number.
+  /// `arrays` maps the index of each array argument to its description and its buffer's number.
   XlaLaunch(const LaunchConfig& config, Kernel kernel, const nb::tuple& values,
             const nb::dict& arrays)
       : config_{config}, kernel_{std::move(kernel)}, arguments_(values.size()) {
@@ -108,10 +108,10 @@ class XlaLaunch {
       arguments[index] = detail::make_argument(
           views.emplace_back(addresses.empty() ? view : placed_at(addresses[buffer], view)));
     }
-    std::vector<void*> room(arguments.size());
+    std::vector<void*> values_for_driver(arguments.size());
     detail::launch(stream,
                    addresses.empty() ? LaunchConfig{.grid = 0, .block = config_.block} : config_,
-                   kernel_, arguments, room.data());
+                   kernel_, arguments, values_for_driver.data());
   }
 
  private:
@@ -132,7 +132,7 @@ void add_launch(std::int64_t key, std::size_t buffers, const LaunchConfig& confi
                 const Closable<Kernel>& kernel, const nb::tuple& values, const nb::dict& arrays) {
   const auto launch = std::make_shared<const XlaLaunch>(config, kernel.get(), values, arrays);
   without_gil([&] { launch->enqueue(Stream{}, {}); });
-  XlaWorks::all().add(key, {buffers, std::bind_front(&XlaLaunch::enqueue, launch)});
+  XlaRegistry::all().add(key, {buffers, std::bind_front(&XlaLaunch::enqueue, launch)});
 }
 
 /// Gives each described array that has values the next of the addresses.
@@ -148,8 +148,9 @@ std::vector<StencilArgument> with_addresses(std::vector<StencilArgument> argumen
   return arguments;
 }
 
-/// Its buffers are the arguments, the seeds and the outputs, with the checkpoints as the first
-/// result of a forward run, or the last operand of a backward one.
+/// Registers a forward or backward run of a stencil. Its buffers are the arguments, the seeds, the
+/// checkpoints and the outputs. The checkpoints are thus the first result of a forward run, and the
+/// last operand of a backward one.
 void add_function(std::int64_t key, std::size_t buffers, const StencilFunction& function,
                   const nb::dict& values, const std::optional<nb::dict>& seed_values,
                   const nb::dict& output_values) {
@@ -166,10 +167,13 @@ void add_function(std::int64_t key, std::size_t buffers, const StencilFunction& 
     for (const StencilArgument& output : with_addresses(outputs, rest)) {
       written.emplace(output.name, std::get<AnyArrayView>(output.value));
     }
-    is_backward ? gradient.backward(stream, placed_seeds, written, checkpoints)
-                : gradient.forward(stream, written, checkpoints);
+    if (is_backward) {
+      gradient.backward(stream, placed_seeds, written, checkpoints);
+    } else {
+      gradient.forward(stream, written, checkpoints);
+    }
   };
-  XlaWorks::all().add(key, {buffers, std::move(enqueue)});
+  XlaRegistry::all().add(key, {buffers, std::move(enqueue)});
 }
 
 }  // namespace

@@ -5,7 +5,7 @@
 
 namespace kiln::bindings {
 
-/// What is behind a kiln.Buffer. The GIL guards it, but its release needs none.
+/// The state of a kiln.Buffer. The GIL guards it, but its destructor does not need the GIL.
 class BufferState {
  public:
   /// Allocates on `stream`.
@@ -20,7 +20,7 @@ class BufferState {
   nb::handle dtype() const { return static_cast<PyObject*>(dtype_.get()); }
   /// Whether it was made with no dtype. It is then bytes, which any pointer takes.
   bool is_untyped() const { return is_untyped_; }
-  /// Its memory is empty for a variable.
+  /// The memory and the streams that use it. For a module's variable, that memory is empty.
   detail::OrderedMemory& order() { return order_; }
 
  private:

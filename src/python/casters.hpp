@@ -9,7 +9,8 @@
 
 #include <string>
 
-/// In place of nanobind's, since sources and logs need not be UTF-8. It takes `bytes` too.
+/// Replaces nanobind's caster for strings, since sources and logs need not be UTF-8. It takes
+/// `bytes` too.
 template <>
 struct nanobind::detail::type_caster<std::string> {
   NB_TYPE_CASTER(std::string, const_name("str"))

@@ -28,7 +28,7 @@ std::int64_t to_integer(nb::handle item, nb::handle whole, std::string_view what
 
 }  // namespace
 
-void QuickAttribute::learn(nb::handle object) {
+void CachedAttribute::look_up(nb::handle object) {
   PyTypeObject* const type = Py_TYPE(object.ptr());
   Py_INCREF(type);
   const nb::object found = find_attribute(object.type(), name_);

@@ -7,7 +7,7 @@
 #include "python/lifetime.hpp"
 #include "support/fail.hpp"
 
-// Plain values, between their Python and C++ forms.
+// Converts plain values between their Python and C++ forms.
 namespace kiln::bindings {
 
 using detail::fail;
@@ -19,8 +19,8 @@ class BadValue : public ArgumentError {
 };
 
 /// Runs `work`, and puts `subject()` before the message of a `BadValue`.
-template <class Subject, class Work>
-decltype(auto) naming(Subject subject, Work work) {
+template <class Subject, class Function>
+decltype(auto) with_subject(Subject subject, Function work) {
   try {
     return work();
   } catch (const BadValue& error) {
@@ -33,13 +33,13 @@ inline nb::handle interned(const char* name) { return PyUnicode_InternFromString
 
 /// An attribute of an extension's objects, for a hot path. While their type stays the same, it
 /// calls the getter with no look-up. It needs the GIL.
-class QuickAttribute {
+class CachedAttribute {
  public:
-  explicit QuickAttribute(const char* name) : name_{interned(name)} {}
+  explicit CachedAttribute(const char* name) : name_{interned(name)} {}
 
   nb::object operator()(nb::handle object) {
     if (Py_TYPE(object.ptr()) != type_) [[unlikely]] {
-      learn(object);
+      look_up(object);
     }
     PyObject* const value = getter_ != nullptr ? getter_->get(object.ptr(), getter_->closure)
                                                : PyObject_GetAttr(object.ptr(), name_.ptr());
@@ -50,26 +50,26 @@ class QuickAttribute {
   }
 
  private:
-  void learn(nb::handle object);
+  void look_up(nb::handle object);
 
   nb::handle name_;
-  PyTypeObject* type_ = nullptr;  ///< It holds a reference.
+  PyTypeObject* type_ = nullptr;  ///< A strong reference.
   const PyGetSetDef* getter_ = nullptr;
 };
 
-/// Null if the object has no such attribute, or cannot give it.
+/// An attribute, or null if the object lacks it or its getter raises.
 nb::object find_attribute(nb::handle object, nb::handle name);
 
 /// A module that the program has imported, or null. This imports nothing.
 nb::handle imported(nb::handle name);
 
 std::string type_name_of(nb::handle object);
-/// Its `repr`, cut short.
+/// The object's `repr`, cut short for a message.
 std::string show(nb::handle object);
 
 /// A class of kiln._values.
 nb::object value_class(const char* name);
-/// Throws unless `object` is of that class.
+/// Throws unless `object` is an instance of the class `name` of kiln._values.
 void require_value(nb::handle object, const char* name);
 
 template <class T>
@@ -89,9 +89,9 @@ void read_option(nb::handle options, const char* name, T& to) {
   }
 }
 
-/// Whichever of an argument's two names was given. Throws if both were.
-inline nb::handle one_spelling(nb::handle own, const char* own_name, nb::handle other,
-                               const char* other_name) {
+/// The value of an argument that has two keywords, whichever was given. Throws if both were.
+inline nb::handle either_keyword(nb::handle own, const char* own_name, nb::handle other,
+                                 const char* other_name) {
   if (!own.is_none() && !other.is_none()) {
     fail("{} is another name for {}; give only one", other_name, own_name);
   }

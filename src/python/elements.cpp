@@ -8,7 +8,8 @@ namespace {
 
 using KnownDtypes = std::deque<std::pair<PyObject*, Type>>;
 
-/// NumPy has one object for each built-in type, and reading it takes a microsecond.
+/// A cache by object identity. NumPy has one object for each built-in type, and reading it takes a
+/// microsecond.
 KnownDtypes& known_dtypes() {
   static auto& known = *new KnownDtypes;
   return known;

@@ -10,9 +10,10 @@ namespace kiln::bindings {
 Type element_of_typestr(std::string_view typestr);
 /// From a `numpy.dtype`. Throws `BadValue`.
 Type element_of_dtype(nb::handle dtype);
-/// Null unless `element_of_dtype` has met this very object.
+/// The cached element type of this very dtype object, or null if `element_of_dtype` has not seen
+/// it.
 const Type* known_element(nb::handle dtype);
-/// Throws `ArgumentError`. The reference is valid for good.
+/// From DLPack's type. Throws `ArgumentError`. The reference never dangles.
 const Type& element_of_dlpack(dlpack::DataType type);
 
 /// A `numpy.dtype` from anything that names one, PyTorch's too. Where NumPy has not been taught
@@ -20,12 +21,12 @@ const Type& element_of_dlpack(dlpack::DataType type);
 nb::object to_dtype(nb::handle object);
 nb::object dtype_of(const Type& element);
 
-/// Nothing for a struct.
+/// DLPack's type, or nothing if it has none, as for a struct.
 std::optional<dlpack::DataType> to_dlpack(const Type& element);
 
-/// `element_of_dtype`, for an argument that is called the dtype.
+/// As `element_of_dtype`, but an error calls the value "the dtype".
 inline Type element_of(nb::handle dtype) {
-  return naming([] { return "the dtype"; }, [&] { return element_of_dtype(dtype); });
+  return with_subject([] { return "the dtype"; }, [&] { return element_of_dtype(dtype); });
 }
 
 }  // namespace kiln::bindings

@@ -1,6 +1,6 @@
 #include "python/launch.hpp"
 
-#include "python/work.hpp"
+#include "python/stream_work.hpp"
 #include "python/wrappers.hpp"
 
 namespace kiln::bindings {
@@ -17,8 +17,8 @@ detail::Argument array_argument(const Array& array, const Parameter& parameter,
   return argument;
 }
 
-// The kernel may load or store through it.
-detail::Argument map_argument(const MappedArray& map, Scalars& scalars, Work& work) {
+// The kernel may load or store through a tensor map, so a writable array counts as written.
+detail::Argument map_argument(const MappedArray& map, Scalars& scalars, StreamWork& work) {
   require_unchanged(work.require(map.array, !map.view.is_read_only()).view, map.view, true);
   return descriptor_argument(map.descriptor.data(), scalars);
 }
@@ -27,8 +27,9 @@ bool takes_array(const Parameter& parameter) {
   return parameter.type.kind == TypeKind::pointer || !parameter.pointee.name.empty();
 }
 
-/// To a number or to bytes on the host, a StridedView is as a pointer, and no struct.
-const Type& wanted_by(const Parameter& parameter) {
+/// The type to read a scalar as. A StridedView counts as a pointer, so that host bytes are not
+/// taken for its struct.
+const Type& scalar_type_for(const Parameter& parameter) {
   return takes_array(parameter) && parameter.type.kind != TypeKind::pointer ? type_of<void*>()
                                                                             : parameter.type;
 }
@@ -40,13 +41,13 @@ std::string argument_name(const Kernel& kernel, std::size_t index) {
 }
 
 detail::Argument read_argument(nb::handle value, const Parameter& parameter, Scalars& scalars,
-                               Work& work) {
-  const Type& wanted = wanted_by(parameter);
+                               StreamWork& work) {
+  const Type& wanted = scalar_type_for(parameter);
   if (const auto scalar = scalars.read(value, wanted)) {
     return *scalar;
   }
   if (nb::isinstance<ReinterpretedArray>(value)) {
-    return array_argument(work.require(array_behind(value), !parameter.read_only), parameter, true);
+    return array_argument(work.require(unwrap_array(value), !parameter.read_only), parameter, true);
   }
   if (nb::isinstance<MappedArray>(value)) {
     return map_argument(nb::cast<const MappedArray&>(value), scalars, work);
@@ -67,28 +68,28 @@ detail::Argument read_argument(nb::handle value, const Parameter& parameter, Sca
 
 detail::Argument read_constant(nb::handle value, const Kernel& kernel, std::size_t index,
                                Scalars& scalars) {
-  const Type& wanted = wanted_by(kernel.signature().parameters[index]);
-  return naming([&] { return argument_name(kernel, index); },
-                [&] {
-                  const std::optional<detail::Argument> scalar = scalars.read(value, wanted);
-                  return scalar ? *scalar : scalars.read_other(value, wanted);
-                });
+  const Type& wanted = scalar_type_for(kernel.signature().parameters[index]);
+  return with_subject([&] { return argument_name(kernel, index); },
+                      [&] {
+                        const std::optional<detail::Argument> scalar = scalars.read(value, wanted);
+                        return scalar ? *scalar : scalars.read_other(value, wanted);
+                      });
 }
 
 void launch_with(const StreamObject& stream, const LaunchConfig& config, const Kernel& kernel,
                  const nb::args& values) {
   const std::span given{PySequence_Fast_ITEMS(values.ptr()), values.size()};
   const std::vector<Parameter>& parameters = kernel.signature().parameters;
-  Work work{stream, given};
+  StreamWork work{stream, given};
   Scalars scalars;
   std::vector<detail::Argument> arguments(given.size());
   std::vector<void*> addresses(given.size());
-  // With a wrong count the launch itself says so.
+  // If the count is wrong, nothing is read, and the launch reports it.
   for (std::size_t index = 0; given.size() == parameters.size() && index < given.size(); ++index) {
     const Parameter& parameter = parameters[index];
     arguments[index] =
-        naming([&] { return argument_name(kernel, index); },
-               [&] { return read_argument(given[index], parameter, scalars, work); });
+        with_subject([&] { return argument_name(kernel, index); },
+                     [&] { return read_argument(given[index], parameter, scalars, work); });
   }
   work.submit(
       [&](StreamRef on) { detail::launch(on, config, kernel, arguments, addresses.data()); });

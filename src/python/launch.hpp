@@ -8,7 +8,7 @@ namespace kiln::bindings {
 void launch_with(const StreamObject& stream, const LaunchConfig& config, const Kernel& kernel,
                  const nb::args& values);
 
-/// One argument that is no array.
+/// Reads the kernel's argument at `index`, which must not be an array.
 detail::Argument read_constant(nb::handle value, const Kernel& kernel, std::size_t index,
                                Scalars& scalars);
 

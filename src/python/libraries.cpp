@@ -5,7 +5,7 @@
 namespace kiln::bindings {
 namespace {
 
-// These hold their references for good.
+// The handles in these two structs are strong references that are never released.
 struct Torch {
   nb::handle tensor_type;
   nb::handle cuda;
@@ -149,7 +149,7 @@ std::optional<StreamRef> torch_stream(int device) {
 }
 
 std::optional<StreamRef> cupy_stream(int device, nb::object* owner) {
-  static QuickAttribute pointer{"ptr"};
+  static CachedAttribute pointer{"ptr"};
   if (!cupy().array_type) {
     return std::nullopt;
   }

@@ -6,7 +6,7 @@
 // What Kiln knows of PyTorch and CuPy. It uses them only once the program has imported them.
 namespace kiln::bindings {
 
-/// A handle, and the device that it is on if it is a default stream.
+/// A `StreamRef` for a raw handle. `device` says whose it is if it is a default stream.
 StreamRef stream_on(void* handle, int device);
 
 /// PyTorch's C interface to DLPack, or null if `object` is no tensor or PyTorch has none.
@@ -19,7 +19,7 @@ bool is_cupy_stream(nb::handle object);
 /// Whether a tensor's address is just an offset into storage that has been freed.
 bool lacks_storage(const void* address);
 
-/// The library's current stream on a device. Nothing if it is not in use.
+/// PyTorch's or CuPy's current stream on a device, or nothing if the library is not in use.
 std::optional<StreamRef> torch_stream(int device);
 std::optional<StreamRef> cupy_stream(int device, nb::object* owner = nullptr);
 

@@ -35,7 +35,8 @@ void wait_until_none(const std::atomic<int>& count, std::chrono::seconds limit) 
   }
 }
 
-/// Only the main thread runs Python's handlers.
+/// Runs Python's pending signal handlers, and throws what they raise. Only the main thread has
+/// them.
 void raise_pending_signal() {
   std::exception_ptr error;
   if (::gettid() == ::getpid()) {
@@ -58,13 +59,13 @@ WithoutGil::~WithoutGil() {
   acquire_or_sleep([&] { PyEval_RestoreThread(state_); });
 }
 
-Compiling::Compiling() { ++compiles; }
+CompileScope::CompileScope() { ++compiles; }
 
-Compiling::~Compiling() { --compiles; }
+CompileScope::~CompileScope() { --compiles; }
 
-void Compiling::wait_for_all() { wait_until_none(compiles, 30s); }
+void CompileScope::wait_for_all() { wait_until_none(compiles, 30s); }
 
-void Compiling::forget_all() { compiles = releases_under_way = 0; }
+void CompileScope::forget_all() { compiles = releases_under_way = 0; }
 
 void with_gil(const std::function<void()>& work) noexcept {
   if (Py_IsInitialized() == 0) {

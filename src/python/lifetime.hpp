@@ -28,8 +28,8 @@ class WithoutGil {
   PyThreadState* state_;
 };
 
-template <class Work>
-auto without_gil(const Work& work) {
+template <class Function>
+auto without_gil(const Function& work) {
   const WithoutGil released;
   return work();
 }
@@ -47,19 +47,27 @@ auto interruptibly(const Wait& wait) {
   return wait();
 }
 
-/// Marks work in NVRTC or nvJitLink, which the process must not unload under a daemon thread.
-class Compiling : Interruptible {
+/// Marks a call that may run NVRTC or nvJitLink, and makes it interruptible. At exit the process
+/// waits for such calls, so as not to unload the libraries under a daemon thread.
+class CompileScope : Interruptible {
  public:
-  Compiling();
-  Compiling(const Compiling&) = delete;
-  Compiling& operator=(const Compiling&) = delete;
-  ~Compiling();
+  CompileScope();
+  CompileScope(const CompileScope&) = delete;
+  CompileScope& operator=(const CompileScope&) = delete;
+  ~CompileScope();
 
-  /// For the interpreter's end.
+  /// Waits up to 30 seconds for all such calls, as the interpreter ends.
   static void wait_for_all();
-  /// For a forked child, which has none of the threads that were compiling.
+  /// Resets the count in a forked child, which has none of the threads that were compiling.
   static void forget_all();
 };
+
+template <class Function>
+auto compile_without_gil(const Function& work) {
+  const WithoutGil released;
+  const CompileScope scope;
+  return work();
+}
 
 /// Runs `work` with the GIL, from any thread. It does nothing once the interpreter is ending.
 void with_gil(const std::function<void()>& work) noexcept;
@@ -67,8 +75,8 @@ void with_gil(const std::function<void()>& work) noexcept;
 /// A reference that any thread may drop, at any time.
 std::shared_ptr<void> share_object(nb::handle object);
 
-/// For `atexit`. From then on such references are left to the process: an object's destructor may
-/// let go of the GIL, and an ending interpreter would unwind Kiln's thread inside it.
+/// Makes the references of `share_object` leak from now on. It runs from `atexit`: an object's
+/// destructor may release the GIL, and an ending interpreter would then unwind Kiln's thread.
 void end_releases();
 
 /// A C++ handle that Python can release early. All its members need the GIL.
@@ -83,7 +91,7 @@ class Closable {
   /// A copy, which stays valid if another thread closes this.
   T get() const { return peek(); }
 
-  /// Valid only until it is closed.
+  /// The value without a copy. The reference is valid only until `close`.
   const T& peek() const {
     if (!value_) {
       throw ClosedError{"this kiln." +
@@ -108,7 +116,7 @@ class Closable {
 
 /// Binds a getter or method of `T` that takes no arguments, and runs it without the GIL.
 template <class T, class Member>
-auto unlocked(Member member) {
+auto method_without_gil(Member member) {
   return [member](const Closable<T>& self) {
     const T value = self.get();
     return interruptibly([&] { return std::invoke(member, value); });
@@ -125,11 +133,12 @@ nb::class_<Closable<T>> closable_class(nb::module_& module, const char* name, co
                                        const auto&... extra) {
   return nb::class_<Closable<T>>{module, name, doc, nb::is_weak_referenceable{}, extra...}
       .def("close", &Closable<T>::close,
-           "Lets go of it now. What still needs it keeps it; any other use is a ClosedError.")
+           "Releases this reference now. Work and objects that still need the resource keep it "
+           "alive. Any later use of this object raises ClosedError.")
       .def_prop_ro("closed", &Closable<T>::is_closed, "Whether it has been closed.");
 }
 
-/// Makes a `with` block close it.
+/// Adds `__enter__` and `__exit__`, so that a `with` block closes the object.
 template <class T>
 nb::class_<Closable<T>> closed_by_with(nb::class_<Closable<T>> type) {
   return type

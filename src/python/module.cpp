@@ -7,10 +7,11 @@ NB_MODULE(_kiln, module) {  // NOLINT
   using namespace kiln::bindings;
   nb::set_leak_warnings(false);  // What C++ still holds at the end is left to the process.
   nb::register_exception_translator(translate_error);
-  Py_AtExit(Compiling::wait_for_all);
+  Py_AtExit(CompileScope::wait_for_all);
   nb::module_::import_("atexit").attr("register")(nb::cpp_function(&end_releases));
-  ::pthread_atfork(nullptr, nullptr, Compiling::forget_all);
-  module.def("version", [] { return std::string{kiln::version()}; }, "As in '0.2.0'.");
+  ::pthread_atfork(nullptr, nullptr, CompileScope::forget_all);
+  module.def(
+      "version", [] { return std::string{kiln::version()}; }, "Kiln's version, such as '0.2.0'.");
 
   bind_settings(module);
   bind_streams(module);

@@ -1,5 +1,6 @@
-// The usual call: numbers, and contiguous arrays of PyTorch, CuPy or Kiln that need no wait. It
-// only reads them, more cheaply than the general path does; the runtime checks them as it does any.
+// The quick path of kiln.launch, for numbers and for contiguous arrays of PyTorch, CuPy or Kiln
+// that need no wait. It only reads the arguments, more cheaply than the general path does. The
+// runtime checks them in either case.
 
 #include "python/quick_launch.hpp"
 
@@ -10,7 +11,7 @@
 #include "python/errors.hpp"
 #include "python/libraries.hpp"
 #include "python/scalars.hpp"
-#include "python/work.hpp"
+#include "python/stream_work.hpp"
 
 namespace kiln::bindings {
 namespace {
@@ -33,7 +34,7 @@ Argument contiguous_array(const void* address, const Type& element, std::size_t 
 
 class QuickLaunch {
  public:
-  /// Nothing if the general path must read it.
+  /// Reads one argument, or returns nothing if the general path must.
   std::optional<Argument> read(PyObject* value, const Parameter& parameter) {
     if (auto number = read_plain_number(value, parameter.type.kind)) {
       return number;
@@ -69,6 +70,7 @@ class QuickLaunch {
   }
 
  private:
+  /// Records an array's device. Returns whether it is that of the array before.
   bool is_on(int device) { return std::exchange(device_, device).value_or(device) == device; }
 
   std::optional<Argument> read_buffer(const SharedBuffer& buffer, bool is_written) {
@@ -105,10 +107,10 @@ class QuickLaunch {
   }
 
   std::optional<Argument> read_cupy(nb::handle value, const Type& wanted) {
-    static QuickAttribute dtype{"dtype"};
-    static QuickAttribute is_contiguous{"_c_contiguous"};
-    static QuickAttribute data{"data"};
-    static QuickAttribute pointer{"ptr"};
+    static CachedAttribute dtype{"dtype"};
+    static CachedAttribute is_contiguous{"_c_contiguous"};
+    static CachedAttribute data{"data"};
+    static CachedAttribute pointer{"ptr"};
     const Type* const element = known_element(dtype(value));
     if (element == nullptr || is_contiguous(value).ptr() != Py_True) {
       return std::nullopt;
@@ -120,7 +122,7 @@ class QuickLaunch {
     if (device < 0 || !is_on(device)) {
       return std::nullopt;
     }
-    // Each attribute takes time, and the count tells nothing of memory that is there, for numbers.
+    // Each attribute takes time. The count matters only for a null address, or for vectors.
     const bool needs_count = address == 0 || wanted.kind != element->kind;
     return contiguous_array(
         std::bit_cast<void*>(address), *element,
@@ -158,7 +160,7 @@ bool try_launch(std::span<PyObject* const> given) {
   } catch (const ArgumentError&) {  // The general path says which argument it is.
     return false;
   }
-  const HeldStream stream =
+  const BorrowedStream stream =
       given[0] == Py_None ? implied_stream(launch.device()) : to_stream(given[0]);
   if (!launch.is_ready_on(stream.ref)) {
     return false;

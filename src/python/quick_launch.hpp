@@ -4,8 +4,8 @@
 
 namespace kiln::bindings {
 
-/// A function that does what `launch` does. It takes the usual call itself, in a fraction of the
-/// time, and hands any other to `launch`.
+/// Wraps the bound function `launch`. The wrapper handles common calls itself, in a fraction of the
+/// time, and passes all others on.
 nb::object with_quick_path(nb::handle launch);
 
 }  // namespace kiln::bindings

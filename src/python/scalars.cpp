@@ -16,10 +16,10 @@ bool is_floating(const Type& type) {
   return type.kind == TypeKind::floating || type.kind == TypeKind::bfloat;
 }
 
-/// The size of each of its two parts, or 0 if `type` is no complex number.
+/// The size of the real part of a complex type, or 0 for any other type.
 std::size_t complex_part(const Type& type) { return detail::is_complex(type) ? type.size / 2 : 0; }
 
-/// Throws if a finite value would become infinite.
+/// Returns `value`. Throws if it is finite, but would become infinite as `wanted`.
 double in_range(double value, const Type& wanted) {
   if (std::abs(value) < half_overflow || !std::isfinite(value)) {
     return value;
@@ -43,7 +43,8 @@ T read_as(const Py_buffer& buffer) {
   return value;
 }
 
-/// Null for an error, which it clears.
+/// Takes over the result of a call to Python's C API. On an error it is null, and the error is
+/// cleared.
 nb::object checked(PyObject* result) {
   PyErr_Clear();
   return nb::steal(result);
@@ -181,7 +182,7 @@ std::optional<Argument> Scalars::from_buffer(nb::handle object, const Type& want
   return argument;
 }
 
-// It says what numbers it has, so that a vector of others can refuse it.
+// The argument records its element type, so that a vector of another type can refuse it.
 Argument Scalars::from_host_array(const Py_buffer& buffer) {
   const auto size = static_cast<std::size_t>(buffer.len);
   Argument argument = hold({TypeKind::structure, size}, buffer.buf);

@@ -37,18 +37,20 @@ inline std::optional<detail::Argument> read_plain_number(PyObject* value, TypeKi
 /// Reads numbers and structs as arguments, and holds the bytes of those that it has read.
 class Scalars {
  public:
-  /// Nothing unless `object` is `None`, a number, a NumPy scalar, a ctypes value or, if `wanted` is
-  /// a struct, bytes on the host. Throws `BadValue` for a number that is out of range.
+  /// Reads `None`, a number, a NumPy scalar, a ctypes value or, if `wanted` is a struct, bytes on
+  /// the host. Returns nothing for anything else. Throws `BadValue` for a number that is out of
+  /// range.
   std::optional<detail::Argument> read(nb::handle object, const Type& wanted);
 
-  /// For what is no array either: anything with `__index__` or `__float__`. Throws `BadValue`.
+  /// The last resort, once `object` is known to be no array: reads anything with `__index__` or
+  /// `__float__`. Throws `BadValue`.
   detail::Argument read_other(nb::handle object, const Type& wanted);
 
   /// A value of `type`, from a copy of these bytes.
   detail::Argument hold(Type type, const void* bytes);
 
  private:
-  struct Held {
+  struct OwnedValue {
     Type type;
     std::string bytes;
   };
@@ -58,7 +60,7 @@ class Scalars {
   detail::Argument from_complex(nb::handle number, const Type& wanted);
   detail::Argument from_host_array(const Py_buffer& buffer);
 
-  std::forward_list<Held> held_;
+  std::forward_list<OwnedValue> held_;
 };
 
 }  // namespace kiln::bindings

@@ -13,9 +13,9 @@ std::array<nb::dict, 2> by_name(const nb::args& mapping, const nb::kwargs& named
   return {copy, named};
 }
 
-StencilArguments::StencilArguments(const Configured& of, const std::array<nb::dict, 2>& given,
-                                   Work* work)
-    : kept{of.spare_arrays}, of_{of}, work_{work} {
+StencilArguments::StencilArguments(const ConfiguredStencil& configured,
+                                   const std::array<nb::dict, 2>& given, StreamWork* work)
+    : kept{configured.spare_arrays}, configured_{configured}, work_{work} {
   std::ranges::for_each(given, [&](const nb::dict& all) { read_all(all); });
 }
 
@@ -25,7 +25,7 @@ void StencilArguments::read_all(const nb::dict& all) {
   values.reserve(values.size() + all.size());
   for (const auto [key, value] : all) {
     auto name = convert<std::string>(key, "an argument's name");
-    naming([&] { return name; }, [&, &object = value] { read(name, object); });
+    with_subject([&] { return name; }, [&, &object = value] { read(name, object); });
   }
 }
 
@@ -37,9 +37,9 @@ void StencilArguments::read(const std::string& name, nb::handle value) {
     require_on_device(*array);
     objects_.append(value);
     const std::shared_ptr<void> object{holder_, value.ptr()};
-    const bool is_written = std::ranges::count(of_.names->written, name) > 0;
+    const bool is_written = std::ranges::count(configured_.names->written, name) > 0;
     kept.add(object, *array, is_written, name);
-    fields.emplace_back(name, Bound::Field{object, array->view});
+    fields.emplace_back(name, BoundArray{object, array->view});
     values.emplace_back(name, array->view);
     if (work_ != nullptr) {
       work_->add(std::move(*array), value, is_written);

@@ -4,28 +4,29 @@
 
 namespace kiln::bindings {
 
-/// Those in a mapping, and those that are keywords.
+/// A stencil call's arguments as two dictionaries: a copy of the optional mapping, and the
+/// keywords.
 std::array<nb::dict, 2> by_name(const nb::args& mapping, const nb::kwargs& named);
 
-/// A call's arguments, and the arrays among them.
+/// Reads the arguments of a stencil call, and keeps the arrays among them.
 class StencilArguments {
  public:
-  /// With `work`, that uses the arrays too, so that they need not be read again.
-  StencilArguments(const Configured& of, const std::array<nb::dict, 2>& given,
-                   Work* work = nullptr);
+  /// If `work` is given, the arrays are added to it too, so that they need not be read again.
+  StencilArguments(const ConfiguredStencil& configured, const std::array<nb::dict, 2>& given,
+                   StreamWork* work = nullptr);
 
   KeptArrays kept;
-  std::vector<std::pair<std::string, Bound::Field>> fields;
+  NamedFields fields;
   std::vector<StencilArgument> values;
 
  private:
   void read_all(const nb::dict& all);
   void read(const std::string& name, nb::handle value);
 
-  const Configured& of_;
-  Work* work_;
+  const ConfiguredStencil& configured_;
+  StreamWork* work_;
   nb::list objects_;
-  /// One for all, as each release takes the GIL.
+  /// One shared reference for all the arrays, as each release takes the GIL.
   std::shared_ptr<void> holder_ = share_object(objects_);
 };
 

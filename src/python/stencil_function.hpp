@@ -4,7 +4,8 @@
 
 namespace kiln::bindings {
 
-/// Some steps of a stencil, for kiln.torch and kiln.jax. They bring other arrays to each call.
+/// A fixed number of a stencil's steps, for kiln.torch and kiln.jax, which pass new arrays to each
+/// call.
 struct StencilFunction {
   Gradient on(const std::vector<StencilArgument>& arguments) const {
     return {stencil, arguments, options};
@@ -14,11 +15,12 @@ struct StencilFunction {
   GradientOptions options;
 };
 
-/// An array that a framework has yet to make, from its dtype, its shape, its strides (none for C
-/// order), and whether it is to have values. The address of one that has is made up.
+/// A view of an array that a framework has yet to allocate. `description` has its dtype, its shape,
+/// its strides (empty for C order), and whether it will have values. The address is a placeholder
+/// if it will, and otherwise null.
 AnyArrayView read_description(nb::handle description);
 
-/// From a dictionary of numbers and descriptions.
+/// Reads a stencil's arguments from a dictionary of numbers and such descriptions.
 std::vector<StencilArgument> read_described(const nb::dict& values);
 
 }  // namespace kiln::bindings

@@ -74,7 +74,7 @@ nb::object stored_tiling(const Tiling& tiling) {
   return nb::make_tuple(to_python(tiling.cells), to_python(tiling.threads), tiling.min_blocks);
 }
 
-/// Those of the options that version 0.1.0 lacks, and that are set.
+/// The options that version 0.1.0 lacks, as far as they are set.
 nb::dict stored_additions(const StencilOptions& options, const BindOptions& bind_options) {
   nb::dict stored;
   if (!options.boundaries.empty()) {
@@ -113,7 +113,9 @@ StencilNames::StencilNames(const Stencil& stencil)
   std::ranges::move(stencil.written_series(), std::back_inserter(written));
 }
 
-Boundary to_boundary(nb::handle name) { return to_enumerator(name, "the boundary", Boundary::odd); }
+BoxObject to_python(const Box& box) {
+  return value_class("Box")(to_python(box.begin), to_python(box.end));
+}
 
 Tiling to_tiling(nb::handle tiling) {
   require_value(tiling, "Tiling");
@@ -140,7 +142,7 @@ StencilOptions to_stencil_options(nb::handle boundary, double boundary_value, nb
   if (is_for_each_axis(boundary)) {
     options.axes = to_axes(boundary, boundary_value, "the boundary");
   } else {
-    options.boundary = to_boundary(boundary);
+    options.boundary = to_enumerator(boundary, "the boundary", Boundary::odd);
   }
   if (!boundaries.is_none()) {
     options.boundaries =
@@ -155,7 +157,7 @@ PyStencil with_options(const PyStencil& self, const BoxObject& box, const Tiling
                        const PlanObject& plan, const PlacementsObject& placements,
                        const SparesObject& spares, std::optional<bool> allocate,
                        std::optional<std::int64_t> first_step) {
-  Configured changed = self.get();
+  ConfiguredStencil changed = self.get();
   BindOptions& options = changed.options;
   if (!box.is_none()) {
     require_value(box, "Box");
@@ -185,7 +187,7 @@ PyStencil with_options(const PyStencil& self, const BoxObject& box, const Tiling
 }
 
 nb::tuple stored_stencil(const PyStencil& self) {
-  const Configured configured = self.get();
+  const ConfiguredStencil configured = self.get();
   if (!configured.spares.empty()) {
     fail(
         "a stencil with spares cannot be pickled, as they are this process's device memory; "
@@ -211,7 +213,7 @@ nb::tuple stored_stencil(const PyStencil& self) {
   stored.append(box ? nb::object{nb::make_tuple(to_python(box->begin), to_python(box->end))}
                     : nb::none());
   stored.append(tiling ? stored_tiling(*tiling) : nb::none());
-  // Without them, version 0.1.0 can load it too.
+  // With no additions, version 0.1.0 can load the pickle too.
   if (const nb::dict additions = stored_additions(options, configured.options);
       !additions.empty()) {
     stored.append(additions);

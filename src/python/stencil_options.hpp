@@ -2,7 +2,7 @@
 
 #include "python/stencils.hpp"
 
-// A stencil's options: from Python's forms, and into a pickle's.
+// Reads a stencil's options from Python's values, and writes them for a pickle.
 namespace kiln::bindings {
 
 /// What each call needs to know of a stencil's names.
@@ -13,16 +13,16 @@ struct StencilNames {
   bool reduces;
 };
 
-/// What is behind a kiln.Stencil.
-struct Configured {
+/// The state of a kiln.Stencil: a stencil, with the options of `with_options`.
+struct ConfiguredStencil {
   Stencil stencil;
   BindOptions options{};
-  std::vector<Bound::Field> spares{};  ///< The arrays of `options.spares`.
-  KeptArrays spare_arrays{};           ///< The same, as work is to wait for them.
+  std::vector<BoundArray> spares{};  ///< The arrays of `options.spares`.
+  KeptArrays spare_arrays{};         ///< The spares again, for ordering streams.
   std::shared_ptr<const StencilNames> names = std::make_shared<StencilNames>(stencil);
 };
 
-using PyStencil = Closable<Configured>;
+using PyStencil = Closable<ConfiguredStencil>;
 
 using BoundaryObject =
     KILN_ANNOTATED("str | collections.abc.Sequence[str | kiln._values.AxisBoundary]");
@@ -32,7 +32,7 @@ using BoundariesObject = KILN_ANNOTATED(
 using BoxObject = KILN_ANNOTATED("kiln._values.Box");
 using PlacementsObject = KILN_ANNOTATED("collections.abc.Mapping[str, str]");
 
-Boundary to_boundary(nb::handle name);
+BoxObject to_python(const Box& box);
 
 StencilOptions to_stencil_options(nb::handle boundary, double boundary_value, nb::handle boundaries,
                                   const std::string& name, bool fast_math, bool line_info,

@@ -1,19 +1,23 @@
 #pragma once
 
-#include "python/work.hpp"
+#include "python/stream_work.hpp"
 
+// What the bindings of stencils, time loops and domains share.
 namespace kiln::bindings {
 
-/// What is behind a kiln.BoundStencil.
-struct Bound {
-  struct Field {
-    std::shared_ptr<void> object;
-    AnyArrayView view;
-  };
+/// An array's Python object, and its view when it was bound.
+struct BoundArray {
+  std::shared_ptr<void> object;
+  AnyArrayView view;
+};
 
+using NamedFields = std::vector<std::pair<std::string, BoundArray>>;
+
+/// The state of a kiln.BoundStencil.
+struct BoundStencilState {
   KeptArrays arrays;
-  std::vector<std::pair<std::string, Field>> fields;
-  std::vector<Field> spares;
+  NamedFields fields;
+  std::vector<BoundArray> spares;
   BoundStencil stencil;
   bool reduces = false;
   std::optional<Stream> last_stream{};  ///< Kept only if it reduces.
@@ -21,24 +25,21 @@ struct Bound {
   /// Runs `enqueue` without the GIL, on a stream that waits for `used`.
   template <class Enqueue>
   void submit(const StreamObject& stream, const KeptArrays& used, const Enqueue& enqueue) {
-    Work work{stream, used.objects()};
+    StreamWork work{stream, used.objects()};
     work.use_all(used);
     submit(work, enqueue);
   }
 
   template <class Enqueue>
-  void submit(Work& work, const Enqueue& enqueue) {
-    work.submit([&](StreamRef on) {
-      const Compiling may_compile;
-      enqueue(on);
-    });
+  void submit(StreamWork& work, const Enqueue& enqueue) {
+    work.submit_compiling(enqueue);
     if (reduces) {
-      last_stream = work.stream().keep();
+      last_stream = work.stream().to_owned();
     }
   }
 };
 
-using PyBound = Closable<std::shared_ptr<Bound>>;
+using PyBound = Closable<std::shared_ptr<BoundStencilState>>;
 using TilingObject = KILN_ANNOTATED("kiln._values.Tiling");
 using PlanObject = KILN_ANNOTATED("kiln._values.LoopPlan");
 using SparesObject = KILN_ANNOTATED("collections.abc.Sequence[typing.Any]");
@@ -50,11 +51,14 @@ std::optional<Until> to_until(nb::handle bounds, std::optional<std::int64_t> eve
 Tiling to_tiling(nb::handle tiling);
 TilingObject to_python(const Tiling& tiling);
 LoopPlan to_loop_plan(nb::handle plan);
+std::optional<LoopPlan> to_optional_plan(nb::handle plan);
 PlanObject to_python(const LoopPlan& plan);
 
 /// Reads a list of arrays, and adds each to `kept` as one that is written.
-std::vector<Bound::Field> keep_spares(nb::handle spares, KeptArrays& kept);
-std::vector<AnyArrayView> views_of(const std::vector<Bound::Field>& fields);
+std::vector<BoundArray> keep_spares(nb::handle spares, KeptArrays& kept);
+std::vector<AnyArrayView> views_of(const std::vector<BoundArray>& fields);
+/// Marks the arrays of the state as written, which a loop does even if its step only reads them.
+void mark_state_written(const NamedFields& fields, const Feed& feed, KeptArrays& kept);
 
 /// Binds `TimeLoop`, and adds `iterate` and `tune` to `bound`.
 void bind_loops(nb::module_& module, nb::class_<PyBound>& bound);

@@ -9,8 +9,8 @@
 namespace kiln::bindings {
 namespace {
 
-struct Block {
-  Block(const Stream& entered, const void* of) : key{of}, stream{entered}, scope{entered} {}
+struct WithBlock {
+  WithBlock(const Stream& entered, const void* of) : key{of}, stream{entered}, scope{entered} {}
 
   const void* key;
   Stream stream;
@@ -18,9 +18,9 @@ struct Block {
   StreamScope scope;  // So that C++ extensions see the same current stream.
 };
 
-/// Innermost first.
-std::list<Block>& blocks() {
-  thread_local std::list<Block> list;
+/// This thread's open `with` blocks of streams, innermost first.
+std::list<WithBlock>& blocks() {
+  thread_local std::list<WithBlock> list;
   return list;
 }
 
@@ -50,7 +50,7 @@ void* read_handle(nb::handle object) {
   return std::bit_cast<void*>(version_and_handle.second);
 }
 
-bool is_chosen(const std::optional<StreamRef>& stream) {
+bool is_not_legacy(const std::optional<StreamRef>& stream) {
   return stream && as_integer(stream->handle()) != 1;
 }
 
@@ -64,7 +64,7 @@ bool has_one_device() {
   return count == 1;
 }
 
-Stream HeldStream::keep() const {
+Stream BorrowedStream::to_owned() const {
   if (own) {
     return *own;
   }
@@ -72,7 +72,7 @@ Stream HeldStream::keep() const {
                       owner.is_valid() ? share_object(owner) : nullptr);
 }
 
-HeldStream to_stream(nb::handle object) {
+BorrowedStream to_stream(nb::handle object) {
   static const nb::handle own_type = nb::type<Closable<Stream>>();
   static const nb::handle device_index = interned("device_index");
   if (object.type().is(own_type)) {
@@ -89,18 +89,18 @@ HeldStream to_stream(nb::handle object) {
   return {stream_on(handle, device), std::nullopt, nb::borrow(object)};
 }
 
-HeldStream implied_stream(std::optional<int> device) {
-  for (const Block& block : blocks()) {
+BorrowedStream implied_stream(std::optional<int> device) {
+  for (const WithBlock& block : blocks()) {
     if (block.device == device.value_or(block.device)) {
       return {block.stream, block.stream};
     }
   }
   const int id = device ? *device : has_one_device() ? 0 : Device::current().id();
-  if (const auto stream = torch_stream(id); stream && is_chosen(stream)) {
+  if (const auto stream = torch_stream(id); stream && is_not_legacy(stream)) {
     return {*stream};  // PyTorch never destroys a stream.
   }
   nb::object owner;
-  if (const auto stream = cupy_stream(id, &owner); stream && is_chosen(stream)) {
+  if (const auto stream = cupy_stream(id, &owner); stream && is_not_legacy(stream)) {
     return {*stream, std::nullopt, owner};
   }
   return {stream_on(nullptr, id)};
@@ -109,9 +109,9 @@ HeldStream implied_stream(std::optional<int> device) {
 void enter_stream(const Stream& stream, const void* key) { blocks().emplace_front(stream, key); }
 
 void leave_stream(const void* key) {
-  const auto block = std::ranges::find(blocks(), key, &Block::key);
+  const auto block = std::ranges::find(blocks(), key, &WithBlock::key);
   if (block != blocks().end()) {
-    std::list<Block> left;  // Its release may run Python, which may enter another.
+    std::list<WithBlock> left;  // Its release may run Python, which may enter another.
     left.splice(left.end(), blocks(), block);
   }
 }

@@ -2,25 +2,27 @@
 
 #include "python/convert.hpp"
 
+// Reads any library's stream, and chooses one where a call names none.
 namespace kiln::bindings {
 
-/// A stream for the length of one call.
-struct HeldStream {
+/// A stream that is valid for the length of one call.
+struct BorrowedStream {
   StreamRef ref;
   std::optional<Stream> own{};  ///< Set if it came as a kiln.Stream.
   nb::object owner{};           ///< Else the object that it came from, if there is one.
 
-  /// The stream for longer.
-  Stream keep() const;
+  /// A `Stream` that keeps the owner alive, for use after the call.
+  Stream to_owned() const;
 };
 
 /// From any object with `__cuda_stream__`.
-HeldStream to_stream(nb::handle object);
+BorrowedStream to_stream(nb::handle object);
 
-/// Where work goes when no stream is given. Without a device, any `with` block of Kiln's decides.
-HeldStream implied_stream(std::optional<int> device);
+/// The stream for a call that names none: that of Kiln's innermost `with` block on `device`, or on
+/// any device if none is given; else PyTorch's current one, else CuPy's, else the legacy stream.
+BorrowedStream implied_stream(std::optional<int> device);
 
-inline HeldStream given_or_implied(nb::handle stream) {
+inline BorrowedStream given_or_implied(nb::handle stream) {
   return stream.is_none() ? implied_stream(std::nullopt) : to_stream(stream);
 }
 
@@ -30,7 +32,7 @@ void leave_stream(const void* key);
 
 inline bool is_default(StreamRef stream) { return as_integer(stream.handle()) <= 2; }
 
-/// The first call initialises CUDA, without the GIL.
+/// Whether the process sees exactly one device. The first call initialises CUDA, without the GIL.
 bool has_one_device();
 
 }  // namespace kiln::bindings

@@ -21,7 +21,7 @@ detail::Argument read_core_descriptor(nb::handle object, Scalars& scalars) {
 
 }  // namespace
 
-nb::handle array_behind(nb::handle object) {
+nb::handle unwrap_array(nb::handle object) {
   if (nb::isinstance<ReinterpretedArray>(object)) {
     return nb::cast<const ReinterpretedArray&>(object).array;
   }

@@ -13,7 +13,7 @@ struct Extension {
   Extension* next;
 };
 
-/// Every other struct begins so.
+/// The first members of XLA's extensible structs.
 struct Head {
   std::size_t size;
   Extension* extensions = nullptr;
@@ -33,7 +33,7 @@ struct Metadata {
   std::uint32_t traits;
 };
 
-/// With this, XLA only asks about a handler.
+/// A call that has this extension runs nothing: it asks for the handler's metadata.
 struct MetadataQuery {
   static constexpr int type = 1;
 

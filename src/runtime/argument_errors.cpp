@@ -46,9 +46,9 @@ std::string explain_array(const Argument& argument, const Parameter& parameter) 
   const std::size_t alignment = pointee_alignment(parameter);
   const auto address = std::bit_cast<std::uintptr_t>(is_array ? array_of(argument).address()
                                                               : argument.value.address);
-  constexpr std::string_view way_out = "kiln's reinterpret(array) passes its memory as it is";
-  switch (find_fault(argument, parameter)) {
-    case ArrayFault::elements:
+  constexpr std::string_view hint = "kiln's reinterpret(array) passes its memory as it is";
+  switch (find_mismatch(argument, parameter)) {
+    case ArrayMismatch::elements:
       if (view_rank(parameter) > 0) {
         return "";
       }
@@ -56,18 +56,18 @@ std::string explain_array(const Argument& argument, const Parameter& parameter) 
           parameter.pointee.kind == TypeKind::structure) {
         return fmt::format(
             "; their elements have {} and {} bytes, and must agree in name and size; {}",
-            argument.type->size, parameter.pointee.size, way_out);
+            argument.type->size, parameter.pointee.size, hint);
       }
-      return fmt::format("; {}", way_out);
-    case ArrayFault::partial_vector:
+      return fmt::format("; {}", hint);
+    case ArrayMismatch::partial_vector:
       return fmt::format("; its {} numbers are no whole count of {}; {}",
                          is_array ? array_of(argument).size() : argument.count,
-                         to_string(parameter.pointee), way_out);
-    case ArrayFault::no_memory: return "; it has elements, but no memory";
-    case ArrayFault::misaligned:
+                         to_string(parameter.pointee), hint);
+    case ArrayMismatch::no_memory: return "; it has elements, but no memory";
+    case ArrayMismatch::misaligned:
       return fmt::format(", which must be aligned to {} bytes; the array starts {} past that",
                          alignment, address % alignment);
-    case ArrayFault::not_dense:
+    case ArrayMismatch::not_dense:
       return argument.is_reinterpreted
                  ? "; even with reinterpret, its elements must fill a run of memory from its "
                    "address on"
@@ -89,7 +89,7 @@ std::string explain(const Argument& argument, const Parameter& parameter) {
     return is_integer(argument) ? "; cast an address to a pointer or a CUdeviceptr" : "";
   }
   if (type.kind == TypeKind::pointer ||
-      (is_array && find_fault(argument, parameter) == ArrayFault::not_dense)) {
+      (is_array && find_mismatch(argument, parameter) == ArrayMismatch::not_dense)) {
     return explain_array(argument, parameter);
   }
   if (type.kind == TypeKind::unknown) {

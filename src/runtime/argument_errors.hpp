@@ -3,13 +3,13 @@
 #include "kiln/detail/argument.hpp"
 #include "kiln/kernel_info.hpp"
 
-// The words for arguments that do not fit.
+// Error messages for arguments that do not fit a kernel's parameters.
 namespace kiln::detail {
 
 [[noreturn]] void fail_argument(const KernelInfo& kernel, std::size_t index,
                                 const Argument& argument);
 [[noreturn]] void fail_count(const KernelInfo& kernel, std::size_t given);
-/// For a value that is to be stored as `type`.
+/// Reports that `argument` cannot be converted to `type`, outside a launch, as in a fill.
 [[noreturn]] void fail_conversion(const Argument& argument, const Type& type);
 
 }  // namespace kiln::detail

@@ -4,6 +4,7 @@
 
 #include "kiln/detail/argument.hpp"
 
+// Small queries on the type-erased `Argument`, inline as each launch uses them.
 namespace kiln::detail {
 
 inline bool is_pointer(const Argument& argument) {
@@ -19,7 +20,7 @@ inline bool is_negative(const Argument& argument) {
   return argument.form == Argument::Form::signed_integer && argument.value.signed_integer < 0;
 }
 
-/// A pointer with neither type nor count is the caller's own affair, and goes unchecked.
+/// Whether a pointer has neither a type nor a count. Such a pointer goes unchecked.
 inline bool is_bare_address(const Argument& pointer) {
   return pointer.type->kind == TypeKind::none && pointer.count == Argument::unknown &&
          !pointer.is_reinterpreted;
@@ -29,7 +30,7 @@ inline const AnyArrayView& array_of(const Argument& argument) {
   return *static_cast<const AnyArrayView*>(argument.value.address);
 }
 
-/// For an object, or for numbers.
+/// The bytes of an argument whose form is `object` or `numbers`.
 inline std::size_t size_of_value(const Argument& argument) {
   return argument.type->size * (argument.form == Argument::Form::numbers ? argument.count : 1);
 }
@@ -39,7 +40,7 @@ struct IntegerRange {
   std::uint64_t most;
 };
 
-/// What a parameter of an integer type takes.
+/// The values that a parameter of an integer type accepts.
 inline IntegerRange range_of(TypeKind kind, std::size_t size) {
   if (kind == TypeKind::boolean) {
     return {0, 1};

@@ -43,14 +43,15 @@ void unwrap(Argument& argument, const Type& type) {
     std::uint64_t bits = 0;
     std::memcpy(&bits, bytes, type.size);
     const bool is_signed = type.kind == TypeKind::signed_integer;
-    const std::size_t spare = is_signed ? 64 - (8 * type.size) : 0;
+    const std::size_t unused_bits = is_signed ? 64 - (8 * type.size) : 0;
     argument.form = is_signed ? Form::signed_integer : Form::unsigned_integer;
-    argument.value.signed_integer = static_cast<std::int64_t>(bits << spare) >> spare;
+    argument.value.signed_integer = static_cast<std::int64_t>(bits << unused_bits) >> unused_bits;
   }
 }
 
-/// A vector takes only its own numbers. From a plain array it also takes those of the other sign,
-/// raw bytes, and the bits of 16-bit numbers.
+/// Whether the argument's numbers suit a vector type such as float4. A vector takes only its own
+/// element type. From a plain array it also takes integers of the other sign, raw bytes, and the
+/// bits of 16-bit numbers.
 bool numbers_agree(const Argument& argument, const Type& wanted) {
   const auto given = number_type(*argument.type);
   const auto vector = number_type(wanted);
@@ -83,7 +84,7 @@ bool convert_to_integer(Argument& argument, const Type& type) {
   if (!is_integer(argument) || !is_within(argument, range_of(type.kind, type.size))) {
     return false;
   }
-  // The low bytes come first, so only a wider parameter needs more.
+  // The host is little-endian, so only a 128-bit parameter reads the sign extension.
   store(argument,
         std::array{argument.value.signed_integer, std::int64_t{is_negative(argument) ? -1 : 0}});
   return true;
@@ -112,10 +113,11 @@ bool convert_to_floating(Argument& argument, const Type& type) {
   return true;
 }
 
-/// For a parameter that may be a pointer to anything.
+/// Whether a parameter of unknown kind, which may be a pointer to anything, accepts this address.
 bool takes_address(const Argument& argument, const Type& type) {
   return type.size == sizeof(void*) &&
-         find_fault(argument, {.pointee = type_of<void>(), .read_only = true}) == ArrayFault::none;
+         find_mismatch(argument, {.pointee = type_of<void>(), .read_only = true}) ==
+             ArrayMismatch::none;
 }
 
 /// Where only the size is known, nothing can be converted, so the value goes as it came.
@@ -129,7 +131,7 @@ bool pass_as_given(Argument& argument, const Type& type) {
 
 bool convert_to_pointer(Argument& argument, const Parameter& parameter) {
   return argument.may_be_address ||
-         (is_pointer(argument) && find_fault(argument, parameter) == ArrayFault::none);
+         (is_pointer(argument) && find_mismatch(argument, parameter) == ArrayMismatch::none);
 }
 
 bool convert(Argument& argument, const Parameter& parameter) {
@@ -160,7 +162,7 @@ bool convert(Argument& argument, const Parameter& parameter) {
   }
 }
 
-/// Null if the argument does not fit.
+/// Converts a non-array argument. Returns the address of its value, or null if it does not fit.
 void* bind_value(Argument& argument, const Parameter& parameter) {
   if (argument.form == Form::object) {
     const bool is_for_number =
@@ -179,11 +181,12 @@ void* bind_value(Argument& argument, const Parameter& parameter) {
 void* bind_array(Argument& argument, const Parameter& parameter, PackedViews& views) {
   const AnyArrayView& array = array_of(argument);
   if (view_rank(parameter) > 0) {
-    return find_fault(argument, parameter) == ArrayFault::none ? pack_view(array, views) : nullptr;
+    return find_mismatch(argument, parameter) == ArrayMismatch::none ? pack_view(array, views)
+                                                                     : nullptr;
   }
   const TypeKind kind = parameter.type.kind;
   const bool fits = kind == TypeKind::pointer
-                        ? find_fault(argument, parameter) == ArrayFault::none
+                        ? find_mismatch(argument, parameter) == ArrayMismatch::none
                         : (kind == TypeKind::unknown || kind == TypeKind::integer_or_pointer) &&
                               takes_address(argument, parameter.type);
   if (!fits) {

@@ -8,8 +8,8 @@
 
 namespace kiln::detail {
 
-/// Checks `arguments` from `first` on, converts numbers in place, and points `addresses` at what
-/// the driver is to read. Throws `ArgumentError`. It allocates only for that, and for a
+/// Checks `arguments` from `first` on, converts numbers in place, and points `addresses` at the
+/// values for the driver. Throws `ArgumentError`. It allocates only for an error or a
 /// `StridedView`.
 void bind_arguments(const KernelInfo& kernel, std::span<Argument> arguments, std::size_t first,
                     void** addresses, PackedViews& views);

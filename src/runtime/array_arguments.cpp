@@ -33,73 +33,77 @@ bool is_same_pointee(const Type& given, const Type& wanted) {
   return given.kind == wanted.kind && sizes_agree && names_agree;
 }
 
-/// What kernels are given in place of the very type: the same numbers under another name, or as the
-/// lanes of vectors; and addresses as integers.
-ArrayFault find_element_fault(const Type& given, std::size_t count, const Type& wanted) {
+/// Checks an array's element type. Besides the exact type, it accepts the same numbers under
+/// another name or as the lanes of vectors, and integers for an array of pointers.
+ArrayMismatch find_element_mismatch(const Type& given, std::size_t count, const Type& wanted) {
   if (is_untyped(given) || is_same_pointee(given, wanted)) {
-    return ArrayFault::none;
+    return ArrayMismatch::none;
   }
   if (wanted.kind == TypeKind::pointer) {
     const bool is_integer =
         given.kind == TypeKind::signed_integer || given.kind == TypeKind::unsigned_integer;
-    return is_integer && given.size == sizeof(void*) ? ArrayFault::none : ArrayFault::elements;
+    return is_integer && given.size == sizeof(void*) ? ArrayMismatch::none
+                                                     : ArrayMismatch::elements;
   }
   const auto from = number_type(given);
   const auto to = number_type(wanted);
   if (from && !to && given.name == from->format.name && !given.name.empty()) {
     // To NumPy these are records, which go to any struct of their size.
-    return is_same_pointee({given.kind, given.size}, wanted) ? ArrayFault::none
-                                                             : ArrayFault::elements;
+    return is_same_pointee({given.kind, given.size}, wanted) ? ArrayMismatch::none
+                                                             : ArrayMismatch::elements;
   }
   if (!from || !to || from->format != to->format || from->is_complex || to->is_complex ||
       (from->lanes != 1 && from->lanes != to->lanes)) {
-    return ArrayFault::elements;
+    return ArrayMismatch::elements;
   }
   return count == Argument::unknown || count * from->lanes % to->lanes == 0
-             ? ArrayFault::none
-             : ArrayFault::partial_vector;
+             ? ArrayMismatch::none
+             : ArrayMismatch::partial_vector;
 }
 
-/// Whether its elements fill a run of memory that starts at its address, in any order of axes.
+/// Whether the elements fill a run of memory that starts at the array's address, in any order of
+/// axes.
 bool is_dense(const AnyArrayView& array) {
   return array.empty() || (span_of(array).first == 0 && !may_overlap_itself(array) &&
                            static_cast<std::size_t>(span_of(array).last) + 1 == array.size());
 }
 
-ArrayFault find_memory_fault(const Argument& argument, const Parameter& parameter) {
+ArrayMismatch find_memory_mismatch(const Argument& argument, const Parameter& parameter) {
   if (argument.form == Argument::Form::const_pointer && !parameter.read_only) {
-    return ArrayFault::read_only;
+    return ArrayMismatch::read_only;
   }
   const auto address = std::bit_cast<std::uintptr_t>(argument.value.address);
   if (argument.count == 0 || is_bare_address(argument)) {
-    return ArrayFault::none;
+    return ArrayMismatch::none;
   }
   if (address == 0 && argument.count != Argument::unknown) {
-    return ArrayFault::no_memory;
+    return ArrayMismatch::no_memory;
   }
-  return address % pointee_alignment(parameter) != 0 ? ArrayFault::misaligned : ArrayFault::none;
+  return address % pointee_alignment(parameter) != 0 ? ArrayMismatch::misaligned
+                                                     : ArrayMismatch::none;
 }
 
-ArrayFault find_pointer_fault(const Argument& argument, const Parameter& parameter) {
-  const ArrayFault fault =
+ArrayMismatch find_pointer_mismatch(const Argument& argument, const Parameter& parameter) {
+  const ArrayMismatch mismatch =
       argument.is_reinterpreted
-          ? ArrayFault::none
-          : find_element_fault(*argument.type, argument.count, parameter.pointee);
-  return fault != ArrayFault::none ? fault : find_memory_fault(argument, parameter);
+          ? ArrayMismatch::none
+          : find_element_mismatch(*argument.type, argument.count, parameter.pointee);
+  return mismatch != ArrayMismatch::none ? mismatch : find_memory_mismatch(argument, parameter);
 }
 
-/// The strides count the array's own elements, so those must have the size of the view's.
+/// Whether a `StridedView` accepts the element type. Strides count elements, so the sizes must
+/// agree.
 bool suits_view(const Type& given, const Type& wanted) {
   return is_same_pointee(given, wanted) ||
          (given.size == wanted.size &&
-          find_element_fault(given, Argument::unknown, wanted) == ArrayFault::none);
+          find_element_mismatch(given, Argument::unknown, wanted) == ArrayMismatch::none);
 }
 
 }  // namespace
 
-ArrayFault find_fault(const Argument& argument, const Parameter& parameter) {
+ArrayMismatch find_mismatch(const Argument& argument, const Parameter& parameter) {
   if (argument.form != Argument::Form::array) {
-    return find_pointer_fault(argument, parameter);
+    return find_pointer_mismatch(argument, parameter);
   }
   const AnyArrayView& array = array_of(argument);
   Argument pointer = argument;
@@ -107,14 +111,14 @@ ArrayFault find_fault(const Argument& argument, const Parameter& parameter) {
   pointer.value.address = array.address();
   pointer.count = array.size();
   if (const std::size_t rank = view_rank(parameter); rank > 0) {
-    return array.rank() != rank ? ArrayFault::rank
+    return array.rank() != rank ? ArrayMismatch::rank
            : !suits_view(array.element(), parameter.pointee)
-               ? ArrayFault::elements
-               : find_memory_fault(pointer, parameter);
+               ? ArrayMismatch::elements
+               : find_memory_mismatch(pointer, parameter);
   }
   return (argument.is_reinterpreted ? is_dense(array) : array.is_contiguous())
-             ? find_pointer_fault(pointer, parameter)
-             : ArrayFault::not_dense;
+             ? find_pointer_mismatch(pointer, parameter)
+             : ArrayMismatch::not_dense;
 }
 
 std::size_t pointee_alignment(const Parameter& parameter) {
@@ -135,8 +139,8 @@ std::size_t view_rank(const Parameter& parameter) {
              : 0;
 }
 
-void* pack_view(const AnyArrayView& array, PackedViews& room) {
-  auto& words = room.emplace_front();
+void* pack_view(const AnyArrayView& array, PackedViews& storage) {
+  auto& words = storage.emplace_front();
   words[0] = std::bit_cast<std::int64_t>(array.address());
   std::ranges::copy(array.strides(), std::ranges::copy(array.shape(), &words[1]).out);
   return words.data();

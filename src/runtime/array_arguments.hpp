@@ -6,16 +6,17 @@
 #include "kiln/detail/argument.hpp"
 #include "kiln/signature.hpp"
 
+// Checks arrays and pointers against a kernel's pointer and `StridedView` parameters.
 namespace kiln::detail {
 
-/// Room for the device's `StridedView`s of one launch.
+/// Storage for the `StridedView` arguments of one launch, in the device's layout.
 using PackedViews = std::forward_list<std::array<std::int64_t, 1 + (2 * Extents::max_rank)>>;
 
 /// Why a pointer or an array cannot go to a parameter.
-enum class ArrayFault : std::uint8_t {
+enum class ArrayMismatch : std::uint8_t {
   none,
   elements,
-  partial_vector,  ///< Its numbers do not fill a whole count of the parameter's vectors.
+  partial_vector,  ///< The count of numbers is no multiple of the vector type's lanes.
   read_only,
   no_memory,
   misaligned,
@@ -23,16 +24,16 @@ enum class ArrayFault : std::uint8_t {
   rank,
 };
 
-/// For an argument that is a pointer or an array, and a parameter that is a pointer or a view.
-ArrayFault find_fault(const Argument& argument, const Parameter& parameter);
+/// Checks a pointer or array `argument` against a pointer or view `parameter`.
+ArrayMismatch find_mismatch(const Argument& argument, const Parameter& parameter);
 
-/// That of what the parameter points to, as far as it is known.
+/// The alignment of the type that the parameter points to, or 1 if that is unknown.
 std::size_t pointee_alignment(const Parameter& parameter);
 
 /// The axes of a `StridedView` parameter, or 0 for any other.
 std::size_t view_rank(const Parameter& parameter);
 
-/// Gives the bytes of the `StridedView`.
-void* pack_view(const AnyArrayView& array, PackedViews& room);
+/// Lays `array` out as a `StridedView` in `storage`, and returns its address.
+void* pack_view(const AnyArrayView& array, PackedViews& storage);
 
 }  // namespace kiln::detail

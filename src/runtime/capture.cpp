@@ -3,7 +3,7 @@
 #include <bit>
 #include <map>
 
-#include "runtime/janitor.hpp"
+#include "runtime/release_thread.hpp"
 #include "runtime/streams.hpp"
 #include "support/bytes.hpp"
 #include "support/immortal.hpp"
@@ -18,20 +18,22 @@ struct OwnedRange {
   Allocation* allocation;
 };
 
-/// A callback of the driver's takes its lock, so no call to the driver is made under that.
+/// The process's registered ranges and graph resources. A driver callback takes `mutex`, so the
+/// driver must not be called while it is held.
 struct Registry {
   Mutex mutex;
   std::map<std::uintptr_t, OwnedRange> ranges;
-  /// By capture. Kiln's own are here until they end, and others' for as long as their graphs last.
-  std::map<cuuint64_t, std::shared_ptr<GraphHoldings>> holdings;
-  std::shared_mutex gate;
+  /// By capture id. Kiln's own captures are here until they end, and other libraries' for as long
+  /// as their graphs last.
+  std::map<cuuint64_t, std::shared_ptr<GraphResources>> resources;
+  std::shared_mutex capture_mutex;
 };
 
 Registry& registry() { return immortal<Registry>(); }
 
 struct ActiveCapture {
   cuuint64_t id = 0;
-  CUgraph graph = nullptr;  ///< Null if the stream is in none.
+  CUgraph graph = nullptr;  ///< Null outside a capture.
 };
 
 ActiveCapture capture_on(StreamRef stream) {
@@ -47,18 +49,19 @@ ActiveCapture capture_on(StreamRef stream) {
   return status == CU_STREAM_CAPTURE_STATUS_ACTIVE ? capture : ActiveCapture{};
 }
 
-std::shared_ptr<GraphHoldings> take_holdings(cuuint64_t id) {
+std::shared_ptr<GraphResources> take_resources(cuuint64_t id) {
   const std::scoped_lock lock{registry().mutex};
-  auto entry = registry().holdings.extract(id);
+  auto entry = registry().resources.extract(id);
   return entry ? std::move(entry.mapped()) : nullptr;
 }
 
-/// The driver calls back once the graph, its copies and their replays have all gone. That adds to
-/// the time of each replay, so Kiln's own graphs do without.
+/// Attaches a user object to another library's graph, which releases the resources once the graph,
+/// its copies and their replays have all gone. A user object slows each replay, so Kiln's own
+/// graphs hold their resources directly.
 void tie_to_graph(const ActiveCapture& capture) {
   const auto release = [](void* id) {
     try {
-      drop_soon(take_holdings(std::bit_cast<cuuint64_t>(id)));
+      drop_on_release_thread(take_resources(std::bit_cast<cuuint64_t>(id)));
     } catch (const std::exception& error) {
       log(LogLevel::warning, "cannot release what a graph kept: {}", error.what());
     }
@@ -74,12 +77,12 @@ void tie_to_graph(const ActiveCapture& capture) {
 
 }  // namespace
 
-void GraphHoldings::keep(std::shared_ptr<void> owner) {
+void GraphResources::keep(std::shared_ptr<void> owner) {
   const std::scoped_lock lock{mutex_};
   owners_.insert(std::move(owner));
 }
 
-void GraphHoldings::keep_pointee(const void* address) {
+void GraphResources::keep_pointee(const void* address) {
   const auto at = std::bit_cast<std::uintptr_t>(address);
   std::unique_lock lock{registry().mutex};
   const auto after = registry().ranges.upper_bound(at);
@@ -94,27 +97,28 @@ void GraphHoldings::keep_pointee(const void* address) {
   }
 }
 
-void GraphHoldings::keep_pointees(const void* value, std::size_t size) {
+void GraphResources::keep_pointees(const void* value, std::size_t size) {
   const std::string_view bytes{static_cast<const char*>(value), size};
   for (std::size_t at = 0; at + sizeof(void*) <= size; at += sizeof(void*)) {
     keep_pointee(std::bit_cast<void*>(read_at<std::uintptr_t>(bytes, at)));
   }
 }
 
-std::shared_ptr<GraphHoldings> holdings_of(StreamRef stream) {
+std::shared_ptr<GraphResources> graph_resources_of(StreamRef stream) {
   const ActiveCapture capture = capture_on(stream);
   if (capture.graph == nullptr) {
     return nullptr;
   }
   std::unique_lock lock{registry().mutex};
-  if (const auto known = registry().holdings.find(capture.id); known != registry().holdings.end()) {
+  if (const auto known = registry().resources.find(capture.id);
+      known != registry().resources.end()) {
     return known->second;
   }
-  auto holdings = registry().holdings[capture.id] = std::make_shared<GraphHoldings>();
+  auto resources = registry().resources[capture.id] = std::make_shared<GraphResources>();
   lock.unlock();
   const ContextScope scope{stream.context()};
   tie_to_graph(capture);
-  return holdings;
+  return resources;
 }
 
 void register_range(const void* address, std::size_t size, const std::shared_ptr<void>& owner,
@@ -133,7 +137,7 @@ void forget_range(const void* address) {
   }
 }
 
-std::shared_mutex& capture_gate() { return registry().gate; }
+std::shared_mutex& capture_mutex() { return registry().capture_mutex; }
 
 Capture::Capture(StreamRef stream)
     : stream_{stream.handle()}, context_{Context::of(stream.context())}, owner_{owner_of(stream)} {
@@ -144,12 +148,12 @@ Capture::Capture(StreamRef stream)
     fail("this stream is being captured already");
   }
   const ContextScope scope{context_.handle};
-  const std::scoped_lock no_releases{capture_gate()};
+  const std::scoped_lock no_releases{capture_mutex()};
   // Relaxed, so that this capture forbids nothing to other threads and libraries.
   check(driver().cuStreamBeginCapture(stream_, CU_STREAM_CAPTURE_MODE_RELAXED), "begin a capture");
   id_ = capture_on(stream).id;
   const std::scoped_lock lock{registry().mutex};
-  registry().holdings[id_] = holdings_;
+  registry().resources[id_] = resources_;
   open_ = true;
 }
 
@@ -177,7 +181,7 @@ CUresult Capture::stop(CUgraph& graph) noexcept {
     return CUDA_SUCCESS;
   });
   open_ = false;
-  take_holdings(id_);
+  take_resources(id_);
   return result;
 }
 

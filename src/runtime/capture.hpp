@@ -9,16 +9,17 @@
 #include "support/fork.hpp"
 #include "toolkit/context.hpp"
 
-// How a graph, Kiln's or anyone's, comes to own what Kiln's work in it uses.
+// Stream capture. A graph that captures Kiln's work must keep alive the code and memory which that
+// work uses, whether Kiln or another library began the capture.
 namespace kiln::detail {
 
-/// What one graph keeps alive.
-class GraphHoldings {
+/// The code and memory that one graph keeps alive.
+class GraphResources {
  public:
   void keep(std::shared_ptr<void> owner);
-  /// Keeps whatever of Kiln's `address` points into.
+  /// Keeps the registered buffer or module that `address` points into, if there is one.
   void keep_pointee(const void* address);
-  /// The same for each word of a value.
+  /// Calls `keep_pointee` on each 8-byte word of a value, as any might be a pointer.
   void keep_pointees(const void* value, std::size_t size);
 
  private:
@@ -26,17 +27,19 @@ class GraphHoldings {
   std::set<std::shared_ptr<void>, std::owner_less<>> owners_;
 };
 
-/// Those of the graph that `stream` is being captured into, or null if there is none.
-std::shared_ptr<GraphHoldings> holdings_of(StreamRef stream);
+/// The resources of the graph that `stream` is being captured into, or null outside a capture.
+std::shared_ptr<GraphResources> graph_resources_of(StreamRef stream);
 
-/// Says that `owner` holds these bytes. `allocation` is that owner, if it is one.
+/// Records that `owner` holds these bytes, for `keep_pointee`. If the owner is an `Allocation`,
+/// pass it as `allocation` too.
 void register_range(const void* address, std::size_t size, const std::shared_ptr<void>& owner,
                     Allocation* allocation = nullptr);
-/// For the owner's destructor.
+/// Undoes `register_range`. The owner's destructor calls it.
 void forget_range(const void* address);
 
-/// Held shared by a release that has seen its stream free of captures, so none of Kiln's begins.
-std::shared_mutex& capture_gate();
+/// Keeps Kiln from beginning a capture while memory is freed on a stream. A release holds it
+/// shared, from its check for a capture until the free is enqueued.
+std::shared_mutex& capture_mutex();
 
 /// One capture of Kiln's own, from its beginning until it is ended or dropped.
 class Capture {
@@ -50,7 +53,7 @@ class Capture {
   CUgraph end();
 
   const Context& context() const { return context_; }
-  const std::shared_ptr<GraphHoldings>& holdings() const { return holdings_; }
+  const std::shared_ptr<GraphResources>& resources() const { return resources_; }
 
  private:
   CUresult stop(CUgraph& graph) noexcept;
@@ -60,7 +63,7 @@ class Capture {
   std::shared_ptr<void> owner_;
   cuuint64_t id_ = 0;
   bool open_ = false;
-  std::shared_ptr<GraphHoldings> holdings_ = std::make_shared<GraphHoldings>();
+  std::shared_ptr<GraphResources> resources_ = std::make_shared<GraphResources>();
 };
 
 }  // namespace kiln::detail

@@ -47,7 +47,7 @@ void copy(StreamRef stream, const void* from, std::size_t from_count, void* to,
   }
   const ContextScope scope{stream.context()};
   check(driver().cuMemcpyAsync(address(to), address(from), bytes, stream.handle()), "copy memory");
-  if (const auto graph = holdings_of(stream)) {
+  if (const auto graph = graph_resources_of(stream)) {
     graph->keep_pointee(from);
     graph->keep_pointee(to);
   }
@@ -60,17 +60,19 @@ void fill(StreamRef stream, void* to, std::size_t count, const void* element,
     return;
   }
   const ContextScope scope{stream.context()};
-  if (const auto graph = holdings_of(stream)) {
+  if (const auto graph = graph_resources_of(stream)) {
     graph->keep_pointee(to);
   }
 
   const std::string_view value{static_cast<const char*>(element), element_size};
   const std::size_t bytes = count * element_size;
+  // The widest memset, of up to 4 bytes, that the address and the element's size allow.
   const std::size_t word = std::size_t{1} << std::countr_zero(address(to) | element_size | 4U);
   if (value.substr(word) == value.substr(0, element_size - word)) {
     set_words(stream, address(to), value.substr(0, word), bytes / word);
     return;
   }
+  // The value is no repeated word. So write one element, and double the filled part by copies.
   for (std::size_t at = 0; at < element_size; at += word) {
     set_words(stream, address(to) + at, value.substr(at, word), 1);
   }

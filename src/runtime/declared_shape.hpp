@@ -10,7 +10,7 @@ namespace kiln::detail {
 std::optional<Dim3> declared_block(const KernelState& kernel);
 std::optional<Dim3> declared_cluster(const KernelState& kernel);
 
-/// The declared block if `block` is left at one thread. Throws if it is any other.
+/// The block to launch with. If the kernel declares one, `block` must equal it or be the default.
 Dim3 block_for(const KernelState& kernel, Dim3 block);
 
 /// `config` as the driver must be given it. Throws if it is at odds with what the kernel declares.

@@ -2,8 +2,8 @@
 
 #include <array>
 
-#include "runtime/pending_releases.hpp"
-#include "runtime/retired.hpp"
+#include "runtime/idle_releases.hpp"
+#include "runtime/stream_releases.hpp"
 #include "toolkit/context.hpp"
 
 namespace kiln {
@@ -61,7 +61,7 @@ void Device::make_current() const {
 }
 
 void Device::synchronize() const {
-  release_retired(id_, [&] {
+  flush_idle_releases(id_, [&] {
     const ContextScope scope{context()};
     check(driver().cuCtxSynchronize(), "wait for the device");
   });

@@ -6,7 +6,7 @@
 
 namespace kiln::detail {
 
-/// That of `MemoryPool::set_allocator`, or else the pool.
+/// The allocator given to `MemoryPool::set_allocator`, or else Kiln's pool.
 std::shared_ptr<Allocator> allocator_of(Device device);
 
 /// A stream of Kiln's own that only allocates and releases, and that nobody can capture.

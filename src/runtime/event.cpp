@@ -1,7 +1,7 @@
 #include "kiln/event.hpp"
 
 #include "runtime/event_state.hpp"
-#include "runtime/pending_releases.hpp"
+#include "runtime/stream_releases.hpp"
 #include "runtime/streams.hpp"
 
 namespace kiln {

@@ -1,8 +1,7 @@
 #pragma once
 
-#include <atomic>
-
 #include <algorithm>
+#include <atomic>
 #include <thread>
 
 #include "kiln/detail/interrupt.hpp"
@@ -24,18 +23,18 @@ struct EventState {
   std::atomic<bool> recorded{false};
 };
 
-/// Throws if its device has been reset.
+/// The event's handle. Throws if its device has been reset.
 inline CUevent live_handle(const Event& event) {
   Access::state(event)->context.require_alive("event");
   return event.handle();
 }
 
-/// The driver's waits cannot be broken off. So where the caller wants that, this comes first, and
-/// asks until the work is done.
-template <class Work>
-void await_interruptibly(const Work& work) {
+/// Polls a stream or event until it is done, if the caller is interruptible; otherwise returns at
+/// once. Call it before the driver's own wait, which cannot be interrupted.
+template <class Waitable>
+void await_interruptibly(const Waitable& waitable) {
   const auto start = std::chrono::steady_clock::now();
-  while (is_interruptible() && !work.query()) {
+  while (is_interruptible() && !waitable.query()) {
     check_interrupt();
     const auto waited = std::chrono::steady_clock::now() - start;
     if (waited > std::chrono::milliseconds{100}) {

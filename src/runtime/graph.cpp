@@ -11,21 +11,22 @@ using namespace detail;
 
 namespace detail {
 
-/// The driver lets replays in flight finish, and what is held outlasts them when it is released.
-struct Recording {
-  explicit Recording(std::unique_ptr<Capture> capture) {
+/// A captured graph with its executable and resources. It may be destroyed during a replay: the
+/// driver lets that finish, and Kiln's code and memory are freed only once the device is idle.
+struct CapturedGraph {
+  explicit CapturedGraph(std::unique_ptr<Capture> capture) {
     if (!capture) {
       fail("this capture has been finished already");
     }
     context = capture->context();
-    holdings = capture->holdings();
+    resources = capture->resources();
     graph = capture->end();
   }
 
-  Recording(const Recording&) = delete;
-  Recording& operator=(const Recording&) = delete;
+  CapturedGraph(const CapturedGraph&) = delete;
+  CapturedGraph& operator=(const CapturedGraph&) = delete;
 
-  ~Recording() {
+  ~CapturedGraph() {
     if (context.is_alive()) {
       const RelaxedCaptureScope relaxed;
       if (executable != nullptr) {
@@ -40,8 +41,9 @@ struct Recording {
     check(driver().cuGraphInstantiateWithFlags(&executable, graph, 0), "instantiate a graph");
   }
 
-  /// The driver refuses if the two differ in more than their nodes' parameters.
-  bool take_executable(Recording& former) {
+  /// Updates the executable of `former` to this graph, and takes it over. Returns false if the
+  /// driver refuses, as it does when the two differ in more than their nodes' parameters.
+  bool take_executable(CapturedGraph& former) {
     const ContextScope scope{context.handle};
     CUgraphExecUpdateResultInfo info{};
     if (former.context != context ||
@@ -53,14 +55,14 @@ struct Recording {
   }
 
   Context context;
-  std::shared_ptr<GraphHoldings> holdings;
+  std::shared_ptr<GraphResources> resources;
   CUgraph graph = nullptr;
   CUgraphExec executable = nullptr;
 };
 
 struct GraphState {
   LongMutex mutex;  ///< The driver's graphs are not safe for several threads.
-  std::unique_ptr<Recording> recording;
+  std::unique_ptr<CapturedGraph> captured;
 };
 
 }  // namespace detail
@@ -68,18 +70,18 @@ struct GraphState {
 void Graph::launch(StreamRef stream) const {
   const ContextScope scope{stream.context()};
   const std::scoped_lock lock{state_->mutex};
-  state_->recording->context.require_alive("graph");
-  check(driver().cuGraphLaunch(state_->recording->executable, stream.handle()), "launch a graph");
+  state_->captured->context.require_alive("graph");
+  check(driver().cuGraphLaunch(state_->captured->executable, stream.handle()), "launch a graph");
 }
 
 CUgraph Graph::handle() const noexcept {
   const std::scoped_lock lock{state_->mutex};
-  return state_->recording->graph;
+  return state_->captured->graph;
 }
 
 CUgraphExec Graph::executable() const noexcept {
   const std::scoped_lock lock{state_->mutex};
-  return state_->recording->executable;
+  return state_->captured->executable;
 }
 
 GraphCapture::GraphCapture(StreamRef stream) : capture_{std::make_unique<Capture>(stream)} {}
@@ -88,19 +90,19 @@ GraphCapture::~GraphCapture() = default;
 
 Graph GraphCapture::finish() {
   auto state = std::make_shared<GraphState>();
-  state->recording = std::make_unique<Recording>(std::move(capture_));
-  state->recording->instantiate();
+  state->captured = std::make_unique<CapturedGraph>(std::move(capture_));
+  state->captured->instantiate();
   return Access::make<Graph>(std::move(state));
 }
 
 void GraphCapture::finish(const Graph& updated) {
-  auto recording = std::make_unique<Recording>(std::move(capture_));
+  auto captured = std::make_unique<CapturedGraph>(std::move(capture_));
   GraphState& state = *Access::state(updated);
   const std::scoped_lock lock{state.mutex};
-  if (!recording->take_executable(*state.recording)) {
-    recording->instantiate();
+  if (!captured->take_executable(*state.captured)) {
+    captured->instantiate();
   }
-  state.recording.swap(recording);
+  state.captured.swap(captured);
 }
 
 }  // namespace kiln

@@ -1,4 +1,4 @@
-// Pinned memory, and what a device can do with the host's.
+// Pinned memory, uploads, and tests of whether a device can access host memory.
 
 #include <bit>
 #include <cstring>
@@ -6,13 +6,13 @@
 #include "kiln/copy.hpp"
 #include "kiln/detail/interrupt.hpp"
 #include "runtime/capture.hpp"
+#include "runtime/idle_releases.hpp"
 #include "runtime/overlap.hpp"
-#include "runtime/retired.hpp"
 
 namespace kiln::detail {
 namespace {
 
-/// Null if there is no memory.
+/// Allocates pinned memory. Returns null if there is not enough.
 void* try_to_pin(const Context& context, std::size_t bytes) {
   const ContextScope scope{context.handle};
   const RelaxedCaptureScope relaxed;
@@ -28,7 +28,8 @@ bool is_known_to_driver(const void* address) {
                                         std::bit_cast<CUdeviceptr>(address)) == CUDA_SUCCESS;
 }
 
-/// Some systems give registered memory another address on the device.
+/// Whether kernels can use this host address. Some systems give registered memory another address
+/// on the device.
 bool is_mapped(const void* address) {
   if (!is_known_to_driver(address)) {
     return false;
@@ -49,7 +50,7 @@ std::shared_ptr<void> allocate_pinned(Device device, std::size_t bytes) {
   const Context* const context = &primary_context(device.id());
   void* address = try_to_pin(*context, bytes);
   if (address == nullptr) {
-    release_retired(device.id());
+    flush_idle_releases(device.id());
     address = try_to_pin(*context, bytes);
   }
   if (address == nullptr) {
@@ -58,7 +59,7 @@ std::shared_ptr<void> allocate_pinned(Device device, std::size_t bytes) {
   }
   const auto release = [=](void* dropped) {
     forget_range(dropped);
-    retire(device.id(), bytes, [=] {
+    release_when_idle(device.id(), bytes, [=] {
       release_in(*context, "free pinned memory",
                  [&](const Driver& api) { return api.cuMemFreeHost(dropped); });
     });

@@ -5,7 +5,7 @@
 
 #include "cache/settings.hpp"
 #include "kiln/module.hpp"
-#include "runtime/retired.hpp"
+#include "runtime/idle_releases.hpp"
 #include "support/hash.hpp"
 #include "support/immortal.hpp"
 
@@ -15,32 +15,33 @@ namespace {
 /// The driver's own records of a load take about this much, however small the code.
 constexpr std::size_t least_load_size = std::size_t{64} << 10;
 
-/// A sample will do, as a load is compared whole. The ends of one cubin are much like another's.
-std::uint64_t key_of(std::string_view bytes) {
+/// Hashes only a sample, as entries are then compared whole. The sample is from the middle, since
+/// the ends of one cubin are much like another's.
+std::uint64_t hash_of(std::string_view bytes) {
   return hash(bytes.substr(bytes.size() / 2, 240)).low + bytes.size();
 }
 
-struct WantedLoad {
-  WantedLoad(ObjectCode wanted, bool shared) : code{std::move(wanted)}, is_shared{shared} {}
+struct LoadRequest {
+  LoadRequest(ObjectCode wanted, bool shared) : code{std::move(wanted)}, is_shared{shared} {}
 
-  bool operator==(const WantedLoad&) const = default;
+  bool operator==(const LoadRequest&) const = default;
 
   ObjectCode code;
   bool is_shared;
-  std::uint64_t key = key_of(data_of(code).bytes);
+  std::uint64_t key = hash_of(data_of(code).bytes);
   /// Which image of a fatbin runs, and what PTX is linked for, depend on the device.
   int capability = code.type() == CodeType::cubin ? 0 : Device::current().compute_capability();
 };
 
 class KeptCode {
  public:
-  std::shared_ptr<ModuleState> get(const WantedLoad& wanted) {
+  std::shared_ptr<ModuleState> get(const LoadRequest& wanted) {
     if (auto kept = find(wanted)) {
       return kept;
     }
     const Device device = Device::current();
     evict();
-    release_retired(device.id());  // The load is about to wait for the device in any case.
+    flush_idle_releases(device.id());  // The load is about to wait for the device in any case.
 
     const std::scoped_lock one_at_a_time{loading_};
     if (auto kept = find(wanted)) {
@@ -61,24 +62,24 @@ class KeptCode {
 
  private:
   struct Entry {
-    /// Only `find` makes a new owner of a module that has none but this.
+    /// Whether only the cache owns the module. Only `find` can change that, under the lock.
     bool is_idle() const { return module.use_count() == 1; }
-    bool is_spent() const {
+    bool is_stale() const {
       return load.is_shared ? module->has_lost_variables() : !module->is_as_loaded();
     }
     std::size_t size() const { return std::max(module->size(), least_load_size); }
 
-    WantedLoad load;
+    LoadRequest load;
     std::shared_ptr<ModuleState> module;
     std::uint64_t last_use;
   };
   using Entries = std::unordered_multimap<std::uint64_t, Entry>;
 
-  std::shared_ptr<ModuleState> find(const WantedLoad& wanted) {
+  std::shared_ptr<ModuleState> find(const LoadRequest& wanted) {
     const std::scoped_lock lock{mutex_};
     for (auto [at, end] = entries_.equal_range(wanted.key); at != end; ++at) {
       Entry& entry = at->second;
-      if ((wanted.is_shared || entry.is_idle()) && entry.load == wanted && !entry.is_spent()) {
+      if ((wanted.is_shared || entry.is_idle()) && entry.load == wanted && !entry.is_stale()) {
         entry.last_use = ++clock_;
         return entry.module;
       }
@@ -86,10 +87,10 @@ class KeptCode {
     return nullptr;
   }
 
-  /// Drops the idle ones that were used longest ago, until the rest fit.
+  /// Drops stale entries, and then the least recently used idle ones until the idle rest fit.
   void evict() {
     const std::scoped_lock lock{mutex_};
-    std::erase_if(entries_, [](const auto& each) { return each.second.is_spent(); });
+    std::erase_if(entries_, [](const auto& each) { return each.second.is_stale(); });
     std::vector<Entries::iterator> idle;
     std::uint64_t size = 0;
     for (auto at = entries_.begin(); at != entries_.end(); ++at) {
@@ -118,7 +119,7 @@ class KeptCode {
 
 }  // namespace
 
-std::shared_ptr<ModuleState> load_alone(const ObjectCode& code) {
+std::shared_ptr<ModuleState> load_exclusive(const ObjectCode& code) {
   return immortal<KeptCode>().get({code, false});
 }
 

@@ -4,13 +4,14 @@
 
 #include "runtime/module_state.hpp"
 
-// Loads outlast their users, up to a bound, since a load and an unload each wait for the device.
+// A cache of loaded modules. Unused ones stay loaded, up to a size limit, since a load and an
+// unload each wait for the device.
 namespace kiln::detail {
 
-/// A load that nobody else has, and that is as new.
-std::shared_ptr<ModuleState> load_alone(const ObjectCode& code);
+/// A module that no other caller has, in the same state as a fresh load.
+std::shared_ptr<ModuleState> load_exclusive(const ObjectCode& code);
 
-/// The one load that all callers share.
+/// The module that all callers share for this code, variables included.
 std::shared_ptr<ModuleState> load_shared(const ObjectCode& code);
 
 }  // namespace kiln::detail

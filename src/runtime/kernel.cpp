@@ -73,15 +73,15 @@ Dim3 best_block(KernelState& kernel, Device device, std::size_t shared_memory) {
 
 KernelState::KernelState(const KernelInfo& kernel, CUkernel loaded, ModuleState& home,
                          const DeclaredShape& declared)
-    : free_shared_memory{default_shared_memory -
-                         std::min(default_shared_memory, kernel.resources
-                                                             ? kernel.resources->shared_memory
-                                                             : default_shared_memory)},
+    : shared_memory_without_opt_in{
+          default_shared_memory -
+          std::min(default_shared_memory,
+                   kernel.resources ? kernel.resources->shared_memory : default_shared_memory)},
       devices(static_cast<std::size_t>(device_count())),
       declares_shape{declared != DeclaredShape{}},
       needs_checks{home.needs_checks()},
       handle{loaded},
-      usual{kernel.signature},
+      compact_signature{kernel.signature},
       info{kernel},
       module{home},
       shape{declared} {}
@@ -132,7 +132,7 @@ void Kernel::set_attribute(Device device, KernelAttribute attribute, int value) 
   known.allowed_shared_memory = 0;
   known.allows_large_clusters = false;
   if (attribute == KernelAttribute::max_dynamic_shared_memory) {
-    state_->free_shared_memory = 0;
+    state_->shared_memory_without_opt_in = 0;
   }
 }
 

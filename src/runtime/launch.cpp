@@ -17,7 +17,7 @@ using namespace detail;
 
 namespace {
 
-/// Where a launch goes.
+/// The stream of a launch, with the kernel's function for that stream's context.
 struct Destination {
   StreamRef stream;
   const Context* primary;  ///< The stream's context, if that is known to be a primary one.
@@ -31,7 +31,8 @@ struct Destination {
                              : reinterpret_cast<CUfunction>(kernel.handle)};
 }
 
-/// Given a CUkernel, the driver finds the function for the stream's context, but takes longer.
+/// Uses the cached `CUfunction` where the stream's context is known. Otherwise the driver is given
+/// the `CUkernel` and finds the function itself, which takes longer.
 [[gnu::always_inline]] inline Destination destination_of(StreamRef stream, KernelState& kernel) {
   const auto device = static_cast<std::size_t>(StreamAccess::given_device(stream));
   if (device < kernel.devices.size()) {
@@ -60,7 +61,7 @@ struct Destination {
 
 [[gnu::noinline]] void keep_for_graph(StreamRef stream, const Kernel& kernel,
                                       void* const* arguments) {
-  if (const auto graph = holdings_of(stream)) {
+  if (const auto graph = graph_resources_of(stream)) {
     graph->keep(Access::state(kernel).owner());
     for (const Parameter& parameter : kernel.signature().parameters) {
       graph->keep_pointees(*arguments++, parameter.type.size);
@@ -107,7 +108,7 @@ struct Destination {
   if (is_default(to.stream)) {
     scope.emplace(to.primary != nullptr ? to.primary->handle : current_context());
   }
-  if (state.is_modest(config)) {
+  if (state.needs_no_opt_in(config)) {
     submit(to, config, kernel, arguments);
   } else {
     const LaunchConfig adapted = with_declared_shape(state, config);
@@ -133,7 +134,7 @@ struct Destination {
       alive = argument.context;
     }
   }
-  if (state.is_modest(config) && !state.needs_checks.load(std::memory_order_relaxed) &&
+  if (state.needs_no_opt_in(config) && !state.needs_checks.load(std::memory_order_relaxed) &&
       !is_default(stream)) [[likely]] {
     submit(to, config, kernel, addresses);
   } else {
@@ -158,9 +159,9 @@ void launch_unchecked(StreamRef stream, const LaunchConfig& config, const Kernel
 
 void detail::launch(StreamRef stream, const LaunchConfig& config, const Kernel& kernel,
                     std::span<Argument> arguments, void** addresses) {
-  const UsualArguments& usual = state_of(kernel).usual;
-  if (const std::size_t bound = usual.bind(arguments, addresses);
-      bound == arguments.size() && bound == usual.count()) [[likely]] {
+  const CompactSignature& compact_signature = state_of(kernel).compact_signature;
+  if (const std::size_t bound = compact_signature.bind(arguments, addresses);
+      bound == arguments.size() && bound == compact_signature.count()) [[likely]] {
     launch_on(stream, config, kernel, arguments, addresses);
   } else {
     bind_rest_and_launch(stream, config, kernel, arguments, bound, addresses);

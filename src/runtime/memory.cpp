@@ -1,4 +1,5 @@
-// Device memory: where it comes from, and on which stream it goes back.
+// Device allocations. Each is freed on its own stream, or once the device is idle if unknown
+// streams may be using it.
 
 #include "kiln/detail/memory.hpp"
 
@@ -9,7 +10,7 @@
 #include "kiln/event.hpp"
 #include "runtime/capture.hpp"
 #include "runtime/device_memory.hpp"
-#include "runtime/retired.hpp"
+#include "runtime/idle_releases.hpp"
 #include "runtime/streams.hpp"
 #include "support/fork.hpp"
 #include "support/log.hpp"
@@ -89,7 +90,8 @@ class Allocation {
   }
 
  private:
-  // Another thread may release it, and the legacy stream waits for every per-thread stream.
+  // A default stream is stored as the legacy one: another thread may free the memory, and the
+  // legacy stream waits for every per-thread stream.
   void set_stream(StreamRef stream) {
     stream_ = is_default(stream) ? CU_STREAM_LEGACY : stream.handle();
     owner_ = owner_of(stream);
@@ -100,14 +102,14 @@ class Allocation {
     return Event{StreamRef{stream_}};
   }
 
-  /// False if that would join or spoil a capture.
+  /// Frees in stream order. Returns false if that would disturb a capture, or the context is gone.
   bool free_on_stream() const {
     if (context_ != primary_ && !context_.is_alive()) {
       return false;
     }
     const ContextScope scope{context_.handle};
-    const std::shared_lock no_captures{capture_gate()};
-    if (is_held_by_capture(stream_)) {
+    const std::shared_lock no_captures{capture_mutex()};
+    if (would_disturb_capture(stream_)) {
       return false;
     }
     const RelaxedCaptureScope relaxed;
@@ -119,14 +121,14 @@ class Allocation {
     if (context_ != primary_ && context_.is_alive()) {
       wait_for_context(context_);  // The host may destroy a context of its own at any time.
     }
-    retire(device_.id(), bytes_,
-           [allocator = allocator_, device = device_, primary = &primary_, address = address_,
-            bytes = bytes_] {
-             release_in(*primary, "free device memory", [&](const Driver& /*api*/) {
-               allocator->deallocate(memory_stream(device), address, bytes);
-               return CUDA_SUCCESS;
-             });
-           });
+    release_when_idle(device_.id(), bytes_,
+                      [allocator = allocator_, device = device_, primary = &primary_,
+                       address = address_, bytes = bytes_] {
+                        release_in(*primary, "free device memory", [&](const Driver& /*api*/) {
+                          allocator->deallocate(memory_stream(device), address, bytes);
+                          return CUDA_SUCCESS;
+                        });
+                      });
   }
 
   Device device_;
@@ -137,7 +139,7 @@ class Allocation {
   std::atomic<bool> is_exported_{false};
 
   Mutex mutex_;
-  Context context_;  ///< The one that covers `stream_`.
+  Context context_;  ///< The `covering_context` of `stream_`.
   CUstream stream_ = nullptr;
   std::shared_ptr<void> owner_;
 };
@@ -147,15 +149,15 @@ std::shared_ptr<Allocation> allocate_device(StreamRef stream, std::size_t bytes)
     return nullptr;
   }
   // A graph that held the allocation as a node could not be replayed until that was freed.
-  const bool is_held = is_held_by_capture(stream);
-  const StreamRef home = is_held ? memory_stream(stream.device()) : stream;
+  const bool disturbs_capture = would_disturb_capture(stream);
+  const StreamRef home = disturbs_capture ? memory_stream(stream.device()) : stream;
   const auto allocation = std::make_shared<Allocation>(home, bytes);
   register_range(allocation->address(), bytes, allocation, allocation.get());
-  if (is_held) {
+  if (disturbs_capture) {
     allocation->mark_exported();
     const RelaxedCaptureScope relaxed;
     home.synchronize();
-    if (const auto graph = holdings_of(stream)) {
+    if (const auto graph = graph_resources_of(stream)) {
       graph->keep(allocation);
     }
   }

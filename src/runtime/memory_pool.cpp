@@ -7,8 +7,8 @@
 #include "cache/settings.hpp"
 #include "kiln/stream.hpp"
 #include "runtime/device_memory.hpp"
-#include "runtime/pending_releases.hpp"
-#include "runtime/retired.hpp"
+#include "runtime/idle_releases.hpp"
+#include "runtime/stream_releases.hpp"
 #include "support/immortal.hpp"
 
 namespace kiln {
@@ -17,7 +17,7 @@ using namespace detail;
 
 namespace {
 
-/// One of the driver's pools. Some virtual GPUs have none, and then it keeps nothing.
+/// A `CUmemoryPool`. Some virtual GPUs have no pools, and then this falls back on `cuMemAlloc`.
 class DriverPool final : public Allocator {
  public:
   DriverPool(Device device, std::size_t max_size) : device_{device}, max_size_{max_size} {
@@ -53,7 +53,7 @@ class DriverPool final : public Allocator {
       check_release(driver().cuMemFreeAsync(pointer, stream.handle()), "free device memory");
       return;
     }
-    retire(device_.id(), bytes, [pointer, context = &context_] {
+    release_when_idle(device_.id(), bytes, [pointer, context = &context_] {
       release_in(*context, "free device memory",
                  [&](const Driver& api) { return api.cuMemFree(pointer); });
     });
@@ -87,11 +87,12 @@ class DriverPool final : public Allocator {
   const Context& context() const { return context_; }
 
  private:
-  /// The driver's threshold counts the memory in use too, so it moves with that.
+  /// Runs `apply` under the lock, and sets the release threshold again. The driver's threshold
+  /// counts the memory in use too, so it must move with `used_`.
   void change(const auto& apply) {
     const std::scoped_lock lock{mutex_};
     apply();
-    cuuint64_t threshold = used_ + std::min(max_size_, ~used_);
+    cuuint64_t threshold = used_ + std::min(max_size_, ~used_);  // A saturating sum.
     if (handle_ != nullptr) {
       check_release(
           driver().cuMemPoolSetAttribute(handle_, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, &threshold),
@@ -107,7 +108,8 @@ class DriverPool final : public Allocator {
   std::size_t used_ = 0;
 };
 
-/// All that one device has. Its lock must be held.
+/// One device's pool, custom allocator and memory stream. Use it through `with_memory`, which locks
+/// it.
 struct DeviceMemory {
   std::size_t max_size(Device device) {
     if (!chosen_max_size) {
@@ -119,7 +121,7 @@ struct DeviceMemory {
   }
 
   /// Makes the pool and the stream at first, and again after a reset.
-  DeviceMemory& started(Device device) {
+  DeviceMemory& ensure_started(Device device) {
     if (!pool || !pool->context().is_alive()) {
       const ContextScope scope{device.context()};
       const RelaxedCaptureScope relaxed;
@@ -148,20 +150,22 @@ auto with_memory(Device device, const auto& work) {
 }
 
 std::shared_ptr<DriverPool> pool_of(Device device) {
-  return with_memory(device, [&](DeviceMemory& memory) { return memory.started(device).pool; });
+  return with_memory(device,
+                     [&](DeviceMemory& memory) { return memory.ensure_started(device).pool; });
 }
 
 }  // namespace
 
 std::shared_ptr<Allocator> detail::allocator_of(Device device) {
   return with_memory(device, [&](DeviceMemory& memory) -> std::shared_ptr<Allocator> {
-    return memory.custom ? memory.custom : memory.started(device).pool;
+    return memory.custom ? memory.custom : memory.ensure_started(device).pool;
   });
 }
 
 StreamRef detail::memory_stream(Device device) {
-  return with_memory(
-      device, [&](DeviceMemory& memory) -> StreamRef { return *memory.started(device).stream; });
+  return with_memory(device, [&](DeviceMemory& memory) -> StreamRef {
+    return *memory.ensure_started(device).stream;
+  });
 }
 
 std::size_t MemoryPool::max_size() const {
@@ -187,9 +191,9 @@ void MemoryPool::trim() const {
   // Each step may release what the next one frees.
   wait_for_context(primary_context(device_.id()));
   release_finished();
-  release_retired(device_.id());
+  flush_idle_releases(device_.id());
   memory_stream(device_).synchronize();
-  release_retired(device_.id());
+  flush_idle_releases(device_.id());
   pool_of(device_)->trim();
   allocator_of(device_)->trim();
 }

@@ -15,7 +15,7 @@ Kernel kernel_in(const std::shared_ptr<ModuleState>& module, const KernelInfo& i
 
 }  // namespace
 
-Module::Module(const ObjectCode& code) : state_{load_alone(code)} {}
+Module::Module(const ObjectCode& code) : state_{load_exclusive(code)} {}
 
 Module detail::shared_module(const ObjectCode& code) {
   return Access::make<Module>(load_shared(code));
@@ -51,7 +51,7 @@ DeviceSpan<std::byte> Module::variable_bytes(StreamRef stream, std::string_view 
 const ObjectCode& Module::code() const noexcept { return state_->code(); }
 
 CUlibrary Module::handle() const noexcept {
-  state_->mark_changed();  // It gives the way to the variables.
+  state_->mark_changed();  // The caller can reach the variables through the handle.
   return state_->handle();
 }
 

@@ -8,7 +8,7 @@
 #include "code/spelling.hpp"
 #include "compile/link_inputs.hpp"
 #include "runtime/capture.hpp"
-#include "runtime/retired.hpp"
+#include "runtime/idle_releases.hpp"
 #include "support/text.hpp"
 
 namespace kiln::detail {
@@ -26,7 +26,7 @@ ObjectCode loadable(const ObjectCode& code) {
   return code;
 }
 
-/// Nothing if only the driver can read it.
+/// The image that a device of this capability would run, or nothing if only the driver can read it.
 std::optional<Image> image_for(const ObjectCode& code, int capability) {
   const std::string& bytes = data_of(code).bytes;
   return code.type() == CodeType::fatbin ? fatbin_image_for(bytes, capability)
@@ -42,7 +42,8 @@ DeclaredShape shape_of(const DeclaredShapes& shapes, const KernelInfo& kernel) {
   return found != shapes.end() ? found->second : DeclaredShape{};
 }
 
-/// An image shows little of its parameters, but the images that Kiln has packed are all alike.
+/// Copies names and signatures from a fatbin to one of its images. An image shows little of its
+/// parameters, but all images of a fatbin that Kiln has packed have the same.
 void take_signatures(const ObjectCode& fatbin, CodeData& image) {
   image.name = fatbin.name();
   image.lowered_names = data_of(fatbin).lowered_names;
@@ -57,8 +58,9 @@ void take_signatures(const ObjectCode& fatbin, CodeData& image) {
 
 std::size_t size_of_parameter(const Parameter& parameter) { return parameter.type.size; }
 
-/// The driver shows a kernel's clusters, but not what its grid counts. `__cluster_dims__` makes
-/// clusters a must, and `__block_size__` does not.
+/// Asks the driver for a kernel's declared cluster. The driver does not say whether the grid counts
+/// clusters, so this throws where it might: `__cluster_dims__` makes clusters mandatory, and
+/// `__block_size__` does not.
 DeclaredShape ask_for_shape(const KernelInfo& kernel, CUkernel handle, int device) {
   const auto ask = [&](int attribute) {
     int value = 0;
@@ -106,7 +108,7 @@ ModuleState::ModuleState(const ObjectCode& code, Device device)
 // An unload waits for the device. The driver may use the code and the log until then.
 ModuleState::~ModuleState() {
   std::ranges::for_each(ranges_, forget_range);
-  retire(any_device, size(), [handle = handle_, code = code_, jit_log = jit_log_] {
+  release_when_idle(any_device, size(), [handle = handle_, code = code_, jit_log = jit_log_] {
     check_release(driver().cuLibraryUnload(handle), "unload a module");
   });
 }

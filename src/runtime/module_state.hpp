@@ -12,7 +12,8 @@
 
 namespace kiln::detail {
 
-/// One load of some code. A fatbin is described by the image that one device would run.
+/// One loaded `CUlibrary`. For a fatbin, kernels and variables are read from the image that one
+/// device would run.
 class ModuleState {
  public:
   ModuleState(const ObjectCode& code, Device device);
@@ -24,13 +25,14 @@ class ModuleState {
   const ObjectCode& code() const { return code_; }
   CUlibrary handle() const { return handle_; }
   std::span<const KernelInfo> infos() const { return infos_; }
-  /// `info` is one of `infos()`.
+  /// The state of a kernel, made on first use. `info` must be an element of `infos()`.
   KernelState& kernel(const KernelInfo& info);
-  /// `owner` is this, for the graphs that come to use the variable.
+  /// A global variable's memory. `owner` points to this module, which a graph that uses the
+  /// variable will keep.
   DeviceSpan<std::byte> variable(StreamRef stream, std::string_view name,
                                  const std::shared_ptr<void>& owner);
 
-  /// About how much memory it takes.
+  /// Roughly the bytes that the loaded module takes.
   std::size_t size() const { return code_.bytes().size() + state_size_; }
   /// Whether a new load would be no different.
   bool is_as_loaded() const { return !is_changed_ && !has_state_; }
@@ -46,7 +48,8 @@ class ModuleState {
  private:
   struct JitLog;
 
-  /// The driver loads lazily, so any call that needs the code may be the one to find fault with it.
+  /// Throws with the JIT log unless `result` is a success. The driver loads lazily, so any call
+  /// that needs the code may be the one that fails.
   void check_load(CUresult result) const;
   void describe();
   void list_by_driver();
@@ -57,10 +60,10 @@ class ModuleState {
   std::shared_ptr<JitLog> jit_log_;
   CUlibrary handle_ = nullptr;
 
-  Device device_;  ///< The one that it is described for.
+  Device device_;  ///< The device whose image `infos_` describes.
   bool has_other_images_ = false;
   bool is_listed_by_driver_ = false;
-  CodeData image_;  ///< Of a fatbin, without the bytes.
+  CodeData image_;  ///< A fatbin's image for `device_`, without its bytes.
   std::span<const KernelInfo> infos_;
   DeclaredShapes shapes_;
 

@@ -25,7 +25,7 @@ struct NumberType {
   bool is_complex = false;  ///< Unlike float2, which is also a vector.
 };
 
-/// Nothing for any other class.
+/// Describes a scalar, vector or complex type. Returns nothing for any other class.
 std::optional<NumberType> number_type(const Type& type);
 
 }  // namespace kiln::detail

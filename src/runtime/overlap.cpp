@@ -7,28 +7,29 @@
 namespace kiln::detail {
 namespace {
 
-/// Steps of a size, with the most of each that may be taken.
-using Steps = std::map<std::int64_t, std::int64_t, std::greater<>>;
+/// Strides in bytes, largest first, each with the most times that it may be taken.
+using Strides = std::map<std::int64_t, std::int64_t, std::greater<>>;
 
-/// Whether the steps from `step` on can add up to `target`.
-bool can_reach(Steps::const_iterator step, Steps::const_iterator end, std::int64_t target,
+/// Whether multiples of the strides from `stride` on can add up to `target`: a bounded Diophantine
+/// equation. Returns true once `budget` runs out.
+bool can_reach(Strides::const_iterator stride, Strides::const_iterator end, std::int64_t target,
                int& budget) {
-  if (step == end) {
+  if (stride == end) {
     return target == 0;
   }
   std::int64_t rest = 0;
-  std::int64_t divisor = step->first;
-  for (auto later = std::next(step); later != end; ++later) {
+  std::int64_t divisor = stride->first;
+  for (auto later = std::next(stride); later != end; ++later) {
     rest += later->first * later->second;
     divisor = std::gcd(divisor, later->first);
   }
   if (target < 0 || target % divisor != 0) {
     return false;
   }
-  for (std::int64_t count = std::min(step->second, target / step->first);
-       count >= 0 && target - (count * step->first) <= rest; --count) {
+  for (std::int64_t count = std::min(stride->second, target / stride->first);
+       count >= 0 && target - (count * stride->first) <= rest; --count) {
     --budget;
-    if (budget < 0 || can_reach(std::next(step), end, target - (count * step->first), budget)) {
+    if (budget < 0 || can_reach(std::next(stride), end, target - (count * stride->first), budget)) {
       return true;
     }
   }
@@ -47,7 +48,8 @@ Span span_of(const AnyArrayView& array) {
   return span;
 }
 
-// They overlap if steps up from the left's lowest byte meet steps down from the right's highest.
+// The arrays overlap if strides up from the left's lowest byte meet strides down from the right's
+// highest.
 bool may_overlap(const AnyArrayView& left, const AnyArrayView& right) {
   if (left.empty() || right.empty()) {
     return false;
@@ -65,17 +67,17 @@ bool may_overlap(const AnyArrayView& left, const AnyArrayView& right) {
   if (highest_of(right) < lowest_of(left) || highest_of(left) < lowest_of(right)) {
     return false;
   }
-  Steps steps;
+  Strides strides;
   for (const AnyArrayView* array : {&left, &right}) {
-    steps[1] += size_of(*array) - 1;
+    strides[1] += size_of(*array) - 1;
     for (std::size_t axis = 0; axis < array->rank(); ++axis) {
       if (array->shape()[axis] > 1 && array->strides()[axis] != 0) {
-        steps[std::abs(array->strides()[axis]) * size_of(*array)] += array->shape()[axis] - 1;
+        strides[std::abs(array->strides()[axis]) * size_of(*array)] += array->shape()[axis] - 1;
       }
     }
   }
   int budget = 1'000'000;
-  return can_reach(steps.begin(), steps.end(), highest_of(right) - lowest_of(left), budget);
+  return can_reach(strides.begin(), strides.end(), highest_of(right) - lowest_of(left), budget);
 }
 
 bool may_overlap_itself(const AnyArrayView& array) {

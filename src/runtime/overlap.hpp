@@ -4,7 +4,7 @@
 
 namespace kiln::detail {
 
-/// The lowest and highest elements of an array, counted from its address.
+/// The offsets of an array's lowest and highest elements, in elements from its address.
 struct Span {
   std::int64_t first = 0;
   std::int64_t last = 0;
@@ -15,7 +15,7 @@ Span span_of(const AnyArrayView& array);
 /// Whether two arrays share a byte. Interleaved ones do not. Where it is too hard to tell, true.
 bool may_overlap(const AnyArrayView& left, const AnyArrayView& right);
 
-/// Whether two of an array's cells may be one element.
+/// Whether two indices of an array may name the same element.
 bool may_overlap_itself(const AnyArrayView& array);
 
 }  // namespace kiln::detail

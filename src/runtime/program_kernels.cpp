@@ -1,4 +1,4 @@
-// Program::kernel.
+// `Program::kernel`, which compiles and loads a kernel on first use, and caches it by name.
 
 #include <algorithm>
 #include <array>
@@ -19,7 +19,7 @@ using namespace detail;
 
 namespace {
 
-/// What tells apart the code of one program: the current device, if the devices differ.
+/// The target's part of the cache key: the current device if the devices differ, and otherwise 0.
 int current_target(const Program& program) {
   const bool devices_differ = once([] {
     for (int device = 1; device < device_count(); ++device) {

@@ -12,8 +12,9 @@ using namespace detail;
 
 namespace detail {
 
-/// Lets a `Buffer` find the owner behind a `StreamRef`. Of several, the first is the true one.
-struct Owners {
+/// Finds the `Stream` that owns a handle, so that a `Buffer` given a `StreamRef` can keep it alive.
+/// Of several entries for a handle, the first is the true owner.
+struct StreamOwners {
   using Map = std::multimap<CUstream, std::weak_ptr<void>>;
 
   Mutex mutex;
@@ -31,7 +32,7 @@ StreamRef create_stream(Device device, StreamOptions options) {
   const unsigned flags = options.blocking ? CU_STREAM_DEFAULT : CU_STREAM_NON_BLOCKING;
   CUstream handle = nullptr;
   check(driver().cuStreamCreateWithPriority(&handle, flags, options.priority), "create a stream");
-  return StreamAccess::of_kiln(handle, device);
+  return StreamAccess::kiln_stream(handle, device);
 }
 
 }  // namespace
@@ -58,12 +59,12 @@ struct detail::StreamState {
   StreamRef stream;
   const Context* context = nullptr;  ///< Null for a foreign stream.
   std::shared_ptr<void> owner;
-  Owners& owners = immortal<Owners>();
-  std::optional<Owners::Map::iterator> entry;
+  StreamOwners& owners = immortal<StreamOwners>();
+  std::optional<StreamOwners::Map::iterator> entry;
 };
 
 std::shared_ptr<void> detail::owner_of(StreamRef stream) {
-  Owners& owners = immortal<Owners>();
+  StreamOwners& owners = immortal<StreamOwners>();
   const std::scoped_lock lock{owners.mutex};
   for (auto [entry, end] = owners.by_handle.equal_range(stream.handle()); entry != end; ++entry) {
     if (auto owner = entry->second.lock()) {

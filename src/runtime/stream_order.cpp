@@ -34,7 +34,7 @@ OrderedMemory::~OrderedMemory() {
     return;
   }
   try {
-    if (is_held_by_capture(writer_) || std::ranges::any_of(readers_, is_held_by_capture)) {
+    if (would_disturb_capture(writer_) || std::ranges::any_of(readers_, would_disturb_capture)) {
       memory_.mark_exported();
     } else {
       wait_for_readers(writer_);

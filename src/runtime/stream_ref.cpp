@@ -2,7 +2,7 @@
 
 #include "kiln/event.hpp"
 #include "runtime/event_state.hpp"
-#include "runtime/pending_releases.hpp"
+#include "runtime/stream_releases.hpp"
 #include "runtime/streams.hpp"
 
 namespace kiln {
@@ -92,7 +92,7 @@ Context detail::covering_context(StreamRef stream) {
   return green != nullptr ? primary_context(stream.device().id()) : Context::of(stream.context());
 }
 
-bool detail::is_held_by_capture(StreamRef stream) {
+bool detail::would_disturb_capture(StreamRef stream) {
   const StreamQueryScope scope{stream};
   CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
   return driver().cuStreamIsCapturing(stream.handle(), &status) ==

@@ -6,6 +6,7 @@
 #include "kiln/stream_ref.hpp"
 #include "toolkit/context.hpp"
 
+// What the runtime needs to know of a `StreamRef`: its context, its owner and its capture.
 namespace kiln::detail {
 
 /// The legacy and per-thread streams are the only ones that do not know their own context.
@@ -13,16 +14,18 @@ inline bool is_default(StreamRef stream) {
   return stream.handle() == CU_STREAM_LEGACY || stream.handle() == CU_STREAM_PER_THREAD;
 }
 
+/// Reaches the private members of `StreamRef`.
 struct StreamAccess {
-  static StreamRef of_kiln(CUstream handle, Device device) {
+  /// Refers to a stream that Kiln has just created, and records its context to notice a reset.
+  static StreamRef kiln_stream(CUstream handle, Device device) {
     StreamRef stream{handle, device.id()};
     stream.is_kilns_ = true;
     stream.context_id_ = static_cast<std::uint16_t>(primary_context(device.id()).id);
     return stream;
   }
 
-  /// Null unless `stream` is known, without asking, to be of a primary context. Throws if its
-  /// device has been reset since it was made.
+  /// The stream's primary context, if that is known without a call to the driver, or else null.
+  /// Throws if the device has been reset since the stream was made.
   static const Context* primary_of(StreamRef stream) {
     if (stream.is_kilns_) {
       const Context& context = primary_context(stream.device_);
@@ -36,17 +39,17 @@ struct StreamAccess {
                : nullptr;
   }
 
-  /// Whether `stream` is one of Kiln's, made in this life of `primary`.
+  /// Whether Kiln created `stream` in `primary`, since the device's last reset.
   static bool was_made_in(StreamRef stream, const Context& primary) {
     return stream.is_kilns_ && static_cast<std::uint16_t>(primary.id) == stream.context_id_;
   }
 
-  /// Negative if it was not given.
+  /// The device that `stream` was constructed with, or a negative number.
   static int given_device(StreamRef stream) { return stream.device_; }
 };
 
-/// For a question about a stream, which needs a current context only if it is a default one. Throws
-/// if the stream's device has been reset.
+/// Makes a context current for a query of a default stream; other streams need none. Throws if the
+/// stream's device has been reset.
 class StreamQueryScope {
  public:
   explicit StreamQueryScope(StreamRef stream) {
@@ -60,13 +63,13 @@ class StreamQueryScope {
   std::optional<ContextScope> scope_;
 };
 
-/// The context that covers `stream`'s work. For a stream of a green context it is the primary one,
-/// which takes the same events and memory, and lasts longer.
+/// The context for `stream`'s events and memory. For a stream of a green context it is the primary
+/// one, which takes the same events and memory, and lasts longer.
 Context covering_context(StreamRef stream);
 
-/// Whether work put on `stream` now would join or spoil a capture. The legacy stream spoils that of
-/// any blocking stream.
-bool is_held_by_capture(StreamRef stream);
+/// Whether work put on `stream` now would join or invalidate a capture. Work on the legacy stream
+/// invalidates the capture of any blocking stream.
+bool would_disturb_capture(StreamRef stream);
 
 /// What keeps `stream` alive if it is a Kiln `Stream`, and else null.
 std::shared_ptr<void> owner_of(StreamRef stream);

@@ -36,7 +36,8 @@ CUtensorMapDataType data_type(const Type& element) {
   return element.size == 4 ? CU_TENSOR_MAP_DATA_TYPE_UINT32 : CU_TENSOR_MAP_DATA_TYPE_UINT64;
 }
 
-/// The driver numbers its choices 0, 1, 2 and 3, for none and for three powers of two.
+/// Converts a size in bytes to the driver's enumerator: 0 for none, and 1, 2 and 3 for `least`
+/// times 1, 2 and 4.
 template <class Choice>
 Choice choose(std::string_view option, int bytes, int least) {
   if (bytes != 0 && bytes != least && bytes != 2 * least && bytes != 4 * least) {
@@ -81,7 +82,7 @@ void check_layout(const AnyArrayView& array, const Extents& tile, int swizzle) {
 
 /// On Blackwell, drivers set bit 85 of a descriptor where it lets the device read past a small
 /// array, which faults now and then. NVIDIA's release notes for 595.71 say to clear it.
-bool needs_blackwell_remedy(const AnyArrayView& array, Device device) {
+bool needs_blackwell_workaround(const AnyArrayView& array, Device device) {
   const auto bytes = static_cast<std::size_t>(span_of(array).last + 1) * array.element().size;
   const int capability = device.compute_capability();
   return capability >= 100 && capability < 130 && bytes < (std::size_t{128} << 10);
@@ -127,7 +128,7 @@ TensorMap::TensorMap(const AnyArrayView& array, const Extents& tile,
             options.fill_with_nan ? CU_TENSOR_MAP_FLOAT_OOB_FILL_NAN_REQUEST_ZERO_FMA
                                   : CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE),
         "make a tensor map");
-  if (needs_blackwell_remedy(array, Device{device})) {
+  if (needs_blackwell_workaround(array, Device{device})) {
     bits_[1] &= ~(std::uint64_t{1} << 21);
   }
 }

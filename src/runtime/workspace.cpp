@@ -26,7 +26,7 @@ Workspace::~Workspace() {
 }
 
 void Workspace::note_use(StreamRef stream) {
-  if (const auto graph = holdings_of(stream)) {
+  if (const auto graph = graph_resources_of(stream)) {
     graph->keep_pointee(data());
     has_unseen_uses_ = true;
   } else if (covering_context(stream) == primary_context(device_.id())) {

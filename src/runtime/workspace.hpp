@@ -18,12 +18,13 @@ class Workspace {
 
   double* data() const { return memory_.data(); }
   std::size_t bytes() const { return memory_.size() * sizeof(double); }
-  /// Throws if its device has been reset.
+  /// Throws if the device has been reset.
   void require_usable() const { detail::require_usable(BufferAccess::allocation(memory_)); }
-  /// Says that the work just put on `stream` uses it.
+  /// Records that the work just put on `stream` uses this memory.
   void note_use(StreamRef stream);
-  /// Whether other work can take it over: if `stream` was the last to use it, and no graph has. The
-  /// stream then follows that use, as its handle may have come to be another's.
+  /// Whether new work on `stream` may reuse the memory: `stream` was the last to use it, and no
+  /// graph has. If so, `stream` is made to wait for that use, as its handle may by now be another
+  /// stream's.
   bool can_go_on(StreamRef stream) const;
 
  private:
@@ -31,10 +32,10 @@ class Workspace {
   Event last_use_{device_};
   Buffer<double> memory_;
   const void* last_stream_ = nullptr;
-  bool has_unseen_uses_ = false;  ///< That `last_use_` does not follow.
+  bool has_unseen_uses_ = false;  ///< Uses that `last_use_` does not cover.
 };
 
-/// Both for all together.
+/// `Workspace::can_go_on` and `Workspace::bytes`, over several workspaces.
 bool can_go_on(const std::deque<Workspace>& workspaces, StreamRef stream);
 std::size_t bytes_of(const std::deque<Workspace>& workspaces);
 

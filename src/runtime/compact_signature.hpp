@@ -10,29 +10,30 @@
 
 namespace kiln::detail {
 
-/// A signature in a cache line or two, for the usual launch: numbers, arrays of the very numbers
-/// wanted, and bare addresses. The driver's own launch leaves little in the cache, so each line
-/// counts.
-class UsualArguments {
+/// A signature packed into a cache line or two, for the fast path of a launch. It binds numbers,
+/// arrays of exactly the right element type, and bare addresses. The driver's own launch evicts
+/// most of the CPU's cache, so each line touched counts.
+class CompactSignature {
  public:
-  explicit UsualArguments(const Signature& signature) : count_{signature.parameters.size()} {
+  explicit CompactSignature(const Signature& signature) : count_{signature.parameters.size()} {
     for (std::size_t index = 0; index < std::min(count_, max_count); ++index) {
       const Parameter& parameter = signature.parameters[index];
-      const bool points = parameter.type.kind == TypeKind::pointer;
-      const Type& number = points ? parameter.pointee : parameter.type;
+      const bool is_pointer = parameter.type.kind == TypeKind::pointer;
+      const Type& number = is_pointer ? parameter.pointee : parameter.type;
       const bool is_plain = number.kind < TypeKind::structure && number.size <= 8;
       slots_[index] = {is_plain ? number.kind : TypeKind::unknown,
-                       static_cast<std::uint8_t>(number.size), points, parameter.read_only};
+                       static_cast<std::uint8_t>(number.size), is_pointer, parameter.read_only};
     }
   }
 
   std::size_t count() const { return count_; }
 
-  /// Does as `bind_arguments` for as many of the first arguments as are usual, and counts them.
+  /// Binds the leading arguments that need only the fast path, as `bind_arguments` would. Returns
+  /// how many it bound.
   [[gnu::always_inline]] std::size_t bind(std::span<Argument> arguments, void** addresses) const {
     const std::size_t count = arguments.size() == count_ ? std::min(count_, max_count) : 0;
     std::size_t index = 0;
-    for (; index < count && take(arguments[index], slots_[index]); ++index) {
+    for (; index < count && try_bind(arguments[index], slots_[index]); ++index) {
       addresses[index] = &arguments[index].value;
     }
     return index;
@@ -42,15 +43,15 @@ class UsualArguments {
   struct Slot {
     TypeKind kind;  ///< Of the number, or of what it points to.
     std::uint8_t size;
-    bool points;
+    bool is_pointer;
     bool read_only;
   };
 
-  [[gnu::always_inline]] static bool take(Argument& argument, Slot slot) {
+  [[gnu::always_inline]] static bool try_bind(Argument& argument, Slot slot) {
     using enum Argument::Form;
-    if (slot.points) {
+    if (slot.is_pointer) {
       return (argument.form == pointer || (argument.form == const_pointer && slot.read_only)) &&
-             is_usual_pointer(argument, slot);
+             is_exact_pointer(argument, slot);
     }
     if (argument.form == floating && slot.kind == TypeKind::floating &&
         slot.size == sizeof(float)) {
@@ -66,7 +67,7 @@ class UsualArguments {
            is_within(argument, range_of(slot.kind, slot.size));
   }
 
-  [[gnu::always_inline]] static bool is_usual_pointer(const Argument& argument, Slot slot) {
+  [[gnu::always_inline]] static bool is_exact_pointer(const Argument& argument, Slot slot) {
     const Type& given = *argument.type;
     if (given.kind == TypeKind::none) {
       return is_bare_address(argument);

@@ -12,24 +12,26 @@ struct kiln_kernel {
   kiln::Kernel value;
 };
 
-// What every function of the C API does on its way in and out.
+// What the functions of the C API share: checks of their arguments, and the conversion of
+// exceptions to status codes.
 namespace kiln::c {
 
-/// Notes the exception that is being handled as the thread's last failure.
-kiln_status note_failure() noexcept;
+/// Records the exception that is being handled as the thread's last failure, and returns its
+/// status.
+kiln_status record_failure() noexcept;
 
-template <class Work>
-kiln_status guarded(const Work& work) noexcept {
+template <class Function>
+kiln_status guarded(const Function& work) noexcept {
   try {
     work();
     return KILN_OK;
   } catch (...) {
-    return note_failure();
+    return record_failure();
   }
 }
 
-/// Throws `ArgumentError`, with `what` followed by `fault`.
-[[noreturn, gnu::cold]] void refuse(const char* what, const std::string& fault);
+/// Throws `ArgumentError`, with the message `what` followed by `why_not`.
+[[noreturn, gnu::cold]] void refuse(const char* what, const std::string& why_not);
 
 template <class T>
 T* required(T* pointer, const char* what) {
@@ -46,7 +48,7 @@ std::span<T> required(T* items, std::size_t count, const char* what) {
 
 /// Sets `*output` to a new handle of what `make` gives, or to null.
 template <class Handle, class Make>
-kiln_status give(Handle** output, const Make& make) noexcept {
+kiln_status create_handle(Handle** output, const Make& make) noexcept {
   Handle* made = nullptr;
   const kiln_status status = guarded([&] {
     required(output, "the place for the result");
@@ -61,7 +63,8 @@ kiln_status give(Handle** output, const Make& make) noexcept {
 /// Throws unless the struct at `given` has at least `known` bytes, and zeros in any more.
 void check_other_size(const std::size_t* given, std::size_t known, const char* what);
 
-/// A struct of a later header may have more fields, if they are zero. None has had fewer so far.
+/// Checks a struct's `size` field. One from a later header may have more fields, if they are zero.
+/// No release has had fewer so far.
 template <class Struct>
 const Struct& read_sized(const Struct* given, const char* what) {
   if (given->size != sizeof(Struct)) [[unlikely]] {

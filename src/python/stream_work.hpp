@@ -6,9 +6,11 @@
 #include "python/arrays.hpp"
 #include "python/streams.hpp"
 
+// Orders a call's GPU work after that of its arrays' streams, and keeps the arrays alive until it
+// is done.
 namespace kiln::bindings {
 
-/// Arrays that some work uses each time that it is put on a stream. It keeps them alive.
+/// The arrays of a bound stencil or a graph, which each run uses again. It keeps them alive.
 class KeptArrays {
  public:
   struct Entry {
@@ -19,7 +21,7 @@ class KeptArrays {
   };
 
   void add(nb::handle object, const Array& array, bool is_written, std::string name);
-  /// The same for an object that is already shared.
+  /// Adds an array whose object has been through `share_object` already.
   void add(std::shared_ptr<void> object, const Array& array, bool is_written, std::string name);
   void reserve(std::size_t more) { entries_.reserve(entries_.size() + more); }
   void mark_written(const AnyArrayView& view);
@@ -28,29 +30,33 @@ class KeptArrays {
 
  private:
   std::vector<Entry> entries_;
-  std::map<const void*, std::size_t> places_;
+  std::map<const void*, std::size_t> indices_;
 };
 
-/// Until it is dropped, the arrays of this thread's captured work go to `arrays`.
+/// Until the result is dropped, the arrays of this thread's captured work are added to `arrays`.
 std::shared_ptr<void> record_arrays(const std::shared_ptr<KeptArrays>& arrays);
 bool is_recording_arrays();
 
 /// One call that puts work on a stream: which stream, and the arrays that it uses.
-class Work {
+class StreamWork {
  public:
   /// If `stream` is `None`, the first array among `values` gives the device.
-  Work(nb::handle stream, std::span<PyObject* const> values);
+  StreamWork(nb::handle stream, std::span<PyObject* const> values);
 
-  const HeldStream& stream() const { return stream_; }
+  const BorrowedStream& stream() const { return stream_; }
 
-  /// Gives null if `object` is no array. The result lasts as long as this. Throws `BadValue`.
+  /// Reads an array and adds it, or returns null if `object` is none. The result lasts as long as
+  /// this. Throws `BadValue`.
   const Array* use(nb::handle object, bool to_write);
+  /// As `use`, but throws `BadValue` if `object` is no array.
   const Array& require(nb::handle object, bool to_write);
-  /// For one that has been read for this stream.
+  /// As `require`, for an array that kernels must be able to access. Errors call it `name`.
+  AnyArrayView require_device_view(std::string_view name, nb::handle object, bool to_write);
+  /// Adds an array that has already been read for this stream.
   const Array& add(Array array, nb::handle object, bool to_write);
-  /// Throws if an array has changed since it was kept. See `require_unchanged`.
+  /// Adds kept arrays. Throws if one has changed since it was kept; see `require_unchanged`.
   void use_all(const KeptArrays& arrays, bool allows_reshape = false);
-  /// Keeps what is no array, such as a texture, until the work is done.
+  /// Keeps an object that is no array, such as a texture, until the work is done.
   void keep(nb::handle object) { others_.push_back(object); }
 
   /// Orders the streams, and runs `enqueue` without the GIL.
@@ -62,21 +68,30 @@ class Work {
     submission_.end(std::move(owners));
   }
 
+  /// As `submit`, for work that may compile kernels first.
+  template <class Enqueue>
+  void submit_compiling(const Enqueue& enqueue) {
+    submit([&](StreamRef on) {
+      const CompileScope may_compile;
+      enqueue(on);
+    });
+  }
+
  private:
-  struct Use {
+  struct ArrayUse {
     Array array;
     nb::handle object;
     bool is_written;
   };
 
-  /// Returns what must live until the work is done, or null.
+  /// Makes the stream wait for the arrays. Returns what must live until the work is done, or null.
   std::shared_ptr<void> begin();
   bool may_be_reused_early(const Array& array) const;
   void record_for_graph() const;
 
-  HeldStream stream_;
+  BorrowedStream stream_;
   detail::Submission submission_;
-  std::deque<Use> uses_;
+  std::deque<ArrayUse> uses_;
   std::vector<nb::handle> others_;
 };
 

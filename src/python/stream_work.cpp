@@ -1,4 +1,4 @@
-#include "python/work.hpp"
+#include "python/stream_work.hpp"
 
 #include <atomic>
 
@@ -7,7 +7,8 @@
 namespace kiln::bindings {
 namespace {
 
-/// On any thread. A launch reads this more quickly than its own thread's list.
+/// Counts the recordings of all threads. A launch reads this more quickly than its own thread's
+/// list.
 std::atomic<int> open_recordings{0};
 
 using Recordings = std::vector<std::weak_ptr<KeptArrays>>;
@@ -23,7 +24,7 @@ std::optional<int> first_device(std::span<PyObject* const> values) {
     return 0;
   }
   for (PyObject* const value : values) {
-    if (const std::optional<int> device = device_of_array(array_behind(value))) {
+    if (const std::optional<int> device = device_of_array(unwrap_array(value))) {
       return device;
     }
   }
@@ -38,7 +39,7 @@ void KeptArrays::add(nb::handle object, const Array& array, bool is_written, std
 
 void KeptArrays::add(std::shared_ptr<void> object, const Array& array, bool is_written,
                      std::string name) {
-  const auto [place, is_new] = places_.try_emplace(
+  const auto [place, is_new] = indices_.try_emplace(
       array.buffer ? static_cast<const void*>(array.buffer.get()) : object.get(), entries_.size());
   if (is_new) {
     entries_.push_back({std::move(object), std::move(name), array.view, false});
@@ -78,31 +79,41 @@ std::shared_ptr<void> record_arrays(const std::shared_ptr<KeptArrays>& arrays) {
 
 bool is_recording_arrays() { return open_recordings > 0 && !recordings().empty(); }
 
-Work::Work(nb::handle stream, std::span<PyObject* const> values)
+StreamWork::StreamWork(nb::handle stream, std::span<PyObject* const> values)
     : stream_{stream.is_none() ? implied_stream(first_device(values)) : to_stream(stream)},
       submission_{stream_.ref, !stream.is_none()} {}
 
-const Array* Work::use(nb::handle object, bool to_write) {
+const Array* StreamWork::use(nb::handle object, bool to_write) {
   std::optional<Array> array = read_array(object, &stream_.ref);
   return array ? &add(std::move(*array), object, to_write) : nullptr;
 }
 
-const Array& Work::require(nb::handle object, bool to_write) {
+const Array& StreamWork::require(nb::handle object, bool to_write) {
   return add(require_array(object, &stream_.ref), object, to_write);
 }
 
-void Work::use_all(const KeptArrays& arrays, bool allows_reshape) {
+AnyArrayView StreamWork::require_device_view(std::string_view name, nb::handle object,
+                                             bool to_write) {
+  return with_subject([&] { return name; },
+                      [&] {
+                        const Array& array = require(object, to_write);
+                        require_on_device(array);
+                        return array.view;
+                      });
+}
+
+void StreamWork::use_all(const KeptArrays& arrays, bool allows_reshape) {
   for (const KeptArrays::Entry& entry : arrays.entries()) {
-    naming([&] { return entry.name; },
-           [&] {
-             const Array& array =
-                 require(static_cast<PyObject*>(entry.object.get()), entry.is_written);
-             require_unchanged(array.view, entry.view, allows_reshape);
-           });
+    with_subject([&] { return entry.name; },
+                 [&] {
+                   const Array& array =
+                       require(static_cast<PyObject*>(entry.object.get()), entry.is_written);
+                   require_unchanged(array.view, entry.view, allows_reshape);
+                 });
   }
 }
 
-const Array& Work::add(Array array, nb::handle object, bool to_write) {
+const Array& StreamWork::add(Array array, nb::handle object, bool to_write) {
   if (array.device >= 0 && !has_one_device()) {
     if (const int wanted = stream_.ref.device().id(); array.device != wanted) {
       fail<BadValue>("is on device {}, but the stream is on device {}", array.device, wanted);
@@ -112,7 +123,7 @@ const Array& Work::add(Array array, nb::handle object, bool to_write) {
   return uses_.back().array;
 }
 
-std::shared_ptr<void> Work::begin() {
+std::shared_ptr<void> StreamWork::begin() {
   for (const auto& [array, object, is_written] : uses_) {
     if (array.buffer) {
       submission_.use(array.buffer->order(), is_written);
@@ -120,7 +131,7 @@ std::shared_ptr<void> Work::begin() {
       submission_.use(*array.producer);
     }
   }
-  submission_.begin([&] { return stream_.keep(); });
+  submission_.begin([&] { return stream_.to_owned(); });
   if (is_recording_arrays() && stream_.ref.is_capturing()) {
     record_for_graph();
   }
@@ -135,7 +146,7 @@ std::shared_ptr<void> Work::begin() {
   return owners.empty() ? nullptr : share_object(nb::cast(owners));
 }
 
-bool Work::may_be_reused_early(const Array& array) const {
+bool StreamWork::may_be_reused_early(const Array& array) const {
   if (array.buffer || array.view.empty()) {
     return false;
   }
@@ -147,7 +158,7 @@ bool Work::may_be_reused_early(const Array& array) const {
 }
 
 // A replay waits for the arrays, as the capture cannot.
-void Work::record_for_graph() const {
+void StreamWork::record_for_graph() const {
   for (const auto& [array, object, is_written] : uses_) {
     // The caller may close their own Buffer.
     const nb::object kept = array.buffer ? nb::cast(Closable{array.buffer}) : nb::borrow(object);

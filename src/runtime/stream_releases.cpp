@@ -1,4 +1,4 @@
-#include "runtime/pending_releases.hpp"
+#include "runtime/stream_releases.hpp"
 
 #include <atomic>
 #include <chrono>
@@ -9,7 +9,7 @@
 #include "kiln/detail/stream_order.hpp"
 #include "runtime/capture.hpp"
 #include "runtime/event_state.hpp"
-#include "runtime/janitor.hpp"
+#include "runtime/release_thread.hpp"
 #include "runtime/streams.hpp"
 #include "support/immortal.hpp"
 
@@ -18,10 +18,10 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-/// A new event costs as much as a launch, so the work of this long shares one.
+/// A new event costs as much as a launch, so the releases within this time share one.
 constexpr std::chrono::microseconds batch_time{500};
 
-struct PendingRelease {
+struct ReleaseBatch {
   Event done;
   std::vector<std::shared_ptr<void>> owners;
   Clock::time_point made = Clock::now();
@@ -33,13 +33,13 @@ struct PendingRelease {
   }
 };
 
-struct PendingReleases {
+struct StreamReleases {
   Mutex mutex;
-  std::map<unsigned long long, std::list<PendingRelease>> by_stream;  ///< By id, and oldest first.
+  std::map<unsigned long long, std::list<ReleaseBatch>> by_stream;  ///< By id, and oldest first.
   std::atomic<bool> has_any{false};
 };
 
-/// Unlike its handle, that of no other stream, thread or device.
+/// A stream's id. Unlike a handle, it is unique across streams, threads and devices.
 unsigned long long id_of(StreamRef stream) {
   const StreamQueryScope scope{stream};
   unsigned long long id = 0;
@@ -47,9 +47,9 @@ unsigned long long id_of(StreamRef stream) {
   return id;
 }
 
-/// Takes `owner`, unless the stream has no batch that is still open.
+/// Moves `owner` into the stream's latest batch, if that is younger than `batch_time`.
 void join_batch(StreamRef stream, unsigned long long id, std::shared_ptr<void>& owner) {
-  auto& all = immortal<PendingReleases>();
+  auto& all = immortal<StreamReleases>();
   const std::scoped_lock lock{all.mutex};
   const auto pending = all.by_stream.find(id);
   if (pending != all.by_stream.end() && Clock::now() - pending->second.back().made < batch_time) {
@@ -61,7 +61,7 @@ void join_batch(StreamRef stream, unsigned long long id, std::shared_ptr<void>& 
 }  // namespace
 
 void release_after(StreamRef stream, std::shared_ptr<void> owner) {
-  if (const auto graph = holdings_of(stream)) {
+  if (const auto graph = graph_resources_of(stream)) {
     graph->keep(std::move(owner));
     return;
   }
@@ -72,19 +72,19 @@ void release_after(StreamRef stream, std::shared_ptr<void> owner) {
   }
   const Event done{stream};
   release_finished();
-  auto& all = immortal<PendingReleases>();
+  auto& all = immortal<StreamReleases>();
   const std::scoped_lock lock{all.mutex};
   all.by_stream[id].push_back({done, {std::move(owner)}});
   all.has_any = true;
-  wake_janitor();
+  wake_release_thread();
 }
 
 bool release_finished() {
-  auto& all = immortal<PendingReleases>();
+  auto& all = immortal<StreamReleases>();
   if (!all.has_any) {
     return false;
   }
-  std::list<PendingRelease> due;  // An owner's release may run any code, so not under the lock.
+  std::list<ReleaseBatch> due;  // An owner's release may run any code, so not under the lock.
   const std::scoped_lock lock{all.mutex};
   const RelaxedCaptureScope relaxed;
   for (auto& [stream, pending] : all.by_stream) {

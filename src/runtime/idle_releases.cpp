@@ -1,66 +1,66 @@
-#include "runtime/retired.hpp"
+#include "runtime/idle_releases.hpp"
 
 #include <algorithm>
 #include <list>
 #include <map>
 #include <mutex>
 
-#include "runtime/janitor.hpp"
+#include "runtime/release_thread.hpp"
 #include "support/immortal.hpp"
 
 namespace kiln::detail {
 namespace {
 
-constexpr std::size_t max_retired_size = std::size_t{1} << 30;
-constexpr std::size_t least_retired_size = std::size_t{64} << 10;  // So the count has a bound too.
+constexpr std::size_t max_queued_size = std::size_t{1} << 30;
+constexpr std::size_t least_queued_size = std::size_t{64} << 10;  // So the count has a bound too.
 
-struct Retired {
+struct ReleaseQueue {
   std::list<std::function<void()>> releases;
   std::size_t bytes = 0;
 };
 
-struct AllRetired {
+struct IdleReleases {
   bool is_excessive() const {
     std::size_t bytes = 0;
-    for (const auto& [device, retired] : by_device) {
-      bytes += retired.bytes;
+    for (const auto& [device, queue] : by_device) {
+      bytes += queue.bytes;
     }
-    return bytes > max_retired_size;
+    return bytes > max_queued_size;
   }
 
   Mutex mutex;
-  std::map<int, Retired> by_device;
+  std::map<int, ReleaseQueue> by_device;
   /// Held while releases run, so that whoever is short of memory waits for them.
   std::recursive_mutex releasing;
 };
 
-void put_back(int device, Retired& retired) {
-  auto& all = immortal<AllRetired>();
+void append_to_queue(int device, ReleaseQueue& queue) {
+  auto& all = immortal<IdleReleases>();
   const std::scoped_lock lock{all.mutex};
-  Retired& kept = all.by_device[device];
-  kept.releases.splice(kept.releases.end(), retired.releases);
-  kept.bytes += retired.bytes;
+  ReleaseQueue& kept = all.by_device[device];
+  kept.releases.splice(kept.releases.end(), queue.releases);
+  kept.bytes += queue.bytes;
 }
 
-Retired take_retired(int device) {
-  auto& all = immortal<AllRetired>();
+ReleaseQueue take_queue(int device) {
+  auto& all = immortal<IdleReleases>();
   const std::scoped_lock lock{all.mutex};
   return std::exchange(all.by_device[device], {});
 }
 
 void release_after_wait(int device, bool always_waits, const std::function<void()>& wait) {
   current_device();  // It throws in a forked child, where the lock may be held for good.
-  const std::scoped_lock lock{immortal<AllRetired>().releasing};
-  Retired due = take_retired(device);
+  const std::scoped_lock lock{immortal<IdleReleases>().releasing};
+  ReleaseQueue due = take_queue(device);
   try {
     if (always_waits || !due.releases.empty()) {
       wait();
     }
   } catch (...) {
-    put_back(device, due);
+    append_to_queue(device, due);
     throw;
   }
-  due.releases.splice(due.releases.end(), take_retired(any_device).releases);
+  due.releases.splice(due.releases.end(), take_queue(any_device).releases);
   const RelaxedCaptureScope relaxed;
   for (const auto& release : due.releases) {
     release();
@@ -69,35 +69,34 @@ void release_after_wait(int device, bool always_waits, const std::function<void(
 
 }  // namespace
 
-void retire(int device, std::size_t bytes, std::function<void()> release) {
-  Retired one{{std::move(release)}, std::max(bytes, least_retired_size)};
-  put_back(device, one);
-  auto& all = immortal<AllRetired>();
+void release_when_idle(int device, std::size_t bytes, std::function<void()> release) {
+  ReleaseQueue one{{std::move(release)}, std::max(bytes, least_queued_size)};
+  append_to_queue(device, one);
+  auto& all = immortal<IdleReleases>();
   if (const std::scoped_lock lock{all.mutex}; all.is_excessive()) {
-    wake_janitor();
+    wake_release_thread();
   }
 }
 
-void release_retired(int device, const std::function<void()>& wait) {
+void flush_idle_releases(int device, const std::function<void()>& wait) {
   release_after_wait(device, true, wait);
 }
 
-void release_retired(int device) {
+void flush_idle_releases(int device) {
   release_after_wait(device, false, [&] { wait_for_context(primary_context(device)); });
 }
 
-void release_excess() {
-  auto& all = immortal<AllRetired>();
+void flush_excess_idle_releases() {
+  auto& all = immortal<IdleReleases>();
   if (const std::scoped_lock lock{all.mutex}; !all.is_excessive()) {
     return;
   }
   for (int device = 0; device < device_count(); ++device) {
-    release_retired(device);
+    flush_idle_releases(device);
   }
 }
 
-// Freeing pinned memory waits for the context and its green contexts, and a capture takes no
-// notice.
+// Freeing pinned memory waits for the context and its green contexts, and disturbs no capture.
 void wait_for_context(const Context& context) {
   const ContextScope scope{context.handle};
   const RelaxedCaptureScope relaxed;

@@ -1,4 +1,4 @@
-#include "runtime/janitor.hpp"
+#include "runtime/release_thread.hpp"
 
 #include <atomic>
 #include <chrono>
@@ -6,8 +6,8 @@
 #include <thread>
 #include <vector>
 
-#include "runtime/pending_releases.hpp"
-#include "runtime/retired.hpp"
+#include "runtime/idle_releases.hpp"
+#include "runtime/stream_releases.hpp"
 #include "support/immortal.hpp"
 #include "support/log.hpp"
 #include "support/thread.hpp"
@@ -17,11 +17,11 @@ namespace {
 
 using namespace std::chrono_literals;
 
-class Janitor {
+class ReleaseThread {
  public:
-  // This comes after the driver has started, so at exit it runs before the driver's own handlers.
-  Janitor() {
-    std::atexit([] { immortal<Janitor>().stop(); });
+  // Constructed after the driver has started, so this handler runs before the driver's own at exit.
+  ReleaseThread() {
+    std::atexit([] { immortal<ReleaseThread>().stop(); });
   }
 
   void wake(std::shared_ptr<void> owner) {
@@ -29,7 +29,7 @@ class Janitor {
     if (owner) {
       dropped_.push_back(std::move(owner));
     }
-    is_wanted_ = true;
+    was_woken_ = true;
     if (!is_running_) {
       start_thread([this] { run(); });
       is_running_ = true;
@@ -40,19 +40,19 @@ class Janitor {
   void run() {
     for (bool goes_on = true; goes_on;) {
       std::this_thread::sleep_for(10ms);
-      busy_in_ = process_id();
-      const bool has_more = !is_ending_ && tidy();
-      busy_in_ = 0;
+      busy_process_ = process_id();
+      const bool has_more = !is_ending_ && run_releases();
+      busy_process_ = 0;
       const std::scoped_lock lock{mutex_};
-      goes_on = is_running_ = !is_ending_ && (has_more || is_wanted_);
+      goes_on = is_running_ = !is_ending_ && (has_more || was_woken_);
     }
   }
 
   /// Returns whether releases are still pending.
-  bool tidy() {
+  bool run_releases() {
     try {
       take_dropped();
-      release_excess();
+      flush_excess_idle_releases();
     } catch (const std::exception& error) {
       log(LogLevel::warning, "cannot release memory or code: {}", error.what());
     }
@@ -61,30 +61,33 @@ class Janitor {
 
   std::vector<std::shared_ptr<void>> take_dropped() {
     const std::scoped_lock lock{mutex_};
-    is_wanted_ = false;
+    was_woken_ = false;
     return std::exchange(dropped_, {});
   }
 
-  /// Lets a call to the driver return, unless that waits for a long kernel.
+  /// Ends the thread at exit. It gives a driver call in progress about a second to return.
   void stop() {
     is_ending_ = true;
-    for (int waited = 0; busy_in_ == process_id() && waited < 1000; ++waited) {
+    for (int waited = 0; busy_process_ == process_id() && waited < 1000; ++waited) {
       std::this_thread::sleep_for(1ms);
     }
   }
 
   Mutex mutex_;
   std::vector<std::shared_ptr<void>> dropped_;
-  bool is_wanted_ = false;
+  bool was_woken_ = false;
   bool is_running_ = false;
   std::atomic<bool> is_ending_{false};
-  std::atomic<int> busy_in_{0};  ///< The process, as a forked child has no such thread.
+  /// The process id while releases run. A forked child has no such thread, and must not wait.
+  std::atomic<int> busy_process_{0};
 };
 
 }  // namespace
 
-void wake_janitor() { immortal<Janitor>().wake(nullptr); }
+void wake_release_thread() { immortal<ReleaseThread>().wake(nullptr); }
 
-void drop_soon(std::shared_ptr<void> owner) { immortal<Janitor>().wake(std::move(owner)); }
+void drop_on_release_thread(std::shared_ptr<void> owner) {
+  immortal<ReleaseThread>().wake(std::move(owner));
+}
 
 }  // namespace kiln::detail
