@@ -32,6 +32,21 @@ TEST_F(HostCode, WhatShapesAClassStays) {
                      "sizeof(P)"));
 }
 
+TEST_F(HostCode, RawStringsKeepTheirLineBreaks) {
+  const std::string strings =
+      "#include <vector>\nint main() {}\n"
+      "constexpr char broken[] = R\"(a\nb)\";\n"
+      "constexpr char escaped[] = R\"x(\"\\\nb)x\";\n"
+      "constexpr char spelled[] = R\"(c\\nd)\";\n"
+      "#define MACRO R\"(e\nf)\"\n";
+  EXPECT_EQ(value(strings, "sizeof(broken) * 100 + broken[1]"), 400 + '\n');
+  EXPECT_EQ(value(strings, "sizeof(escaped) * 10 + sizeof(spelled)"), 55);
+  EXPECT_EQ(value(strings, "sizeof(MACRO)"), 4);
+  EXPECT_EQ(log.count("setting host code aside"), 3);
+  EXPECT_ERROR(ArgumentError, "another delimiter",
+               value(strings + "constexpr char twin[] = R\"(a\\nb)\";", "sizeof(twin)"));
+}
+
 TEST_F(HostCode, SpecialisationsAndOverloadsStay) {
   EXPECT_EQ(value("#include <vector>\ntemplate <class T> constexpr int v = 1;\n"
                   "template <> constexpr int v<std::vector<int>> = 4;\nint main() {}",

@@ -18,6 +18,7 @@
 #include "compile/source/lexer.hpp"
 #include "compile/source/listing.hpp"
 #include "compile/source/macro_growth.hpp"
+#include "compile/source/raw_strings.hpp"
 #include "compile/tracking/dependencies.hpp"
 #include "fuzz_seeds.hpp"
 #include "service/messages.hpp"
@@ -212,7 +213,7 @@ void read_source(std::string_view text) {
   check_depth(text, "k.cu");
   scan_preprocessed(text);
   if (const auto top = read_listing(text, true)) {
-    preprocessed_text(*top);
+    with_raw_strings_restored(preprocessed_text(*top), *top);
     find_divergences(*top, "k.cu", {});
   }
 }
@@ -259,7 +260,8 @@ Seeds sources() {
   return {sample().source(),
           "template <int N = (1>2)> __global__ void __launch_bounds__(1) k(int a[2] = {}) {}\n"
           "/* */ auto s = R\"x()x\" '\\''; // \\\n",
-          "L 1 \"k.cu\"\nN#include \"a.h\"\nL 1 \"a.h\" 1\nNM(a)\nXint a;\nSno\nL 2 \"k.cu\" 2\n"};
+          "L 1 \"k.cu\"\nN#include \"a.h\"\nL 1 \"a.h\" 1\nNM(R\"(\nN)\")\nXint a = "
+          "R\"(\\n)\";\nSno\nL 2 \"k.cu\" 2\n"};
 }
 
 }  // namespace

@@ -8,6 +8,7 @@
 #include "compile/nvrtc/nvrtc_log.hpp"
 #include "compile/source/depth.hpp"
 #include "compile/source/expanded_text.hpp"
+#include "compile/source/raw_strings.hpp"
 #include "kiln/detail/interrupt.hpp"
 #include "support/log.hpp"
 #include "support/memory_file.hpp"
@@ -96,15 +97,13 @@ std::optional<NvrtcRun> NvrtcRunner::run_once(const NvrtcJob& job, const NvrtcIn
   NvrtcRun run{listed->succeeded, with_host_classes_blamed(listed->log)};
   run.errors = errors_in(run.log);
   run.used_precompiled_header = header != nullptr;
+  std::optional<ListedFile> top;
   if (!job.is_expanded) {
-    const std::optional<ListedFile> top = read_listing(listed->listing, header != nullptr);
+    run.listing = std::move(listed->listing);
+    top = read_listing(run.listing, header != nullptr);
     run.include_events = tracker_.add_run(input, top ? &*top : nullptr,
                                           header != nullptr ? &header->info.record : nullptr);
-    if (preprocesses && top) {
-      run.divergences = find_divergences(*top, request_.name, request_.flags);
-    }
     run.precompiled_code = header != nullptr ? header->info.own_code : "";
-    run.listing = std::move(listed->listing);
   }
   if (preprocesses) {
     std::optional<std::string> text = output->read();
@@ -115,6 +114,10 @@ std::optional<NvrtcRun> NvrtcRunner::run_once(const NvrtcJob& job, const NvrtcIn
       run.errors = errors_in(run.log);
     }
     run.expanded_text = std::move(text).value_or("");
+    if (top) {
+      run.divergences = find_divergences(*top, request_.name, request_.flags);
+      run.expanded_text = with_raw_strings_restored(std::move(run.expanded_text), *top);
+    }
     check_depth(run.expanded_text, request_.name);
     run.succeeded = run.errors.empty() && !run.expanded_text.empty();
   } else if (run.succeeded) {
