@@ -53,7 +53,12 @@ struct OtherAxes {
 
 struct RootOptions {
   int root = 0;                ///< The rank that has the whole field.
-  std::size_t batch_rank = 0;  ///< The count of axes before those of the grid.
+  std::size_t batch_axes = 0;  ///< The count of axes before those of the grid.
+};
+
+struct ExchangeOptions {
+  std::vector<std::size_t> wrap{};  ///< The axes whose halo beyond the grid is filled too.
+  std::size_t batch_axes = 0;       ///< The count of axes before those of the grid.
 };
 
 /// What one rank sends in each cycle of a loop.
@@ -110,12 +115,10 @@ class KILN_API BoundStencil {
   detail::Shared<detail::DomainStep> state_;
 };
 
-/// All of a `Domain` but its communicator. Copies share it. It is for one thread at a time.
+/// The part of a `Domain` that needs no MPI header. Copies share it. It is for one thread at a
+/// time.
 class KILN_API BasicDomain {
  public:
-  BasicDomain(const std::shared_ptr<detail::Transport>& transport, const Extents& shape,
-              const DomainOptions& options);
-
   int rank() const noexcept;
   int ranks() const noexcept;
   Device device() const noexcept;
@@ -147,7 +150,7 @@ class KILN_API BasicDomain {
     scatter_bytes(stream, std::as_bytes(whole), local, options);
   }
 
-  /// Collective. The other way round; the other ranks get nothing.
+  /// Collective. Gives the root the whole field, in C order, and the other ranks nothing.
   template <class T>
   std::vector<std::remove_const_t<T> > gather(StreamRef stream, const ArrayView<T>& local,
                                               const RootOptions& options = {}) const {
@@ -160,24 +163,28 @@ class KILN_API BasicDomain {
   }
 
   /// Collective. Fills an array's halo, corners too, from the ranks around. Beyond the grid it is
-  /// left as it is, but along the axes that `wrap`.
+  /// left as it is, unless that axis wraps.
   void exchange(StreamRef stream, const AnyArrayView& local,
-                const std::vector<std::size_t>& wrap = {}, std::size_t batch_rank = 0) const;
+                const ExchangeOptions& options = {}) const;
 
   /// Collective. Fields take local arrays. Points, series and numbers are the same on all ranks,
   /// and they and the box are those of the whole grid.
   BoundStencil bind(const Stencil& stencil, const std::vector<StencilArgument>& arguments,
                     const BindOptions& options = {}) const;
 
-  /// Collective. Calls `work`, which may not be, and throws on all ranks if that throws on any.
+  /// Collective. Calls `work`, and throws on all ranks if that throws on any. `work` itself must
+  /// make no collective call.
   void together(const std::function<void()>& work) const;
 
  protected:
+  BasicDomain(const std::shared_ptr<detail::Transport>& transport, const Extents& shape,
+              const DomainOptions& options);
+
   void scatter_bytes(StreamRef stream, std::span<const std::byte> whole, const AnyArrayView& local,
                      const RootOptions& options) const;
-  /// On the root, `room` gives the memory for a field of some shape.
+  /// On the root, `allocate` gives the memory for a field of some shape.
   void gather_bytes(StreamRef stream, const AnyArrayView& local, const RootOptions& options,
-                    const std::function<void*(const Extents&)>& room) const;
+                    const std::function<void*(const Extents&)>& allocate) const;
 
  private:
   detail::Shared<detail::DomainState> state_;

@@ -25,7 +25,7 @@ struct GradientOptions {
   /// The fields, scalars and series with respect to which it can differentiate.
   std::vector<std::string> by{};
   /// The results that can have seeds. By default all that are floating.
-  std::optional<std::vector<std::string> > of{};
+  std::vector<std::string> of{};
   std::int64_t steps = 1;
   Feed feed{};
   /// The most bytes for its arrays and checkpoints. By default the least with which no step is

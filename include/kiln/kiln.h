@@ -71,15 +71,15 @@ typedef struct kiln_strings {
   size_t count;
 } kiln_strings;
 
-/* Its `flags` are any of these together. */
+/* The `flags` of both kinds of options are any of these, joined by |. */
 enum {
-  KILN_FAST_MATH = 1,
-  KILN_LINE_INFO = 2,
-  KILN_DEBUG = 4,
-  KILN_RELOCATABLE = 8,         /* For a program that is to be linked. */
-  KILN_WARNINGS_AS_ERRORS = 16, /* For a program. */
-  KILN_SOURCE_IS_PTX = 32,      /* For a program. */
-  KILN_LTO = 64                 /* For a link. LTO-IR among the inputs turns it on. */
+  KILN_OPTION_FAST_MATH = 1,
+  KILN_OPTION_LINE_INFO = 2,
+  KILN_OPTION_DEBUG = 4,
+  KILN_OPTION_RELOCATABLE = 8,         /* For a program that is to be linked. */
+  KILN_OPTION_WARNINGS_AS_ERRORS = 16, /* For a program. */
+  KILN_OPTION_SOURCE_IS_PTX = 32,      /* For a program. */
+  KILN_OPTION_LTO = 64                 /* For a link. LTO-IR among the inputs turns it on. */
 };
 
 typedef struct kiln_program_options {
@@ -97,14 +97,14 @@ typedef struct kiln_program_options {
   kiln_strings extra;        /* Raw flags for the compiler. */
 } kiln_program_options;
 
-typedef struct kiln_link_options {
+typedef struct kiln_linker_options {
   size_t size;
   const char* name;
   const char* arch;
-  uint64_t flags;
+  uint32_t flags;
   kiln_strings kernels_used; /* Under LTO, drops all other kernels. */
   kiln_strings extra;        /* Raw flags for nvJitLink. */
-} kiln_link_options;
+} kiln_linker_options;
 
 /* `options` may be null. */
 kiln_status kiln_program_create(const char* source, const kiln_program_options* options,
@@ -115,7 +115,7 @@ kiln_status kiln_compile(const kiln_program* program, kiln_code_type type,
                          const char* const* name_expressions, size_t count, kiln_code** code);
 
 /* `options` may be null. */
-kiln_status kiln_link(kiln_code* const* inputs, size_t count, const kiln_link_options* options,
+kiln_status kiln_link(kiln_code* const* inputs, size_t count, const kiln_linker_options* options,
                       kiln_code_type type, kiln_code** code);
 
 /* Code --------------------------------------------------------------------------------------- */
@@ -154,7 +154,7 @@ kiln_status kiln_kernel_variable(const kiln_kernel* kernel, void* stream, const 
 
 /* Launching ---------------------------------------------------------------------------------- */
 
-enum { KILN_COOPERATIVE = 1, KILN_DEPENDENT = 2 };
+enum { KILN_LAUNCH_COOPERATIVE = 1, KILN_LAUNCH_DEPENDENT = 2 };
 
 /* An extent of 0 stands for 1, but for `grid[0]`: an empty grid does nothing. */
 typedef struct kiln_launch_config {
@@ -186,11 +186,11 @@ enum {
 };
 
 enum {
-  KILN_ARGUMENT_SIGNED = 1,
-  KILN_ARGUMENT_UNSIGNED = 2,
+  KILN_ARGUMENT_INT = 1,
+  KILN_ARGUMENT_UINT = 2,
   KILN_ARGUMENT_REAL = 3,
   KILN_ARGUMENT_ARRAY = 4,       /* `address` is on the device. */
-  KILN_ARGUMENT_CONST_ARRAY = 5, /* The same, and it goes only to a const pointer. */
+  KILN_ARGUMENT_CONST_ARRAY = 5, /* On the device, and only for a const pointer. */
   KILN_ARGUMENT_STRUCT = 6       /* `address` is on the host, with `size` bytes. */
 };
 
@@ -199,9 +199,9 @@ typedef struct kiln_argument {
   int32_t kind;
   kiln_element element;
   union {
-    int64_t integer;
-    uint64_t natural;
-    double real;
+    int64_t as_int;
+    uint64_t as_uint;
+    double as_real;
     const void* address;
   } value;
   size_t size;
@@ -213,19 +213,19 @@ kiln_status kiln_launch(void* stream, const kiln_launch_config* config, const ki
                         const kiln_argument* arguments, size_t count);
 
 static inline kiln_argument kiln_int(int64_t value) {
-  const kiln_argument argument = {KILN_ARGUMENT_SIGNED, KILN_ANY, {value}, 0};
+  const kiln_argument argument = {KILN_ARGUMENT_INT, KILN_ANY, {value}, 0};
   return argument;
 }
 
 static inline kiln_argument kiln_uint(uint64_t value) {
-  kiln_argument argument = {KILN_ARGUMENT_UNSIGNED, KILN_ANY, {0}, 0};
-  argument.value.natural = value;
+  kiln_argument argument = {KILN_ARGUMENT_UINT, KILN_ANY, {0}, 0};
+  argument.value.as_uint = value;
   return argument;
 }
 
 static inline kiln_argument kiln_real(double value) {
   kiln_argument argument = {KILN_ARGUMENT_REAL, KILN_ANY, {0}, 0};
-  argument.value.real = value;
+  argument.value.as_real = value;
   return argument;
 }
 

@@ -46,6 +46,10 @@ class KILN_API ObjectCode {
   /// only checks it. `name` is for messages.
   static ObjectCode from_bytes(std::span<const std::byte> bytes,
                                std::optional<CodeType> expected = {}, std::string_view name = {});
+  /// The same for an array that is built into the program, as by `kiln_add_fatbin`.
+  static ObjectCode from_bytes(const void* bytes, std::size_t size) {
+    return from_bytes({static_cast<const std::byte*>(bytes), size});
+  }
   static ObjectCode from_ptx(std::string_view text, std::string_view name = {});
   /// Reads code of any `CodeType`, or what `save` wrote.
   static ObjectCode from_file(const std::filesystem::path& path,

@@ -237,7 +237,7 @@ class KILN_API Stencil {
   std::vector<std::string> scalars() const;
   std::vector<std::string> reductions() const;
   std::vector<std::string> series() const;
-  std::vector<std::string> written_series() const;
+  std::vector<std::string> output_series() const;
   std::vector<std::string> points() const;
   /// The temporaries that are read at offsets. Those of a function are named as in `lap.f`, and a
   /// name that comes again is numbered: `lap.f.2`.

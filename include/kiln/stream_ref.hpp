@@ -121,7 +121,7 @@ class KILN_API StreamRef {
 
   CUstream_st* handle_;
   int device_;  // Negative if it was not given.
-  bool is_kilns_ = false;
+  bool is_kiln_stream_ = false;
   std::uint16_t context_id_ = 0;  // Of a stream of Kiln's: enough of it to notice a reset.
 };
 

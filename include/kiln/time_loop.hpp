@@ -43,7 +43,7 @@ class KILN_API TimeLoop {
   void settle(StreamRef stream) const;
 
   /// What `step()` gives in its next step.
-  std::int64_t step() const;
+  std::int64_t next_step() const;
 
   /// The plan that is pinned, or else the one tuned for this device, or else the planner's.
   LoopPlan plan(Device device) const;

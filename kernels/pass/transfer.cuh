@@ -9,12 +9,12 @@ struct Piece {
   long long word_size;
 };
 
-enum class Motion : long long { copy, swap, add };
+enum class TransferKind : long long { copy, swap, add };
 
 struct Transfer {
   Piece pieces[6];
   long long count;
-  Motion motion;
+  TransferKind motion;
 };
 
 constexpr int transfer_threads = 128, transfer_run = 1024;
@@ -64,10 +64,10 @@ extern "C" __global__ void __launch_bounds__(transfer_threads) transfer(const Tr
   for (int index = 5; index >= 0; --index) {
     const Piece& piece = arguments.pieces[index];
     if (index < arguments.count && blockIdx.x >= piece.first_block) {
-      if (arguments.motion == Motion::add) {
+      if (arguments.motion == TransferKind::add) {
         return piece.word_size == 4 ? move_run<float, true>(piece) : move_run<double, true>(piece);
       }
-      const bool swaps = arguments.motion == Motion::swap;
+      const bool swaps = arguments.motion == TransferKind::swap;
       switch (piece.word_size) {
         case 1: return move_run<unsigned char>(piece, swaps);
         case 2: return move_run<unsigned short>(piece, swaps);

@@ -157,11 +157,14 @@ class Ring {
     if (clamps(rule) || (rule == Boundary::mirror && extent == 1)) {
       return index < 0 ? 0 : index < extent ? index : extent - 1;
     }
+    // Without this test, NVRTC warns that the loop is not reachable.
+    if constexpr (!clamps(A::low) || !clamps(A::high)) {
 #pragma unroll 1
-    while (index < 0 || index >= extent) {
-      index = rule == Boundary::wrap ? index + (index < 0 ? extent : -extent)
-              : index < 0            ? -index - reflects(rule)
-                                     : 2 * extent - 2 + reflects(rule) - index;
+      while (index < 0 || index >= extent) {
+        index = rule == Boundary::wrap ? index + (index < 0 ? extent : -extent)
+                : index < 0            ? -index - reflects(rule)
+                                       : 2 * extent - 2 + reflects(rule) - index;
+      }
     }
     return index;
   }

@@ -74,7 +74,7 @@ def make_steps(
     states = dict(feed)
     sources = set(states.values()) - set(states)
     by = tuple(name for name in by if name not in sources)  # No step reads their values.
-    results = {*stencil.outputs, *states, *stencil.written_series, *stencil.reductions} - sources
+    results = {*stencil.outputs, *states, *stencil.output_series, *stencil.reductions} - sources
     function = StencilFunction(stencil, list(by), steps, states, memory)
     return Steps(function, by, tuple(sorted(results)), (stencil, by, steps, feed, memory))
 

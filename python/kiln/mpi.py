@@ -232,12 +232,12 @@ class Domain:
         out: Any = None,
         *,
         root: int = 0,
-        batch_rank: int = 0,
+        batch_axes: int = 0,
         stream: StreamLike | None = None,
     ) -> Any:
         """Collective. Gives each rank its block of the root's `whole`, which is on the host.
 
-        The block goes to the local array `out`, or else to a new one. `batch_rank` counts the axes
+        The block goes to the local array `out`, or else to a new one. `batch_axes` counts the axes
         before those of the grid.
         """
         with self._transport.collective():
@@ -256,17 +256,17 @@ class Domain:
         with self._transport.collective():
             if out is None:
                 shape, dtype = offers[root] or (self.shape, "float32")
-                batch, components = shape[:batch_rank], shape[batch_rank + len(self.shape) :]
+                batch, components = shape[:batch_axes], shape[batch_axes + len(self.shape) :]
                 out = self.array(dtype, batch=batch, components=components, stream=stream)
-            self._native.scatter(field, out, root, batch_rank, stream)
+            self._native.scatter(field, out, root, batch_axes, stream)
         return out
 
     def gather(
-        self, local: Any, *, root: int = 0, batch_rank: int = 0, stream: StreamLike | None = None
+        self, local: Any, *, root: int = 0, batch_axes: int = 0, stream: StreamLike | None = None
     ) -> NDArray[Any] | None:
         """Collective. Gives the root the whole field, and the other ranks None."""
         with self._transport.collective():
-            whole: NDArray[Any] | None = self._native.gather(local, root, batch_rank, stream)
+            whole: NDArray[Any] | None = self._native.gather(local, root, batch_axes, stream)
         return whole
 
     def exchange(
@@ -274,7 +274,7 @@ class Domain:
         local: Any,
         wrap: Sequence[int] = (),
         *,
-        batch_rank: int = 0,
+        batch_axes: int = 0,
         stream: StreamLike | None = None,
     ) -> None:
         """Collective. Fills an array's halo, corners too, from the ranks around.
@@ -282,7 +282,7 @@ class Domain:
         Halo cells outside the grid are left unchanged, except along the axes in `wrap`.
         """
         with self._transport.collective():
-            self._native.exchange(local, _axes("wrap", wrap), batch_rank, stream)
+            self._native.exchange(local, _axes("wrap", wrap), batch_axes, stream)
 
     def bind(
         self, stencil: kiln.Stencil, values: Mapping[str, Any] | None = None, /, **named: Any

@@ -26,7 +26,7 @@ from kiln._ndimage_arguments import FilterError
 from kiln._ndimage_arrays import Array, stream_of
 from kiln._ndimage_filters import Filter, Line, Weights
 from kiln._ndimage_memo import memoized
-from kiln._ndimage_passes import FilterRunner
+from kiln._ndimage_runner import FilterRunner
 from kiln._protocols import StreamLike
 
 __all__ = [

@@ -78,16 +78,17 @@ template <class Options, class Given>
 Options common_options(const Given& given) {
   return {.name = text_of(given.name),
           .arch = text_of(given.arch),
-          .fast_math = (given.flags & KILN_FAST_MATH) != 0,
-          .line_info = (given.flags & KILN_LINE_INFO) != 0,
-          .debug = (given.flags & KILN_DEBUG) != 0,
+          .fast_math = (given.flags & KILN_OPTION_FAST_MATH) != 0,
+          .line_info = (given.flags & KILN_OPTION_LINE_INFO) != 0,
+          .debug = (given.flags & KILN_OPTION_DEBUG) != 0,
           .extra = texts_of(given.extra, "extra")};
 }
 
 Program make_program(const char* source, const kiln_program_options& given) {
   check_flags(given.flags,
-              KILN_FAST_MATH | KILN_LINE_INFO | KILN_DEBUG | KILN_RELOCATABLE |
-                  KILN_WARNINGS_AS_ERRORS | KILN_SOURCE_IS_PTX,
+              KILN_OPTION_FAST_MATH | KILN_OPTION_LINE_INFO | KILN_OPTION_DEBUG |
+                  KILN_OPTION_RELOCATABLE | KILN_OPTION_WARNINGS_AS_ERRORS |
+                  KILN_OPTION_SOURCE_IS_PTX,
               "kiln_program_options");
   auto options = common_options<ProgramOptions>(given);
   options.archs = texts_of(given.archs, "archs");
@@ -97,18 +98,19 @@ Program make_program(const char* source, const kiln_program_options& given) {
   options.include_paths.assign(folders.begin(), folders.end());
   options.defines = texts_of(given.defines, "defines");
   options.headers = to_headers(given);
-  options.relocatable = (given.flags & KILN_RELOCATABLE) != 0;
-  options.warnings_as_errors = (given.flags & KILN_WARNINGS_AS_ERRORS) != 0;
+  options.relocatable = (given.flags & KILN_OPTION_RELOCATABLE) != 0;
+  options.warnings_as_errors = (given.flags & KILN_OPTION_WARNINGS_AS_ERRORS) != 0;
   return Program{source,
-                 (given.flags & KILN_SOURCE_IS_PTX) != 0 ? SourceType::ptx : SourceType::cpp,
+                 (given.flags & KILN_OPTION_SOURCE_IS_PTX) != 0 ? SourceType::ptx : SourceType::cpp,
                  std::move(options)};
 }
 
-Linker make_linker(std::span<kiln_code* const> inputs, const kiln_link_options& given) {
-  check_flags(given.flags, KILN_FAST_MATH | KILN_LINE_INFO | KILN_DEBUG | KILN_LTO,
-              "kiln_link_options");
+Linker make_linker(std::span<kiln_code* const> inputs, const kiln_linker_options& given) {
+  check_flags(given.flags,
+              KILN_OPTION_FAST_MATH | KILN_OPTION_LINE_INFO | KILN_OPTION_DEBUG | KILN_OPTION_LTO,
+              "kiln_linker_options");
   auto options = common_options<LinkerOptions>(given);
-  options.lto = (given.flags & KILN_LTO) != 0;
+  options.lto = (given.flags & KILN_OPTION_LTO) != 0;
   options.kernels_used = texts_of(given.kernels_used, "kernels_used");
   std::vector<ObjectCode> codes;
   for (const kiln_code* const input : inputs) {
@@ -151,11 +153,11 @@ kiln_status kiln_compile(const kiln_program* program, kiln_code_type type,
   });
 }
 
-kiln_status kiln_link(kiln_code* const* inputs, size_t count, const kiln_link_options* options,
+kiln_status kiln_link(kiln_code* const* inputs, size_t count, const kiln_linker_options* options,
                       kiln_code_type type, kiln_code** code) {
   return create_handle(code, [&] {
     return make_linker(required(inputs, count, "inputs"),
-                       read_or_default(options, "kiln_link_options"))
+                       read_or_default(options, "kiln_linker_options"))
         .link(to_code_type(type));
   });
 }

@@ -51,7 +51,7 @@ class ArgumentReader {
          {Form::pointer, KILN_ANY},
          {Form::const_pointer, KILN_ANY}}};
     ::new (&argument) Argument;
-    argument.value.signed_integer = given.value.integer;
+    argument.value.signed_integer = given.value.as_int;
     const std::size_t kind = static_cast<std::uint32_t>(given.kind) - 1U;
     if (kind >= by_kind.size()) [[unlikely]] {
       argument.form = Form::object;
@@ -86,13 +86,13 @@ Dim3 to_extents(const std::uint32_t (&given)[3], std::uint32_t least_x) {
 }
 
 [[gnu::always_inline]] inline LaunchConfig to_config(const kiln_launch_config& given) {
-  check_flags(given.flags, KILN_COOPERATIVE | KILN_DEPENDENT, "kiln_launch_config");
+  check_flags(given.flags, KILN_LAUNCH_COOPERATIVE | KILN_LAUNCH_DEPENDENT, "kiln_launch_config");
   return {to_extents(given.grid, 0),
           to_extents(given.block, 1),
           given.shared_memory,
           to_extents(given.cluster_blocks, 1),
-          (given.flags & KILN_COOPERATIVE) != 0,
-          (given.flags & KILN_DEPENDENT) != 0};
+          (given.flags & KILN_LAUNCH_COOPERATIVE) != 0,
+          (given.flags & KILN_LAUNCH_DEPENDENT) != 0};
 }
 
 [[gnu::always_inline]] inline void launch_with(StreamRef stream, const LaunchConfig& config,

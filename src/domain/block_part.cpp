@@ -61,38 +61,38 @@ BlockPart::BlockPart(const DomainStep& step, const PartRegion& region, bool is_i
   for (std::size_t slot = 0; const ir::Series& series : step.program.series) {
     AnyArrayView& array = series_[slot++];
     if (ir::slot_of(step.program.reductions, series.name)) {
-      array = allocate(model_for(type_of<double>(), array.shape()));
+      array = allocate(prototype_for(type_of<double>(), array.shape()));
     } else if (series.is_written && !is_interior) {
-      array = allocate(model_for(array.element(), array.shape()));
+      array = allocate(prototype_for(array.element(), array.shape()));
     }
   }
   for (const AnyArrayView& given : step.binding.points) {
     const bool is_floating = given.element().kind == TypeKind::floating;
     points_.push_back(allocate(
-        model_for(is_floating ? type_of<double>() : type_of<std::int64_t>(), given.shape())));
+        prototype_for(is_floating ? type_of<double>() : type_of<std::int64_t>(), given.shape())));
   }
   BindOptions options = is_interior ? step.options : BindOptions{};
   options.box = box();
   bound_ = std::make_unique<BoundState>(*step.part_stencil, arguments(), std::move(options));
 }
 
-AnyArrayView BlockPart::allocate(const AnyArrayView& model) {
+AnyArrayView BlockPart::allocate(const AnyArrayView& prototype) {
   const StreamRef stream = step_.domain->stream;
-  const std::size_t count = room_for(model) / sizeof(double);
+  const std::size_t count = room_for(prototype) / sizeof(double);
   Workspace& room = memory_.emplace_back(stream, count);
   fill(stream, DeviceSpan{room.data(), count}, 0);
   room.note_use(stream);
-  return moved_to(room.data(), model);
+  return moved_to(room.data(), prototype);
 }
 
 void BlockPart::make_fields() {
   const std::map<std::size_t, AnyArrayView>& given = step_.block.arrays;
-  home_ = {region_.cells, step_.block.batch_rank};
+  home_ = {region_.cells, step_.block.batch_axes};
   for (const auto& [slot, array] : given) {
     if (step_.writer_of(slot).value_or(slot) == slot) {
       const AnyArrayView& like = is_broadcast(array) ? given.at(step_.binding.lead) : array;
       const Extents shape = home_.shape_over(array, region_.cells);
-      home_.arrays.emplace(slot, allocate(model_for(array.element(), shape, like)));
+      home_.arrays.emplace(slot, allocate(prototype_for(array.element(), shape, like)));
     }
   }
   for (const auto& [slot, array] : given) {

@@ -53,7 +53,7 @@ class BlockPart {
   void note_use(StreamRef stream);
 
  private:
-  AnyArrayView allocate(const AnyArrayView& model);
+  AnyArrayView allocate(const AnyArrayView& prototype);
   void make_fields();
   std::vector<StencilArgument> arguments() const;
   Box box() const;

@@ -97,7 +97,7 @@ std::int64_t BoundStencil::iterate_until(StreamRef stream, std::int64_t steps, c
   const std::int64_t first = options.first_step.value_or(step.options.first_step);
   std::map<std::size_t, double> bounds;
   loop_for(step, "iterate_until", feed, options, [&] {
-    bounds = bounds_of(step.program, until);
+    bounds = thresholds_of(step.program, until);
     Fingerprint fingerprint = fingerprint_of_steps(step, stream, first, steps);
     fingerprint.emplace_back("the steps between checks", std::to_string(until.every));
     for (const auto& [name, bound] : until.below) {

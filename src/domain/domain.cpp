@@ -74,9 +74,9 @@ void BasicDomain::scatter_bytes(StreamRef stream, std::span<const std::byte> who
   state_->communicator.agree("scatter", [&] {
     state_->require_stream(stream);
     field = std::make_unique<GlobalField>(*state_, local, options, true);
-    if (field->is_root() && whole.size() != bytes_of(field->model())) {
+    if (field->is_root() && whole.size() != bytes_of(field->prototype())) {
       fail("the whole field has {} elements, but needs those of the shape {}",
-           whole.size() / local.element().size, to_string(field->model().shape()));
+           whole.size() / local.element().size, to_string(field->prototype().shape()));
     }
     return field->fingerprint();
   });
@@ -87,7 +87,7 @@ void BasicDomain::scatter_bytes(StreamRef stream, std::span<const std::byte> who
 
 void BasicDomain::gather_bytes(StreamRef stream, const AnyArrayView& local,
                                const RootOptions& options,
-                               const std::function<void*(const Extents&)>& room) const {
+                               const std::function<void*(const Extents&)>& allocate) const {
   std::unique_ptr<GlobalField> field;
   std::vector<std::byte> own;
   void* whole = nullptr;
@@ -95,22 +95,24 @@ void BasicDomain::gather_bytes(StreamRef stream, const AnyArrayView& local,
     state_->require_stream(stream);
     field = std::make_unique<GlobalField>(*state_, local, options, false);
     own = ArrayCopier{state_->copy_stencil, stream}.download(field->own());
-    whole = field->is_root() ? room(field->model().shape()) : nullptr;
+    whole = field->is_root() ? allocate(field->prototype().shape()) : nullptr;
     return field->fingerprint();
   });
   field->gather(std::move(own), static_cast<std::byte*>(whole));
 }
 
 void BasicDomain::exchange(StreamRef stream, const AnyArrayView& local,
-                           const std::vector<std::size_t>& wrap, std::size_t batch_rank) const {
+                           const ExchangeOptions& options) const {
+  const std::vector<std::size_t>& wrap = options.wrap;
+  const std::size_t batch_axes = options.batch_axes;
   DomainState& domain = *state_;
   std::shared_ptr<HaloExchange>& exchange = domain.last_exchange;
   Patch patch;
   domain.communicator.agree("exchange", [&] {
     domain.require_stream(stream);
     const Halo halo{domain.halo, domain.axis_flags(wrap, "wrap")};
-    patch = domain.patch_of(local, batch_rank, true);
-    Fingerprint fingerprint = GlobalField{domain, local, {0, batch_rank}, true}.fingerprint();
+    patch = domain.patch_of(local, batch_axes, true);
+    Fingerprint fingerprint = GlobalField{domain, local, {0, batch_axes}, true}.fingerprint();
     fingerprint.emplace_back("the axes that wrap", fmt::format("({})", fmt::join(wrap, ", ")));
     if (fingerprint != domain.last_fingerprint) {
       domain.stream.synchronize();

@@ -54,13 +54,13 @@ std::array<bool, 3> DomainState::axis_flags(const std::vector<std::size_t>& axes
   return flags;
 }
 
-Patch DomainState::patch_of(const AnyArrayView& local, std::size_t batch_rank,
+Patch DomainState::patch_of(const AnyArrayView& local, std::size_t batch_axes,
                             bool is_written) const {
-  Patch patch{local_cells(), batch_rank, {{0, local}}};
-  if (batch_rank > local.rank() || local.rank() - batch_rank < halo.size() ||
+  Patch patch{local_cells(), batch_axes, {{0, local}}};
+  if (batch_axes > local.rank() || local.rank() - batch_axes < halo.size() ||
       patch.shape_over(local, patch.cells) != local.shape()) {
     fail("a local array has the shape {}, but needs {} from axis {} on", to_string(local.shape()),
-         to_string(extents_of(patch.cells)), batch_rank);
+         to_string(extents_of(patch.cells)), batch_axes);
   }
   if (is_written && (local.is_read_only() || may_overlap_itself(local))) {
     fail("a local array is written, but is read-only, or its cells share elements");

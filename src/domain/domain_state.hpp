@@ -28,7 +28,7 @@ struct DomainState {
   std::array<bool, 3> axis_flags(const std::vector<std::size_t>& axes,
                                  std::string_view option) const;
   /// A patch that has a local array, halo included, in slot 0. Throws `ArgumentError`.
-  Patch patch_of(const AnyArrayView& local, std::size_t batch_rank, bool is_written) const;
+  Patch patch_of(const AnyArrayView& local, std::size_t batch_axes, bool is_written) const;
 
   Communicator communicator;
   Decomposition decomposition;

@@ -15,7 +15,7 @@ GlobalField::GlobalField(const DomainState& domain, const AnyArrayView& local,
                          const mpi::RootOptions& options, bool is_scattered)
     : domain_{domain},
       root_{options.root},
-      patch_{domain.patch_of(local, options.batch_rank, is_scattered)},
+      patch_{domain.patch_of(local, options.batch_axes, is_scattered)},
       own_{patch_.within(local, domain.block)},
       whole_{nullptr, local.element(),
              patch_.shape_over(local, {zeros(domain.halo.size()), domain.decomposition.shape})} {
@@ -27,14 +27,14 @@ GlobalField::GlobalField(const DomainState& domain, const AnyArrayView& local,
 Fingerprint GlobalField::fingerprint() const {
   return {{"the root", std::to_string(root_)},
           {"the field", to_string(whole_.shape()) + " " + to_string(whole_.element())},
-          {"the rank of the batch", std::to_string(patch_.batch_rank)}};
+          {"the rank of the batch", std::to_string(patch_.batch_axes)}};
 }
 
 std::vector<std::byte> GlobalField::scatter(const std::byte* whole) const {
   std::vector<std::byte> own(bytes_of(own_));
   for (int rank = 0; is_root() && rank < domain_.communicator.size(); ++rank) {
     std::vector<std::byte> block;
-    block.reserve(bytes_of(model_of_block(rank)));
+    block.reserve(bytes_of(prototype_of_block(rank)));
     for_each_row(rank, [&](std::size_t start, std::size_t bytes) {
       block.insert(block.end(), whole + start, whole + start + bytes);
     });
@@ -55,7 +55,7 @@ void GlobalField::gather(std::vector<std::byte> own, std::byte* whole) const {
     domain_.communicator.exchange({{root_, block_tag, own}}, {});
   }
   for (int rank = 0; is_root() && rank < domain_.communicator.size(); ++rank) {
-    std::vector<std::byte> block(rank == root_ ? 0 : bytes_of(model_of_block(rank)));
+    std::vector<std::byte> block(rank == root_ ? 0 : bytes_of(prototype_of_block(rank)));
     if (rank == root_) {
       own.swap(block);
     } else {
@@ -68,16 +68,16 @@ void GlobalField::gather(std::vector<std::byte> own, std::byte* whole) const {
   }
 }
 
-AnyArrayView GlobalField::model_of_block(int rank) const {
+AnyArrayView GlobalField::prototype_of_block(int rank) const {
   return {nullptr, whole_.element(),
           patch_.shape_over(whole_, domain_.decomposition.block_of(rank))};
 }
 
 void GlobalField::for_each_row(int rank,
                                const std::function<void(std::size_t, std::size_t)>& visit) const {
-  const AnyArrayView block = model_of_block(rank);
+  const AnyArrayView block = prototype_of_block(rank);
   const Extents first =
-      joined(zeros(patch_.batch_rank), domain_.decomposition.block_of(rank).begin);
+      joined(zeros(patch_.batch_axes), domain_.decomposition.block_of(rank).begin);
   const std::size_t last_axis = first.size() - 1;
   const auto size = static_cast<std::int64_t>(whole_.element().size);
   const std::int64_t length = block.shape()[last_axis] * whole_.strides()[last_axis];

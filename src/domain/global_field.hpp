@@ -16,7 +16,7 @@ class GlobalField {
   /// The local array without its halo.
   const AnyArrayView& own() const { return own_; }
   /// The element and shape of the whole field, with no address.
-  const AnyArrayView& model() const { return whole_; }
+  const AnyArrayView& prototype() const { return whole_; }
   Fingerprint fingerprint() const;
 
   /// Both are collective. `scatter` returns this rank's block. Only the root uses `whole`.
@@ -24,7 +24,7 @@ class GlobalField {
   void gather(std::vector<std::byte> own, std::byte* whole) const;
 
  private:
-  AnyArrayView model_of_block(int rank) const;
+  AnyArrayView prototype_of_block(int rank) const;
   /// Calls `visit` with the start and the length of each of a block's rows in the whole, in bytes.
   void for_each_row(int rank, const std::function<void(std::size_t, std::size_t)>& visit) const;
 

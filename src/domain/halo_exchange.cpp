@@ -66,12 +66,13 @@ auto HaloExchange::lay_out(const Halo& halo, const Patch& like, bool is_incoming
       continue;
     }
     Patch& patch = buffers.patches.emplace_back(
-        side_of(domain_.block, direction, halo.width, is_incoming), like.batch_rank);
+        side_of(domain_.block, direction, halo.width, is_incoming), like.batch_axes);
     for (const std::size_t slot : slots_) {
       const AnyArrayView& array = like.arrays.at(slot);
-      const AnyArrayView model = model_for(array.element(), like.shape_over(array, patch.cells));
-      patch.arrays.emplace(slot, model);
-      bytes += room_for(model);
+      const AnyArrayView prototype =
+          prototype_for(array.element(), like.shape_over(array, patch.cells));
+      patch.arrays.emplace(slot, prototype);
+      bytes += room_for(prototype);
     }
     buffers.messages.push_back({*rank, first_tag + (is_incoming ? -number : number), {}});
   }

@@ -9,7 +9,7 @@ namespace kiln::detail {
 AnyArrayView Patch::within(const AnyArrayView& array, const Box& part) const {
   std::int64_t offset = 0;
   for (std::size_t axis = 0; axis < part.end.size(); ++axis) {
-    offset += (part.begin[axis] - cells.begin[axis]) * array.strides()[batch_rank + axis];
+    offset += (part.begin[axis] - cells.begin[axis]) * array.strides()[batch_axes + axis];
   }
   return {static_cast<const char*>(array.address()) +
               (offset * static_cast<std::int64_t>(array.element().size)),
@@ -18,7 +18,7 @@ AnyArrayView Patch::within(const AnyArrayView& array, const Box& part) const {
 
 Extents Patch::shape_over(const AnyArrayView& array, const Box& other) const {
   Extents shape = array.shape();
-  std::ranges::copy(extents_of(other), shape.begin() + batch_rank);
+  std::ranges::copy(extents_of(other), shape.begin() + batch_axes);
   return shape;
 }
 
@@ -40,7 +40,7 @@ void ArrayCopier::copy(ViewPairs pairs) const {
   const Kernel kernel = stencil.kernel(transfer_source(), 0, "transfer", stream.device());
   for (auto first = pairs.begin(); first != pairs.end();) {
     const auto last = std::ranges::next(first, max_transfers, pairs.end());
-    transfer(stream, kernel, {std::exchange(first, last), last}, Motion::copy);
+    transfer(stream, kernel, {std::exchange(first, last), last}, TransferKind::copy);
   }
 }
 

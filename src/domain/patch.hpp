@@ -16,7 +16,7 @@ struct Patch {
   Extents shape_over(const AnyArrayView& array, const Box& other) const;
 
   Box cells;
-  std::size_t batch_rank = 0;
+  std::size_t batch_axes = 0;
   std::map<std::size_t, AnyArrayView> arrays{};  ///< By the field's slot.
 };
 

@@ -205,8 +205,8 @@ void bind_program(nb::module_& module) {
           },
           "code_type"_a = nb::none(), "name_expressions"_a = nb::tuple{}, "logs"_a = nb::none(),
           nb::kw_only{}, "target_type"_a = nb::none(),
-          "Compiles to 'cubin', the default, 'ptx' or 'ltoir', or finds the result in the "
-          "cache.\n\n"
+          "Compiles to 'cubin', the default, 'ptx', 'ltoir' or 'fatbin', or finds the result in "
+          "the cache.\n\n"
           "A name expression, such as 'saxpy<float>', instantiates a template. Any log is written "
           "to "
           "`logs`. `target_type` is cuda.core's name for `code_type`.")

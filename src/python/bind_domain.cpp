@@ -53,7 +53,10 @@ class PythonTransport final : public detail::Transport {
 };
 
 struct NativeDomain : mpi::BasicDomain {
-  using BasicDomain::BasicDomain;
+  NativeDomain(const std::shared_ptr<detail::Transport>& transport, const Extents& grid,
+               const mpi::DomainOptions& options)
+      : BasicDomain{transport, grid, options} {}
+
   using BasicDomain::gather_bytes;
   using BasicDomain::scatter_bytes;
 };
@@ -174,32 +177,32 @@ void make_domain(NativeDomain* self, const AnyObject& transport, const AnyObject
 }
 
 void scatter_field(const NativeDomain& self, const AnyObject& whole, const AnyObject& local,
-                   int root, std::size_t batch_rank, const StreamObject& stream) {
+                   int root, std::size_t batch_axes, const StreamObject& stream) {
   const std::optional<Array> from =
       whole.is_none() ? std::nullopt : std::optional{require_array(whole, nullptr)};
   with_local(self, stream, local, true, [&](StreamRef on, const AnyArrayView& to) {
     Extents shape = to.shape();
-    for (std::size_t axis = 0; axis < self.shape().size() && batch_rank + axis < to.rank();
+    for (std::size_t axis = 0; axis < self.shape().size() && batch_axes + axis < to.rank();
          ++axis) {
-      shape[batch_rank + axis] = self.shape()[axis];
+      shape[batch_axes + axis] = self.shape()[axis];
     }
     if (from && (from->view.shape() != shape ||
                  !detail::is_same_element(from->view.element(), to.element()))) {
-      fail("the whole field is {} {}, but with a batch_rank of {} must be {} {}",
-           to_string(from->view.shape()), to_string(from->view.element()), batch_rank,
+      fail("the whole field is {} {}, but with a batch_axes of {} must be {} {}",
+           to_string(from->view.shape()), to_string(from->view.element()), batch_axes,
            to_string(shape), to_string(to.element()));
     }
     const std::span bytes{from ? static_cast<const std::byte*>(from->view.address()) : nullptr,
                           from ? from->view.size() * to.element().size : 0};
-    self.scatter_bytes(on, bytes, to, {root, batch_rank});
+    self.scatter_bytes(on, bytes, to, {root, batch_axes});
   });
 }
 
 AnyObject gather_field(const NativeDomain& self, const AnyObject& local, int root,
-                       std::size_t batch_rank, const StreamObject& stream) {
+                       std::size_t batch_axes, const StreamObject& stream) {
   nb::object whole = nb::none();
   with_local(self, stream, local, false, [&](StreamRef on, const AnyArrayView& from) {
-    self.gather_bytes(on, from, {root, batch_rank}, [&](const Extents& shape) {
+    self.gather_bytes(on, from, {root, batch_axes}, [&](const Extents& shape) {
       const nb::gil_scoped_acquire gil;
       whole =
           nb::module_::import_("numpy").attr("empty")(to_python(shape), dtype_of(from.element()));
@@ -249,18 +252,18 @@ void bind_domain(nb::module_& module) {
       .def_prop_ro("local_shape",
                    [](const NativeDomain& self) { return to_python(self.local_shape()); })
       .def("together", [](const NativeDomain& self) { without_gil([&] { self.together([] {}); }); })
-      .def("scatter", &scatter_field, "whole"_a.none(), "local"_a, "root"_a, "batch_rank"_a,
+      .def("scatter", &scatter_field, "whole"_a.none(), "local"_a, "root"_a, "batch_axes"_a,
            "stream"_a.none())
-      .def("gather", &gather_field, "local"_a, "root"_a, "batch_rank"_a, "stream"_a.none())
+      .def("gather", &gather_field, "local"_a, "root"_a, "batch_axes"_a, "stream"_a.none())
       .def(
           "exchange",
           [](const NativeDomain& self, const AnyObject& local, const std::vector<std::size_t>& wrap,
-             std::size_t batch_rank, const StreamObject& stream) {
+             std::size_t batch_axes, const StreamObject& stream) {
             with_local(self, stream, local, true, [&](StreamRef on, const AnyArrayView& array) {
-              self.exchange(on, array, wrap, batch_rank);
+              self.exchange(on, array, {wrap, batch_axes});
             });
           },
-          "local"_a, "wrap"_a, "batch_rank"_a, "stream"_a.none())
+          "local"_a, "wrap"_a, "batch_axes"_a, "stream"_a.none())
       .def("bind", &bind_to_domain);
 }
 

@@ -70,9 +70,10 @@ Planned plan_function(const StencilFunction& self, const nb::dict& values) {
   const Gradient gradient =
       without_gil([&, arguments = read_described(values)] { return self.on(arguments); });
   const nb::dict results;
-  for (const auto& [name, model] : gradient.results()) {
-    results[nb::cast(name)] = nb::make_tuple(dtype_of(model.element()), to_python(model.shape()),
-                                             to_python(model.strides()));
+  for (const auto& [name, prototype] : gradient.results()) {
+    results[nb::cast(name)] =
+        nb::make_tuple(dtype_of(prototype.element()), to_python(prototype.shape()),
+                       to_python(prototype.strides()));
   }
   return nb::object{nb::make_tuple(results, gradient.checkpoint_bytes())};
 }

@@ -168,9 +168,9 @@ void bind_time_loop(nb::module_& module, const auto&... options) {
            "Takes the steps, and leaves the state in the arrays that it was bound to. `until` and "
            "`every` are as for `BoundStencil.iterate`, and so is its result.")
       .def_prop_ro(
-          "step",
+          "next_step",
           [](const PyLoop& self) {
-            return without_gil([loop_state = self.get()] { return loop_state->loop.step(); });
+            return without_gil([loop_state = self.get()] { return loop_state->loop.next_step(); });
           },
           "What `step()` gives in its next step.")
       .def("advance", &advance_loop, "steps"_a = 1, nb::kw_only{}, "stream"_a = nb::none(),

@@ -169,7 +169,7 @@ void bind_stencil(nb::module_& module, const Extra&... options) {
       .def_prop_ro("reductions", names(&Stencil::reductions), "The names of its reductions.")
       .def_prop_ro("series", names(&Stencil::series),
                    "The names of its arrays with a row for each step.")
-      .def_prop_ro("written_series", names(&Stencil::written_series),
+      .def_prop_ro("output_series", names(&Stencil::output_series),
                    "The names of the series that it writes.")
       .def_prop_ro("points", names(&Stencil::points), "The names of its sets of points.")
       .def_prop_ro("intermediates", names(&Stencil::intermediates),

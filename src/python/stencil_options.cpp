@@ -110,7 +110,7 @@ nb::dict stored_additions(const StencilOptions& options, const BindOptions& bind
 StencilNames::StencilNames(const Stencil& stencil)
     : written{stencil.reductions()}, reduces{!written.empty()} {
   std::ranges::move(stencil.outputs(), std::back_inserter(written));
-  std::ranges::move(stencil.written_series(), std::back_inserter(written));
+  std::ranges::move(stencil.output_series(), std::back_inserter(written));
 }
 
 BoxObject to_python(const Box& box) {

@@ -19,7 +19,7 @@ struct StreamAccess {
   /// Refers to a stream that Kiln has just created, and records its context to notice a reset.
   static StreamRef kiln_stream(CUstream handle, Device device) {
     StreamRef stream{handle, device.id()};
-    stream.is_kilns_ = true;
+    stream.is_kiln_stream_ = true;
     stream.context_id_ = static_cast<std::uint16_t>(primary_context(device.id()).id);
     return stream;
   }
@@ -27,7 +27,7 @@ struct StreamAccess {
   /// The stream's primary context, if that is known without a call to the driver, or else null.
   /// Throws if the device has been reset since the stream was made.
   static const Context* primary_of(StreamRef stream) {
-    if (stream.is_kilns_) {
+    if (stream.is_kiln_stream_) {
       const Context& context = primary_context(stream.device_);
       if (!was_made_in(stream, context)) [[unlikely]] {
         fail_after_reset("stream");
@@ -41,7 +41,7 @@ struct StreamAccess {
 
   /// Whether Kiln created `stream` in `primary`, since the device's last reset.
   static bool was_made_in(StreamRef stream, const Context& primary) {
-    return stream.is_kilns_ && static_cast<std::uint16_t>(primary.id) == stream.context_id_;
+    return stream.is_kiln_stream_ && static_cast<std::uint16_t>(primary.id) == stream.context_id_;
   }
 
   /// The device that `stream` was constructed with, or a negative number.

@@ -38,7 +38,7 @@ void Workspace::note_use(StreamRef stream) {
   }
 }
 
-bool Workspace::can_go_on(StreamRef stream) const {
+bool Workspace::can_reuse_on(StreamRef stream) const {
   if (has_unseen_uses_ || last_stream_ != stream.handle() || stream.device() != device_ ||
       stream.is_capturing()) {
     return false;
@@ -47,9 +47,9 @@ bool Workspace::can_go_on(StreamRef stream) const {
   return true;
 }
 
-bool can_go_on(const std::deque<Workspace>& workspaces, StreamRef stream) {
+bool can_reuse_on(const std::deque<Workspace>& workspaces, StreamRef stream) {
   return std::ranges::all_of(workspaces,
-                             [&](const Workspace& each) { return each.can_go_on(stream); });
+                             [&](const Workspace& each) { return each.can_reuse_on(stream); });
 }
 
 std::size_t bytes_of(const std::deque<Workspace>& workspaces) {

@@ -25,7 +25,7 @@ class Workspace {
   /// Whether new work on `stream` may reuse the memory: `stream` was the last to use it, and no
   /// graph has. If so, `stream` is made to wait for that use, as its handle may by now be another
   /// stream's.
-  bool can_go_on(StreamRef stream) const;
+  bool can_reuse_on(StreamRef stream) const;
 
  private:
   Device device_;
@@ -35,8 +35,8 @@ class Workspace {
   bool has_unseen_uses_ = false;  ///< Uses that `last_use_` does not cover.
 };
 
-/// `Workspace::can_go_on` and `Workspace::bytes`, over several workspaces.
-bool can_go_on(const std::deque<Workspace>& workspaces, StreamRef stream);
+/// `Workspace::can_reuse_on` and `Workspace::bytes`, over several workspaces.
+bool can_reuse_on(const std::deque<Workspace>& workspaces, StreamRef stream);
 std::size_t bytes_of(const std::deque<Workspace>& workspaces);
 
 }  // namespace kiln::detail

@@ -47,13 +47,13 @@ struct detail::GradientState {
     std::vector<StencilArgument> seeds;
     seeds.reserve(problem.of.size());
     for (const std::string& name : problem.of) {
-      seeds.emplace_back(name, elsewhere.take(problem.models.at(name)));
+      seeds.emplace_back(name, elsewhere.take(problem.prototypes.at(name)));
     }
     NamedArrays gradients;
     for (const std::string& name : problem.by) {
       // Gradients in float16 cannot be used in place, so the arena counts an array for each.
-      gradients.emplace(name,
-                        elsewhere.take(model_for({TypeKind::floating, 2}, problem.shape_of(name))));
+      gradients.emplace(
+          name, elsewhere.take(prototype_for({TypeKind::floating, 2}, problem.shape_of(name))));
     }
     const BackwardRun run{problem, arena, seeds, gradients};
     adjoint = run.texts();
@@ -145,9 +145,10 @@ Gradient::Gradient(const Stencil& stencil, const std::vector<StencilArgument>& a
     : state_{std::make_shared<GradientState>(stencil, arguments, options)} {}
 
 NamedArrays Gradient::results() const {
-  NamedArrays models = state_->problem.models;
-  std::erase_if(models, [&](const auto& each) { return state_->problem.is_source(each.first); });
-  return models;
+  NamedArrays prototypes = state_->problem.prototypes;
+  std::erase_if(prototypes,
+                [&](const auto& each) { return state_->problem.is_source(each.first); });
+  return prototypes;
 }
 
 void Gradient::forward(StreamRef stream, const NamedArrays& results,
@@ -155,7 +156,7 @@ void Gradient::forward(StreamRef stream, const NamedArrays& results,
   GradientState& state = *state_;
   const GradientProblem& problem = state.problem;
   for (const auto& [name, array] : results) {
-    if (!problem.models.contains(name) || problem.is_source(name)) {
+    if (!problem.prototypes.contains(name) || problem.is_source(name)) {
       fail("{}: {} is no result{}", problem.program.file, name,
            problem.is_source(name) ? ", as it only feeds a state" : "");
     }

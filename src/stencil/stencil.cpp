@@ -120,7 +120,7 @@ std::vector<std::string> Stencil::reductions() const {
 
 std::vector<std::string> Stencil::series() const { return names_of(state_->program.series); }
 
-std::vector<std::string> Stencil::written_series() const {
+std::vector<std::string> Stencil::output_series() const {
   std::vector<ir::Series> written = state_->program.series;
   std::erase_if(written, [](const ir::Series& series) { return !series.is_written; });
   return names_of(written);

@@ -49,7 +49,7 @@ std::int64_t TimeLoop::iterate_until(StreamRef stream, std::int64_t steps,
       [&](Loop& loop) { return iterate_until_below(loop, stream, steps, until); });
 }
 
-std::int64_t TimeLoop::step() const {
+std::int64_t TimeLoop::next_step() const {
   return state_->with_loop([](const Loop& loop) { return loop.step(); });
 }
 

@@ -5,10 +5,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define CHECK(condition)                                                      \
-  if (!(condition)) {                                                         \
+#define CHECK(condition)                                                     \
+  if (!(condition)) {                                                        \
     printf("line %d: %s: %s\n", __LINE__, #condition, kiln_error_message()); \
-    exit(1);                                                                  \
+    exit(1);                                                                 \
   }
 
 static kiln_program_options options;
@@ -72,7 +72,7 @@ static void fail_in_each_way(void) {
   CHECK(compile(NULL, NULL, &code) == KILN_ERROR_ARGUMENT)
   CHECK(compile("", NULL, NULL) == KILN_ERROR_ARGUMENT)
   CHECK(kiln_launch(NULL, NULL, NULL, NULL, 0) == KILN_ERROR_ARGUMENT)
-  options.flags = KILN_LTO;
+  options.flags = KILN_OPTION_LTO;
   CHECK(compile("", NULL, &code) == KILN_ERROR_ARGUMENT)
 }
 

@@ -77,11 +77,11 @@ TEST_F(Domains, AFieldIsScatteredGivenItsHalosAndGathered) {
   const mpi::Domain domain =
       domain_of(shape, {.blocks = {0, 2 - (rank_count() % 2)}, .halo = {1, 2}});
   const mpi::LocalArray local = domain.array<double>(stream(), {.batch = 2, .components = 3});
-  const mpi::RootOptions options{.root = rank_count() - 1, .batch_rank = 1};
+  const mpi::RootOptions options{.root = rank_count() - 1, .batch_axes = 1};
   const std::vector<double> whole = numbers(own_rank() == options.root ? 2 * 7 * 9 * 3 : 0);
   run_kernels(Stencil{smoothing}, [&] {
     domain.scatter(stream(), whole, local, options);
-    domain.exchange(stream(), local, {1}, 1);
+    domain.exchange(stream(), local, {.wrap = {1}, .batch_axes = 1});
     EXPECT_EQ(domain.gather(stream(), local, options), whole);
   });
   std::vector<double> wanted;

@@ -121,7 +121,7 @@ TEST_F(GradientUse, RefusesByNameWhatHasNoGradient) {
                shot({.by = {"m"}}, {{"m", array<int>({9, 9})}}));
   EXPECT_ERROR(ArgumentError,
                "no gradient of m; the floating results are energy, previous, traces, u",
-               shot({.by = {"m"}, .of = std::vector<std::string>{"m"}}));
+               shot({.by = {"m"}, .of = {"m"}}));
   const Stencil copy{"out[0] = x[0]"};
   EXPECT_ERROR(StencilError, "is complex",
                Gradient(copy, {{"x", array<std::complex<float>>(4)}}, {.by = {"x"}}));

@@ -106,7 +106,7 @@ class GradientTrial {
     for (const auto& [name, model] : gradient.results()) {
       add_output(0, name, model.element(), model.shape());
       if (model.element().kind == TypeKind::floating &&
-          std::ranges::count(function_.loop.of.value_or(std::vector{name}), name) > 0) {
+          (function_.loop.of.empty() || std::ranges::count(function_.loop.of, name) > 0)) {
         Numbers& seed = seeds_[name] = Numbers(model.size());
         std::ranges::generate(seed, [&] { return (static_cast<double>(random() % 64) / 32) - 1; });
         seeds.emplace_back(name, upload(model.element(), model.shape(), seed));
@@ -211,7 +211,7 @@ HostFunction random_points(unsigned seed, const Type& real) {
 HostFunction narrowed(HostFunction function, unsigned seed) {
   std::mt19937 random{seed};
   const Stencil stencil{function.text, function.options};
-  std::vector<std::string> results = stencil.written_series();
+  std::vector<std::string> results = stencil.output_series();
   std::ranges::copy(stencil.reductions(), std::back_inserter(results));
   results.emplace_back("u");
   for (std::vector<std::string>* names : {&function.loop.by, &results}) {

@@ -214,7 +214,7 @@ TEST_F(Points, UntilStopsAtTheFirstCheckBelowItsBound) {
     EXPECT_EQ(loop.iterate_until(stream(), 4, {{{"change", 0x1p-10}}, 3}), 4);
     EXPECT_EQ(loop.iterate_until(stream(), 100, {{{"change", 0x1p-10}}, 3}), 9);
   });
-  EXPECT_EQ(loop.step(), 13);
+  EXPECT_EQ(loop.next_step(), 13);
   EXPECT_EQ(u.to_vector(stream())[0], 0x1p-13);
 }
 

@@ -61,7 +61,7 @@ TEST_F(PointArguments, TheirNamesAreListed) {
   const Stencil stencil{heated + "\nenergy[step()] += next**2"};
   EXPECT_THAT(stencil.fields(), ElementsAre("next", "u"));
   EXPECT_THAT(stencil.series(), ElementsAre("power", "reading", "energy"));
-  EXPECT_THAT(stencil.written_series(), ElementsAre("reading", "energy"));
+  EXPECT_THAT(stencil.output_series(), ElementsAre("reading", "energy"));
   EXPECT_THAT(stencil.points(), ElementsAre("heaters", "probes"));
   EXPECT_THAT(stencil.reductions(), ElementsAre("energy"));
   EXPECT_THAT(stencil.ir(),
@@ -144,7 +144,7 @@ TEST_F(PointArguments, ASeriesThatIsTooShortIsRefusedBeforeAnythingRuns) {
   const TimeLoop loop{bound, pair, {.first_step = 90}};
   loop.advance(stream_, 10);
   EXPECT_ERROR(ArgumentError, "but step 100 would be taken", loop.advance(stream_));
-  EXPECT_EQ(loop.step(), 100);
+  EXPECT_EQ(loop.next_step(), 100);
 }
 
 TEST_F(PointArguments, PassesShareTheKernelsBeforeAndAfterThem) {

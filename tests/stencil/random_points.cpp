@@ -161,7 +161,7 @@ class PointTrial {
         loop.advance(stream_, 3);
         loop.iterate(stream_, steps - 3);
       });
-      EXPECT_EQ(loop.step(), rows);
+      EXPECT_EQ(loop.next_step(), rows);
     } else {
       run_sweep(bound, stream_);
     }

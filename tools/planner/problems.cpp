@@ -152,7 +152,7 @@ std::vector<StencilArgument> Instance::make_arguments() {
       {.arithmetic = type_of<double>()}};
   const Type real = problem_.is_double ? type_of<double>() : type_of<float>();
   const std::vector<std::string> outputs = stencil_.outputs();
-  const std::vector<std::string> records = stencil_.written_series();
+  const std::vector<std::string> records = stencil_.output_series();
   std::vector<StencilArgument> arguments;
   const auto add = [&](const std::string& name, const Extents& shape, double low) {
     const AnyArrayView array = make(real, shape);

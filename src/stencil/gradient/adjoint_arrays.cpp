@@ -13,11 +13,12 @@ AdjointArrays::AdjointArrays(const GradientProblem& problem, Arena& arena,
       arena_{arena},
       seeds_{seeds},
       gradients_{gradients},
-      zero_{arena.take(model_for(type_of<double>(), {}))} {
+      zero_{arena.take(prototype_for(type_of<double>(), {}))} {
   for (const auto& [name, gradient] : gradients) {
     const std::optional<std::size_t> field = ir::slot_of(program_.fields, name);
     if (!field || gradient.shape() != problem.shape_of(*field)) {
-      sums_.emplace(name, arena.take(model_for(problem.real(), gradient.shape()), gradients, name));
+      sums_.emplace(name,
+                    arena.take(prototype_for(problem.real(), gradient.shape()), gradients, name));
     }
   }
 }
@@ -75,7 +76,7 @@ AnyArrayView AdjointArrays::backwards(std::size_t series, const AnyArrayView& ar
 AnyArrayView AdjointArrays::take_row(const Type& element, std::int64_t rows,
                                      std::optional<std::size_t> points) {
   const std::int64_t width = points ? length_of(binding_.points[*points]) : 1;
-  return arena_.take(model_for(element, joined(binding_.batch, {rows, width})));
+  return arena_.take(prototype_for(element, joined(binding_.batch, {rows, width})));
 }
 
 AnyArrayView AdjointArrays::numbers_of(std::size_t points) {
@@ -98,7 +99,8 @@ auto AdjointArrays::make(const AdjointArgument& argument) -> Value {
     case Role::field:
       return problem_.step.states.contains(slot)
                  ? record_
-                       .emplace(slot, arena_.take(problem_.models.at(program_.fields[slot].name)))
+                       .emplace(slot,
+                                arena_.take(problem_.prototypes.at(program_.fields[slot].name)))
                        .first->second
                  : first_of(slot);
     case Role::scalar: return constant(program_.scalars[slot]);
@@ -114,21 +116,21 @@ auto AdjointArrays::make(const AdjointArgument& argument) -> Value {
       return backwards(slot, std::get<AnyArrayView>(*seed_of(program_.series[slot].name)));
     case Role::reduction_seed: return *seed_of(program_.reductions[slot].name);
     case Role::gradient:
-      return arena_.take(problem_.model_of(problem_.real(), slot), gradients_,
+      return arena_.take(problem_.prototype_of(problem_.real(), slot), gradients_,
                          program_.fields[slot].name);
-    case Role::next_gradient: return arena_.take(problem_.model_of(problem_.real(), slot));
+    case Role::next_gradient: return arena_.take(problem_.prototype_of(problem_.real(), slot));
     case Role::scalar_terms:
     case Role::series_terms:
-      return argument.is_reduced ? arena_.take(model_for(problem_.real(), {steps, 1}))
+      return argument.is_reduced ? arena_.take(prototype_for(problem_.real(), {steps, 1}))
                                  : take_row(problem_.real(), steps, argument.points);
     case Role::in_box: return for_all_steps(numbers_of(slot));
     case Role::assigns:
       numbers_of(slot);
-      owners_ = owners_ ? *owners_ : arena_.take(problem_.model_of(type_of<std::int32_t>()));
+      owners_ = owners_ ? *owners_ : arena_.take(problem_.prototype_of(type_of<std::int32_t>()));
       return for_all_steps(take_row(type_of<std::int32_t>(), 1, slot));
-    case Role::version: return arena_.take(problem_.model_of(binding_.fields[slot].element()));
-    case Role::number: return arena_.take(model_for(type_of<double>(), {}));
-    default: return arena_.take(problem_.model_of(problem_.real()));
+    case Role::version: return arena_.take(problem_.prototype_of(binding_.fields[slot].element()));
+    case Role::number: return arena_.take(prototype_for(type_of<double>(), {}));
+    default: return arena_.take(problem_.prototype_of(problem_.real()));
   }
 }
 

@@ -8,7 +8,7 @@ namespace kiln::detail {
 namespace {
 
 void move_cells(StencilState& stencil, StreamRef stream, const AnyArrayView& from,
-                const AnyArrayView& to, Motion motion) {
+                const AnyArrayView& to, TransferKind motion) {
   transfer(stream, stencil.kernel(transfer_source(), 0, "transfer", stream.device()), {{from, to}},
            motion);
 }
@@ -22,7 +22,7 @@ void ArrayWork::assign(const AnyArrayView& from, const AnyArrayView& to) const {
   if (has_layout_of(from, to) && is_dense(to)) {
     kiln::copy(stream_, memory_of(from), memory_of(to));
   } else if (is_same_element(from.element(), to.element())) {
-    move_cells(stencil_, stream_, from, to, Motion::copy);
+    move_cells(stencil_, stream_, from, to, TransferKind::copy);
   } else {
     const auto with_axis = [](const AnyArrayView& array) {
       return array.rank() > 0 ? array : repeated(array, 0, 1);
@@ -52,12 +52,12 @@ void ArrayWork::add_up(AnyArrayView terms, AnyArrayView to) const {
       const std::int64_t half = count / 2;
       count -= half;
       move_cells(stencil_, stream_, slice_of(terms, axis, count, half),
-                 slice_of(terms, axis, 0, half), Motion::add);
+                 slice_of(terms, axis, 0, half), TransferKind::add);
       terms = slice_of(terms, axis, 0, count);
       to = slice_of(to, axis, 0, count);
     }
   }
-  move_cells(stencil_, stream_, terms, to, Motion::add);
+  move_cells(stencil_, stream_, terms, to, TransferKind::add);
 }
 
 void ArrayWork::run(const std::string& text, std::vector<StencilArgument> arguments,

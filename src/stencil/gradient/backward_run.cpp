@@ -6,8 +6,8 @@
 namespace kiln::detail {
 namespace {
 
-const AnyArrayView& state_model(const GradientProblem& problem, std::size_t slot) {
-  return problem.models.at(problem.program.fields[slot].name);
+const AnyArrayView& state_prototype(const GradientProblem& problem, std::size_t slot) {
+  return problem.prototypes.at(problem.program.fields[slot].name);
 }
 
 }  // namespace
@@ -15,7 +15,7 @@ const AnyArrayView& state_model(const GradientProblem& problem, std::size_t slot
 std::size_t checkpoint_size(const GradientProblem& problem) {
   std::size_t bytes = 0;
   for (const std::size_t slot : problem.step.states) {
-    bytes += room_for(state_model(problem, slot));
+    bytes += room_for(state_prototype(problem, slot));
   }
   return bytes;
 }
@@ -25,8 +25,8 @@ StateArrays kept_checkpoint(const GradientProblem& problem, const std::byte* che
   checkpoints += static_cast<std::size_t>(number - 1) * checkpoint_size(problem);
   StateArrays arrays;
   for (const std::size_t slot : problem.step.states) {
-    arrays.emplace(slot, moved_to(checkpoints, state_model(problem, slot)));
-    checkpoints += room_for(state_model(problem, slot));
+    arrays.emplace(slot, moved_to(checkpoints, state_prototype(problem, slot)));
+    checkpoints += room_for(state_prototype(problem, slot));
   }
   return arrays;
 }
@@ -95,7 +95,7 @@ std::size_t BackwardRun::record_size() const {
   for (const BoundText& text : others_) {
     bytes += bytes == 0 ? 0
                         : text.stencil->program.reductions.size() *
-                              problem_.model_of(problem_.real()).size() / cells_for_each_byte;
+                              problem_.prototype_of(problem_.real()).size() / cells_for_each_byte;
   }
   return bytes;
 }
@@ -171,10 +171,10 @@ void BackwardRun::undo_all(const ArrayWork& work) {
   }
 }
 
-StateArrays BackwardRun::take_like(const StateArrays& models) {
+StateArrays BackwardRun::take_like(const StateArrays& prototypes) {
   StateArrays arrays;
-  for (const auto& [slot, model] : models) {
-    arrays.emplace(slot, arena_.take(state_model(problem_, slot)));
+  for (const auto& [slot, prototype] : prototypes) {
+    arrays.emplace(slot, arena_.take(state_prototype(problem_, slot)));
   }
   return arrays;
 }

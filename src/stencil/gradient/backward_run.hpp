@@ -52,7 +52,7 @@ class BackwardRun {
   void undo_all(const ArrayWork& work);
   void undo_from_checkpoints(const ArrayWork& work, const CheckpointPlan& plan,
                              const std::byte* checkpoints);
-  StateArrays take_like(const StateArrays& models);
+  StateArrays take_like(const StateArrays& prototypes);
 
   const GradientProblem& problem_;
   Arena& arena_;

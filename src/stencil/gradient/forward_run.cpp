@@ -9,8 +9,8 @@ std::size_t scratch_bytes(const BoundState& bound) {
   std::size_t most = 0;
   for (const Schedule& schedule : bound.plans->schedules) {
     std::size_t bytes = 0;
-    for (const AnyArrayView& model : schedule.scratch) {
-      bytes += room_for(model);
+    for (const AnyArrayView& prototype : schedule.scratch) {
+      bytes += room_for(prototype);
     }
     most = std::max(most, bytes);
   }
@@ -31,9 +31,9 @@ ForwardRun::ForwardRun(const GradientProblem& problem, Arena& arena, const Named
     : problem_{problem} {
   const GradientOptions& options = problem.options;
   std::vector<StencilArgument> arguments = problem.constants;
-  for (const auto& [name, model] : problem.models) {
-    arguments.emplace_back(name,
-                           arrays_.emplace(name, arena.take(model, results, name)).first->second);
+  for (const auto& [name, prototype] : problem.prototypes) {
+    arguments.emplace_back(
+        name, arrays_.emplace(name, arena.take(prototype, results, name)).first->second);
   }
   bound_ = std::make_unique<BoundState>(
       *problem.stencil, std::move(arguments),

@@ -1,7 +1,7 @@
 #include "stencil/gradient/problem.hpp"
 
 #include "stencil/front/bind_series.hpp"
-#include "stencil/gradient/result_models.hpp"
+#include "stencil/gradient/result_prototypes.hpp"
 #include "stencil/gradient/views.hpp"
 #include "support/fail.hpp"
 #include "support/text.hpp"
@@ -23,10 +23,10 @@ void sort_arguments(GradientProblem& problem, const std::vector<StencilArgument>
       fail("{}: {} is given twice", problem.program.file, argument.name);
     }
   }
-  problem.models = models_of_results(problem.program, arrays, problem.options);
+  problem.prototypes = prototypes_of_results(problem.program, arrays, problem.options);
   for (const StencilArgument& argument : arguments) {
     const auto array = arrays.find(argument.name);
-    if (!problem.models.contains(argument.name)) {
+    if (!problem.prototypes.contains(argument.name)) {
       problem.constants.push_back(argument);
     } else if (array == arrays.end() || (ir::slot_of(problem.program.reductions, argument.name) &&
                                          !ir::slot_of(problem.program.series, argument.name))) {
@@ -94,12 +94,13 @@ void require_differentiable(const GradientProblem& problem) {
 
 std::set<std::string> seeded_results(const GradientProblem& problem) {
   std::vector<std::string> floating;
-  for (const auto& [name, model] : problem.models) {
-    if (!problem.is_source(name) && !ir::element_of(model.element()).is_whole()) {
+  for (const auto& [name, prototype] : problem.prototypes) {
+    if (!problem.is_source(name) && !ir::element_of(prototype.element()).is_whole()) {
       floating.push_back(name);
     }
   }
-  const std::vector<std::string>& names = problem.options.of ? *problem.options.of : floating;
+  const std::vector<std::string>& names =
+      problem.options.of.empty() ? floating : problem.options.of;
   for (const std::string& name : names) {
     if (std::ranges::count(floating, name) == 0) {
       fail("{}: there is no gradient of {}; the floating results are {}", problem.program.file,
@@ -127,7 +128,7 @@ StepFunction step_function(const GradientProblem& problem) {
   for (std::size_t slot = 0; slot < binding.series.size(); ++slot) {
     const Extents own = problem.shape_of(problem.program.series[slot].name);
     const AnyArrayView dense =
-        arranged_series(problem.program, slot, binding, model_for(problem.real(), own));
+        arranged_series(problem.program, slot, binding, prototype_for(problem.real(), own));
     if (std::ranges::any_of(std::span{dense.strides()}.first(dense.rank() - 2), std::identity{})) {
       step.batched_series.insert(slot);
     }
@@ -150,8 +151,8 @@ GradientProblem::GradientProblem(std::shared_ptr<StencilState> of_stencil,
   sort_arguments(*this, arguments);
   Arena nowhere;
   std::vector<StencilArgument> all = constants;
-  for (const auto& [name, model] : models) {
-    all.emplace_back(name, nowhere.take(model));
+  for (const auto& [name, prototype] : prototypes) {
+    all.emplace_back(name, nowhere.take(prototype));
   }
   binding =
       bind_arguments(stencil->lowered, stencil->margins,
@@ -181,21 +182,21 @@ Extents GradientProblem::shape_of(std::size_t field) const {
 
 Extents GradientProblem::shape_of(const std::string& name) const {
   const AnyArrayView* const array = array_named(constants, name);
-  return models.contains(name) ? models.at(name).shape()
-         : array != nullptr    ? array->shape()
-                               : Extents{};
+  return prototypes.contains(name) ? prototypes.at(name).shape()
+         : array != nullptr        ? array->shape()
+                                   : Extents{};
 }
 
-AnyArrayView GradientProblem::model_of(const Type& element,
-                                       std::optional<std::size_t> field) const {
+AnyArrayView GradientProblem::prototype_of(const Type& element,
+                                           std::optional<std::size_t> field) const {
   const Extents shape = field ? shape_of(*field) : joined(binding.batch, binding.grid);
   for (const ir::Field& other : program.fields) {
-    if (const auto like = models.find(other.name);
-        like != models.end() && like->second.shape() == shape) {
-      return model_for(element, shape, like->second);
+    if (const auto like = prototypes.find(other.name);
+        like != prototypes.end() && like->second.shape() == shape) {
+      return prototype_for(element, shape, like->second);
     }
   }
-  return model_for(element, shape);
+  return prototype_for(element, shape);
 }
 
 bool GradientProblem::is_source(const std::string& name) const {

@@ -15,8 +15,8 @@ struct GradientProblem {
 
   /// The batch's axes and the grid's, and then that of the field's components if it has one.
   Extents shape_of(std::size_t field) const;
-  /// A model for a new array of the field's shape, or of the grid's.
-  AnyArrayView model_of(const Type& element, std::optional<std::size_t> field = {}) const;
+  /// A prototype for a new array of the field's shape, or of the grid's.
+  AnyArrayView prototype_of(const Type& element, std::optional<std::size_t> field = {}) const;
   /// The shape of the argument `name`. That of a number has no axes.
   Extents shape_of(const std::string& name) const;
   /// Whether `name` is a field that only feeds a state.
@@ -27,9 +27,9 @@ struct GradientProblem {
   const ir::Program& program = stencil->program;
   GradientOptions options;
   std::vector<StencilArgument> constants;  ///< The arguments that no step changes.
-  NamedArrays models;                      ///< Of all that steps write, and of the states.
+  NamedArrays prototypes;                  ///< Of all that steps write, and of the states.
   NamedArrays first;                       ///< Their initial values, where given.
-  Binding binding;                         ///< To the constants and the models.
+  Binding binding;                         ///< To the constants and the prototypes.
   Roles roles;
   /// The names of the arguments to differentiate by, and of the results that may have seeds.
   std::set<std::string> by;

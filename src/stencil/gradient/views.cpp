@@ -18,8 +18,8 @@ std::vector<std::int64_t> as_vector(const Extents& extents) {
 
 }  // namespace
 
-AnyArrayView model_for(const Type& element, const Extents& shape,
-                       const std::optional<AnyArrayView>& like) {
+AnyArrayView prototype_for(const Type& element, const Extents& shape,
+                           const std::optional<AnyArrayView>& like) {
   std::vector<std::size_t> axes(shape.size());
   std::iota(axes.rbegin(), axes.rend(), 0);
   if (like && like->rank() == shape.size()) {
@@ -38,7 +38,7 @@ AnyArrayView moved_to(const void* address, const AnyArrayView& array) {
 }
 
 bool is_dense(const AnyArrayView& array) {
-  return has_layout_of(array, model_for(array.element(), array.shape(), array));
+  return has_layout_of(array, prototype_for(array.element(), array.shape(), array));
 }
 
 DeviceSpan<std::byte> memory_of(const AnyArrayView& dense) {
@@ -46,19 +46,19 @@ DeviceSpan<std::byte> memory_of(const AnyArrayView& dense) {
           dense.size() * dense.element().size};
 }
 
-bool has_layout_of(const AnyArrayView& array, const AnyArrayView& model) {
+bool has_layout_of(const AnyArrayView& array, const AnyArrayView& prototype) {
   bool is_same =
-      is_same_element(array.element(), model.element()) && array.shape() == model.shape();
+      is_same_element(array.element(), prototype.element()) && array.shape() == prototype.shape();
   for (std::size_t axis = 0; is_same && axis < array.rank(); ++axis) {
-    is_same = array.shape()[axis] == 1 || array.strides()[axis] == model.strides()[axis];
+    is_same = array.shape()[axis] == 1 || array.strides()[axis] == prototype.strides()[axis];
   }
   return is_same;
 }
 
-std::size_t room_for(const AnyArrayView& model) {
-  const Span span = model.empty() ? Span{} : span_of(model);
+std::size_t room_for(const AnyArrayView& prototype) {
+  const Span span = prototype.empty() ? Span{} : span_of(prototype);
   const std::size_t bytes =
-      static_cast<std::size_t>(span.last - span.first + 1) * model.element().size;
+      static_cast<std::size_t>(span.last - span.first + 1) * prototype.element().size;
   return (bytes + array_alignment - 1) / array_alignment * array_alignment;
 }
 
@@ -102,20 +102,20 @@ Extents joined(const Extents& first, const Extents& second) {
   return all;
 }
 
-AnyArrayView Arena::take(const AnyArrayView& model) {
-  const std::size_t before = std::exchange(bytes_, bytes_ + room_for(model));
-  return moved_to(stream_ ? buffers_.emplace_back(*stream_, room_for(model)).data()
+AnyArrayView Arena::take(const AnyArrayView& prototype) {
+  const std::size_t before = std::exchange(bytes_, bytes_ + room_for(prototype));
+  return moved_to(stream_ ? buffers_.emplace_back(*stream_, room_for(prototype)).data()
                           : std::bit_cast<std::byte*>((region_ * unused_addresses) + before),
-                  model);
+                  prototype);
 }
 
-AnyArrayView Arena::take(const AnyArrayView& model, const NamedArrays& offers,
+AnyArrayView Arena::take(const AnyArrayView& prototype, const NamedArrays& offers,
                          const std::string& name) {
   const auto offer = offers.find(name);
-  const bool suits = offer != offers.end() && !model.empty() &&
-                     has_layout_of(offer->second, model) &&
+  const bool suits = offer != offers.end() && !prototype.empty() &&
+                     has_layout_of(offer->second, prototype) &&
                      std::bit_cast<std::size_t>(offer->second.address()) % 16 == 0;
-  return suits ? moved_to(offer->second.address(), model) : take(model);
+  return suits ? moved_to(offer->second.address(), prototype) : take(prototype);
 }
 
 }  // namespace kiln::detail

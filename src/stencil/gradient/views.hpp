@@ -5,21 +5,21 @@
 #include "kiln/buffer.hpp"
 #include "kiln/gradient.hpp"
 
-// Views of arrays, and memory for new ones. A model is a dense view that only says how an array is
-// to be laid out.
+// Views of arrays, and memory for new ones. A prototype is a dense view that only says how an array
+// is to be laid out.
 namespace kiln::detail {
 
-/// A model with its axes in the order of `like`, if that has as many, and else in C order.
-AnyArrayView model_for(const Type& element, const Extents& shape,
-                       const std::optional<AnyArrayView>& like = {});
+/// A prototype with its axes in the order of `like`, if that has as many, and else in C order.
+AnyArrayView prototype_for(const Type& element, const Extents& shape,
+                           const std::optional<AnyArrayView>& like = {});
 /// `array`, at another address.
 AnyArrayView moved_to(const void* address, const AnyArrayView& array);
 bool is_dense(const AnyArrayView& array);
 /// The bytes of a dense array.
 DeviceSpan<std::byte> memory_of(const AnyArrayView& dense);
-bool has_layout_of(const AnyArrayView& array, const AnyArrayView& model);
+bool has_layout_of(const AnyArrayView& array, const AnyArrayView& prototype);
 /// The bytes that an array takes in an arena, with the padding that aligns the next.
-std::size_t room_for(const AnyArrayView& model);
+std::size_t room_for(const AnyArrayView& prototype);
 
 /// Broadcasts by NumPy's rules. The caller must have checked that the shapes fit.
 AnyArrayView broadcast_to(const AnyArrayView& array, const Extents& shape);
@@ -38,9 +38,10 @@ class Arena {
   explicit Arena(std::optional<StreamRef> stream = {}, std::size_t region = 1)
       : stream_{stream}, region_{region} {}
 
-  AnyArrayView take(const AnyArrayView& model);
-  /// The array of that name if it is laid out like the model, and else a new one.
-  AnyArrayView take(const AnyArrayView& model, const NamedArrays& offers, const std::string& name);
+  AnyArrayView take(const AnyArrayView& prototype);
+  /// The array of that name if it is laid out like the prototype, and else a new one.
+  AnyArrayView take(const AnyArrayView& prototype, const NamedArrays& offers,
+                    const std::string& name);
   /// Counts what a stencil allocates for itself.
   void count(std::size_t bytes) { bytes_ += bytes; }
   std::size_t bytes() const { return bytes_; }

@@ -35,7 +35,7 @@ void BoundState::rebind(const std::vector<StencilArgument>& others, std::int64_t
 
 void BoundState::claim_memory(std::optional<StreamRef> stream) {
   if (std::exchange(is_inherited_, false) &&
-      !(stream && step.can_go_on(*stream) && spares.can_go_on(*stream))) {
+      !(stream && step.can_reuse_on(*stream) && spares.can_reuse_on(*stream))) {
     step.forget_device();
     spares.release();
   }

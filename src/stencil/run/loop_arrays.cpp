@@ -86,7 +86,7 @@ void LoopArrays::run(StreamRef stream, const Action& action) {
   }
   if (transfer_) {
     transfer(stream, *transfer_, pairs,
-             action.kind == Action::Kind::swap_box ? Motion::swap : Motion::copy);
+             action.kind == Action::Kind::swap_box ? TransferKind::swap : TransferKind::copy);
   }
 }
 

@@ -34,7 +34,7 @@ class Spares {
   void require_usable() const;
   /// Records that the work just put on `stream` uses the allocated arrays.
   void note_use(StreamRef stream);
-  bool can_go_on(StreamRef stream) const { return detail::can_go_on(workspaces_, stream); }
+  bool can_reuse_on(StreamRef stream) const { return detail::can_reuse_on(workspaces_, stream); }
   std::size_t allocated_bytes() const { return bytes_of(workspaces_); }
   /// Frees the allocated arrays, and keeps the caller's.
   void release();

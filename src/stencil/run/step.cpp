@@ -83,9 +83,9 @@ void Step::use_device(Device device) {
   }
 }
 
-bool Step::can_go_on(StreamRef stream) const {
+bool Step::can_reuse_on(StreamRef stream) const {
   return context_ != nullptr && tunings_ == planned_->tunings && context_->is_alive() &&
-         detail::can_go_on(workspaces_, stream);
+         detail::can_reuse_on(workspaces_, stream);
 }
 
 void Step::prepare(StreamRef stream) {

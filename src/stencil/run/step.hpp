@@ -31,7 +31,7 @@ class Step {
   /// Records that the work just put on `stream` uses the step's own allocations.
   void note_use(StreamRef stream);
   /// Whether another user's work on `stream` can reuse this step as it is prepared.
-  bool can_go_on(StreamRef stream) const;
+  bool can_reuse_on(StreamRef stream) const;
   std::size_t allocated_bytes() const { return bytes_of(workspaces_); }
   /// Frees the step's allocations, so that its next run prepares anew.
   void forget_device();

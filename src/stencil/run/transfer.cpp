@@ -80,12 +80,13 @@ Piece piece_of(const AnyArrayView& from, const AnyArrayView& to) {
 
 const std::string& transfer_source() { return embedded_kernels().at("pass/transfer.cuh"); }
 
-void transfer(StreamRef stream, const Kernel& kernel, const ViewPairs& pairs, Motion motion) {
+void transfer(StreamRef stream, const Kernel& kernel, const ViewPairs& pairs, TransferKind motion) {
   Transfer arguments{.motion = static_cast<std::int64_t>(motion)};
   std::int64_t blocks = 0;
   for (const auto& pair : pairs) {
     if (!pair.first.empty()) {
-      const auto [from, to] = motion == Motion::add ? pair : in_wide_words(pair.first, pair.second);
+      const auto [from, to] =
+          motion == TransferKind::add ? pair : in_wide_words(pair.first, pair.second);
       Piece& piece = arguments.pieces.at(static_cast<std::size_t>(arguments.count++)) =
           piece_of(from, to);
       piece.first_block = blocks;

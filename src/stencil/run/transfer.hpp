@@ -15,12 +15,12 @@ const std::string& transfer_source();
 using ViewPairs = std::vector<std::pair<AnyArrayView, AnyArrayView>>;
 
 /// Only floats and doubles can be added.
-enum class Motion : std::uint8_t { copy, swap, add };
+enum class TransferKind : std::uint8_t { copy, swap, add };
 
 inline constexpr std::size_t max_transfers = 6;
 
 /// Moves up to `max_transfers` pairs in one launch. `kernel` is compiled from `transfer_source`.
-void transfer(StreamRef stream, const Kernel& kernel, const ViewPairs& pairs, Motion motion);
+void transfer(StreamRef stream, const Kernel& kernel, const ViewPairs& pairs, TransferKind motion);
 
 /// The cells of `array` within `box`, with all their components.
 AnyArrayView part_of(const AnyArrayView& array, const Box& box);

@@ -8,7 +8,7 @@
 
 namespace kiln::detail {
 
-std::map<std::size_t, double> bounds_of(const ir::Program& program, const Until& until) {
+std::map<std::size_t, double> thresholds_of(const ir::Program& program, const Until& until) {
   if (until.below.empty() || until.every < 1) {
     fail("{}: until needs a reduction with its bound, and at least one step between its checks",
          program.file);
@@ -29,7 +29,7 @@ std::int64_t iterate_until_below(Loop& loop, StreamRef stream, std::int64_t step
                                  const Until& until) {
   const BoundState& bound = loop.bound();
   const ir::Program& program = bound.stencil->program;
-  const std::map<std::size_t, double> bounds = bounds_of(program, until);
+  const std::map<std::size_t, double> bounds = thresholds_of(program, until);
   if (stream.is_capturing()) {
     fail("{}: until waits for the device, so it cannot be captured", program.file);
   }

@@ -6,7 +6,7 @@
 namespace kiln::detail {
 
 /// The bounds of `until`, by the slot of each reduction. Throws `ArgumentError`.
-std::map<std::size_t, double> bounds_of(const ir::Program& program, const Until& until);
+std::map<std::size_t, double> thresholds_of(const ir::Program& program, const Until& until);
 
 /// Takes up to `steps` steps, settles the loop, and gives their count. Throws `ArgumentError`
 /// before any is taken.

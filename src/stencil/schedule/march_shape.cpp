@@ -39,7 +39,7 @@ std::string why_not_for_tiling(const MarchShape& shape) {
       (threads.x != 32 || cells.y != 1 ||
        static_cast<unsigned>(shape.plan.depth) % std::max(threads.y, 1U) != 0)) {
     return "with two axes it has one row of cells, 32 threads along x, and along y a count of "
-           "pipeline stages that divides its depth";
+           "pipelined warps that divides its depth";
   }
   const bool fits = all_cells >= 1 && all_cells <= 32 && cells.z == 1 && threads.z == 1 &&
                     (rank > 1 || cells.y * threads.y == 1) && threads.x >= 4 &&

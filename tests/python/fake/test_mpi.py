@@ -28,10 +28,10 @@ def fields_come_back():
     domain = kiln.mpi.Domain(world(), (10, 7))
     assert (domain.blocks, domain.device.id) == ((3, 1), domain.rank % 2)
     whole = np.arange(2 * 10 * 7 * 3, dtype="int16").reshape(2, 10, 7, 3)
-    local = domain.scatter(whole if domain.rank == 1 else None, root=1, batch_rank=1)
+    local = domain.scatter(whole if domain.rank == 1 else None, root=1, batch_axes=1)
     assert local.shape == (2, *domain.local_shape, 3)
     assert np.array_equal(local.to_host(), whole[:, *domain.slices])
-    gathered = domain.gather(local, batch_rank=1)
+    gathered = domain.gather(local, batch_axes=1)
     assert np.array_equal(gathered, whole) if domain.rank == 0 else gathered is None
     assert not domain.array("complex64", components=[2]).to_host().any()
 
@@ -77,7 +77,7 @@ def faults_reach_all():
     all_raise("incompatible", lambda: bind().iterate("two"), TypeError)
     all_raise(r"on rank 0: the whole field is \(8, 9\)", lambda: domain.scatter(np.ones((8, 9))))
     all_raise(
-        "float64, but with a batch_rank of 0 must be", lambda: domain.scatter(np.ones((8, 8)), u)
+        "float64, but with a batch_axes of 0 must be", lambda: domain.scatter(np.ones((8, 8)), u)
     )
     all_raise("needs the whole field", lambda: domain.scatter(None))
     all_raise("disagree on the root", lambda: domain.scatter(np.ones((8, 8)), root=int(odd)))

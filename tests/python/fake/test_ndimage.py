@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 
 import kiln
 from helpers import OnlyDLPack, OnlyInterface
-from kiln import _ndimage_arrays, _ndimage_passes, ndimage
+from kiln import _ndimage_arrays, _ndimage_runner, ndimage
 from ndimage_values import Part, Values, sample, weights
 from numpy_stencils import check_and_evaluate
 
@@ -21,21 +21,21 @@ def array(shape=(6, 8), dtype="float32", stream=None):
 
 @pytest.fixture
 def in_numpy(monkeypatch):
-    monkeypatch.setattr(_ndimage_passes, "run_stencil", check_and_evaluate)
+    monkeypatch.setattr(_ndimage_runner, "run_stencil", check_and_evaluate)
 
 
 @pytest.fixture
 def texts(monkeypatch):
     """Those of the stencils that would have run."""
     seen = []
-    monkeypatch.setattr(_ndimage_passes, "run_stencil", lambda text, *rest: seen.append(text))
+    monkeypatch.setattr(_ndimage_runner, "run_stencil", lambda text, *rest: seen.append(text))
     return seen
 
 
 @pytest.fixture(autouse=True)
 def _forget_compiled_code(driver):
     yield
-    _ndimage_passes._stencil.cache_clear()
+    _ndimage_runner._stencil.cache_clear()
     _ndimage_arrays._idle_program.cache_clear()
 
 
@@ -80,8 +80,8 @@ def test_a_repeated_call_goes_straight_to_its_stencil(driver, monkeypatch):
     x, y, row = array(), array(), np.array([[1.0, 2, 3]])
     for output in (y, None):
         ndimage.correlate(x, row, output)
-    planned, run = [], _ndimage_passes.run_stencil
-    monkeypatch.setattr(_ndimage_passes, "run_stencil", lambda *all: planned.append(run(*all)))
+    planned, run = [], _ndimage_runner.run_stencil
+    monkeypatch.setattr(_ndimage_runner, "run_stencil", lambda *all: planned.append(run(*all)))
     assert launches(array(), row.copy(), output=y) == (1, y)
     count, result = launches(x, row)
     assert (count, result.shape, result.dtype, planned) == (1, (6, 8), np.float32, [])

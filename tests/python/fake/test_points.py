@@ -19,7 +19,7 @@ def bound(stencil=None):
 def test_the_names_are_listed():
     stencil = kiln.Stencil(TEXT)
     assert stencil.series == ["wavelet", "traces"]
-    assert (stencil.written_series, stencil.points) == (["traces"], ["sources"])
+    assert (stencil.output_series, stencil.points) == (["traces"], ["sources"])
 
 
 def test_the_first_step_is_an_option_of_the_stencil_or_the_loop():
@@ -40,7 +40,7 @@ def test_a_loop_counts_on():
     assert loop.iterate(3) is None
     loop.advance()
     assert loop.iterate(5, until={"size": float("-inf")}, every=2) == 5
-    assert loop.step == 9
+    assert loop.next_step == 9
 
 
 @pytest.mark.parametrize("until", [1e-6, {"size": "small"}, {"u": 1}, {}])

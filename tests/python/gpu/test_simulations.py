@@ -37,7 +37,7 @@ def test_tuning_leaves_the_series_and_the_count_of_steps(tmp_path):
     loop = kiln.TimeLoop(kiln.Stencil(simulation.text).bind(buffers), simulation.feed)
     loop.iterate(3)
     assert loop.tune(budget=3, directory=tmp_path)
-    assert loop.step == 3
+    assert loop.next_step == 3
     assert not buffers["reading"].to_host()[3:].any()
     loop.iterate(5)
     for name, values in simulation.run(NUMPY, arrays).items():

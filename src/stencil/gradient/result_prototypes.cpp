@@ -1,4 +1,4 @@
-#include "stencil/gradient/result_models.hpp"
+#include "stencil/gradient/result_prototypes.hpp"
 
 #include "stencil/gradient/views.hpp"
 #include "support/fail.hpp"
@@ -6,9 +6,9 @@
 namespace kiln::detail {
 namespace {
 
-class ModelInference {
+class PrototypeInference {
  public:
-  ModelInference(const ir::Program& program, NamedArrays given, const GradientOptions& options)
+  PrototypeInference(const ir::Program& program, NamedArrays given, const GradientOptions& options)
       : program_{program}, given_{std::move(given)}, options_{options} {
     // The fields of one chain are alike.
     for (std::size_t round = 0; round < options.feed.size(); ++round) {
@@ -23,21 +23,21 @@ class ModelInference {
   }
 
   NamedArrays infer() const {
-    NamedArrays models;
+    NamedArrays prototypes;
     for (const ir::Field& field : program_.fields) {
       if (!field.written.empty() || options_.feed.contains(field.name)) {
-        models.emplace(field.name, field_model(field));
+        prototypes.emplace(field.name, field_prototype(field));
       }
     }
     for (const ir::Series& series : program_.series) {
       if (series.is_written) {
-        models.emplace(series.name, series_model(series));
+        prototypes.emplace(series.name, series_prototype(series));
       }
     }
     for (const ir::Reduction& reduction : program_.reductions) {
-      models.emplace(reduction.name, model_for(type_of<double>(), {}));
+      prototypes.emplace(reduction.name, prototype_for(type_of<double>(), {}));
     }
-    return models;
+    return prototypes;
   }
 
  private:
@@ -59,8 +59,8 @@ class ModelInference {
     }
   }
 
-  /// The array whose order of axes a model of `shape` takes: the first field of that shape that is
-  /// not broadcast.
+  /// The array whose order of axes a prototype of `shape` takes: the first field of that shape that
+  /// is not broadcast.
   std::optional<AnyArrayView> order_for(const Extents& shape) const {
     for (const ir::Field& field : program_.fields) {
       const auto found = given_.find(field.name);
@@ -72,28 +72,28 @@ class ModelInference {
     return std::nullopt;
   }
 
-  AnyArrayView field_model(const ir::Field& field) const {
+  AnyArrayView field_prototype(const ir::Field& field) const {
     if (const auto found = given_.find(field.name); found != given_.end()) {
       const AnyArrayView& array = found->second;
-      return model_for(array.element(), array.shape(), order_for(array.shape()));
+      return prototype_for(array.element(), array.shape(), order_for(array.shape()));
     }
     if (cells_.size() < program_.rank) {
       fail_at(program_.file, field.position,
               "{} needs an array, as no other field gives the shape of the grid", field.name);
     }
     const Extents shape = field.components > 0 ? joined(cells_, field.components) : Extents{cells_};
-    return model_for(element_.value_or(type_of<float>()), shape, order_for(shape));
+    return prototype_for(element_.value_or(type_of<float>()), shape, order_for(shape));
   }
 
-  AnyArrayView series_model(const ir::Series& series) const {
+  AnyArrayView series_prototype(const ir::Series& series) const {
     if (const auto found = given_.find(series.name); found != given_.end()) {
-      return model_for(found->second.element(), found->second.shape());
+      return prototype_for(found->second.element(), found->second.shape());
     }
     const std::int64_t rows = std::max<std::int64_t>(options_.first_step, 0) + options_.steps;
     const Type given = element_.value_or(type_of<float>());
     const Type real = ir::element_of(given).size == 8 ? type_of<double>() : type_of<float>();
     if (ir::slot_of(program_.reductions, series.name)) {
-      return model_for(real, rows);
+      return prototype_for(real, rows);
     }
     Extents shape = joined(
         std::span{cells_}.first(cells_.size() - std::min(cells_.size(), program_.rank)), rows);
@@ -104,7 +104,7 @@ class ModelInference {
       shape = joined(shape,
                      points->second.shape()[std::max<std::size_t>(points->second.rank(), 2) - 2]);
     }
-    return model_for(is_complex(given) ? given : real, shape);
+    return prototype_for(is_complex(given) ? given : real, shape);
   }
 
   const ir::Program& program_;
@@ -116,9 +116,9 @@ class ModelInference {
 
 }  // namespace
 
-NamedArrays models_of_results(const ir::Program& program, const NamedArrays& given,
-                              const GradientOptions& options) {
-  return ModelInference{program, given, options}.infer();
+NamedArrays prototypes_of_results(const ir::Program& program, const NamedArrays& given,
+                                  const GradientOptions& options) {
+  return PrototypeInference{program, given, options}.infer();
 }
 
 }  // namespace kiln::detail
