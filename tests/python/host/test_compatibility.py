@@ -8,9 +8,11 @@ import pytest
 
 from docs import ROOT
 
+FOLDER = ROOT / "tests/compatibility"
+
 
 @pytest.mark.parametrize(
-    "program", sorted((ROOT / "tests/compatibility").glob("*.py")), ids=lambda path: path.stem
+    "program", sorted(FOLDER.rglob("*.py")), ids=lambda path: str(path.relative_to(FOLDER))
 )
 def test_it_still_runs(program):
     status = subprocess.run([sys.executable, program]).returncode
