@@ -130,7 +130,7 @@ class Simulation {
 };
 
 template <class Real>
-void time_loop(benchmark::State& state, const Problem& problem) {
+void time_loop(benchmark::State& state, const Problem& problem, bool tunes) {
   if (!has_gpu(state)) {
     return;
   }
@@ -140,9 +140,11 @@ void time_loop(benchmark::State& state, const Problem& problem) {
   std::vector<Contender> contenders{
       simulation.single_sweeps(),
       simulation.checked("untuned", TimeLoop{simulation.bound(), simulation.feed})};
-  const TimeLoop loop{simulation.bound(), simulation.feed};
-  loop.tune(simulation.stream(), {.budget = std::chrono::seconds{20}});
-  contenders.push_back(simulation.checked("tuned", loop));
+  if (tunes) {
+    const TimeLoop loop{simulation.bound(), simulation.feed};
+    loop.tune(simulation.stream(), {.budget = std::chrono::seconds{20}});
+    contenders.push_back(simulation.checked("tuned", loop));
+  }
   compare(state, "billions of cell updates a second, over 96 steps", contenders);
 }
 
@@ -151,12 +153,16 @@ bool register_loops() {
   const auto add = [](const char* group, const Problem& problem, bool is_double) {
     constexpr std::array rules{"ghost", "reflect", "mirror", "nearest", "wrap", "constant"};
     const std::string name =
-        fmt::format("time_loop/{}/{}/{}/{}/{}", group, problem.name, is_double ? "double" : "float",
+        fmt::format("{}/{}/{}/{}/{}", group, problem.name, is_double ? "double" : "float",
                     problem.size, rules.at(static_cast<std::size_t>(problem.boundary)));
+    const auto run = is_double ? time_loop<double> : time_loop<float>;
     // A sample on a tiny grid takes a millisecond, and some are far slower than the rest.
-    benchmark::RegisterBenchmark(name.c_str(), is_double ? time_loop<double> : time_loop<float>,
-                                 problem)
-        ->Iterations(problem.size <= 128 ? 51 : 5);
+    const int samples = problem.size <= 128 ? 51 : 5;
+    benchmark::RegisterBenchmark(("time_loop/" + name).c_str(), run, problem, false)
+        ->Iterations(samples);
+    // A search heats the card, which would lower the untuned figures.
+    benchmark::RegisterBenchmark(("tuned_loop/" + name).c_str(), run, problem, true)
+        ->Iterations(samples);
   };
   for (const Boundary rule : {wrap, ghost}) {
     const char* const group = rule == wrap ? "wrap" : "ghost";
