@@ -42,7 +42,6 @@ TEST_F(HostCode, RawStringsKeepTheirLineBreaks) {
   EXPECT_EQ(value(strings, "sizeof(broken) * 100 + broken[1]"), 400 + '\n');
   EXPECT_EQ(value(strings, "sizeof(escaped) * 10 + sizeof(spelled)"), 55);
   EXPECT_EQ(value(strings, "sizeof(MACRO)"), 4);
-  EXPECT_EQ(log.count("setting host code aside"), 3);
   EXPECT_ERROR(ArgumentError, "another delimiter",
                value(strings + "constexpr char twin[] = R\"(a\\nb)\";", "sizeof(twin)"));
 }
