@@ -18,6 +18,10 @@ constexpr double max_graph_kernel = 20 * microsecond;
 constexpr double serial_gap = 1.15;
 /// Hosts differ twofold in the time of a launch, so a kernel that is nearly as short waits on some.
 constexpr double launch_power = 4;
+/// What a store costs more, for each place at which the box can cut its pack. It is the difference
+/// between `ghost` and `wrap` on tiny grids, where it decides the plan. A fit would halve it, as
+/// few warps of a larger grid pay it.
+constexpr double partial_pack_cycles = 13;
 
 /// The greater of two times that overlap, and a little more as they come near each other.
 double soft_max(double first, double second, double power) {
@@ -92,7 +96,7 @@ double sweep_time(const CostModel& model, const Group& group, const Binding& bin
       (weights.sweep_thread_cycles * group.operations) +
       (words * (weights.sweep_read_cycles + (has_rule ? weights.sweep_rule_cycles : 0))) +
       (cuts_packs(group, box)
-           ? weights.sweep_edge_cycles * static_cast<double>(program.stores.size())
+           ? partial_pack_cycles * (tile.x - 1) * static_cast<double>(program.stores.size())
            : 0);
   const double latency =
       thread_cycles * tile.x * tile.y * (is_marched(group.tiling) ? 1 : tile.z) / hardware.clock;
