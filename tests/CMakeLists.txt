@@ -77,7 +77,7 @@ endif()
 
 kiln_add_tests(kiln_gpu_tests gpu ${gpu_tests} stencil/on_gpu.cpp $<TARGET_OBJECTS:kiln_sweeps>)
 target_link_libraries(kiln_gpu_tests PRIVATE kiln_cudart kiln_fusion kiln_stencil_compiler)
-add_dependencies(kiln_gpu_tests kiln_exit_check kiln_heat kiln_gray_scott kiln_acoustic
+add_dependencies(kiln_gpu_tests kiln_demo kiln_exit_check kiln_heat kiln_gray_scott kiln_acoustic
                  kiln_lattice_boltzmann kiln_fdtd kiln_shallow_water kiln_seismic
                  kiln_conjugate_gradients kiln_array_language)
 

@@ -52,6 +52,15 @@ jobs:
       - uses: actions/checkout@v4
       - run: scripts/toolkits ${{ matrix.version }}
 
+  demo:
+    if: github.event_name == 'schedule' || github.event_name == 'workflow_dispatch'
+    runs-on: ubuntu-24.04
+    container: debian:12
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v4
+      - run: scripts/demo
+
   pip:
     if: github.event_name == 'schedule' || github.event_name == 'workflow_dispatch'
     runs-on: ubuntu-24.04

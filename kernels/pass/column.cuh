@@ -19,7 +19,7 @@ struct PassGrid {
   int interior_begin[3], interior_end[3];  // Those of them that meet no boundary rule.
   int columns[2];                          // Along x and y.
   int length;                              // The planes that a block owns.
-  int edge_length;                         // That in the slower columns at either end of x.
+  int edge_length;                         // `length` in the slower columns at the ends of x.
   int steps;                               // Steps past this count change nothing.
 };
 
@@ -134,8 +134,8 @@ struct ColumnOf {
     warp_plane = Z::low == Boundary::wrap ? inside<Z>(warp_plane, grid.extent[2]) : warp_plane;
   }
 
-  /// Always true, as no offset is the least index. Asking makes ptxas work the offsets out first,
-  /// where it would else put that off until after a wait.
+  /// A dummy test, which is always true. It makes ptxas compute the offsets before the wait for
+  /// the previous kernel, and not after it.
   __device__ bool is_placed() const {
     Index bits = 0;
 #pragma unroll

@@ -10,7 +10,7 @@ struct Step {
   __device__ explicit Step(const Column& of)
       : column{of}, plane{of.moved(of.warp_plane, -Column::lag)} {}
 
-  /// The view of the step `whole` at one of its earlier stages, whose lag is less.
+  /// The time step `whole` as one of its earlier stages sees it, with a smaller lag.
   __device__ Step(const Column& of, const Step<Column, edges>& whole)
       : column{of}, plane{of.moved(whole.plane, Column::lag - lag)}, number{whole.number} {}
 

@@ -54,7 +54,7 @@ class Ring {
   static constexpr int turns = (packs + Tile::threads - 1) / Tile::threads;
   static constexpr int delay = AlongZ::after - Around::after, slots = delay + 1 + ahead;
 
-  /// Whether a rule takes a pack outside to cells that are no pack, or not in their order.
+  /// Whether a rule maps a pack outside the array to cells that one load cannot read in order.
   static __device__ constexpr bool breaks_packs(Boundary rule) {
     return width > 1 && (reflects(rule) || rule == Boundary::mirror || rule == Boundary::nearest);
   }
@@ -83,7 +83,7 @@ class Ring {
   }
 
   /// Starts to copy the next plane, if any cell needs it. It takes the place of one that was last
-  /// read in the round before, so the block must have met since.
+  /// read in the round before, so a `__syncthreads()` must have come since.
   __device__ __forceinline__ void fetch() {
     const bool is_needed =
         plane_ >= tile_.first - AlongZ::before && plane_ < tile_.last + AlongZ::after;
@@ -198,8 +198,9 @@ class Ring {
   Index plane_;  // The plane that is fetched next, into `slot_`.
   int slot_ = 0;
   int own_place_;
-  Index offsets_[turns];   // Within a plane, of the packs that this thread copies.
-  unsigned lanes_[turns];  // Of a broken pack, a byte for each cell: its distance, plus `width`.
+  Index offsets_[turns];  // Within a plane, of the packs that this thread copies.
+  // For a pack that a rule splits, a byte for each cell: its offset from the first, plus `width`.
+  unsigned lanes_[turns];
   // The thread's own cells and those around them, by age. The compiler keeps only those that are
   // read.
   T own_[Y::cells][width][AlongZ::both + 1] = {};

@@ -90,7 +90,7 @@ else:
 
     # NumPy and dataclasses each take longer to import than all the rest.
     def __getattr__(name: str) -> object:
-        if name in ("ndimage", "torch", "jax", "mpi"):
+        if name in ("ndimage", "torch", "jax", "mpi", "pystencils"):
             return importlib.import_module(f"kiln.{name}")
         if name in __all__:
             for home in ("kiln._values", "kiln._service", "kiln._tuning"):

@@ -24,6 +24,12 @@ TEST_F(Examples, TheArrayLanguageFusesAndReduces) {
   EXPECT_EQ(outcome.status, 0) << outcome.output << outcome.errors;
 }
 
+TEST_F(Examples, TheDemoWritesItsPicture) {
+  const TemporaryFolder folder;
+  EXPECT_EQ(run("kiln_demo", folder.path()).status, 0);
+  EXPECT_THAT(read_text(folder / "heat.png"), ::testing::StartsWith("\x89PNG"));
+}
+
 TEST_F(Examples, FourRanksCompileEachKernelOnceAndMatchOneRank) {
   ASSERT_TRUE(fs::exists(program_folder() / "kiln_mpi_heat")) << "MPI was not found by the build";
   const RedisServer server;

@@ -70,7 +70,7 @@ HostUses find_host_uses(const HostCode& code, const Vocabulary& vocabulary,
       templates.erase(text[at]);
       uses.instances.push_back(warning_at(
           at, fmt::format("host code uses the template {}, and only nvcc makes those instances "
-                          "unless name expressions ask for them",
+                          "unless it spells their arguments, and name expressions ask for the same",
                           text[at])));
     } else if (const std::string_view library = library_at(text, at, has_thrust, has_cub);
                !library.empty() && libraries.insert(library).second) {

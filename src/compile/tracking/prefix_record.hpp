@@ -16,7 +16,7 @@ inline constexpr std::string_view header_stop = "#pragma nv_hdrstop\n";
 /// What the tracker learnt from the start of a program. A compile that takes that part from a
 /// precompiled header does not list it again, and inherits this instead.
 struct PrefixRecord {
-  std::string dependencies;  ///< Encoded.
+  std::string dependencies;  ///< As `encode_dependencies` gives them.
   /// Each name that was included or tested, with the digest of the header in memory that had it.
   std::map<std::string, Digest> names;
   /// The digests of the files that the compiler read.

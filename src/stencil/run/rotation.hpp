@@ -48,7 +48,8 @@ class Rotation {
 
   /// Whether a state takes a source's value, and nothing changes that array as it is handed on.
   bool can_divert(std::size_t state) const;
-  /// Has the next step leave such a state in an array that no other step is given to write.
+  /// Makes the next step write `state` to `array`, which later steps leave alone. Needs
+  /// `can_divert`.
   void divert(std::size_t state, std::size_t array);
 
   /// Lists one step. Afterwards, each state whose rim is read has that rim in its current array.

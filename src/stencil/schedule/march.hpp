@@ -13,7 +13,7 @@
 // The next time step takes that last plane as its input, so steps and stages are fused alike.
 namespace kiln::detail {
 
-/// The oldest plane that a mask can name. A march that needs one so old cannot be used.
+/// The greatest age that fits a bit mask of ages. A march that needs it cannot be used.
 inline constexpr int max_age = 31;
 
 /// How many cells are read before and after a cell, along one axis.

@@ -22,7 +22,7 @@ struct TablePlan {
     auto operator<=>(const Table&) const = default;
   };
 
-  /// `step` is specialised.
+  /// `step` must be a result of `specialise`.
   TablePlan(const ir::Program& step, const Roles& roles, const Layouts& layouts);
 
   /// Whether a pass needs any kernel but its own.
