@@ -116,7 +116,8 @@ ScriptedServer::ScriptedServer(std::function<void(const std::string&, const Send
         const Send send = [&](std::string_view bytes) {
           return ::send(client_, bytes.data(), bytes.size(), MSG_NOSIGNAL) >= 0;
         };
-        while ((client_ = ::accept4(listener_, nullptr, nullptr, SOCK_CLOEXEC)) >= 0) {
+        const auto accept = [&] { return ::accept4(listener_, nullptr, nullptr, SOCK_CLOEXEC); };
+        for (client_ = accept(); client_ >= 0; client_ = accept()) {
           std::string request(1 << 20, '\0');
           for (ssize_t size = 0; (size = ::recv(client_, request.data(), request.size(), 0)) > 0;) {
             ++requests_;

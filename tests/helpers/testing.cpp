@@ -46,7 +46,7 @@ std::string read_text(const fs::path& path) {
   return text.str();
 }
 
-const std::string& test_data(const std::string& name) { return data_files().at(name); }
+const std::string& test_data(std::string_view name) { return data_files().at(std::string{name}); }
 
 TemporaryFolder::TemporaryFolder() {
   std::string name = fs::temp_directory_path() / "kiln test-XXXXXX";

@@ -53,7 +53,7 @@ std::vector<std::string> signatures(const ObjectCode& code);
 std::string read_text(const fs::path& path);
 
 /// A file of tests/data.
-const std::string& test_data(const std::string& name);
+const std::string& test_data(std::string_view name);
 
 /// A new folder, with a space in its name, that is removed with all that it holds.
 class TemporaryFolder {
