@@ -62,7 +62,7 @@ fetch_toolkit() {
   else
     # Left to itself, cuda-toolkit takes the newest nvJitLink.
     venv_pip install --target build/wheels "nvidia-nvjitlink==$version.*" \
-      "cuda-toolkit[nvrtc,nvjitlink,nvfatbin,cudart,cccl,curand,nvcc,crt,nvvm]==$version.*"
+      "cuda-toolkit[nvrtc,nvjitlink,nvfatbin,cudart,cccl,curand,profiler,nvcc,crt,nvvm]==$version.*"
   fi
   mkdir -p "$root.new"
   for part in build/wheels/nvidia/*/; do

@@ -92,7 +92,7 @@ TEST_F(Planner, ADependentPassOfOneWaveTakesAMultiprocessorForEachBlock) {
 TEST_F(Planner, RefusesAPlanThatCannotWork) {
   const auto pin = [](const LoopPlan& plan) { method(bind(star), pair, {.plan = plan}); };
   EXPECT_ERROR(ArgumentError, "depth must be 1 to 64", pin({fused, 0, {4, 32}}));
-  EXPECT_ERROR(ArgumentError, "stages that divides", pin({fused, 3, {4, {32, 2}}}));
+  EXPECT_ERROR(ArgumentError, "warps that divides", pin({fused, 3, {4, {32, 2}}}));
   EXPECT_ERROR(ArgumentError, "leaves a block none", pin({fused, 64, {4, 32}}));
   EXPECT_ERROR(ArgumentError, "shared memory", pin({resident, 2, {{8, 4}, {32, 32}}}));
 }
