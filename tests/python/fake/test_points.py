@@ -25,8 +25,8 @@ def test_the_names_are_listed():
 def test_the_first_step_is_an_option_of_the_stencil_or_the_loop():
     late = pickle.loads(pickle.dumps(kiln.Stencil(TEXT).with_options(first_step=7)))
     step = bound(late)
-    assert kiln.TimeLoop(step).step == 7
-    assert kiln.TimeLoop(step, first_step=2).step == 2
+    assert kiln.TimeLoop(step).next_step == 7
+    assert kiln.TimeLoop(step, first_step=2).next_step == 2
     with pytest.raises(kiln.ArgumentError, match="the steps 7 to 10 would be taken"):
         step.iterate(4)
     step.iterate(4, first_step=6)
