@@ -148,21 +148,18 @@ void time_loop(benchmark::State& state, const Problem& problem, bool tunes) {
   compare(state, "billions of cell updates a second, over 96 steps", contenders);
 }
 
-bool register_loops() {
+bool register_loops(bool tunes) {
   using enum Boundary;
-  const auto add = [](const char* group, const Problem& problem, bool is_double) {
+  const auto add = [tunes](const char* group, const Problem& problem, bool is_double) {
     constexpr std::array rules{"ghost", "reflect", "mirror", "nearest", "wrap", "constant"};
     const std::string name =
-        fmt::format("{}/{}/{}/{}/{}", group, problem.name, is_double ? "double" : "float",
-                    problem.size, rules.at(static_cast<std::size_t>(problem.boundary)));
-    const auto run = is_double ? time_loop<double> : time_loop<float>;
+        fmt::format("{}/{}/{}/{}/{}/{}", tunes ? "tuned_loop" : "time_loop", group, problem.name,
+                    is_double ? "double" : "float", problem.size,
+                    rules.at(static_cast<std::size_t>(problem.boundary)));
     // A sample on a tiny grid takes a millisecond, and some are far slower than the rest.
-    const int samples = problem.size <= 128 ? 51 : 5;
-    benchmark::RegisterBenchmark(("time_loop/" + name).c_str(), run, problem, false)
-        ->Iterations(samples);
-    // A search heats the card, which would lower the untuned figures.
-    benchmark::RegisterBenchmark(("tuned_loop/" + name).c_str(), run, problem, true)
-        ->Iterations(samples);
+    benchmark::RegisterBenchmark(name.c_str(), is_double ? time_loop<double> : time_loop<float>,
+                                 problem, tunes)
+        ->Iterations(problem.size <= 128 ? 51 : 5);
   };
   for (const Boundary rule : {wrap, ghost}) {
     const char* const group = rule == wrap ? "wrap" : "ghost";
@@ -204,7 +201,8 @@ bool register_loops() {
   return true;
 }
 
-const bool are_loops_registered = register_loops();
+// The searches come last, as they heat the card, which would lower the untuned figures.
+const bool are_loops_registered = register_loops(false) && register_loops(true);
 
 }  // namespace
 }  // namespace kiln::bench
