@@ -11,7 +11,7 @@ from kiln._bridge import Registry, written_positions
 from kiln._errors import ArgumentError
 from kiln._kiln import Kernel, torch_launch
 from kiln._torch_tracing import call_while_tracing, from_numbers, to_numbers
-from kiln._torch_views import copy_of_view
+from kiln._torch_views import target_for, write_back
 
 # Kinds of argument. The first four index the operator's lists; constants stay in the `_Call`.
 _WRITTEN, _READ, _INTEGER, _REAL, _CONSTANT = range(5)
@@ -84,7 +84,7 @@ def _launch_operator(config: Any, kernel: Kernel, /, *arguments: Any) -> None:
     tensors = {at: each for at, each in enumerate(arguments) if isinstance(each, torch.Tensor)}
     lists: list[list[Any]] = [[], [], [], [], []]
     slots: dict[int, tuple[int, int]] = {}
-    copies = []
+    targets = []
     for position in call_while_tracing(_written, kernel):
         if position not in tensors or position in slots:
             continue
@@ -94,10 +94,9 @@ def _launch_operator(config: Any, kernel: Kernel, /, *arguments: Any) -> None:
         # A tensor that is given several times has one slot, so the kernel sees one array.
         same = [at for at, other in tensors.items() if other is tensor]
         slots.update({at: (_WRITTEN, len(lists[_WRITTEN])) for at in same})
-        if tensor._base is not None and torch.compiler.is_compiling():
-            # Inductor loses a symbolic offset, and Dynamo 2.11 cannot tell if a view has one.
+        if torch.compiler.is_compiling():
             others = {at: other for at, other in tensors.items() if at not in same}
-            copies.append((tensor, tensor := copy_of_view(tensor, position, others)))
+            targets.append((tensor, tensor := target_for(tensor, position, others)))
         lists[_WRITTEN].append(tensor)
     for position, value in enumerate(arguments):
         if position not in slots:
@@ -107,8 +106,8 @@ def _launch_operator(config: Any, kernel: Kernel, /, *arguments: Any) -> None:
     in_order = tuple(slots[position] for position in range(len(arguments)))
     key = call_while_tracing(_register, kernel, in_order, tuple(lists[_CONSTANT]))
     torch.ops.kiln.launch(key, to_numbers(config), *lists[:_CONSTANT])
-    for view, copy in copies:
-        view.copy_(copy)
+    for given, target in targets:
+        write_back(given, target)
 
 
 # In the order of `Hook` in src/python/bind_torch.cpp.

@@ -1,9 +1,10 @@
 """The copy through which a compiled launch writes a view, and the check that goes with it.
 
-A kernel would not see through another argument what it writes to the copy. So an argument that
-overlaps the view is refused when the graph runs. Addresses alone cannot tell: the compiler may
-give two views of an intermediate a buffer each, or merge a tensor with its clone. So views of one
-tensor in the graph are compared by their offsets, and only inputs of the graph by their addresses.
+The compiler may also write a copy of a tensor that is no view. A kernel would not see through
+another argument what it writes to a copy. So an argument that overlaps a written one is refused
+when the graph runs. Addresses alone cannot tell: the compiler may give two views of an intermediate
+a buffer each, or merge a tensor with its clone. So views of one tensor in the graph are compared by
+their offsets, and only inputs of the graph by their addresses.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -12,6 +13,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from torch.fx.experimental.symbolic_shapes import statically_known_true
 
 from kiln._errors import ArgumentError
 
@@ -50,8 +52,8 @@ def _check_and_clone(
     for position, other in zip(positions[1:], others, strict=True):
         if np.may_share_memory(written, other, _MAX_OVERLAP_WORK):  # type: ignore[arg-type, unused-ignore]
             raise ArgumentError(
-                f"argument {position + 1} overlaps argument {positions[0] + 1}, a view that "
-                "torch.compile writes through a copy; pass the very same tensor for both, or "
+                f"argument {position + 1} overlaps argument {positions[0] + 1}, which "
+                "torch.compile may write through a copy; pass the very same tensor for both, or "
                 "launch outside the compiled function"
             )
     return view.clone()
@@ -62,37 +64,66 @@ _copy = torch.library.custom_op("kiln::copy", _check_and_clone, mutates_args=())
 _copy.register_fake(lambda view, *_: view.clone())
 
 
-def _trace_copy(
-    view: torch.Tensor,
+def _is_dense_from_start(tensor: torch.Tensor) -> bool:
+    """Inductor loses a symbolic offset, and misreads a tensor with gaps that has no base.
+
+    A detached view may have either, and Dynamo does not know it for a view.
+    """
+    steps = zip(tensor.shape, tensor.stride(), strict=True)
+    last = tensor.storage_offset() + sum((size - 1) * stride for size, stride in steps)
+    return bool(statically_known_true(last + 1 == tensor.numel()))
+
+
+def _trace_target(
+    written: torch.Tensor,
+    is_view: bool,
     position: int,
     others: list[torch.Tensor],
     other_positions: list[int],
     same_base: list[bool],
 ) -> Any:
     """Runs when the graph is lowered, where offsets and storages can be seen, unlike in Dynamo."""
-    origin = view.storage_offset() * view.element_size()
-    positions, layouts, inputs = [position], _layout_of(view, 0), {}
+    origin = written.storage_offset() * written.element_size()
+    positions, layouts, inputs = [position], _layout_of(written, 0), {}
     for other, other_position, has_same_base in zip(
         others, other_positions, same_base, strict=True
     ):
-        if torch._C._is_alias_of(view, other):
+        if torch._C._is_alias_of(written, other):
             positions.append(other_position)
             layouts += _layout_of(other, other.storage_offset() * other.element_size() - origin)
         elif has_same_base:  # Here each input of the graph has a storage of its own.
             inputs[other_position] = other
-    return _copy(view, [*positions, *inputs], layouts, [*inputs.values()])
+    positions += inputs
+    if is_view or not _is_dense_from_start(written) or len(positions) > 1:
+        return _copy(written, positions, layouts, [*inputs.values()])
+    return written
+
+
+def _trace_write_back(given: torch.Tensor, target: torch.Tensor) -> None:
+    if not torch._C._is_alias_of(given, target):
+        given.copy_(target)
 
 
 _library = torch.library.Library("kiln", "FRAGMENT")
 _library.define(
-    "copy_view(Tensor view, int position, Tensor[] others, int[] other_positions, "
-    "bool[] same_base) -> Tensor"
+    "target(Tensor(a) written, bool is_view, int position, Tensor[] others, int[] other_positions, "
+    "bool[] same_base) -> Tensor(a)"
 )
-_library.impl("copy_view", _trace_copy, "CompositeImplicitAutograd")
+_library.impl("target", _trace_target, "CompositeImplicitAutograd")
+_library.define("write_back(Tensor(a!) given, Tensor target) -> ()")
+_library.impl("write_back", _trace_write_back, "CompositeImplicitAutograd")
 
 
-def copy_of_view(view: torch.Tensor, position: int, others: Mapping[int, torch.Tensor]) -> Any:
-    """A copy of the argument at `position`. `others` has the other tensors, by position."""
-    same_base = [each is view._base or each._base is view._base for each in others.values()]
+def target_for(given: torch.Tensor, position: int, others: Mapping[int, torch.Tensor]) -> Any:
+    """What the kernel is to write for the argument at `position`: that tensor, or a copy of it.
+
+    `others` has the other tensors, by position. `write_back` must follow the launch.
+    """
+    base = given if given._base is None else given._base
+    same_base = [each is base or each._base is base for each in others.values()]
     detached = [each.detach() for each in others.values()]
-    return torch.ops.kiln.copy_view(view, position, detached, [*others], same_base)
+    return torch.ops.kiln.target(given, base is not given, position, detached, [*others], same_base)
+
+
+def write_back(given: torch.Tensor, target: torch.Tensor) -> None:
+    torch.ops.kiln.write_back(given, target)

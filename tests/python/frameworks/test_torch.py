@@ -65,6 +65,33 @@ def test_a_compiled_launch_writes_a_view_at_its_offset(launches, saxpy, dynamic)
     assert (z[:, 4].tolist(), y[:, 4].tolist()) == ([2, 2, 6], [0, 0, 18])
 
 
+@pytest.mark.parametrize("part", [(2,), (slice(None), 0)], ids=["a row", "the first column"])
+def test_a_detached_view_is_written_in_its_place(launches, saxpy, part):
+    @torch.compile(fullgraph=True, dynamic=True)
+    def function(x):
+        z = x + 1
+        kiln.torch.launch(ONE, saxpy, 2.0, x[part], z[part].detach(), len(x[part]))
+        return z
+
+    for width in (5, 7):
+        x = torch.arange(3.0 * width).view(3, width)
+        expected = x + 1
+        expected[part] += 2 * x[part]
+        assert function(x).tolist() == expected.tolist()
+
+
+def test_a_whole_tensor_is_written_where_it_lies(launches, saxpy, monkeypatch):
+    addresses = []
+    monkeypatch.setattr("kiln._torch_launch._launch", lambda *a: addresses.append(a[5].data_ptr()))
+
+    @torch.compile(fullgraph=True, dynamic=True)
+    def function(x, y):
+        kiln.torch.launch(ONE, saxpy, 2.0, x, y, len(x))
+
+    function(torch.ones(5), y := torch.ones(3, 4, 6).permute(2, 0, 1).clone())
+    assert addresses == [y.data_ptr()]
+
+
 @pytest.fixture
 def increments(launches, monkeypatch):
     """Stands in for a kernel that adds 1 to y and then reads x, which shows if the two alias."""
@@ -114,8 +141,24 @@ def test_what_overlaps_a_written_view_is_refused(increments, way, name):
         kiln.torch.launch(ONE, kernel, *OVERLAPPING[way](z))
         return z
 
-    with pytest.raises(kiln.ArgumentError, match=r"argument [12] overlaps argument [12], a view"):
+    with pytest.raises(kiln.ArgumentError, match=r"argument [12] overlaps argument [12], which"):
         torch.compile(function, fullgraph=True)(torch.ones(8))
+
+
+@pytest.mark.parametrize("backend", ["aot_eager", "inductor"])
+@pytest.mark.parametrize("way", ["a slice", "detached", "an input"])
+def test_a_view_of_a_written_tensor_is_refused(increments, way, backend):
+    kernel = increments.get_kernel("writes_y")
+
+    @torch.compile(fullgraph=True, backend=backend)
+    def function(z, part):
+        views = {"a slice": z[2:3], "detached": z.detach(), "an input": part}
+        kiln.torch.launch(ONE, kernel, views[way], z)
+
+    z = torch.ones(8)
+    with pytest.raises(kiln.ArgumentError, match="argument 1 overlaps argument 2"):
+        function(z, z[2:3] if way == "an input" else torch.ones(1))
+    assert z.tolist() == [1] * 8
 
 
 @pytest.mark.parametrize("dynamic", [True, False])
