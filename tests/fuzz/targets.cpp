@@ -10,6 +10,7 @@
 #include "code/demangle.hpp"
 #include "code/readers.hpp"
 #include "compile/diagnostics.hpp"
+#include "compile/nvcc/nvcc_tracker.hpp"
 #include "compile/nvrtc/nvrtc_log.hpp"
 #include "compile/signatures/kernel_scan.hpp"
 #include "compile/source/conditions.hpp"
@@ -24,6 +25,7 @@
 #include "service/messages.hpp"
 #include "support/envelope.hpp"
 #include "support/scratch_folder.hpp"
+#include "support/text.hpp"
 #include "tune/winners.hpp"
 
 namespace kiln::test {
@@ -235,6 +237,41 @@ Seeds macros() {
       "#endif\nint a = C, b = B(C);\r\n"};
 }
 
+/// A program in a folder of its own, as it stands once the host's preprocessor has run for nvcc.
+struct PreprocessedProgram {
+  PreprocessedProgram() {
+    publish_file(folder.path() / "a.h", "#if __has_include(<c.h>)\n#endif\nauto t = __TIME__;\n");
+  }
+
+  ScratchFolder folder;
+  std::string name = folder.path() / "k.cu";
+  std::string source = "#include \"a.h\"\n";
+  Headers headers{{"held.h", "int held;"}};
+  CompileRequest request{name, source, headers, {}, {}, CodeType::ptx};
+  Roots roots{name, {}};
+  SourceTree tree{request, roots};
+  NvccSession session{request};
+  NvccInputs inputs{request, roots, tree, session};
+};
+
+/// The input is both the preprocessor's log and its output.
+void read_preprocessor_output(std::string_view input) {
+  static const PreprocessedProgram program;
+  // The files that it names are read, so no path may leave the folder, even by an escape code.
+  const std::string text = replace_all(replace_all(input, "/", "_"), "\\", "_");
+  NvccTracker tracker{program.request, program.roots, program.tree, program.inputs, text, 0};
+  std::string expanded = tracker.read(text);
+  take_name_expressions(expanded);
+}
+
+Seeds preprocessor_outputs() {
+  return {
+      "ignoring nonexistent directory \"x\"\n#include <...> search starts here:\n .\nEnd.\n"
+      "# 0 \"<stdin>\"\n#include \"a.h\"\n# 1 \"a.h\" 1\n#include_next <b.h>\n# 1 \"b.h\" 1 3\n"
+      "#pragma once\n# 2 \"k.cu\" 2\n#include <held.h>\n" +
+      name_expression_lines({"k<1>"})};
+}
+
 void set_host_code_aside(std::string_view text) {
   Vocabulary vocabulary;
   vocabulary.add(text);
@@ -283,6 +320,7 @@ const std::map<std::string, FuzzTarget>& fuzz_targets() {
       {"diagnostics", {read_log, logs}},
       {"source", {read_source, sources}},
       {"macros", {read_macros, macros}},
+      {"nvcc_preprocessor", {read_preprocessor_output, preprocessor_outputs}},
       {"host_code", {set_host_code_aside, expanded_texts}},
       {"redis_url",
        {[](std::string_view url) { RedisAddress::parse(url).server(); },
