@@ -63,15 +63,23 @@ add_library(kiln_sweeps OBJECT stencil/sweeps.cpp stencil/random_sweeps.cpp sten
 kiln_compile_by_folder(kiln_sweeps)
 target_link_libraries(kiln_sweeps PRIVATE kiln_testing nlohmann_json::nlohmann_json
                       kiln_stencil_compiler)
-function(kiln_emulate target sanitizers)
-  target_sources(${target} PRIVATE stencil/emulator.cpp)
+function(kiln_emulate target)  # Further arguments are flags for the kernels.
+  # Hundreds of kernels begin with this header, so it is precompiled.
+  set(header "${CMAKE_CURRENT_BINARY_DIR}/${target}.h")
+  configure_file(data/emulated_cuda.h "${header}" COPYONLY)
+  set(flags -std=c++17 -fPIC -w -fvisibility-inlines-hidden ${ARGN})
+  add_custom_command(OUTPUT "${header}.gch" DEPENDS "${header}"
+                     COMMAND "${CMAKE_CXX_COMPILER}" ${flags} -x c++-header "${header}" -o "${header}.gch")
+  list(JOIN flags " " flags)
+  target_sources(${target} PRIVATE stencil/emulator.cpp "${header}.gch")
   target_compile_definitions(${target} PRIVATE KILN_HOST_COMPILER="${CMAKE_CXX_COMPILER}"
-    KILN_SANITIZERS="${sanitizers}" KILN_TRANSFER_SOURCE="${PROJECT_SOURCE_DIR}/kernels/pass/transfer.cuh")
+    KILN_HOST_FLAGS="${flags}" KILN_EMULATED_CUDA="${header}"
+    KILN_TRANSFER_SOURCE="${PROJECT_SOURCE_DIR}/kernels/pass/transfer.cuh")
   target_link_libraries(${target} PRIVATE kiln_fake_driver kiln_stencil_compiler ${CMAKE_DL_LIBS})
 endfunction()
 if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize=thread")  # It cannot be combined with those.
   kiln_add_tests(kiln_emulated_tests emulated $<TARGET_OBJECTS:kiln_sweeps>)
-  kiln_emulate(kiln_emulated_tests "-fsanitize=address,undefined -fno-sanitize-recover=all")
+  kiln_emulate(kiln_emulated_tests -fsanitize=address,undefined -fno-sanitize-recover=all)
   target_link_libraries(kiln_emulated_tests PRIVATE -fsanitize=address,undefined)
 endif()
 
@@ -87,7 +95,7 @@ if(TARGET kiln::mpi)
   kiln_compile_by_folder(kiln_domains)
   target_link_libraries(kiln_domains PUBLIC kiln_testing kiln::mpi)
   add_executable(kiln_emulated_domain_tests)
-  kiln_emulate(kiln_emulated_domain_tests "")
+  kiln_emulate(kiln_emulated_domain_tests)
   add_executable(kiln_gpu_domain_tests stencil/on_gpu.cpp)
   set(emulated_ranks 1 2 3 4 5 6)
   set(gpu_ranks 1 2 3 4 6 8)

@@ -38,16 +38,18 @@ std::string entry_points(const std::string& source) {
 }
 
 /// Processes that are given one folder in KILN_EMULATED_CODE build each source once between them.
+/// The C library and the sanitizers are not linked, which saves time: this process has them.
 void* build_for_host(const std::string& source) {
   const TemporaryFolder own;
-  own.write("k.cpp", test_data("emulated_cuda.h") + source + entry_points(source));
+  own.write("k.cpp", source + entry_points(source));
   const char* const shared = std::getenv("KILN_EMULATED_CODE");
   const fs::path path = (shared != nullptr ? fs::path{shared} : own.path()) /
                         fmt::format("{:x}.so", std::hash<std::string>{}(source));
   const Outcome outcome =
-      run(fmt::format("exec 3>>{0} && flock 3 && test -s {0} || {{ {1} -std=c++17 -shared -fPIC -w "
-                      "-fvisibility-inlines-hidden {2} k.cpp -o k.so && cat k.so >&3; }}",
-                      quoted(path), KILN_HOST_COMPILER, KILN_SANITIZERS),
+      run(fmt::format("exec 3>>{0} && flock 3 && test -s {0} || {{ {1} {2} -include {3} -shared "
+                      "-nodefaultlibs k.cpp -lgcc -o k.so && cat k.so >&3; }}",
+                      quoted(path), KILN_HOST_COMPILER, KILN_HOST_FLAGS,
+                      quoted(fs::path{KILN_EMULATED_CUDA})),
           own.path());
   void* const library = ::dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
   if (library == nullptr) {
@@ -113,5 +115,7 @@ void run_kernels(const Stencil& stencil, const std::function<void()>& work) {
 
 }  // namespace kiln::test
 
-// NVRTC keeps memory until the process ends.
-extern "C" const char* __asan_default_options() { return "detect_leaks=0"; }  // NOLINT
+// NVRTC keeps memory until the process ends, and allocates so often that long traces slow it down.
+extern "C" const char* __asan_default_options() {  // NOLINT
+  return "detect_leaks=0:malloc_context_size=2";
+}
