@@ -126,6 +126,15 @@ TEST_F(Search, TheStubDriverIsNamedAsSuch) {
   EXPECT_THAT(outcome.output, HasSubstr("libcuda.so.1 is the toolkit's stub driver"));
 }
 
+TEST_F(Search, ADriverBefore525IsRefused) {
+  const std::string path = "LD_LIBRARY_PATH=" + quoted(program_folder() / "../lib/fake_driver");
+  const auto info = [&](const std::string& cuda) {
+    return run(path + " KILN_FAKE_DRIVER_VERSION=" + cuda + " kiln info", root.path()).output;
+  };
+  EXPECT_THAT(info("11080"), HasSubstr("is for CUDA 11.8. Update it to release 525"));
+  EXPECT_THAT(info("12000"), HasSubstr("Fake GPU 0"));
+}
+
 /// Ends a fresh process that sees only `folder`, printing what `work` throws or returns.
 [[noreturn]] void report_within(const fs::path& folder, const std::function<std::string()>& work) {
   set_toolkit_root(folder);
