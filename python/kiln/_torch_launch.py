@@ -11,7 +11,7 @@ from kiln._bridge import Registry, written_positions
 from kiln._errors import ArgumentError
 from kiln._kiln import Kernel, torch_launch
 from kiln._torch_tracing import call_while_tracing, from_numbers, to_numbers
-from kiln._torch_views import target_for, write_back
+from kiln._torch_views import Argument, number_bases, target_for
 
 # Kinds of argument. The first four index the operator's lists; constants stay in the `_Call`.
 _WRITTEN, _READ, _INTEGER, _REAL, _CONSTANT = range(5)
@@ -30,11 +30,14 @@ _launch = kiln.launch
 _note_writes = torch._C._increment_version
 
 _library = torch.library.Library("kiln", "FRAGMENT")
+_PARAMETERS = (
+    "int key, SymInt[] config, Tensor(a!)[] written, Tensor[] read, SymInt[] wholes, float[] reals"
+)
 _library.define(
-    "launch(int key, SymInt[] config, Tensor(a!)[] written, Tensor[] read, SymInt[] wholes, "
-    "float[] reals) -> ()",
+    f"launch({_PARAMETERS}) -> ()",
     tags=[torch.Tag.needs_exact_strides, torch.Tag.pt2_compliant_tag],
 )
+_library.define(f"launch_with_copies({_PARAMETERS}, bool[] is_view, int[] bases) -> ()")
 
 
 def _run(key: int, config: list[int], *lists: Sequence[Any]) -> None:
@@ -45,7 +48,21 @@ def _run(key: int, config: list[int], *lists: Sequence[Any]) -> None:
     _note_writes(lists[_WRITTEN])
 
 
+def _lower(key: int, config: list[int], *lists: Sequence[Any]) -> None:
+    """Turns `launch_with_copies` into `launch`, with any copies that the compiler needs."""
+    written, read, integers, reals, is_view, bases = lists
+    slots = [(kind, index) for kind in (_WRITTEN, _READ) for index in range(len(lists[kind]))]
+    positions = map(_calls[key].slots.index, slots)
+    arguments = list(map(Argument, [*written, *read], positions, is_view, bases))
+    targets = [target_for(each, arguments) for each in arguments[: len(written)]]
+    torch.ops.kiln.launch(key, config, targets, read, integers, reals)
+    for given, target in zip(written, targets, strict=True):
+        if target is not given:
+            given.copy_(target)
+
+
 _library.impl("launch", _run, "CompositeExplicitAutograd")
+_library.impl("launch_with_copies", _lower, "CompositeImplicitAutograd")
 torch.library.register_fake("kiln::launch", lambda *_: None, lib=_library)
 
 
@@ -84,7 +101,6 @@ def _launch_operator(config: Any, kernel: Kernel, /, *arguments: Any) -> None:
     tensors = {at: each for at, each in enumerate(arguments) if isinstance(each, torch.Tensor)}
     lists: list[list[Any]] = [[], [], [], [], []]
     slots: dict[int, tuple[int, int]] = {}
-    targets = []
     for position in call_while_tracing(_written, kernel):
         if position not in tensors or position in slots:
             continue
@@ -94,20 +110,22 @@ def _launch_operator(config: Any, kernel: Kernel, /, *arguments: Any) -> None:
         # A tensor that is given several times has one slot, so the kernel sees one array.
         same = [at for at, other in tensors.items() if other is tensor]
         slots.update({at: (_WRITTEN, len(lists[_WRITTEN])) for at in same})
-        if torch.compiler.is_compiling():
-            others = {at: other for at, other in tensors.items() if at not in same}
-            targets.append((tensor, tensor := target_for(tensor, position, others)))
         lists[_WRITTEN].append(tensor)
     for position, value in enumerate(arguments):
         if position not in slots:
             kind = _kind_of(value)
             slots[position] = (kind, len(lists[kind]))
-            lists[kind].append(value.detach() if kind == _READ else value)
+            lists[kind].append(value)
     in_order = tuple(slots[position] for position in range(len(arguments)))
     key = call_while_tracing(_register, kernel, in_order, tuple(lists[_CONSTANT]))
-    torch.ops.kiln.launch(key, to_numbers(config), *lists[:_CONSTANT])
-    for given, target in targets:
-        write_back(given, target)
+    given = lists[_WRITTEN] + lists[_READ]
+    lists[_READ] = [each.detach() for each in lists[_READ]]
+    operands = (key, to_numbers(config), *lists[:_CONSTANT])
+    if torch.compiler.is_compiling():
+        is_view = [each._base is not None for each in given]
+        torch.ops.kiln.launch_with_copies(*operands, is_view, number_bases(given))
+    else:
+        torch.ops.kiln.launch(*operands)
 
 
 # In the order of `Hook` in src/python/bind_torch.cpp.

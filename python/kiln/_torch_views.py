@@ -1,4 +1,4 @@
-"""The copy through which a compiled launch writes a view, and the check that goes with it.
+"""The copy through which a compiled launch writes a view, and the check for overlaps.
 
 The compiler may also write a copy of a tensor that is no view. A kernel would not see through
 another argument what it writes to a copy. So an argument that overlaps a written one is refused
@@ -7,9 +7,9 @@ a buffer each, or merge a tensor with its clone. So views of one tensor in the g
 their offsets, and only inputs of the graph by their addresses.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -74,56 +74,39 @@ def _is_dense_from_start(tensor: torch.Tensor) -> bool:
     return bool(statically_known_true(last + 1 == tensor.numel()))
 
 
-def _trace_target(
-    written: torch.Tensor,
-    is_view: bool,
-    position: int,
-    others: list[torch.Tensor],
-    other_positions: list[int],
-    same_base: list[bool],
-) -> Any:
-    """Runs when the graph is lowered, where offsets and storages can be seen, unlike in Dynamo."""
-    origin = written.storage_offset() * written.element_size()
-    positions, layouts, inputs = [position], _layout_of(written, 0), {}
-    for other, other_position, has_same_base in zip(
-        others, other_positions, same_base, strict=True
-    ):
-        if torch._C._is_alias_of(written, other):
-            positions.append(other_position)
-            layouts += _layout_of(other, other.storage_offset() * other.element_size() - origin)
-        elif has_same_base:  # Here each input of the graph has a storage of its own.
-            inputs[other_position] = other
-    positions += inputs
-    if is_view or not _is_dense_from_start(written) or len(positions) > 1:
-        return _copy(written, positions, layouts, [*inputs.values()])
-    return written
+def number_bases(tensors: Sequence[torch.Tensor]) -> list[int]:
+    """A number for each tensor, which those with the same base share."""
+    bases = [each if each._base is None else each._base for each in tensors]
+    return [[other is base for other in bases].index(True) for base in bases]
 
 
-def _trace_write_back(given: torch.Tensor, target: torch.Tensor) -> None:
-    if not torch._C._is_alias_of(given, target):
-        given.copy_(target)
+class Argument(NamedTuple):
+    """A tensor of a launch, with what only Dynamo can tell of it."""
+
+    tensor: torch.Tensor
+    position: int
+    is_view: bool
+    base: int
+    """From `number_bases`."""
 
 
-_library = torch.library.Library("kiln", "FRAGMENT")
-_library.define(
-    "target(Tensor(a) written, bool is_view, int position, Tensor[] others, int[] other_positions, "
-    "bool[] same_base) -> Tensor(a)"
-)
-_library.impl("target", _trace_target, "CompositeImplicitAutograd")
-_library.define("write_back(Tensor(a!) given, Tensor target) -> ()")
-_library.impl("write_back", _trace_write_back, "CompositeImplicitAutograd")
+def target_for(written: Argument, arguments: Sequence[Argument]) -> Any:
+    """What the kernel is to write: the tensor itself, or a copy that is checked for overlaps.
 
-
-def target_for(given: torch.Tensor, position: int, others: Mapping[int, torch.Tensor]) -> Any:
-    """What the kernel is to write for the argument at `position`: that tensor, or a copy of it.
-
-    `others` has the other tensors, by position. `write_back` must follow the launch.
+    Runs when the graph is lowered, where offsets and storages can be seen, unlike in Dynamo.
     """
-    base = given if given._base is None else given._base
-    same_base = [each is base or each._base is base for each in others.values()]
-    detached = [each.detach() for each in others.values()]
-    return torch.ops.kiln.target(given, base is not given, position, detached, [*others], same_base)
-
-
-def write_back(given: torch.Tensor, target: torch.Tensor) -> None:
-    torch.ops.kiln.write_back(given, target)
+    tensor = written.tensor
+    origin = tensor.storage_offset() * tensor.element_size()
+    positions, layouts, inputs = [written.position], _layout_of(tensor, 0), {}
+    for other, position, _, base in arguments:
+        if position == written.position:
+            continue
+        if torch._C._is_alias_of(tensor, other):
+            positions.append(position)
+            layouts += _layout_of(other, other.storage_offset() * other.element_size() - origin)
+        elif base == written.base:  # Here each input of the graph has a storage of its own.
+            inputs[position] = other
+    positions += inputs
+    if written.is_view or not _is_dense_from_start(tensor) or len(positions) > 1:
+        return _copy(tensor, positions, layouts, [*inputs.values()])
+    return tensor

@@ -80,6 +80,26 @@ def test_a_detached_view_is_written_in_its_place(launches, saxpy, part):
         assert function(x).tolist() == expected.tolist()
 
 
+def test_a_compiled_function_of_autograd_has_its_gradient(launches, saxpy):
+    def doubled(x):
+        y = torch.zeros_like(x)
+        kiln.torch.launch(ONE, saxpy, 2.0, x, y, len(x))
+        return y
+
+    class Double(torch.autograd.Function):
+        @staticmethod
+        def forward(ctx, x):
+            return doubled(x)
+
+        @staticmethod
+        def backward(ctx, by_y):
+            return doubled(by_y)
+
+    loss = torch.compile(lambda x: Double.apply(x * 3).square().sum(), fullgraph=True)
+    x = torch.arange(3.0, requires_grad=True)
+    assert torch.autograd.grad(loss(x), x)[0].tolist() == [0, 72, 144]
+
+
 def test_a_whole_tensor_is_written_where_it_lies(launches, saxpy, monkeypatch):
     addresses = []
     monkeypatch.setattr("kiln._torch_launch._launch", lambda *a: addresses.append(a[5].data_ptr()))

@@ -90,6 +90,28 @@ def test_a_launch_gives_the_same_in_each_mode(torch, saxpy, mode):
         torch.testing.assert_close(run(x), 30 * x + 10)
 
 
+@pytest.mark.parametrize("detach", [False, True])
+@pytest.mark.parametrize("part", [np.s_[2:, 0], np.s_[:, 0]], ids=["one cell", "a column"])
+def test_a_compiled_launch_writes_part_of_an_intermediate(torch, part, detach):
+    triple = kiln.Program(
+        "#include <kiln/strided_view.cuh>\n"
+        "__global__ void triple(kiln::StridedView<float, 1> y) { y(threadIdx.x) *= 3; }"
+    ).get_kernel("triple")
+
+    @torch.compile(fullgraph=True, dynamic=True)
+    def function(x):
+        z = x + 1
+        view = z[part].detach() if detach else z[part]
+        kiln.torch.launch(kiln.LaunchConfig(block=len(view)), triple, view)
+        return z
+
+    for width in (5, 7):
+        x = torch.rand(3, width, device="cuda")
+        expected = x + 1
+        expected[part] *= 3
+        torch.testing.assert_close(function(x), expected)
+
+
 def test_the_operator_passes_opcheck(torch, saxpy):
     from torch.fx.experimental.proxy_tensor import make_fx
 
