@@ -37,7 +37,10 @@ _library.define(
     f"launch({_PARAMETERS}) -> ()",
     tags=[torch.Tag.needs_exact_strides, torch.Tag.pt2_compliant_tag],
 )
-_library.define(f"launch_with_copies({_PARAMETERS}, bool[] is_view, int[] bases) -> ()")
+_library.define(
+    f"launch_with_copies({_PARAMETERS}, bool[] is_view, int[] bases) -> ()",
+    tags=[torch.Tag.pt2_compliant_tag],
+)
 
 
 def _run(key: int, config: list[int], *lists: Sequence[Any]) -> None:
